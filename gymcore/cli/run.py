@@ -82,9 +82,9 @@ def play(envs: VectorEnv, steps: int, seed: int | None, film: Callable[[], None]
 @contextmanager
 def filming(envs: VectorEnv, show: bool, path: str | None) -> Iterator[Callable[[], None]]:
     """Yield a function that puts the envs' frames in a window, in a video, in both or nowhere."""
+    from gymcore.utils._pictures import tile
     from gymcore.utils.video import VideoWriter
     from gymcore.utils.window import Window
-    from gymcore.wrappers.vector.rendering import tile
 
     fps, window = envs.metadata.get("render_fps", 30), Window("gymcore")
 

@@ -8,8 +8,9 @@ from gymcore._checks import describe, is_real, require_type
 from gymcore._typing import Array
 from gymcore.core import Env
 from gymcore.error import Error, InvalidType, InvalidValue, UnsupportedMode
+from gymcore.utils._pictures import as_picture
 from gymcore.utils.extras import require
-from gymcore.utils.video import as_picture, frame_rate
+from gymcore.utils.video import frame_rate
 
 
 class MissingKeysToAction(Error, ValueError):
@@ -79,7 +80,7 @@ class PlayableGame:
             fitted = pygame.Rect((0, 0), self.original_video_size).fit((0, 0, event.x, event.y))
             self.video_size = fitted.size
 
-    def take_keys(self) -> frozenset[int]:
+    def _take_keys(self) -> frozenset[int]:
         """Return the keys that are held, or were tapped since the last call."""
         keys, self._tapped = frozenset(self.pressed_keys | self._tapped), set()
         return keys
@@ -128,7 +129,7 @@ def play(
                 break
             if has_ended:
                 (observation, _), has_ended = env.reset(seed=seed), False
-            elif (keys := game.take_keys()) or not wait_on_player:
+            elif (keys := game._take_keys()) or not wait_on_player:
                 before, action = observation, game.actions.get(keys, idle)
                 observation, *outcome = env.step(action)
                 has_ended = bool(outcome[1] or outcome[2])

@@ -9,36 +9,12 @@ from typing import Any, Self
 import numpy as np
 
 from gymcore._checks import describe, is_real
-from gymcore._typing import Array
 from gymcore.error import DependencyNotInstalled, InvalidValue
+from gymcore.utils._pictures import as_picture
 from gymcore.utils.extras import require
 
 _CODEC = "libx264"
 _BT601 = 6  # the matrix that PyAV converts with; unless told, players guess from the size
-
-
-def as_picture(frame: Any) -> Array:
-    """Return the latest of what `render` gave as RGB. Depth becomes grey, and alpha is dropped."""
-    picture = np.asarray(frame[-1] if isinstance(frame, list) and frame else frame)
-    if picture.ndim == 2 and picture.dtype.kind == "f":
-        picture = ((picture - picture.min()) / (np.ptp(picture) or 1) * 255).astype(np.uint8)
-    if picture.ndim == 2:
-        picture = picture[..., None]
-    if (
-        picture.shape[2:] not in ((1,), (3,), (4,))
-        or picture.dtype.kind not in "iu"
-        or not picture.size
-    ):
-        raise InvalidValue(
-            f"frame: expected a uint8 array of shape (height, width, 3), found {describe(picture)}"
-        )
-    if picture.dtype != np.uint8 and not 0 <= picture.min() <= picture.max() <= 255:
-        raise InvalidValue(
-            f"frame: expected values from 0 to 255, found {picture.dtype} beyond them"
-        )
-    return np.ascontiguousarray(
-        np.broadcast_to(picture[..., :3], (*picture.shape[:2], 3)), np.uint8
-    )
 
 
 def frame_rate(fps: Any) -> Fraction:

@@ -8,20 +8,14 @@ import numpy as np
 from gymcore._checks import require_integer
 from gymcore._typing import Array
 from gymcore.core import ActType, Env, ObsType, RenderFrame, StepResult, Wrapper
-from gymcore.error import InvalidValue, UnsupportedMode
+from gymcore.error import UnsupportedMode
 from gymcore.utils import RecordConstructorArgs
-from gymcore.utils.video import as_picture
-from gymcore.utils.window import Window
+from gymcore.utils._pictures import as_picture
 from gymcore.wrappers._recording import Recording, Trigger
+from gymcore.wrappers._showing import Showing, with_render_mode
 from gymcore.wrappers._values import require_chance
 
 __all__ = ["AddWhiteNoise", "HumanRendering", "ObstructView", "RecordVideo", "RenderCollection"]
-
-
-def with_render_mode(metadata: dict[str, Any], mode: str) -> dict[str, Any]:
-    """Return a copy of `metadata` that lists `mode`."""
-    modes = list(metadata.get("render_modes") or ())
-    return {**metadata, "render_modes": modes if mode in modes else [*modes, mode]}
 
 
 class RenderCollection(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
@@ -78,34 +72,12 @@ class RenderCollection(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstr
         return collected
 
 
-class HumanRendering(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
+class HumanRendering(Showing, Wrapper[ObsType, ActType, ObsType, ActType]):
     """Shows the frames of an env that renders to arrays in a window, at its `render_fps`."""
 
-    ACCEPTED_RENDER_MODES = ["rgb_array", "rgb_array_list", "depth_array", "depth_array_list"]
-    _is_bystander = True
-
     def __init__(self, env: Env[ObsType, ActType]) -> None:
-        RecordConstructorArgs.__init__(self)
         Wrapper.__init__(self, env)
-        self.check_displayable(env)
-        self.metadata = with_render_mode(env.metadata, "human")
-        self._window = Window("gymcore" if env.spec is None else env.spec.id)
-
-    @classmethod
-    def check_displayable(cls, env: Any) -> None:
-        """Refuse an env, or a batch, whose frames cannot be shown."""
-        if env.render_mode not in cls.ACCEPTED_RENDER_MODES:
-            raise UnsupportedMode(
-                f"HumanRendering: expected a render_mode in {cls.ACCEPTED_RENDER_MODES}, "
-                f"found {env.render_mode!r}"
-            )
-        if "render_fps" not in env.metadata:
-            raise InvalidValue("HumanRendering: expected metadata['render_fps'], found none")
-
-    @property
-    def render_mode(self) -> str:  # type: ignore[override]
-        """Always `"human"`."""
-        return "human"
+        self._set_up(env)
 
     def _show(self) -> None:
         self._window.show(as_picture(self.env.render()), self.metadata["render_fps"])
@@ -123,9 +95,6 @@ class HumanRendering(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstruc
         result = self.env.step(action)
         self._show()
         return result
-
-    def render(self) -> None:
-        """Do nothing, as the window is already up to date."""
 
     def close(self) -> None:
         """Close the window and the env."""

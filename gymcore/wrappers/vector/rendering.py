@@ -1,8 +1,6 @@
 """Showing and recording a batch, with its envs' frames in a grid."""
 
-import math
 import os
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,27 +9,11 @@ from gymcore._checks import describe, is_real
 from gymcore._typing import Array
 from gymcore.core import ActType, ObsType
 from gymcore.error import InvalidValue
-from gymcore.utils import RecordConstructorArgs
-from gymcore.utils.video import as_picture
-from gymcore.utils.window import Window
+from gymcore.utils._pictures import as_picture, tile
 from gymcore.vector.vector_env import ArrayType, BatchResult, VectorEnv, VectorWrapper
-from gymcore.wrappers import rendering as single
 from gymcore.wrappers._recording import Recording, Trigger
+from gymcore.wrappers._showing import Showing
 from gymcore.wrappers.vector._episodes import Episodes
-
-
-def tile(frames: Sequence[Any], aspect: float) -> Array:
-    """Lay frames out in the grid that comes nearest to filling a screen of that width to height."""
-    pictures = list(map(as_picture, frames))
-    count, (height, width, _) = len(pictures), np.max([p.shape for p in pictures], axis=0)
-    columns = min(
-        range(1, count + 1), key=lambda n: max(n * width / aspect, math.ceil(count / n) * height)
-    )
-    grid = np.zeros((math.ceil(count / columns) * height, columns * width, 3), np.uint8)
-    for index, picture in enumerate(pictures):
-        top, left = index // columns * height, index % columns * width
-        grid[top : top + picture.shape[0], left : left + picture.shape[1]] = picture
-    return grid
 
 
 def _aspect(name: str, pair: Any) -> float:
@@ -40,28 +22,15 @@ def _aspect(name: str, pair: Any) -> float:
     return float(pair[0] / pair[1])
 
 
-class HumanRendering(
-    VectorWrapper[ObsType, ActType, ObsType, ActType, ArrayType], RecordConstructorArgs
-):
+class HumanRendering(Showing, VectorWrapper[ObsType, ActType, ObsType, ActType, ArrayType]):
     """Shows all envs in one window, of `screen_size` (width, height) or the size of one frame."""
 
-    ACCEPTED_RENDER_MODES = single.HumanRendering.ACCEPTED_RENDER_MODES
-    _is_bystander = True
-
     def __init__(self, env: VectorEnv, screen_size: tuple[int, int] | None = None) -> None:
-        RecordConstructorArgs.__init__(self, screen_size=screen_size)
         VectorWrapper.__init__(self, env)
-        single.HumanRendering.check_displayable(env)
+        self._set_up(env, screen_size=screen_size)
         if screen_size is not None:
             _aspect("screen_size", screen_size)
         self.screen_size = screen_size
-        self.metadata = single.with_render_mode(env.metadata, "human")
-        self._window = Window("gymcore" if env.spec is None else env.spec.id)
-
-    @property
-    def render_mode(self) -> str:  # type: ignore[override]
-        """Always `"human"`."""
-        return "human"
 
     def _show(self) -> None:
         frames: Any = self.env.render()
@@ -81,9 +50,6 @@ class HumanRendering(
         result = self.env.step(actions)
         self._show()
         return result
-
-    def render(self) -> None:
-        """Do nothing, as the window is already up to date."""
 
     def close(self, **kwargs: Any) -> None:
         """Close the window and the batch."""
