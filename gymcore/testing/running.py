@@ -18,9 +18,9 @@ from gymcore.error import (
     MissingArgument,
     PluginError,
 )
-from gymcore.testing import batched, single
+from gymcore.testing import batched, rules, single
 from gymcore.testing.claims import check_claims
-from gymcore.testing.subject import Fault, NotApplicable, Subject
+from gymcore.testing.subject import Fault, NotApplicable, Subject, authors_line
 
 CLAIMS = "claims"
 #: Each check, and how to mend what it usually finds.
@@ -62,7 +62,7 @@ CHECKS: dict[str, tuple[Callable[[Any], None], str]] = {
         "of your own, follow the single env",
     ),
     "rules": (
-        batched.check_rules,
+        rules.check_rules,
         "Keep each index and each observation in range, in the state that ends an episode too",
     ),
 }
@@ -136,7 +136,7 @@ def run_check(check: str, subject: Subject | Plugin) -> Outcome:
         return Outcome(target, check, status, reason, warnings=notes)
     reason = str(failure) if isinstance(failure, Fault | Error) else repr(failure)
     if 'File "' not in reason:
-        reason += batched.authors_line(failure)
+        reason += authors_line(failure)
     if isinstance(failure, DependencyNotInstalled):
         advice = "Install what is missing, and declare it as a dependency"
     elif isinstance(failure, DynamicsError):

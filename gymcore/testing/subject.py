@@ -1,6 +1,8 @@
-"""The env under test, and the ways in which the checks play it."""
+"""The env under test, the ways in which the checks play it, and what they find."""
 
 import copy
+import sys
+import traceback
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -25,6 +27,20 @@ class Fault(AssertionError):
 
 class NotApplicable(Exception):
     """A check has nothing to say about this env."""
+
+
+def authors_line(error: BaseException) -> str:
+    """Return the innermost line of the traceback that is not gymcore's or a library's."""
+    frames = zip(
+        traceback.walk_tb(error.__traceback__),
+        traceback.extract_tb(error.__traceback__),
+        strict=True,
+    )
+    for (frame, _), place in reversed(list(frames)):
+        package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        if package not in sys.stdlib_module_names and package not in ("gymcore", "numpy", "numba"):
+            return f'\n  File "{place.filename}", line {place.lineno}\n    {place.line}'
+    return ""
 
 
 @dataclass(frozen=True)
