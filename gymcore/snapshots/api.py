@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Any
 from gymcore._checks import require_type
 from gymcore._layers import Layer
 from gymcore.error import SnapshotError
-from gymcore.snapshots.capture import Capture, Uncapturable
+from gymcore.snapshots.capture import Capture
 from gymcore.snapshots.identity import stack_of
-from gymcore.snapshots.rebuild import Misfit, Rebuild
+from gymcore.snapshots.problems import Misfit, Uncapturable
+from gymcore.snapshots.rebuild import Rebuild
 from gymcore.snapshots.record import Snapshot
 
 if TYPE_CHECKING:

@@ -15,6 +15,8 @@ import numpy as np
 from gymcore._attributes import cached_by_class
 from gymcore.snapshots.record import Snapshot
 
+#: What stands in a snapshot for a value that is no leaf. Its first entry says what that is.
+Node = list[Any]
 PATHS = (pathlib.PurePosixPath, pathlib.PureWindowsPath, type(pathlib.Path()))
 #: Values of these types never change, so a snapshot shares them.
 LEAVES = frozenset(
@@ -22,12 +24,6 @@ LEAVES = frozenset(
     | {datetime.date, datetime.timedelta, decimal.Decimal, fractions.Fraction}
     | {np.dtype(code).type for code in np.typecodes["All"] if code not in "OV"}
 )
-BIT_GENERATORS: dict[str, Any] = {
-    name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
-}
-METHODS = (types.MethodType, types.BuiltinMethodType, types.MethodWrapperType)
-#: The functions that a `defaultdict` may name in a file.
-FACTORIES = {each.__name__: each for each in (int, float, bool, str, list, set, dict)}
 
 _WINDOW_PACKAGES = ("glfw", "matplotlib", "mpl_toolkits", "pyglet", "tkinter", "_tkinter")
 _WINDOW_MODULES = ("gymcore.utils.window", "gymcore.utils.video", "mujoco.viewer")
@@ -73,13 +69,6 @@ def name_of(kind: type) -> str:
     """Return the name under which a snapshot knows a class."""
     module = "__main__" if kind.__module__ == "__mp_main__" else kind.__module__
     return f"{module}:{kind.__qualname__}"
-
-
-def label_of(code: Any) -> str | None:
-    """Return the name of a user's function or class, which tells one from another."""
-    name, home = getattr(code, "__qualname__", None), getattr(code, "__module__", None)
-    is_ours = str(home).partition(".")[0] == "gymcore"  # whose private names may change
-    return name if isinstance(name, str) and not is_ours else None
 
 
 def imported_class(name: str) -> Any:

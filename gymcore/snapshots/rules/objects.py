@@ -1,0 +1,142 @@
+"""The rules for instances of users' classes: records, enums, helpers and other envs."""
+
+import dataclasses
+import datetime
+from collections.abc import Callable
+from enum import Enum, Flag
+from operator import is_
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+
+from gymcore._attributes import attributes_of, snapshot_layout
+from gymcore._layers import Layer
+from gymcore.snapshots import identity, kinds, refilling
+from gymcore.snapshots.kinds import Node
+from gymcore.snapshots.problems import Misfit, Uncapturable, lacking
+
+if TYPE_CHECKING:
+    from gymcore.snapshots.capture import Capture
+    from gymcore.snapshots.rebuild import Rebuild
+
+
+def _note_class(capture: "Capture", value: Any) -> str:
+    name = kinds.name_of(type(value))
+    capture.classes[name] = type(value)
+    return name
+
+
+def _find_class(plan: "Rebuild", name: str, now: Any, is_right: Callable[[Any], bool]) -> Any:
+    kind = type(now) if kinds.name_of(type(now)) == name else plan.classes.get(name)
+    kind = kind or kinds.imported_class(name)
+    if kind is None:
+        raise Misfit(f"the class {name} has not been imported, and a snapshot imports nothing")
+    if not is_right(kind):
+        raise Misfit(f"the class {name} is not what it was when the snapshot was taken")
+    return kind
+
+
+def capture_dataclass(capture: "Capture", value: Any) -> Node:
+    """Save a dataclass's name and attributes."""
+    capture.number(value)
+    return ["dataclass", _note_class(capture, value), capture.fields(attributes_of(value))]
+
+
+def rebuild_dataclass(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return a dataclass, without calling its constructor."""
+    if plan.is_free(now, plan.classes.get(node[1])):
+        live, saved = getattr(now, "__dict__", None), node[2]
+        if live and [*live] == [*saved] and all(map(is_, live.values(), saved.values())):
+            return plan.reuse(now)  # as an env's parameters nearly always are
+    kind = _find_class(plan, node[1], now, dataclasses.is_dataclass)
+    built = plan.place(new := object.__new__(kind), now)
+    now = now if type(now) is kind else None
+    layout, fields = snapshot_layout(kind), plan.fields(node[2], now)[0]
+    if layout.skipped:
+        live = attributes_of(now, everything=True)
+        fields |= {name: live[name] for name in layout.skipped if name in live}
+    for name in layout.slots:
+        if name in fields:
+            object.__setattr__(new, name, fields.pop(name))
+    if fields:
+        object.__setattr__(new, "__dict__", fields)
+    return built
+
+
+def capture_namespace(capture: "Capture", value: SimpleNamespace) -> Node:
+    """Save a `SimpleNamespace`."""
+    capture.number(value)
+    return ["namespace", capture.fields(vars(value))]
+
+
+def rebuild_namespace(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return a `SimpleNamespace`."""
+    built = plan.place(new := SimpleNamespace(), now)
+    vars(new).update(plan.fields(node[1], now if type(now) is type(built) else None)[0])
+    return built
+
+
+def capture_namedtuple(capture: "Capture", value: Any) -> Node:
+    """Save a named tuple's class, field names and items."""
+    return ["namedtuple", _note_class(capture, value), value._fields, capture.items(value)]
+
+
+def rebuild_namedtuple(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return a named tuple, if its class still has those fields."""
+    _, name, fields, items = node
+    kind = _find_class(plan, name, now, lambda kind: getattr(kind, "_fields", 0) == tuple(fields))
+    return tuple.__new__(kind, plan.items(items, now))
+
+
+def capture_enum(capture: "Capture", value: Enum) -> Node:
+    """Save a member by its name, and flags by their value."""
+    return [
+        "enum",
+        _note_class(capture, value),
+        value.value if isinstance(value, Flag) else value.name,
+    ]
+
+
+def rebuild_enum(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return a member of an enum."""
+    kind = _find_class(plan, node[1], now, lambda kind: issubclass(kind, Enum))
+    return kind(node[2]) if issubclass(kind, Flag) else kind.__members__[node[2]]
+
+
+def capture_datetime(capture: "Capture", value: datetime.datetime | datetime.time) -> Node:
+    """Save a moment or a time of day, unless its zone has rules."""
+    if not isinstance(value.tzinfo, datetime.timezone | None):
+        raise Uncapturable(value.tzinfo)
+    return [type(value).__name__, value.isoformat()]
+
+
+def capture_helper(capture: "Capture", value: Any) -> Node:
+    """Save an object that gives and takes its own state."""
+    capture.number(value)
+    return ["object", type(value).__name__, capture.state(value)]
+
+
+def rebuild_helper(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return the target's helper or callable object, and plan to set its state."""
+    is_right = callable(now) if node[0] == "callable" else kinds.has_pair(type(now))
+    if type(now).__name__ != node[1] or not is_right or id(now) in plan.reused:
+        raise lacking(f"a {node[1]} of its own", now)
+    plan.reuse(now)
+    if node[0] == "callable":
+        plan.steps.append((refilling.set_attributes, (now, plan.fields(node[2], now)[0])))
+    else:
+        plan.state(node[2], now)
+    return now
+
+
+def capture_env(capture: "Capture", value: Layer) -> Node:
+    """Save the layers of another env that have not been met yet."""
+    layers = capture.stack(value)
+    return ["env", layers] if layers else ["kept"]
+
+
+def rebuild_env(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return the target's env, and plan to restore it."""
+    if not isinstance(now, Layer) or id(now) in plan.reused:
+        raise lacking(identity.describe_stack(node[1]), now)
+    plan.stack(node[1], now)
+    return now
