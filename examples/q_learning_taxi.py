@@ -5,10 +5,8 @@ python examples/q_learning_taxi.py curve.png
 """
 
 import argparse
-from pathlib import Path
 
 import numpy as np
-from matplotlib.figure import Figure
 
 import gymcore as gym
 
@@ -52,41 +50,27 @@ def evaluate(values, seed):
     return returns.mean()
 
 
-def plot(returns, final):
-    """Return a figure of the learning curve."""
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    episodes, window = np.arange(1, len(returns) + 1), min(SMOOTHING, len(returns))
-    averages = np.convolve(returns, np.ones(window) / window, "valid")
-    axes.plot(episodes, returns, ".", markersize=2, alpha=0.35, label="one episode")
-    axes.plot(episodes[window - 1 :], averages, color="navy", label=f"mean of the last {window}")
-    axes.axhline(final, color="darkorange", linestyle="--", label=f"final policy: {final:.1f}")
-    axes.set(title="Q-learning on Taxi-v4", xlabel="Episode", ylabel="Return (log below -20)")
-    axes.set_yscale("symlog", linthresh=20, linscale=1.5)  # so the last gains are visible too
-    axes.set_yticks([-500, -200, -100, -50, -20, -10, 0, 10])
-    axes.set_ylim(top=18)
-    axes.yaxis.set_major_formatter("{x:g}")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", markerscale=4, frameon=False)
-    return figure
-
-
 def main():
     """Train, evaluate and plot."""
+    import _learning_curve as curve  # here, so that the code above can be copied without it
+
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("output", nargs="?", type=Path, default="q_learning_taxi.png")
+    parser.add_argument("output", nargs="?", type=curve.picture_file, default="q_learning_taxi.png")
     parser.add_argument("--episodes", type=int, default=3000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     if args.episodes < 1 or args.seed < 0:
         parser.error("--episodes must be at least 1, and --seed at least 0")
-    if not args.output.parent.is_dir():
-        parser.error(f"there is no folder {args.output.parent} to save the plot in")
     values, returns = train(args.episodes, args.seed)
     final = evaluate(values, args.seed + 1)
     print(f"Mean return of the greedy policy over {TRIALS} episodes: {final:.2f}")
-    plot(returns, final).savefig(args.output, dpi=120)
-    print(f"Saved the learning curve as {args.output}")
+    axes = curve.plot(np.arange(1, len(returns) + 1), returns, final, SMOOTHING)
+    axes.set(title="Q-learning on Taxi-v4", xlabel="Episode", ylabel="Return (log below -20)")
+    axes.set_yscale("symlog", linthresh=20, linscale=1.5)  # so the last gains are visible too
+    axes.set_yticks([-500, -200, -100, -50, -20, -10, 0, 10])
+    axes.set_ylim(top=18)
+    axes.yaxis.set_major_formatter("{x:g}")
+    curve.save(axes, args.output)
 
 
 if __name__ == "__main__":

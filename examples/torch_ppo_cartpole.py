@@ -9,12 +9,10 @@ left out of the training data.
 """
 
 import argparse
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from matplotlib.figure import Figure
 from torch import nn
 from torch.distributions import Categorical
 from tqdm import tqdm
@@ -140,39 +138,26 @@ def evaluate(actor, seed):
     return returns.mean()
 
 
-def plot(times, returns, final):
-    """Return a figure of the learning curve."""
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    window = min(SMOOTHING, len(returns))
-    averages = np.convolve(returns, np.ones(window) / window, "valid")
-    axes.plot(times, returns, ".", markersize=2, alpha=0.35, label="one episode")
-    axes.plot(times[window - 1 :], averages, color="navy", label=f"mean of the last {window}")
-    axes.axhline(final, color="darkorange", linestyle="--", label=f"final policy: {final:.1f}")
-    axes.set(title=f"PPO in PyTorch on {ENV_ID}", xlabel="Steps", ylabel="Return")
-    axes.xaxis.set_major_formatter("{x:,.0f}")
-    axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(loc="lower right", markerscale=4, frameon=False)
-    return figure
-
-
 def main():
     """Train, evaluate and plot."""
+    import _learning_curve as curve  # here, so that the code above can be copied without it
+
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("output", nargs="?", type=Path, default="torch_ppo_cartpole.png")
+    parser.add_argument(
+        "output", nargs="?", type=curve.picture_file, default="torch_ppo_cartpole.png"
+    )
     parser.add_argument("--steps", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     if args.steps < 1 or args.seed < 0:
         parser.error("--steps must be at least 1, and --seed at least 0")
-    if not args.output.parent.is_dir():
-        parser.error(f"there is no folder {args.output.parent} to save the plot in")
     torch.set_num_threads(1)  # the networks are too small to gain from more
     actor, collector = train(args.steps, args.seed)
     final = evaluate(actor, args.seed + NUM_ENVS)
     print(f"Mean return of the greedy policy over {TRIALS} episodes: {final:.1f}")
-    plot(collector.times, collector.returns, final).savefig(args.output, dpi=120)
-    print(f"Saved the learning curve as {args.output}")
+    axes = curve.plot(collector.times, collector.returns, final, SMOOTHING)
+    axes.set(title=f"PPO in PyTorch on {ENV_ID}", xlabel="Steps", ylabel="Return")
+    curve.save(axes, args.output)
 
 
 if __name__ == "__main__":

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from matplotlib.image import imread
 
 SCRIPT = Path(__file__).parents[3] / "examples" / "q_learning_taxi.py"
@@ -22,7 +23,11 @@ def test_it_learns_to_drive_and_plots_the_curve(tmp_path):
     assert imread(tmp_path / "curve.png").std() > 0.05
 
 
-def test_a_missing_folder_is_reported_before_training(tmp_path):
-    result = run(tmp_path / "nowhere" / "curve.png")
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [("nowhere/curve.png", "there is no folder"), ("curve.pgn", "like curve.png"), ("", "a file")],
+)
+def test_an_unusable_output_is_reported_before_training(tmp_path, name, cause):
+    result = run(tmp_path / name)
     assert (result.returncode, result.stdout) == (2, "")
-    assert "there is no folder" in result.stderr
+    assert cause in result.stderr
