@@ -1,7 +1,7 @@
 """Small things that many wrappers need."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,16 @@ def widened(reward: Any) -> Any:
 def kept(value: Any) -> Any:
     """Return a copy to keep, since the env or the caller may write into the original."""
     return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)
+
+
+def require_env(wrapper: object, env: Any) -> None:
+    """Refuse what is no env, for a wrapper that reads it before `Wrapper.__init__` does this."""
+    require_type(f"{type(wrapper).__name__} env", env, Env, "a gymcore.Env")
+
+
+def require_function(name: str, value: Any) -> None:
+    """Refuse what cannot be called, now rather than at the first step."""
+    require_type(name, value, Callable, "a function")  # type: ignore[arg-type]
 
 
 def require_box(wrapper: object, space: Any) -> Box:

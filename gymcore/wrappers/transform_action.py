@@ -17,7 +17,7 @@ from gymcore.spaces.actions import check_action
 from gymcore.spaces.box import dtype_range
 from gymcore.utils import RecordConstructorArgs
 from gymcore.wrappers._binning import Binning
-from gymcore.wrappers._values import require_box
+from gymcore.wrappers._values import require_box, require_env, require_function
 from gymcore.wrappers.utils import rescale_box
 
 __all__ = ["ClipAction", "DiscretizeAction", "RescaleAction", "TransformAction"]
@@ -34,7 +34,7 @@ class TransformAction(ActionWrapper[ObsType, WrapperActType, ActType], RecordCon
         func: Callable[[WrapperActType], ActType],
         action_space: Space[WrapperActType] | None,
     ) -> None:
-        require_type("func", func, Callable, "a function")  # type: ignore[arg-type]
+        require_function("func", func)
         require_type("action_space", action_space, (Space, type(None)), "a space or None")
         RecordConstructorArgs.__init__(
             self, _disable_deepcopy=True, func=func, action_space=action_space
@@ -69,6 +69,7 @@ class ClipAction(_CheckedAction[ObsType, WrapperActType, ActType]):
 
     def __init__(self, env: Env[ObsType, ActType]) -> None:
         RecordConstructorArgs.__init__(self)
+        require_env(self, env)
         self._box = box = require_box(self, env.action_space)
         low, high = dtype_range(box.dtype) if box.dtype.kind in "ub" else (-np.inf, np.inf)
         super().__init__(env, Box(low, high, box.shape, box.dtype))
@@ -86,6 +87,7 @@ class RescaleAction(_CheckedAction[ObsType, WrapperActType, ActType]):
 
     def __init__(self, env: Env[ObsType, ActType], min_action: Any, max_action: Any) -> None:
         RecordConstructorArgs.__init__(self, min_action=min_action, max_action=max_action)
+        require_env(self, env)
         box = require_box(self, env.action_space)
         space, _, self._backward = rescale_box(box, min_action, max_action)
         if (space.low == space.high).any():
@@ -108,6 +110,7 @@ class DiscretizeAction(_CheckedAction[ObsType, WrapperActType, ActType], Binning
         self, env: Env[ObsType, ActType], bins: int | tuple[int, ...], multidiscrete: bool = False
     ) -> None:
         RecordConstructorArgs.__init__(self, bins=bins, multidiscrete=multidiscrete)
+        require_env(self, env)
         space = self._cut(require_box(self, env.action_space), bins, multidiscrete)
         self.bin_centers = [edges[:-1] / 2 + edges[1:] / 2 for edges in self._edges]
         super().__init__(env, space)

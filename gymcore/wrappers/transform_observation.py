@@ -21,7 +21,7 @@ from gymcore.spaces.utils import flatten, flatten_space
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.extras import require
 from gymcore.wrappers._binning import Binning
-from gymcore.wrappers._values import kept, require_box
+from gymcore.wrappers._values import kept, require_box, require_env, require_function
 from gymcore.wrappers.utils import rescale_box
 
 __all__ = [
@@ -49,7 +49,7 @@ class TransformObservation(
         func: Callable[[ObsType], Any],
         observation_space: Space[WrapperObsType] | None,
     ) -> None:
-        require_type("func", func, Callable, "a function")  # type: ignore[arg-type]
+        require_function("func", func)
         require_type("observation_space", observation_space, (Space, type(None)), "a space or None")
         RecordConstructorArgs.__init__(
             self, _disable_deepcopy=True, func=func, observation_space=observation_space
@@ -67,6 +67,7 @@ class FilterObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
 
     def __init__(self, env: Env[ObsType, ActType], filter_keys: Sequence[str | int]) -> None:
         RecordConstructorArgs.__init__(self, filter_keys=filter_keys)
+        require_env(self, env)
         whole: Any = env.observation_space
         if not isinstance(whole, Dict | Tuple):
             raise InvalidValue(
@@ -100,6 +101,7 @@ class FlattenObservation(TransformObservation[WrapperObsType, ActType, ObsType])
 
     def __init__(self, env: Env[ObsType, ActType]) -> None:
         RecordConstructorArgs.__init__(self)
+        require_env(self, env)
         self._whole = env.observation_space
         super().__init__(env, self._convert, flatten_space(self._whole))
 
@@ -144,6 +146,7 @@ class GrayscaleObservation(TransformObservation[WrapperObsType, ActType, ObsType
 
     def __init__(self, env: Env[ObsType, ActType], keep_dim: bool = False) -> None:
         RecordConstructorArgs.__init__(self, keep_dim=keep_dim)
+        require_env(self, env)
         box = _require_image(self, env.observation_space, "(h, w, 3)", lambda s: s[2:] == (3,))
         self.keep_dim = keep_dim
         space: Any = Box(0, 255, box.shape[:2] + (1,) * bool(keep_dim), np.uint8)
@@ -161,6 +164,7 @@ class ResizeObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
 
     def __init__(self, env: Env[ObsType, ActType], shape: tuple[int, int]) -> None:
         RecordConstructorArgs.__init__(self, shape=shape)
+        require_env(self, env)
         box = _require_image(self, env.observation_space, "(h, w[, c])", lambda s: len(s) in (2, 3))
         require_type("shape", shape, (tuple, list), "(height, width)")
         if len(shape) != 2:
@@ -182,6 +186,7 @@ class ReshapeObservation(TransformObservation[WrapperObsType, ActType, ObsType])
 
     def __init__(self, env: Env[ObsType, ActType], shape: int | tuple[int, ...]) -> None:
         RecordConstructorArgs.__init__(self, shape=shape)
+        require_env(self, env)
         box = require_box(self, env.observation_space)
         sizes = [
             require_integer("shape", size, -1) for size in np.atleast_1d(np.array(shape, object))
@@ -207,6 +212,7 @@ class RescaleObservation(TransformObservation[WrapperObsType, ActType, ObsType])
 
     def __init__(self, env: Env[ObsType, ActType], min_obs: Any, max_obs: Any) -> None:
         RecordConstructorArgs.__init__(self, min_obs=min_obs, max_obs=max_obs)
+        require_env(self, env)
         space: Any
         space, forward, _ = rescale_box(require_box(self, env.observation_space), min_obs, max_obs)
         super().__init__(env, forward, space)
@@ -221,6 +227,7 @@ class DtypeObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
 
     def __init__(self, env: Env[ObsType, ActType], dtype: Any) -> None:
         RecordConstructorArgs.__init__(self, dtype=dtype)
+        require_env(self, env)
         old: Any = env.observation_space
         require_type("DtypeObservation", old, (Box, Discrete, MultiDiscrete, MultiBinary), "arrays")
         self.dtype, is_whole = dtype, np.dtype(dtype).kind in "iu"
@@ -258,6 +265,7 @@ class AddRenderObservation(TransformObservation[WrapperObsType, ActType, ObsType
         RecordConstructorArgs.__init__(
             self, render_only=render_only, render_key=render_key, obs_key=obs_key
         )
+        require_env(self, env)
         if env.render_mode in (None, "human"):
             raise UnsupportedMode(
                 f'AddRenderObservation: expected render_mode="rgb_array", found {env.render_mode!r}'
@@ -296,6 +304,7 @@ class DiscretizeObservation(TransformObservation[WrapperObsType, ActType, ObsTyp
         self, env: Env[ObsType, ActType], bins: int | tuple[int, ...], multidiscrete: bool = False
     ) -> None:
         RecordConstructorArgs.__init__(self, bins=bins, multidiscrete=multidiscrete)
+        require_env(self, env)
         space = self._cut(require_box(self, env.observation_space), bins, multidiscrete)
         self.bin_edges = [edges[1:-1] for edges in self._edges]
         super().__init__(env, self._convert, space)

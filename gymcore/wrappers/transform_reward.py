@@ -5,10 +5,11 @@ from typing import Any, SupportsFloat
 
 import numpy as np
 
-from gymcore._checks import describe, require_type
+from gymcore._checks import describe
 from gymcore.core import ActType, Env, ObsType, RewardWrapper
 from gymcore.error import InvalidBound
 from gymcore.utils import RecordConstructorArgs
+from gymcore.wrappers._values import require_function
 
 __all__ = ["ClipReward", "TransformReward"]
 
@@ -17,7 +18,7 @@ class TransformReward(RewardWrapper[ObsType, ActType], RecordConstructorArgs):
     """Applies `func` to each reward."""
 
     def __init__(self, env: Env[ObsType, ActType], func: Callable[[Any], SupportsFloat]) -> None:
-        require_type("func", func, Callable, "a function")  # type: ignore[arg-type]
+        require_function("func", func)
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, func=func)
         RewardWrapper.__init__(self, env)
         self.func = func

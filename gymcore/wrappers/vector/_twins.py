@@ -9,6 +9,7 @@ from gymcore.core import Env
 from gymcore.spaces import Space
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.vector import VectorEnv
+from gymcore.wrappers._values import require_function
 
 
 class _Outline(Env):
@@ -25,8 +26,16 @@ def twin(batch: VectorEnv, wrapper: Any, kind: type, kwargs: dict[str, Any]) -> 
         from pkgutil import resolve_name
 
         wrapper = resolve_name(wrapper)
+    require_function("wrapper", wrapper)
     built = wrapper(_Outline(batch), **kwargs)
     require_type("wrapper", built, kind, f"a subclass of {kind.__name__}")
+    for method in ("reset", "step"):
+        if getattr(type(built), method) is not getattr(kind, method):
+            logger.warn(
+                f"{type(built).__name__}.{method}() is never called here, and all envs share the "
+                "wrapper's state: pass it to make_vec(wrappers=[...]) instead"
+            )
+            break
     return built
 
 

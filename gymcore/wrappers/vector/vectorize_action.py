@@ -11,6 +11,7 @@ from gymcore.utils import RecordConstructorArgs
 from gymcore.vector.layout import split_actions
 from gymcore.vector.vector_env import ArrayType, VectorActionWrapper, VectorEnv
 from gymcore.wrappers import transform_action as single
+from gymcore.wrappers._values import require_function
 from gymcore.wrappers.vector._twins import recordable_class, set_spaces, twin, whole_array_form
 
 
@@ -26,6 +27,7 @@ class TransformAction(
         action_space: Space | None = None,
         single_action_space: Space | None = None,
     ) -> None:
+        require_function("func", func)
         RecordConstructorArgs.__init__(
             self,
             _disable_deepcopy=True,

@@ -9,6 +9,7 @@ from gymcore.spaces.batched_values import stack_values, unstack
 from gymcore.utils import RecordConstructorArgs
 from gymcore.vector.vector_env import ArrayType, VectorEnv, VectorObservationWrapper
 from gymcore.wrappers import transform_observation as single
+from gymcore.wrappers._values import require_function
 from gymcore.wrappers.vector._twins import recordable_class, set_spaces, twin, whole_array_form
 
 
@@ -24,6 +25,7 @@ class TransformObservation(
         observation_space: Space | None = None,
         single_observation_space: Space | None = None,
     ) -> None:
+        require_function("func", func)
         RecordConstructorArgs.__init__(
             self,
             _disable_deepcopy=True,

@@ -8,6 +8,7 @@ from gymcore.utils import RecordConstructorArgs
 from gymcore.vector.layout import stack_rewards
 from gymcore.vector.vector_env import ArrayType, VectorEnv, VectorRewardWrapper
 from gymcore.wrappers import transform_reward as single
+from gymcore.wrappers._values import require_function
 from gymcore.wrappers.vector._twins import recordable_class, twin, whole_array_form
 
 
@@ -15,6 +16,7 @@ class TransformReward(VectorRewardWrapper[ObsType, ActType, ArrayType], RecordCo
     """Applies `func` to each whole array of rewards."""
 
     def __init__(self, env: VectorEnv, func: Callable[[ArrayType], ArrayType]) -> None:
+        require_function("func", func)
         RecordConstructorArgs.__init__(self, _disable_deepcopy=True, func=func)
         VectorRewardWrapper.__init__(self, env)
         self.func = func
