@@ -30,6 +30,9 @@ class Dict(Space[dict[str, T_co]], Mapping[str, Space[T_co]]):
         spaces = {} if spaces is None else spaces
         require_type("Dict spaces", spaces, (Mapping, Sequence), "a mapping or a list of pairs")
         pairs = list(spaces.items() if isinstance(spaces, Mapping) else spaces)
+        for pair in pairs:
+            if not isinstance(pair, tuple | list) or len(pair) != 2:
+                raise InvalidType(f"Dict spaces: expected (key, space), found {describe(pair)}")
         if sort_keys and isinstance(spaces, Mapping) and not isinstance(spaces, OrderedDict):
             with suppress(TypeError):  # keys of mixed types have no order
                 pairs = sorted(pairs, key=lambda pair: pair[0])

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._checks import require_type
 from gymcore.spaces._masks import check_parts, chosen, sample_part
 from gymcore.spaces._nesting import check_subspaces, seed_nested
 from gymcore.spaces.space import Seed, Space, T_co
@@ -14,6 +15,7 @@ class Tuple(Space[tuple[T_co, ...]], Sequence[Any]):
     """Tuples with one value from each of `spaces`."""
 
     def __init__(self, spaces: Iterable[Space[T_co]], seed: Seed = None) -> None:
+        require_type("Tuple spaces", spaces, Iterable, "several spaces")
         self.spaces = tuple(spaces)
         check_subspaces(self, enumerate(self.spaces))
         super().__init__(seed=seed)

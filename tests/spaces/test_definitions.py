@@ -49,6 +49,8 @@ from tests.support.strategies import any_spaces
         (lambda: Tuple([Discrete(2), 3]), TypeError, r"Tuple\[1\]"),
         (lambda: Dict({"a": Discrete(2)}, a=Discrete(2)), ValueError, "twice"),
         (lambda: OneOf([]), ValueError, "at least one"),
+        (lambda: Tuple(Discrete(2)), TypeError, "expected several spaces"),
+        (lambda: Dict([Discrete(2)]), TypeError, r"expected \(key, space\), found Discrete"),
     ],
 )
 def test_bad_definitions(build, error, message):
