@@ -267,6 +267,19 @@ def test_wrappers_by_name(site):
     """)
 
 
+@pytest.mark.parametrize("wrapper", ["partial(Scale, factor=3)", "lambda env: Scale(env, 3)"])
+def test_a_wrapper_that_no_import_reaches_is_rebuilt_by_its_name(site, wrapper):
+    imports = "from functools import partial\nfrom tools.envs import Scale\n"
+    hook = f"def gymcore_wrappers(): return {{'tools/Triple': {wrapper}}}"
+    site.install("tools", imports + HOOK + hook)
+    site.run("""
+        env = gym.wrap(gym.make("CartPole-v1"), "tools/Triple")
+        again = gym.make(gym.EnvSpec.from_json(env.spec.to_json()))
+        again.reset()
+        assert again.spec == env.spec and again.step(0)[1] == 3
+    """)
+
+
 RESOLVER = (
     HOOK
     + """def gymcore_resolve(env_id):

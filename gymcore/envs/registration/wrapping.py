@@ -1,6 +1,7 @@
 """Applying a wrapper by its name or by its spec."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from gymcore import _removed as removed
@@ -19,6 +20,9 @@ from gymcore.vector import VectorEnv
 
 EnvT = TypeVar("EnvT", Env, VectorEnv)
 
+# Recorded for a wrapper that no import reaches, such as a lambda or a partial.
+_BY_NAME = "gymcore:wrap"
+
 
 def wrap(env: EnvT, name: str, /, **kwargs: Any) -> EnvT:
     """Apply a wrapper by name: a plugin's, as `"myproject/Double"`, or one of the core's.
@@ -28,8 +32,17 @@ def wrap(env: EnvT, name: str, /, **kwargs: Any) -> EnvT:
     """
     require_type("wrap", env, (Env, VectorEnv), "an env or a batch, then the wrapper's name")
     found = find_wrapper(name, batched=isinstance(env, VectorEnv))
-    entry_point = found if isinstance(found, str) else f"{found.__module__}:{found.__qualname__}"
-    return _apply(env, WrapperSpec(name, entry_point, kwargs), load_env_creator(found))
+    return _apply(env, WrapperSpec(name, _entry_point_of(found), kwargs), load_env_creator(found))
+
+
+def _entry_point_of(wrapper: Any) -> str:
+    if isinstance(wrapper, str):
+        return wrapper
+    with suppress(AttributeError, ImportError):
+        path = f"{wrapper.__module__}:{wrapper.__qualname__}"
+        if load_env_creator(path) is wrapper:
+            return path
+    return _BY_NAME
 
 
 def apply_spec(env: EnvT, record: WrapperSpec) -> EnvT:
@@ -39,6 +52,8 @@ def apply_spec(env: EnvT, record: WrapperSpec) -> EnvT:
             f"the wrapper {record.name} cannot be built again, as its arguments were not recorded. "
             "Have it inherit gymcore.utils.RecordConstructorArgs"
         )
+    if record.entry_point == _BY_NAME:
+        return wrap(env, record.name, **record.kwargs)
     return _apply(env, record, load_env_creator(record.entry_point))
 
 
