@@ -217,3 +217,12 @@ def test_pprint_registry_groups_by_plugin(capsys):
     text = gym.pprint_registry(exclude_namespaces=["mine", "classic_control"], disable_print=True)
     assert "mine/" not in text
     assert "CartPole" not in text
+    assert "mine/" not in gym.pprint_registry(exclude_namespaces="mine", disable_print=True)
+
+
+@pytest.mark.parametrize(("limit", "ends"), [(8, [8]), (-1, [])])
+def test_a_new_time_limit_replaces_every_limit_in_the_spec(limit, ends):
+    inner = gym.wrappers.ClipAction(gym.make("Pendulum-v1", max_episode_steps=5))
+    env = gym.make(gym.wrappers.TimeLimit(inner, 3).spec, max_episode_steps=limit)
+    env.reset(seed=0)
+    assert [step for step in range(1, 9) if env.step([0.0])[3]] == ends

@@ -25,6 +25,8 @@ def pprint_registry(
     found = registry._survey()
     if print_registry is not registry:
         found = Survey(dict(print_registry), found.env_owners, {}, [])
+    if isinstance(exclude_namespaces, str):
+        exclude_namespaces = [exclude_namespaces]
     text = format_survey(found, num_cols, exclude_namespaces or ())
     if disable_print:
         return text

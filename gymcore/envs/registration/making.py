@@ -67,10 +67,11 @@ def override(spec: EnvSpec, max_episode_steps: Any, disable_env_checker: Any) ->
     if not (is_integer(max_episode_steps) and max_episode_steps == -1):
         limit = require_integer("max_episode_steps", max_episode_steps, 1)
     if (place := spec._placed_time_limit()) is not None:
-        stack = list(spec.additional_wrappers)
+        stack = spec.additional_wrappers
+        # Limits further in go too, or they would end the episode before the new one does.
+        inner = [each for each in stack[:place] if each.entry_point != stack[place].entry_point]
         replaced = [] if limit is None else [TimeLimit.wrapper_spec(max_episode_steps=limit)]
-        stack[place : place + 1] = replaced
-        spec.additional_wrappers = tuple(stack)
+        spec.additional_wrappers = (*inner, *replaced, *stack[place + 1 :])
     spec.max_episode_steps = limit
 
 
