@@ -52,6 +52,7 @@ def test_bench_times_each_backend_that_fits(cli):
     text = cli("bench", "FrozenLake-v1", "--set", "map_name=None", *quick)
     assert "not available" in text
     assert "The fastest is make_vec('FrozenLake-v1', 4, " in text
+    assert text.rstrip().endswith(", map_name=None)")
 
 
 def test_run_takes_settings(cli):

@@ -86,5 +86,6 @@ def execute(arguments: argparse.Namespace) -> int:
         }
     )
     call = [arguments.id, arguments.num_envs, best["mode"], *filter(None, [best["vector_kwargs"]])]
-    print(f"\nThe fastest is make_vec({', '.join(map(repr, call))})")
+    parts = [*map(repr, call), *(f"{key}={value!r}" for key, value in settings.items())]
+    print(f"\nThe fastest is make_vec({', '.join(parts)})")
     return 0
