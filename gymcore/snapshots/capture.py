@@ -7,10 +7,10 @@ Each mutable object is numbered as it is met, and is `["same", number]` when it 
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from gymcore._attributes import cached_by_class, snapshot_layout
+from gymcore._attributes import attributes_of, cached_by_class, snapshot_layout
 from gymcore._checks import require_type
 from gymcore._layers import Inherited, Layer, OuterLayer
-from gymcore.snapshots import identity, kinds, views
+from gymcore.snapshots import engines, identity, kinds, views
 from gymcore.snapshots.kinds import LEAVES, Node
 from gymcore.snapshots.problems import Uncapturable
 from gymcore.snapshots.rules import capture_rule
@@ -48,6 +48,10 @@ class Capture:
         self.arrays: list[tuple[Any, Node]] = []
         self.has_views = False
         self.classes: dict[str, type] = {}
+        self.layers: list[Any] = []
+        self.engines: engines.Tables = {}
+        #: False inside what a `get_snapshot_state` adds to the attributes, which is always copied.
+        self.keeps_views = True
 
     def number(self, value: Any) -> None:
         """Note a mutable object that is met for the first time."""
@@ -57,7 +61,8 @@ class Capture:
     def forget_since(self, met: int, arrays: int) -> None:
         """Go back to when `met` and `arrays` had these lengths."""
         for each in self.met[met:]:
-            del self.numbers[id(each)]
+            self.numbers.pop(id(each), None)
+        self.layers = [layer for layer in self.layers if id(layer) in self.numbers]
         del self.met[met:], self.arrays[arrays:]
 
     def stack(self, env: Any) -> list[dict[str, Any]]:
@@ -67,6 +72,7 @@ class Capture:
         for layer in layers:
             numbers[id(layer)] = len(met)
             met.append(layer)
+        self.layers += layers
         records = []
         for layer in layers:
             names, has_generator, skipped = _manner_of(type(layer))
@@ -102,8 +108,14 @@ class Capture:
         require_type(call, state, dict, "a dict")
         for name in state:
             require_type(call, name, str, "strings as its keys")
-        fields = {**state}
-        self._convert(fields, state, owner)
+        fields, attributes, outer = {**state}, attributes_of(owner), self.keeps_views
+        try:
+            for name, value in state.items():
+                if type(value) not in LEAVES:
+                    self.keeps_views = attributes.get(name) is value
+                    self._convert(fields, (name,), owner)
+        finally:
+            self.keeps_views = outer
         return fields
 
     def fields(self, values: dict[str, Any]) -> dict[str, Any]:

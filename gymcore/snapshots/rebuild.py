@@ -11,7 +11,7 @@ import numpy as np
 
 from gymcore._attributes import attributes_of, snapshot_layout
 from gymcore._layers import Layer
-from gymcore.snapshots import identity, kinds, refilling
+from gymcore.snapshots import engines, identity, kinds, refilling
 from gymcore.snapshots.problems import Misfit
 from gymcore.snapshots.record import Snapshot
 from gymcore.snapshots.rules import REBUILD_RULES
@@ -30,6 +30,7 @@ class Rebuild:
         self.reused: set[int] = set()
         #: Whether the objects at hand are a constructor argument's, which its caller may still use.
         self._is_lent = False
+        self.engines: engines.Tables = {}
         self.steps: list[tuple[Any, ...]] = []
         #: Whether a step runs somebody's own `set_snapshot_state`, which may raise.
         self.may_fail = snapshot._is_from_file

@@ -8,14 +8,19 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 
+def root_of(array: Any) -> Any:
+    """Return the array that this is a view of, or itself."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
 def share(arrays: list[tuple[Any, list[Any]]]) -> list[Any]:
     """Make the nodes of arrays that overlap into views, and return each stretch that they share."""
     families = defaultdict(list)
     for array, node in arrays:
         if array.size:
-            root = array
-            while isinstance(root.base, np.ndarray):
-                root = root.base
+            root = root_of(array)
             families[id(root)].append((*byte_bounds(array), array, node, root))
     buffers: list[Any] = []
     for family in families.values():

@@ -318,6 +318,36 @@ def test_one_env_that_refuses_changes_none_of_the_batch(backend):
         assert other.get_attr("gear") == (1, 1)
 
 
+class Native(Holder):
+    snapshot_skips = ("memory",)
+
+    def __init__(self, cells=4):
+        super().__init__()
+        self.memory = bytearray(cells)
+
+    def get_engine_arrays(self):
+        return {"cells": np.frombuffer(self.memory, np.uint8)}
+
+
+def test_a_view_of_an_engine_becomes_one_of_the_targets(carry):
+    env = gym.Wrapper(Native())
+    env.tail = env.unwrapped.get_engine_arrays()["cells"][2:]
+    new = carry(env, gym.Wrapper(Native()))
+    new.unwrapped.memory[3] = 7
+    assert (new.tail.tolist(), env.tail.tolist()) == ([0, 7], [0, 0])
+    with pytest.raises(SnapshotError, match=r"Wrapper\.tail: .*cells, which is smaller"):
+        carry(env, gym.Wrapper(Native(3)))
+
+
+@pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
+def test_an_array_in_memory_that_is_no_engines_is_copied(mode):
+    envs, memory = gym.vector.VectorWrapper(gym.make_vec("CartPole-v1", 2, mode)), bytearray(2)
+    envs.last = np.frombuffer(memory, np.uint8)
+    saved, memory[0] = gym.snapshot(envs), 7
+    gym.restore(envs, saved)
+    assert envs.last.tolist() == [0, 0]
+
+
 def test_envs_and_spaces_inside_an_env(carry):
     def build():
         return holding(tasks=[gym.make("CartPole-v1")], goals=gym.spaces.Box(0, 1))

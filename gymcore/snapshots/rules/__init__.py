@@ -90,6 +90,7 @@ REBUILD_RULES: dict[str, Callable[["Rebuild", Node, Any], Any]] = {
     "defaultdict": containers.rebuild_defaultdict,
     "array": lambda plan, node, now: plan.place(node[1].copy("A"), now),
     "view": arrays.rebuild_view,
+    "engine": arrays.rebuild_engine_view,
     "objects": arrays.rebuild_objects,
     "masked": arrays.rebuild_masked,
     "row": lambda plan, node, now: node[1].copy()[()],

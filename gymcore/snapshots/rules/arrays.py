@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gymcore.snapshots import engines
 from gymcore.snapshots.kinds import Node
 from gymcore.snapshots.problems import Uncapturable
 
@@ -14,6 +15,11 @@ if TYPE_CHECKING:
 
 def capture_array(capture: "Capture", value: Any) -> Node:
     """Save a copy. `views.share` replaces it later if it overlaps another."""
+    if value.base is not None and (found := engines.locate(value, capture.layers, capture.engines)):
+        capture.met.append(value)  # not by its id: the same array may be wanted both ways
+        if capture.keeps_views:
+            return ["engine", capture.numbers[id(found[0])], *found[1]]
+        return ["array", value.copy("A")]
     capture.number(value)
     if value.dtype.hasobject:
         if value.dtype not in (object, np.dtype("T")):
@@ -34,6 +40,11 @@ def rebuild_view(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return an array in memory that it shares with others."""
     _, buffer, offset, empty, shape, strides = node
     return plan.keep(np.ndarray(shape, empty.dtype, plan.buffers[buffer], offset, strides))
+
+
+def rebuild_engine_view(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return a view into the target's engine."""
+    return plan.keep(engines.view(plan.built[node[1]], node[2:], plan.engines))
 
 
 def rebuild_objects(plan: "Rebuild", node: Node, now: Any) -> Any:

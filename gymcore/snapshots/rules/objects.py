@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from gymcore._attributes import attributes_of, snapshot_layout
 from gymcore._layers import Layer
-from gymcore.snapshots import identity, kinds, refilling
+from gymcore.error import SnapshotError
+from gymcore.snapshots import engines, identity, kinds, refilling
 from gymcore.snapshots.kinds import Node
 from gymcore.snapshots.problems import Misfit, Uncapturable, lacking
 
@@ -130,7 +131,19 @@ def rebuild_helper(plan: "Rebuild", node: Node, now: Any) -> Any:
 
 def capture_env(capture: "Capture", value: Layer) -> Node:
     """Save the layers of another env that have not been met yet."""
-    layers = capture.stack(value)
+    earlier, known = len(capture.arrays), len(capture.layers)
+    outer, capture.keeps_views = capture.keeps_views, True
+    try:
+        layers = capture.stack(value)
+    finally:
+        capture.keeps_views = outer
+    if capture.has_views:
+        for array, _ in capture.arrays[:earlier]:
+            if found := engines.locate(array, capture.layers[known:], capture.engines):
+                raise SnapshotError(
+                    f"a view of {found[1][0]} in {value} is kept in an attribute that was set "
+                    "before the one that holds that env: set it afterwards, or keep a .copy()"
+                )
     return ["env", layers] if layers else ["kept"]
 
 

@@ -275,6 +275,14 @@ class MujocoVectorEnv(Backend[Array, Array]):
         self._is_started, self._interruption = state.pop("started"), state.pop("interruption")
         super().set_snapshot_state(state)
 
+    def get_engine_arrays(self) -> dict[str, Array]:
+        """Return the arrays of each env's engine, once anyone can have taken a view of them."""
+        return {
+            f"envs[{lane}].{name}": array
+            for lane, robot in enumerate(() if self._is_shared else self._robots)
+            for name, array in robot.get_engine_arrays().items()
+        }
+
     def copy_to_envs(self, envs: Sequence[gymcore.Env]) -> None:
         """Put each env, as `make` builds it, into the state that it has in the batch."""
         for lane, (robot, env) in enumerate(zip(self._robots, envs, strict=True)):

@@ -177,20 +177,23 @@ class MujocoEnv(gymcore.Env[Any, Any]):
 
     def get_snapshot_state(self) -> dict[str, Any]:
         """Return the attributes, the simulation, and the changes made to the model."""
-        return views.separate(self, super().get_snapshot_state()) | {
-            "engine": saving.capture(self.model, self.data, self._compiled)
-        }
+        engine = saving.capture(self.model, self.data, self._compiled)
+        return super().get_snapshot_state() | {"engine": engine}
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         """Put back what `get_snapshot_state` returned."""
-        attributes = views.rejoin(self.model, self.data, state)
+        attributes = dict(state)
         saving.put_back(self.model, self.data, self._compiled, attributes.pop("engine", None))
         super().set_snapshot_state(attributes)
+
+    def get_engine_arrays(self) -> dict[str, NDArray[Any]]:
+        """Return the arrays of `model` and `data`, so that snapshots know the views of them."""
+        return views.arrays_of(self.model, self.data)
 
     # The engine's objects copy exactly. These come before the pair of EzPickle, which subclasses
     # written for Gymnasium mix in, and which would start the episode afresh.
     def __getstate__(self) -> dict[str, Any]:
-        return views.separate(self, vars(self))
+        return views.separate(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(views.rejoin(state.get("model"), state.get("data"), state))
+        vars(self).update(views.rejoin(state))

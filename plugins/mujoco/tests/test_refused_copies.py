@@ -17,9 +17,8 @@ def test_a_snapshot_of_a_model_from_another_file_is_refused(tmp_path):
         gym.restore(envs[1], gym.snapshot(envs[0]))
 
 
-@pytest.mark.parametrize("duplicate", [gym.snapshot, copy.deepcopy])
-def test_a_view_inside_a_container_is_refused(duplicate):
+def test_a_view_inside_a_container_is_refused():
     env = gym.make("Hopper-v5").unwrapped
     env.places = {"torso": env.get_body_com("torso")}
     with pytest.raises(SnapshotError, match="places has a view"):
-        duplicate(env)
+        copy.deepcopy(env)

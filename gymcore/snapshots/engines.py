@@ -1,0 +1,65 @@
+"""Arrays that are live views of an engine's memory, such as a wrapper's `data.qpos[:3]`.
+
+A copy of one would stop following the simulation. So it is saved as the place that it shows, among
+the arrays that an env names in `get_engine_arrays`.
+"""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from gymcore._layers import Layer, OuterLayer
+from gymcore.error import NeedsSingleEnvs
+from gymcore.snapshots.kinds import Node
+from gymcore.snapshots.problems import Misfit
+from gymcore.snapshots.views import root_of
+
+#: The result of `_arrays_of` by a layer's id, kept for one pass, as an engine has hundreds.
+Tables = dict[int, dict[str, Any]]
+
+
+def _arrays_of(layer: Any) -> dict[str, Any]:
+    """Return the arrays of a layer's engine, or of all the engines in a batch, by name."""
+    if hasattr(type(layer), "get_engine_arrays"):
+        arrays: dict[str, Any] = layer.get_engine_arrays()
+        return arrays
+    envs = None
+    if hasattr(type(layer), "close_extras") and not isinstance(layer, OuterLayer):
+        with suppress(NeedsSingleEnvs):
+            envs = getattr(layer, "envs", None)
+    return {
+        f"envs[{place}].{name}": array
+        for place, env in enumerate(envs if isinstance(envs, list) else ())
+        if isinstance(env, Layer)
+        for name, array in _arrays_of(env.unwrapped).items()  # type: ignore[attr-defined]
+    }
+
+
+def _look_up(layer: Any, known: Tables) -> dict[str, Any]:
+    if id(layer) not in known:
+        known[id(layer)] = _arrays_of(layer)
+    return known[id(layer)]
+
+
+def locate(array: Any, layers: list[Any], known: Tables) -> tuple[Any, Node] | None:
+    """Return the layer whose engine `array` is a view into, if any, and the place in that."""
+    if root_of(array).flags.owndata:
+        return None
+    for layer in layers:
+        for name, whole in _look_up(layer, known).items():
+            if np.may_share_memory(array, whole):
+                offset = array.ctypes.data - whole.ctypes.data
+                return layer, [name, offset, np.empty(0, array.dtype), array.shape, array.strides]
+    return None
+
+
+def view(layer: Any, place: Node, known: Tables) -> Any:
+    """Return a view of the place that `locate` gave, in the engine of `layer`."""
+    name, offset, empty, shape, strides = place
+    if (whole := _look_up(layer, known).get(name)) is None:
+        raise Misfit(f"it was a view of the engine's {name}, which is out of reach here")
+    try:
+        return np.ndarray(shape, empty.dtype, whole, offset, strides)  # which checks the bounds
+    except (TypeError, ValueError):
+        raise Misfit(f"it was a view of the engine's {name}, which is smaller here") from None
