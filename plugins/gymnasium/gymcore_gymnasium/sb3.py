@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from gymcore.error import InvalidValue, NeedsSingleEnvs
 from gymcore.spaces import MultiBinary
-from gymcore.utils.data import same_data
+from gymcore.utils.env_checker import data_equivalence
 from gymcore.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymcore.vector.infos import final_observations
 from gymcore_gymnasium.bridge import Bridge, layers
@@ -50,7 +50,9 @@ class SB3VecEnv(VecEnv):
         """Reset every env, with the seeds and options that were set since the last reset."""
         seeds = self._seeds if any(seed is not None for seed in self._seeds) else None
         first = self._options[0]
-        if all(same_data(options, first) for options in self._options):
+        if all(
+            each is first or data_equivalence(each, first, exact=True) for each in self._options
+        ):
             observations, infos = self.batch.reset(seed=seeds, options=first or None)
             self.reset_infos = _split(infos, self.num_envs)
         else:

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import gymcore
-from gymcore.discovery.families import FAMILIES
+from gymcore.discovery.reserved import is_reserved
 
 _EXPLICIT = "gymnasium/"
 # Envs from these packages are the ones that gymcore's own plugins replace, or are those plugins'.
@@ -52,8 +52,5 @@ def _would_stand_in(spec: Any) -> bool:
     """Tell whether a user who asks for this id may mean an env of gymcore's own."""
     creator = spec.entry_point or spec.vector_entry_point
     path = creator if isinstance(creator, str) else getattr(creator, "__module__", None) or ""
-    if path.partition(":")[0].partition(".")[0] in _REPLACED_PACKAGES:
-        return True
-    if spec.namespace is not None:
-        return any(spec.namespace == family.namespace for family in FAMILIES)
-    return any(spec.name in family.envs.split() for family in FAMILIES)
+    package = path.partition(":")[0].partition(".")[0]
+    return package in _REPLACED_PACKAGES or is_reserved(spec.namespace, spec.name)
