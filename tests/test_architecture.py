@@ -1,8 +1,10 @@
-"""Imports point one way, as the table in docs/architecture.md says."""
+"""Imports point one way, and the public names are those that docs/architecture.md says."""
 
 import ast
+import inspect
 import re
 
+from tests.support import surface
 from tests.support.site import ROOT
 
 TABLE = (ROOT / "docs/architecture.md").read_text().partition("## Layers")[2].partition("## ")[0]
@@ -48,8 +50,48 @@ def test_the_core_imports_no_plugin_and_only_the_bridge_imports_gymnasium():
         assert package == "gymcore_gymnasium" or used.isdisjoint({"gymnasium", "gym"}), path
 
 
-def test_plugins_import_no_private_name():
+def core_names_in(path):
+    """Yield the core's names that a file imports, or reaches through a module that it imports."""
+    nodes, bound = list(ast.walk(ast.parse(path.read_text()))), {"gymcore": "gymcore"}
+    for node in nodes:
+        if isinstance(node, ast.ImportFrom):
+            bound |= {each.asname or each.name: f"{node.module}.{each.name}" for each in node.names}
+        elif isinstance(node, ast.Import):
+            bound |= {each.asname or each.name: each.name for each in node.names}
+    used = set(bound.values())
+    for node in nodes:
+        if isinstance(node, ast.Attribute):
+            head, _, rest = ast.unparse(node).partition(".")
+            used.add(f"{bound.get(head)}.{rest}")
+    for name in filter(re.compile(r"gymcore(\.\w+)+").fullmatch, used):
+        holder = surface.find(name.rpartition(".")[0])
+        if inspect.ismodule(holder) and not inspect.ismodule(surface.find(name)):
+            yield name
+
+
+def test_plugins_use_only_public_names():
     files = list(ROOT.glob("plugins/*/gymcore_*/**/*.py"))
-    names = {name for path in files for name in imports(path) if name.startswith("gymcore.")}
-    assert len(names) > 50
-    assert [name for name in names if re.search(r"\._(?!_)", name)] == []
+    names = {name for path in files for name in core_names_in(path)}
+    assert {"gymcore.hookimpl", "gymcore.vector.arguments.read_reset"} < names
+    added = {name for name in names if surface.is_added(name) or "._" in name}
+    assert sorted(added - {*surface.documented()}) == []
+
+
+def test_the_docs_list_each_name_that_is_exported_beyond_gymnasiums():
+    promised = [surface.find(name) for name in surface.documented()]
+    assert surface.ABSENT not in promised
+    added = {name: surface.find(name) for name in surface.exported() if surface.is_added(name)}
+    assert "gymcore.error.WorkerError" in added
+    unlisted = [name for name, thing in added.items() if thing not in promised]
+    assert [name for name in unlisted if not inspect.ismodule(added[name])] == []
+
+
+def test_promised_names_have_docstrings():
+    things = {name: surface.find(name) for name in surface.documented()}
+    defined = [n for n, x in things.items() if inspect.isclass(x) or inspect.isfunction(x)]
+    assert len(defined) > 40
+    assert [name for name in defined if not things[name].__doc__] == []
+
+
+def test_no_public_name_member_or_argument_is_added_or_lost():
+    assert surface.additions() == (ROOT / "tests/public_names.txt").read_text().splitlines()

@@ -32,7 +32,7 @@ class ResetRequest(NamedTuple):
 
 
 def read_reset(num_envs: int, seed: Any, options: Any) -> ResetRequest:
-    """Check the arguments of `reset`."""
+    """Check the arguments of a batch's `reset`, and take `reset_mask` out of the options."""
     mask = None
     if options is not None:
         require_type("options", options, Mapping, "a dict")
@@ -78,7 +78,10 @@ def read_values(num_envs: int, name: str, values: Any) -> Sequence[Any] | None:
 
 
 def read_workers(wanted: Any, num_envs: int, name: str = "num_workers") -> int:
-    """Return how many workers share the envs. None is one an env, and "auto" one a core."""
+    """Return how many workers share the envs, which is at most `num_envs`.
+
+    `wanted` is a number, None for one an env, or "auto" for one a core. An error calls it `name`.
+    """
     if isinstance(wanted, str) and wanted != "auto":
         raise InvalidValue(f'{name}: expected a number or "auto", found {wanted!r}')
     if wanted is None:
@@ -94,7 +97,7 @@ def read_timeout(timeout: Any) -> float | None:
 
 
 def refuse_ended(indices: Sequence[int]) -> NoReturn:
-    """Refuse to step envs whose episodes have ended while autoreset is disabled."""
+    """Raise `ResetNeeded` for a step of these envs, which have ended with autoreset disabled."""
     raise ResetNeeded(
         f"the episodes of envs {describe(list(indices))} have ended, and autoreset is disabled: "
         'call reset(options={"reset_mask": terminated | truncated}) first'
@@ -102,7 +105,10 @@ def refuse_ended(indices: Sequence[int]) -> NoReturn:
 
 
 def refuse_until_reset(interruption: str | None) -> NoReturn:
-    """Refuse a call on a batch that was never reset, or whose last call stopped half-way."""
+    """Raise `ResetNeeded` for a batch whose last call stopped half-way, or that was never reset.
+
+    `interruption` says what stopped that call, and is None in the second case.
+    """
     if interruption is None:
         raise ResetNeeded("the batch has no observations yet: reset() all of its envs first")
     raise ResetNeeded(

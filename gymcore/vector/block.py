@@ -28,13 +28,19 @@ class BlockStep(NamedTuple):
 
 
 class EnvBlock:
-    """The envs of a batch from index `first` on. An exception gets a note of its env's index."""
+    """The envs of a batch from index `first` on, each built by a function in `env_fns`.
+
+    An exception gets a note of its env's index. If one cannot be built, the others are closed.
+    Plugins may use `envs`, `call`, `set_attr` and `close`. The rest is internal.
+    """
+
+    envs: list[Env]
 
     def __init__(
         self, env_fns: Iterable[Callable[[], Env]], mode: AutoresetMode, first: int = 0
     ) -> None:
         self.mode, self.first = mode, first
-        self.envs: list[Env] = []
+        self.envs = []
         #: How many envs the latest `reset` or `step` got through.
         self.progress = 0
         try:

@@ -15,7 +15,10 @@ _PLAIN = {float: np.dtype(float), bool: np.dtype(bool)}
 
 
 def add_info(infos: dict[str, Any], info: Any, index: int, num_envs: int) -> dict[str, Any]:
-    """Put the `info` of env `index` into `infos`, widening any array that cannot hold it."""
+    """Put the `info` of env `index` into the batch's `infos`, which begin empty, and return those.
+
+    An array that cannot hold the new value is replaced by a wider one.
+    """
     if type(info) is not dict and not isinstance(info, Mapping):
         raise InvalidType(f"the info of env {index}: expected a dict, found {describe(info)}")
     for key, value in info.items():
@@ -88,7 +91,10 @@ def info_of(infos: dict[str, Any], index: int) -> dict[str, Any]:
 
 
 def final_observations(space: Space, batch: Any, ended: Array) -> Array:
-    """Return `infos["final_obs"]`: a copy of each ended env's observation, None elsewhere."""
+    """Return `infos["final_obs"]`: a copy of each ended env's observation, None elsewhere.
+
+    `space` is one env's, `batch` holds all the observations, and `ended` is a boolean mask.
+    """
     indices = np.flatnonzero(ended)
     final = np.empty(len(ended), object)
     final[indices] = np.fromiter(_take(space, batch, indices), object, len(indices))

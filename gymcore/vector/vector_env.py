@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from gymcore.envs.registration import EnvSpec
 
 ArrayType = TypeVar("ArrayType", default=Any)
+#: What a batch's `step` returns, given the type of its observations and that of its other arrays.
 BatchResult: TypeAlias = tuple[ObsType, ArrayType, ArrayType, ArrayType, dict[str, Any]]
 
 
@@ -132,7 +133,11 @@ class VectorEnv(Layer, DefaultsToAny, Generic[ObsType, ActType, ArrayType]):
 
 
 class Backend(VectorEnv[ObsType, ActType, Array], Generic[ObsType, ActType]):
-    """A batch of NumPy arrays in which each env has a generator and frames of its own."""
+    """A batch of NumPy arrays in which each env has a generator and frames of its own.
+
+    A subclass implements `reset`, `step`, `call` and `set_attr`. The last two then serve
+    `np_random`, `np_random_seed` and `render`.
+    """
 
     _has_own_generator = False
 

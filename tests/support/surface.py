@@ -1,0 +1,137 @@
+"""What the core adds to Gymnasium's API. Run this module to print `tests/public_names.txt`."""
+
+import importlib
+import inspect
+import pkgutil
+import re
+from functools import partial
+from types import FunctionType, MethodType
+
+import gymcore
+from tests.support.site import ROOT
+
+# Gymnasium's cannot be imported without a large package, so these have nothing to be compared with.
+UNCOMPARED = re.compile("jax|torch|save_video", re.I)
+ABSENT = object()
+# What the docs exempt: constructors that only gymcore calls, and a class that is public in part.
+RESULTS = {"gymcore.Snapshot", "gymcore.discovery.Plugin", "gymcore.testing.Outcome"}
+PUBLIC_MEMBERS = {"gymcore.vector.block.EnvBlock": {"envs", "call", "set_attr", "close"}}
+
+
+def _section(page, heading):
+    return (ROOT / "docs" / page).read_text().partition(f"## {heading}\n")[2].partition("\n#")[0]
+
+
+def documented():
+    """Return the names that the docs promise beyond Gymnasium's."""
+    for_all = _section("architecture.md", "Public names")
+    rows = re.findall(r"^\| `(gymcore[\w.]*)` \| (.*?) \|", for_all, re.M)
+    names = [f"{module}.{name}" for module, cell in rows for name in re.findall(r"`(\w+)`", cell)]
+    for_plugins = _section("plugins.md", "What a plugin may import")
+    return names + re.findall(r"^\| `(gymcore[\w.]+)` \|", for_plugins, re.M)
+
+
+def find(path):
+    """Return what `from MODULE import NAME` gives, or a member of that."""
+    module, _, name = path.rpartition(".")
+    try:
+        holder = importlib.import_module(module or name)
+    except ModuleNotFoundError:
+        holder = find(module)
+    if not module or holder is ABSENT:
+        return holder
+    if (found := getattr(holder, name, ABSENT)) is not ABSENT or not inspect.ismodule(holder):
+        return found
+    try:
+        return importlib.import_module(path)
+    except ModuleNotFoundError:
+        return ABSENT
+
+
+def gymnasiums(path):
+    """Return what Gymnasium has in the place of gymcore's `path`."""
+    return find(path.replace("gymcore", "gymnasium", 1))
+
+
+def is_added(path):
+    return gymnasiums(path) is ABSENT
+
+
+def exported():
+    """Yield what each public module defines, or lists in its `__all__`."""
+    promised = {path.rpartition(".")[0] for path in documented()}
+    modules = [each.name for each in pkgutil.walk_packages(gymcore.__path__, "gymcore.")]
+    for path in ("gymcore", *modules):
+        if "._" in path or UNCOMPARED.search(path):
+            continue
+        if path not in promised and is_added(path):
+            continue
+        module = importlib.import_module(path)
+        names = getattr(module, "__all__", None)
+        if names is None:
+            own = [n for n, x in vars(module).items() if getattr(x, "__module__", None) == path]
+            # Each error is public. Elsewhere, a module may have helpers for its neighbours.
+            is_whole = module is gymcore.error
+            names = [n for n in own if is_whole or not is_added(f"{path}.{n}")]
+        yield from (f"{path}.{n}" for n in names if n[0] != "_" and not UNCOMPARED.search(n))
+
+
+def _arguments(function):
+    if inspect.isclass(function):
+        function = function.__init__
+    if not isinstance(function, FunctionType | MethodType | partial):
+        return []
+    parameters = inspect.signature(function).parameters.values()
+    named = [p.name for p in parameters if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)]
+    return [name for name in named if name != "self" and name[0] != "_"]
+
+
+def _members(cls):
+    """Return the names in the bodies of a class and of those of its bases that are the core's."""
+    bases = [base for base in cls.__mro__ if base.__module__.startswith("gymcore")]
+    names = {n for base in bases for n in (*vars(base), *inspect.get_annotations(base))}
+    return {name for name in names if name[0] != "_"}
+
+
+def _has_member(theirs, name):
+    if theirs is ABSENT:
+        return False
+    bases = [base for base in theirs.__mro__ if base.__module__.startswith("gymnasium")]
+    attribute = re.compile(rf"self\.{name}\b|^    {name}:", re.M)
+    return hasattr(theirs, name) or any(attribute.search(inspect.getsource(b)) for b in bases)
+
+
+def _line(path, ours, theirs, is_new):
+    arguments = [name for name in _arguments(ours) if name not in _arguments(theirs)]
+    if arguments and path not in RESULTS:
+        yield f"{path}({'' if is_new else '..., '}{', '.join(arguments)})"
+    elif is_new:
+        yield path
+
+
+def additions():
+    """Return a line for each added name or member, and for each function with added arguments."""
+    promised = documented()
+    # A thing with several paths is described once, at one that Gymnasium has if there is any.
+    paths = sorted({*exported(), *promised}, key=lambda p: (is_added(p), p.count("."), p))
+    classes = {find(path) for path in paths if inspect.isclass(find(path))}
+    lines, seen = [], []
+    for path in paths:
+        ours, theirs = find(path), gymnasiums(path)
+        is_repeat = any(ours is each for each in seen)
+        if not is_repeat:
+            lines += _line(path, ours, theirs, theirs is ABSENT)
+        elif path in promised:
+            lines.append(path)
+        seen.append(ours)
+        if inspect.isclass(ours) and not is_repeat:
+            inherited = {n for base in ours.__mro__[1:] if base in classes for n in _members(base)}
+            members = _members(ours) - inherited
+            for name in members & PUBLIC_MEMBERS.get(path, members):
+                pair = getattr(ours, name, None), getattr(theirs, name, None)
+                lines += _line(f"{path}.{name}", *pair, not _has_member(theirs, name))
+    return sorted(lines)
+
+
+if __name__ == "__main__":
+    print(*additions(), sep="\n")
