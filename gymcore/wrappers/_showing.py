@@ -32,7 +32,7 @@ class Showing(RecordConstructorArgs):
         self._window = Window("gymcore" if env.spec is None else env.spec.id)
 
     @property
-    def render_mode(self) -> str:
+    def render_mode(self) -> Any:
         """Always `"human"`."""
         return "human"
 

@@ -72,7 +72,7 @@ class RenderCollection(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstr
         return collected
 
 
-class HumanRendering(Showing, Wrapper[ObsType, ActType, ObsType, ActType]):
+class HumanRendering(Showing, Wrapper[ObsType, ActType, ObsType, ActType]):  # type: ignore[override]
     """Shows the frames of an env that renders to arrays in a window, at its `render_fps`."""
 
     def __init__(self, env: Env[ObsType, ActType]) -> None:

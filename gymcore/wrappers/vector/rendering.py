@@ -22,7 +22,7 @@ def _aspect(name: str, pair: Any) -> float:
     return float(pair[0] / pair[1])
 
 
-class HumanRendering(Showing, VectorWrapper[ObsType, ActType, ObsType, ActType, ArrayType]):
+class HumanRendering(Showing, VectorWrapper[ObsType, ActType, ObsType, ActType, ArrayType]):  # type: ignore[override]
     """Shows all envs in one window, of `screen_size` (width, height) or the size of one frame."""
 
     def __init__(self, env: VectorEnv, screen_size: tuple[int, int] | None = None) -> None:
