@@ -98,17 +98,11 @@ class AsyncVectorEnv(RemoteBackend[ObsType, ActType]):
         if max_concurrency is not None:
             require_integer("max_concurrency", max_concurrency, 1)
         layout.check_observation_mode(observation_mode)
-        self.shared_memory, self.copy, self.context, self.daemon = (
-            shared_memory,
-            copy,
-            context,
-            daemon,
-        )
+        self.shared_memory, self.copy = shared_memory, copy
+        self.context, self.daemon = context, daemon
         self.observation_mode, self.max_concurrency = observation_mode, max_concurrency
-        self.autoreset_mode, self.num_workers = (
-            AutoresetMode(autoreset_mode),
-            arguments.read_workers(num_workers, count),
-        )
+        self.autoreset_mode = AutoresetMode(autoreset_mode)
+        self.num_workers = arguments.read_workers(num_workers, count)
         self._recovery = Recovery(count, on_failure, max_restarts)
         starter = (
             context
@@ -228,19 +222,15 @@ class AsyncVectorEnv(RemoteBackend[ObsType, ActType]):
 
     def step_wait(self, timeout: float | None = None) -> BatchResult[ObsType, Array]:
         """Return the results of `step_async`."""
-        return self._results(*self._collect(self._wait(_STEPPING, timeout).replies))
+        return self._results(self._wait(_STEPPING, timeout).replies)
 
-    def _results(
-        self, observations: Any, numbers: Any, infos: dict[str, Any]
-    ) -> BatchResult[Any, Any]:
+    def _results(self, bodies: dict[int, bytes]) -> BatchResult[Any, Any]:
+        observations, numbers, infos = self._collect(bodies)
         if (area := self._crew.area) is None:
             rewards, terminated, truncated = map(np.concatenate, zip(*numbers, strict=True))
         else:
-            rewards, terminated, truncated = (
-                area.rewards.copy(),
-                area.terminated.copy(),
-                area.truncated.copy(),
-            )
+            rewards = area.rewards.copy()
+            terminated, truncated = area.terminated.copy(), area.truncated.copy()
         if self.autoreset_mode is _DISABLED:
             self._ended = terminated | truncated
         if self._recovery.is_on:
@@ -257,7 +247,7 @@ class AsyncVectorEnv(RemoteBackend[ObsType, ActType]):
             return self.step_wait()
         self._before, self._interruption = None, INTERRUPTED
         if (exchange := pool.run_briefly(_STEP)) is None:
-            return self._results(*self._collect({}))
+            return self._results({})
         self._exchange, self._state = exchange, _STEPPING
         return self.step_wait()
 
@@ -272,11 +262,7 @@ class AsyncVectorEnv(RemoteBackend[ObsType, ActType]):
     def call_async(self, name: str, /, *args: Any, **kwargs: Any) -> None:
         """Begin calling a method of each env, or reading an attribute."""
         self._check_call(name)
-        self._begin(
-            _CALLING,
-            Kind.CALL,
-            dict.fromkeys(self._everyone, pack((name, args, kwargs))),
-        )
+        self._begin(_CALLING, Kind.CALL, dict.fromkeys(self._everyone, pack((name, args, kwargs))))
 
     def call_wait(self, timeout: float | None = None) -> tuple[Any, ...]:
         """Return the results of `call_async`."""

@@ -22,8 +22,9 @@ class BlockStep(NamedTuple):
     """The results of a step, apart from the observations, which the block keeps."""
 
     rewards: list[Any]
-    terminated: list[bool]
-    truncated: list[bool]
+    #: A byte for each env, as in a boolean array, so they reach one without being converted.
+    terminated: bytearray
+    truncated: bytearray
     infos: Infos
 
 
@@ -82,7 +83,7 @@ class EnvBlock:
         """Step each env with its action, or reset it, as the autoreset mode says."""
         observations, ended, count = self.observations, self.ended, len(self.envs)
         rewards: list[Any] = [0.0] * count
-        terminations, truncations = [False] * count, [False] * count
+        terminations, truncations = bytearray(count), bytearray(count)
         infos: Infos = []
         place = 0
         try:

@@ -137,11 +137,8 @@ def stack_rewards(rewards: list[Any], first: int = 0) -> Array:
 def stack_numbers(result: BlockStep, first: int = 0) -> tuple[Array, Array, Array]:
     """Return the rewards and the two flags of a block's step as arrays."""
     rewards, terminated, truncated, _ = result
-    return stack_rewards(rewards, first), _stack_flags(terminated), _stack_flags(truncated)
-
-
-def _stack_flags(flags: list[bool]) -> Array:
-    return np.frombuffer(bytearray(flags), _BOOL)  # several times quicker than np.array
+    stacked = stack_rewards(rewards, first)
+    return stacked, np.frombuffer(terminated, _BOOL), np.frombuffer(truncated, _BOOL)
 
 
 def stack_infos(infos: Infos, num_envs: int) -> dict[str, Any]:

@@ -23,6 +23,7 @@ from gymcore.vector.workers.parcels import Failure, pack, pack_data
 
 # Waking a sleeping process takes longer than a light step, so a worker stays awake this long.
 _SPIN_SECONDS = 300e-6
+_DONE, _CLOSE = int(Kind.DONE), int(Kind.CLOSE)
 
 
 def main(
@@ -58,9 +59,6 @@ def main(
                 os.sched_yield()  # at once, as the parent may be waiting for this core
                 while not watch.wait(0) and time.perf_counter() < until:
                     os.sched_yield()
-
-
-_DONE, _CLOSE = int(Kind.DONE), int(Kind.CLOSE)
 
 
 class Worker:
@@ -115,7 +113,8 @@ class Worker:
             area.close()
             rows = self._rows
             self._shared = [None if each is None else each[rows] for each in area.observations]
-            self._results = area.rewards[rows], area.terminated[rows], area.truncated[rows]
+            flags = (each[rows].data.cast("B") for each in (area.terminated, area.truncated))
+            self._results = area.rewards[rows], *flags
         self._files.close()
         self._is_all_shared = all(each is not None for each in self._shared)
         self._out = _destination(self._space, self._shared, len(self._env_fns))
@@ -135,11 +134,11 @@ class Worker:
         usual = self._usual_actions
         actions = self._read_actions(body) if body or usual is None else usual.copy()
         result: BlockStep = self._block.step(actions)
-        numbers = layout.stack_numbers(result, self._block.first)
         if self._area is None:
-            return self._report(result.infos, numbers)
+            return self._report(result.infos, layout.stack_numbers(result, self._block.first))
         rewards, terminated, truncated = self._results
-        rewards[...], terminated[...], truncated[...] = numbers
+        rewards[...] = layout.stack_rewards(result.rewards, self._block.first)
+        terminated[:], truncated[:] = result.terminated, result.truncated
         return self._report(result.infos, None)
 
     def _read_actions(self, body: bytes) -> Any:
