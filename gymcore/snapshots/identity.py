@@ -18,7 +18,7 @@ _MOST_BOUNDS = 1024
 def stack_of(env: Any, known: Container[int] = ()) -> list[Any]:
     """Return the layers of a stack that are no bystanders, innermost first."""
     layers = []
-    while id(env) not in known:
+    while not known or id(env) not in known:
         if not env._is_bystander:
             layers.append(env)
         if not isinstance(env, OuterLayer):

@@ -116,13 +116,8 @@ def capture_space(capture: "Capture", space: Space) -> Node:
         generator = space._promised_seed
     else:
         generator = capture.value(generator)
-    parts = space._subspaces()
-    return [
-        "space",
-        space._signature or identity.signature(space),
-        generator,
-        [*map(capture.value, parts)],
-    ]
+    parts = [*map(capture.value, inner)] if (inner := space._subspaces()) else []
+    return ["space", space._signature or identity.signature(space), generator, parts]
 
 
 def rebuild_space(plan: "Rebuild", node: Node, now: Any) -> Any:

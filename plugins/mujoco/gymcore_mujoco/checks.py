@@ -59,6 +59,6 @@ def require_vector(
         raise error(f"{name}: expected {size} numbers, found {reprlib.repr(value)}")
     if vector.shape != (size,):
         raise error(f"{name}: expected shape {(size,)}, found {vector.shape}")
-    if np.count_nonzero(vector != vector):
+    if any(map(math.isnan, vector.tolist())):  # for so few numbers, quicker than NumPy
         raise error(f"{name}[{np.isnan(vector).argmax()}]: expected a number, found nan")
     return vector

@@ -5,11 +5,6 @@ from typing import Any
 import numpy as np
 
 
-def join(*parts: Any) -> Any:
-    """Return a new vector of `parts`, end to end."""
-    return np.concatenate(parts, axis=-1)
-
-
 def flat(table: Any) -> Any:
     """Return a table with a row for each body as one vector."""
     return table.reshape(*table.shape[:-2], -1)

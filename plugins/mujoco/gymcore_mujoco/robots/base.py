@@ -17,7 +17,7 @@ from gymcore.spaces import Box
 from gymcore.spaces.actions import check_action
 from gymcore_mujoco.mujoco_env import MujocoEnv
 from gymcore_mujoco.robots.arguments import FOR_THE_ENGINE, checked, signature_of
-from gymcore_mujoco.robots.arrays import as_floats, join, sum_of_squares
+from gymcore_mujoco.robots.arrays import as_floats, sum_of_squares
 
 if TYPE_CHECKING:
     from gymcore_mujoco.batch import MujocoVectorEnv
@@ -129,7 +129,7 @@ class Robot(MujocoEnv):
         return self.np_random.uniform(-reach, reach, size)
 
     def _get_obs(self) -> Any:
-        return join(*self._observed().values())
+        return np.concatenate([*self._observed().values()], axis=-1)
 
     def _observed(self) -> dict[str, Any]:
         """Return the parts of the observation, by name."""
@@ -143,7 +143,7 @@ class Robot(MujocoEnv):
         """Refuse a model that lacks something which the rules read."""
 
     def _landmark(self) -> Any:
-        """Return a copy of what `_outcome` needs to know of the state before a step."""
+        """Return what `_outcome` needs to know of the state before a step, safe from that step."""
 
     def _outcome(self, before: Any, action: Any) -> Outcome:
         """Judge the step that has just been simulated."""

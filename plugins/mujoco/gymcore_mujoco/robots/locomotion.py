@@ -17,7 +17,8 @@ class Roamer(Robot):
 
     def _observed(self) -> dict[str, Any]:
         hidden = self.ground_axes if self._exclude_current_positions_from_observation else 0
-        return {"qpos": self.data.qpos[..., hidden:], "qvel": self.data.qvel}
+        data = self.data
+        return {"qpos": data.qpos[..., hidden:], "qvel": data.qvel}
 
     def _structure(self, sizes: dict[str, int]) -> dict[str, int]:
         return {"skipped_qpos": self.model.nq - sizes["qpos"], **sizes}
@@ -40,22 +41,24 @@ class Runner(Roamer):
     _forward_reward_weight: float
 
     def _landmark(self) -> Any:
-        return self.data.qpos[..., : self.ground_axes].copy()
+        # On a line it is a scalar, on which arithmetic is much quicker than on an array of one.
+        return self.data.qpos.T[0] if self.ground_axes == 1 else self.data.qpos[..., :2].copy()
 
     def _outcome(self, before: Any, action: Any) -> Outcome:
-        after = self._landmark()
-        velocity = ((after - before) / self.dt).T
-        speed = velocity[0]
+        after, is_on_a_line = self._landmark(), self.ground_axes == 1
+        velocity = (after - before) / self.dt
+        speed = velocity if is_on_a_line else velocity.T[0]
         reward, terms = self._get_rew(speed, action)
         if self.version > 4:
             info = self._whereabouts()
         else:
-            info = place_info(after) if self.ground_axes == 2 else {"x_position": after.T[0]}
+            info = {"x_position": after} if is_on_a_line else place_info(after)
             terms = {key: terms[later] for key, later in self.v4_terms.items()}
         info["x_velocity"] = speed
-        if self.ground_axes == 2:
-            info["y_velocity"] = velocity[1]
-        return reward, self.terminated, info | terms
+        if not is_on_a_line:
+            info["y_velocity"] = velocity.T[1]
+        info |= terms
+        return reward, self.terminated, info
 
     def _get_rew(self, x_velocity: Any, action: Any) -> tuple[Any, Info]:
         progress, effort = self._forward_reward_weight * x_velocity, self.control_cost(action)
