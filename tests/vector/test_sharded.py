@@ -455,6 +455,29 @@ def test_an_attribute_that_is_set_after_a_restart_is_in_snapshots(hosts):
 
 
 @REPLACED
+@pytest.mark.parametrize(("hangs", "restarts"), [(True, 1), (False, 2)], ids=["hang", "crash"])
+@pytest.mark.parametrize("command", ["call", "set_attr", "save"])
+def test_a_call_that_always_fails_does_not_use_up_the_restarts(command, hangs, restarts):
+    class Fragile(Here):
+        def send(self, messages):
+            if 0 in messages and pickle.loads(messages[0])[0] == command:
+                self.hung.add(0) if hangs else self.shards.pop(0)
+            super().send(messages)
+
+    envs = sharded(hosts=Fragile(), on_failure="restart", max_restarts=5, timeout=0.01)
+    envs.reset()
+    calls = {
+        "call": lambda: envs.call("gravity"),
+        "set_attr": lambda: envs.set_attr("gravity", 3.0),
+        "save": lambda: gym.snapshot(envs),
+    }
+    with pytest.raises(WorkerError, match="envs 0 to 1"):
+        calls[command]()
+    assert envs.restarts == restarts
+    assert envs.step([0] * 4)[4]["worker_failed"].tolist() == [True, True, False, False]
+
+
+@REPLACED
 def test_a_replacement_that_dies_is_replaced_up_to_max_restarts(hosts):
     envs = sharded(hosts=hosts, on_failure="restart", max_restarts=3)
     envs.reset()

@@ -119,7 +119,7 @@ class ShardedVectorEnv(RemoteBackend[ObsType, ActType]):
         """Finish a step, or a reset of the envs `reached`, and return observations and infos."""
         fleet = self._fleet
         try:
-            fleet.raise_failure(fleet.finish(round, timeout))
+            fleet.raise_failure(fleet.finish(round, timeout, may_repeat=True))
             parts = round.in_order()
             observations = joining.join_observations(self.single_observation_space, parts)
             infos = joining.join_infos(parts, fleet.shares)

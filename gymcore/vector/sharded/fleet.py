@@ -20,7 +20,7 @@ from gymcore.vector.sharded.hosts import Hosts
 from gymcore.vector.workers.crew import pack_bequests
 from gymcore.vector.workers.parcels import Failure, pack
 from gymcore.vector.workers.pool import WorkerTimeout
-from gymcore.vector.workers.recovery import Legacy, Recovery
+from gymcore.vector.workers.recovery import Legacy, Recovery, refuse_to_repeat
 
 # A time-out that suits a step would not let a new process do its imports, or compile.
 _BUILD_SECONDS = 60.0
@@ -103,9 +103,12 @@ class Fleet:
         self.hosts.send(messages)
         return Round(messages)
 
-    def finish(self, round: Round, timeout: float | None = None) -> Round:
-        """Wait for the answers. A shard that is lost is replaced and asked again, or raises."""
-        seconds = self.timeout if timeout is None else timeout
+    def finish(self, round: Round, timeout: float | None = None, may_repeat: bool = False) -> Round:
+        """Wait for the answers. A shard that is lost is replaced and asked again, or raises.
+
+        A step or a reset `may_repeat` for as long as there are restarts left.
+        """
+        seconds, retried = self.timeout if timeout is None else timeout, set[int]()
         while True:
             self._wait(round, seconds, despite_loss=self.recovery.is_on)
             if not round.lost:
@@ -119,6 +122,9 @@ class Fleet:
             except BaseException as error:
                 self.ruin = error
                 raise
+            if not may_repeat:
+                refuse_to_repeat(lost, retried)
+            retried.update(lost)
             self.hosts.send({place: round.messages[place] for place in lost})
 
     def _wait(self, round: Round, seconds: float | None, despite_loss: bool = True) -> None:

@@ -21,7 +21,7 @@ from gymcore.vector.workers.area import IS_SUPPORTED, Area
 from gymcore.vector.workers.channel import Kind
 from gymcore.vector.workers.parcels import Failure, pack
 from gymcore.vector.workers.pool import Exchange, Pool, WorkerTimeout
-from gymcore.vector.workers.recovery import Recovery
+from gymcore.vector.workers.recovery import Recovery, refuse_to_repeat
 
 # A time-out that suits a step would not let Python start, or a constructor do its imports.
 _START_SECONDS, _IMPORT_SECONDS = 60.0, 2.0
@@ -107,7 +107,6 @@ class Crew:
         """Wait for `exchange`. A worker that is lost is replaced and asked again, or raises."""
         seconds = self.timeout if timeout is None else timeout
         seconds = math.inf if seconds is None else seconds
-        # A call that crashes or hangs would do so again, and use up every restart.
         may_repeat, retried = exchange.kind in (Kind.STEP, Kind.RESET), set[int]()
         while True:
             deadline = time.monotonic() + seconds
@@ -127,9 +126,8 @@ class Crew:
             except BaseException as error:
                 self.ruin = error
                 raise
-            for place, cause in () if may_repeat else sorted(exchange.lost.items()):
-                if place in retried or isinstance(cause, WorkerTimeout):
-                    raise cause
+            if not may_repeat:
+                refuse_to_repeat(exchange.lost, retried)
             retried.update(exchange.lost)
             exchange.queue.extend(exchange.lost)
             exchange.lost = {}

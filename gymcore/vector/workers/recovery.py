@@ -1,6 +1,6 @@
 """Carrying on after a worker is lost: what its envs report, and how they are seeded."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,6 +30,16 @@ class Legacy(NamedTuple):
         if self.observations is not None:
             block.envs = list(map(Successor, block.envs, self.observations, self.seeds))
             block.observations = list(self.observations)
+
+
+def refuse_to_repeat(lost: dict[int, WorkerError], retried: Container[int]) -> None:
+    """Raise unless a call that is no step or reset should go to the `lost` workers' replacements.
+
+    One that has hung, or has crashed twice, would do so again and use up every restart.
+    """
+    for place, cause in sorted(lost.items()):
+        if place in retried or isinstance(cause, TimeoutError):
+            raise cause
 
 
 class Recovery:
