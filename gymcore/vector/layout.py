@@ -1,6 +1,7 @@
 """The spaces of a batch of single envs, and moving values between the envs and the batch."""
 
 import copy
+import itertools
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -83,6 +84,18 @@ def adopt(
         batch.observation_space = batch_space(single, batch.num_envs)
     else:
         batch.observation_space = batch_differing_spaces([o.observation_space for o in outlines])
+
+
+def share_out(num_envs: int, num_workers: int) -> list[range]:
+    """Return the run of envs that each worker holds. Their lengths differ by one at most."""
+    edges = [num_envs * place // num_workers for place in range(num_workers + 1)]
+    return list(itertools.starmap(range, itertools.pairwise(edges)))
+
+
+def name_worker(envs: range) -> str:
+    """Return what messages call the worker that holds `envs`."""
+    first, last = envs[0], envs[-1]
+    return f"worker of env {first}" if first == last else f"worker of envs {first} to {last}"
 
 
 def split_actions(batch: VectorEnv, actions: Any) -> list[Any]:

@@ -14,11 +14,10 @@ import cloudpickle
 from gymcore import logger
 from gymcore.error import WorkerError
 from gymcore.spaces import Space
-from gymcore.vector.layout import Outline
+from gymcore.vector.layout import Outline, name_worker, share_out
 from gymcore.vector.sharded.engine import BatchFn
 from gymcore.vector.sharded.hosts import Hosts
-from gymcore.vector.workers.crew import pack_bequests
-from gymcore.vector.workers.parcels import Failure, pack
+from gymcore.vector.workers.parcels import Failure, pack, pack_bequests
 from gymcore.vector.workers.pool import WorkerTimeout
 from gymcore.vector.workers.recovery import Legacy, Recovery, refuse_to_repeat
 
@@ -61,8 +60,7 @@ class Fleet:
         timeout: float | None,
     ) -> None:
         self.hosts, self.recovery, self.timeout = hosts, recovery, timeout
-        edges = [num_envs * place // num_workers for place in range(num_workers + 1)]
-        self.shares = list(itertools.starmap(range, itertools.pairwise(edges)))
+        self.shares = share_out(num_envs, num_workers)
         #: The error that every call raises, once a shard is lost for good.
         self.ruin: BaseException | None = None
         self.owner = os.getpid()
@@ -174,9 +172,7 @@ class Fleet:
             raise error
 
     def _name(self, place: int) -> str:
-        first, last = self.shares[place][0], self.shares[place][-1]
-        envs = f"env {first}" if first == last else f"envs {first} to {last}"
-        return f"worker of {envs} ({self.hosts.describe(place)})"
+        return f"{name_worker(self.shares[place])} ({self.hosts.describe(place)})"
 
     def close(self, seconds: float) -> None:
         """End the shards. Raise what an env's `close` raised, and warn if one was cut short."""

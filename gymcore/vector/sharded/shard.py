@@ -1,13 +1,12 @@
 """The far end of a sharded batch: messages in, and answers out."""
 
 import pickle
-from contextlib import suppress
 from typing import Any
 
 from gymcore.error import WorkerError
 from gymcore.vector.sharded.engine import Engine
 from gymcore.vector.sharded.joining import Part
-from gymcore.vector.workers.parcels import Failure, pack, pack_data
+from gymcore.vector.workers.parcels import Failure, accept_bequests, pack, pack_data
 from gymcore.vector.workers.recovery import Legacy
 
 
@@ -45,9 +44,7 @@ class Shard:
         options: dict[str, Any],
         legacy: Legacy | None,
     ) -> list[Any]:
-        for bequest in bequests:
-            with suppress(Exception):  # it may be of an env that this batch does not use
-                pickle.loads(bequest)()
+        accept_bequests(bequests)
         self._engine = engine = Engine(pickle.loads(batch_fn), rows, options)
         if legacy is not None:
             engine.inherit(legacy)

@@ -1,6 +1,5 @@
 """A batch's workers as a whole: setting them up, running a command, and replacing the lost."""
 
-import itertools
 import math
 import pickle
 import socket
@@ -11,15 +10,15 @@ from typing import Any
 
 import cloudpickle
 
-from gymcore import _inheritance, logger
+from gymcore import logger
 from gymcore.core import Env
 from gymcore.error import WorkerError
 from gymcore.spaces import Space
-from gymcore.vector.layout import Outline
+from gymcore.vector.layout import Outline, share_out
 from gymcore.vector.vector_env import AutoresetMode
 from gymcore.vector.workers.area import IS_SUPPORTED, Area
 from gymcore.vector.workers.channel import Kind
-from gymcore.vector.workers.parcels import Failure, pack
+from gymcore.vector.workers.parcels import Failure, pack, pack_bequests
 from gymcore.vector.workers.pool import Exchange, Pool, WorkerTimeout
 from gymcore.vector.workers.recovery import Recovery, refuse_to_repeat
 
@@ -41,8 +40,7 @@ class Crew:
     ) -> None:
         self.pool, self.recovery, self.timeout = pool, recovery, timeout
         self._env_fns, self._mode = env_fns, mode
-        edges = [len(env_fns) * place // num_workers for place in range(num_workers + 1)]
-        self.blocks = list(itertools.starmap(range, itertools.pairwise(edges)))
+        self.blocks = share_out(len(env_fns), num_workers)
         self.area: Area | None = None
         #: The error that every call raises, once a worker is lost for good.
         self.ruin: BaseException | None = None
@@ -192,13 +190,3 @@ def _pack_fns(env_fns: list[Callable[[], Env]], envs: range) -> bytes:
     except Exception as error:
         error.add_note(f"The function of env {envs.start}, or one after it, cannot be pickled.")
         raise
-
-
-def pack_bequests() -> list[bytes]:
-    """Return what a worker that is not forked must call, to know the ids registered here."""
-    packed = []
-    for source in _inheritance.sources:
-        for bequest in source():
-            with suppress(Exception):  # what cannot be pickled is missed only if it is used
-                packed.append(cloudpickle.dumps(bequest))
-    return packed

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import cloudpickle
 
+from gymcore import _inheritance
 from gymcore.error import WorkerError
 
 
@@ -38,6 +39,23 @@ def pack_data(value: Any) -> bytes:
         buffer = io.BytesIO()
         _ClassesByValue(buffer, pickle.HIGHEST_PROTOCOL).dump(value)
         return buffer.getvalue()
+
+
+def pack_bequests() -> list[bytes]:
+    """Return what a worker that is not forked must call, to know the ids registered here."""
+    packed = []
+    for source in _inheritance.sources:
+        for bequest in source():
+            with suppress(Exception):  # what cannot be pickled is missed only if it is used
+                packed.append(cloudpickle.dumps(bequest))
+    return packed
+
+
+def accept_bequests(packed: list[bytes]) -> None:
+    """Call, in a worker, what `pack_bequests` returned."""
+    for bequest in packed:
+        with suppress(Exception):  # it may be of an env that this batch does not use
+            pickle.loads(bequest)()
 
 
 class WorkerTraceback(Exception):

@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from gymcore.error import WorkerError
+from gymcore.vector.layout import name_worker
 from gymcore.vector.utils.misc import clear_mpi_env_vars
 from gymcore.vector.workers import worker
 from gymcore.vector.workers.channel import Channel, Kind, Watch, bare, keep_private
@@ -65,8 +66,7 @@ class Handle:
         self.watch.add(self.number)
 
     def __str__(self) -> str:
-        first, last = self.envs[0], self.envs[-1]
-        return f"worker of env {first}" if first == last else f"worker of envs {first} to {last}"
+        return name_worker(self.envs)
 
     def note_death(self) -> WorkerError:
         """Return the error that says how the worker ended."""

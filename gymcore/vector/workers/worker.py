@@ -19,7 +19,7 @@ from gymcore.vector.block import BlockStep, EnvBlock, Infos
 from gymcore.vector.workers import lifeline
 from gymcore.vector.workers.area import Area
 from gymcore.vector.workers.channel import Channel, Kind, Watch
-from gymcore.vector.workers.parcels import Failure, pack, pack_data
+from gymcore.vector.workers.parcels import Failure, accept_bequests, pack, pack_data
 
 # Waking a sleeping process takes longer than a light step, so a worker stays awake this long.
 _SPIN_SECONDS = 300e-6
@@ -91,9 +91,7 @@ class Worker:
     def _start(self, body: bytes) -> bytes:
         if self._env_fns is None:
             bequests, env_fns = pickle.loads(body)
-            for bequest in bequests:
-                with suppress(Exception):  # it may be of an env that this batch does not use
-                    pickle.loads(bequest)()
+            accept_bequests(bequests)
             self._env_fns = pickle.loads(env_fns)
         return b""
 
