@@ -3,6 +3,7 @@ import copy
 import pytest
 
 import gymcore as gym
+from gymcore.error import SnapshotError
 
 
 @pytest.mark.parametrize(
@@ -17,5 +18,5 @@ def test_an_edit_that_has_moved_nothing_yet_is_not_dropped(edit):
     env = gym.make("BipedalWalker-v3").unwrapped
     env.reset(seed=0)
     edit(env)
-    with pytest.raises(ValueError, match="not recorded"):
+    with pytest.raises(SnapshotError, match="not recorded"):
         copy.deepcopy(env)

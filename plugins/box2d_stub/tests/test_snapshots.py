@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 import gymcore
 from gymcore.envs.box2d import LunarLander
 from gymcore.envs.box2d.lunar_lander import heuristic
-from gymcore.error import InvalidValue, ResetNeeded
+from gymcore.error import ResetNeeded, SnapshotError
 from gymcore.utils import EzPickle
 from tests.support.compare import assert_same, assert_same_from_here
 
@@ -124,10 +124,10 @@ def test_an_edit_that_cannot_be_replayed_is_refused_and_changes_nothing():
     source.unwrapped.legs[0].joint.motorSpeed = 5.0
     saved = gymcore.snapshot(advance(source, 10))
     target, witness = started("LunarLander-v3", 5, seed=1), started("LunarLander-v3", 5, seed=1)
-    with pytest.raises(InvalidValue, match="not recorded"):
+    with pytest.raises(SnapshotError, match="not recorded"):
         gymcore.restore(target, saved)
     assert_same_from_here(target, witness)
-    with pytest.raises(InvalidValue, match="not recorded"):
+    with pytest.raises(SnapshotError, match="not recorded"):
         copy.deepcopy(source)
 
     gymcore.restore(source, gymcore.snapshot(witness))
@@ -190,7 +190,7 @@ def test_damaged_state_is_refused(env_id, path, value):
     state = copy.deepcopy(env.get_snapshot_state())
     holder = state["box2d"] if len(path) == 1 else state["box2d"][path[0]]
     holder[path[-1]] = value
-    with pytest.raises(InvalidValue):
+    with pytest.raises(SnapshotError):
         env.set_snapshot_state(state)
     assert_same_from_here(env, witness, 3)
 

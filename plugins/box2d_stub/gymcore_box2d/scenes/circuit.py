@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.error import InvalidValue
+from gymcore.error import SnapshotError
 from gymcore_box2d import engine
 from gymcore_box2d.car_dynamics import Car
 from gymcore_box2d.engine import Point
@@ -77,7 +77,7 @@ class CircuitScene(Scene):
         super().__init__(layout)
         self.track: list[Waypoint] = list(map(tuple, layout["track"].tolist()))
         if len(self.track) < 4:
-            raise InvalidValue(f"a track needs at least 4 tiles, found {len(self.track)}")
+            raise SnapshotError(f"a track needs at least 4 tiles, found {len(self.track)}")
         self.road = [
             Tile(place, strip(self.track, place, -TRACK_WIDTH, TRACK_WIDTH), place % 3)
             for place in range(len(self.track))
@@ -107,7 +107,7 @@ class CircuitScene(Scene):
 
     def _set_extras(self, extras: dict[str, Numbers]) -> None:
         if len(extras["tiles"]) != len(self.road):
-            raise InvalidValue(
+            raise SnapshotError(
                 f"the saved Box2D state has {len(extras['tiles'])} tiles "
                 f"for a track of {len(self.road)}"
             )

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.error import InvalidValue
+from gymcore.error import SnapshotError
 from gymcore_box2d.engine import Box2D
 from gymcore_box2d.scenes.saved import Numbers
 
@@ -132,7 +132,7 @@ def redo(edit: Edit, world: World, bodies: list[Any]) -> None:
 
 
 def read_edits(saved: Any, steps: int, bodies: int) -> dict[int, list[Edit]]:
-    """Return saved edits by the number of steps before them, or raise `InvalidValue`."""
+    """Return saved edits by the number of steps before them, or raise `SnapshotError`."""
     by_step: dict[int, list[Edit]] = {}
     for edit in saved if isinstance(saved, list) else [saved]:
         match edit:
@@ -145,5 +145,5 @@ def read_edits(saved: Any, steps: int, bodies: int) -> dict[int, list[Edit]]:
             ):
                 by_step.setdefault(step, []).append((step, target, name, values))
             case _:
-                raise InvalidValue(f"the saved Box2D state has an unusable edit: {edit!r:.200}")
+                raise SnapshotError(f"the saved Box2D state has an unusable edit: {edit!r:.200}")
     return by_step

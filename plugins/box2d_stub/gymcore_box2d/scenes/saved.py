@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymcore.error import InvalidValue
+from gymcore.error import SnapshotError
 
 Numbers = NDArray[np.floating[Any]]
 #: None stands for any length.
@@ -13,9 +13,9 @@ Shape = tuple[int | None, ...]
 
 
 def entry(saved: Any, name: str) -> Any:
-    """Return `saved[name]`, or raise `InvalidValue`."""
+    """Return `saved[name]`, or raise `SnapshotError`."""
     if not isinstance(saved, dict) or name not in saved:
-        raise InvalidValue(f"the saved Box2D state has no {name!r}")
+        raise SnapshotError(f"the saved Box2D state has no {name!r}")
     return saved[name]
 
 
@@ -32,7 +32,7 @@ def numbers(saved: Any, name: str, shape: Shape, limit: float = 1e30) -> Numbers
         problem = f"the value {np.abs(found).max()}"
     else:
         return found
-    raise InvalidValue(
+    raise SnapshotError(
         f"{name!r} of the saved Box2D state: expected an array of shape {shape} "
         f"with floats within ±{limit:g}, found {problem}"
     )

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from gymcore.error import InvalidValue
+from gymcore.error import SnapshotError
 from gymcore_box2d.scenes import saved as checks
 from gymcore_box2d.scenes.journal import Body, Journal, World, read_edits, redo
 from gymcore_box2d.scenes.saved import Numbers, Shape
@@ -89,7 +89,7 @@ class Scene:
 
     @classmethod
     def load(cls, saved: Any) -> Self:
-        """Build a scene and replay what was saved. Raise `InvalidValue` unless that is exact."""
+        """Build a scene and replay what was saved. Raise `SnapshotError` unless that is exact."""
         layout = {
             name: checks.numbers(checks.entry(saved, "layout"), name, shape, _LAYOUT_LIMIT)
             for name, shape in {"gravity": (2,), **cls.layout_shapes}.items()
@@ -102,16 +102,14 @@ class Scene:
         try:
             scene = cls(layout)
             scene._replay(inputs.tolist(), checks.entry(saved, "edits"))
-        except InvalidValue:
-            raise
         except (AssertionError, ValueError) as refusal:  # Box2D's own assertions
-            raise InvalidValue(f"Box2D refuses the saved state: {refusal}") from refusal
+            raise SnapshotError(f"Box2D refuses the saved state: {refusal}") from refusal
         motion = checks.numbers(saved, "motion", (len(scene.bodies), 6))
         is_alike = "materials" not in saved or np.array_equal(
             scene._materials(), saved["materials"]
         )
         if not (is_alike and np.array_equal(scene._motion(), motion)):
-            raise InvalidValue(
+            raise SnapshotError(
                 "replaying the saved episode led to another state. Either its Box2D world was "
                 "changed in a way that is not recorded (fixtures, joints, added bodies), "
                 "or it was saved on a machine that rounds differently"
