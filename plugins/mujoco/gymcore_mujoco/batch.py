@@ -66,7 +66,7 @@ class MujocoVectorEnv(Backend[Array, Array]):
         **kwargs: Any,
     ) -> None:
         # A subclass may draw at random as it is built, and its methods expect a single env.
-        if "version" not in vars(kind) or not kind.__module__.startswith("gymcore_mujoco."):
+        if "_version" not in vars(kind) or not kind.__module__.startswith("gymcore_mujoco."):
             raise NeedsSingleEnvs(f"{kind.__qualname__} is not one of the standard robots")
         if kwargs.get("render_mode") == "human" or observation_mode != "same":
             raise NeedsSingleEnvs("the threaded batch has no windows, and one observation space")
@@ -199,8 +199,8 @@ class MujocoVectorEnv(Backend[Array, Array]):
     def _stepper(self, robots: list[Robot]) -> Callable[[Array, int], flock.Results]:
         if self._is_shared:
             if robots is not self._robots:
-                return flock.Flock(robots, self._kind.feels_forces).step
-            self._flock = self._flock or flock.Flock(robots, self._kind.feels_forces)
+                return flock.Flock(robots, self._kind._feels_forces).step
+            self._flock = self._flock or flock.Flock(robots, self._kind._feels_forces)
             return self._flock.step
         # Anyone may hold one of the envs by now, so each step looks at them afresh.
         if flock.are_alike(robots, self._kind):
@@ -286,7 +286,7 @@ class MujocoVectorEnv(Backend[Array, Array]):
     def copy_to_envs(self, envs: Sequence[gymcore.Env]) -> None:
         """Put each env, as `make` builds it, into the state that it has in the batch."""
         for lane, (robot, env) in enumerate(zip(self._robots, envs, strict=True)):
-            if self._is_shared and robot.data.time and not robot.feels_forces:
+            if self._is_shared and robot.data.time and not robot._feels_forces:
                 mujoco.mj_rnePostConstraint(robot.model, robot.data)  # which the batch skips
             gymcore.restore(env.unwrapped, gymcore.snapshot(robot))
             env.set_wrapper_attr("_has_reset", self._is_started, force=False)

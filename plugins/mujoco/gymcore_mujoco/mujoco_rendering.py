@@ -12,7 +12,7 @@ from gymcore_mujoco.checks import require_count
 from gymcore_mujoco.engine import mujoco
 from gymcore_mujoco.viewers import OffScreenViewer, visual_flags
 
-__all__ = ["RENDER_MODES", "MujocoRenderer", "OffScreenViewer"]
+__all__ = ["MujocoRenderer", "OffScreenViewer"]
 
 RENDER_MODES = ("human", "rgb_array", "depth_array", "rgbd_tuple")
 

@@ -18,7 +18,7 @@ def make_independent(robot: Robot) -> None:
     model = copy.copy(robot.model)
     data = mujoco.MjData(model)
     mujoco.mj_copyData(data, model, robot.data)
-    if data.time and not robot.feels_forces:
+    if data.time and not robot._feels_forces:
         mujoco.mj_rnePostConstraint(model, data)
     robot.model = robot.mujoco_renderer.model = model
     robot.data = robot.mujoco_renderer.data = data

@@ -18,14 +18,13 @@ def arrays_of(model: Any, data: Any) -> dict[str, Any]:
     return {
         f"{path}.{field}": array
         for path, owner in owners.items()
-        for field in (mujoco.batch.DATA_FIELDS if owner is data else _fields_of(type(owner)))
+        for field in (mujoco.batch.DATA_FIELDS if owner is data else _fields_of(owner))
         if isinstance(array := getattr(owner, field), np.ndarray)
     }
 
 
-@functools.cache
-def _fields_of(kind: type) -> list[str]:
-    return [name for name, member in vars(kind).items() if isinstance(member, property)]
+def _fields_of(owner: Any) -> list[str]:
+    return [name for name, member in vars(type(owner)).items() if isinstance(member, property)]
 
 
 def separate(env: Any) -> dict[str, Any]:

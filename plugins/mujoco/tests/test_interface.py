@@ -208,3 +208,10 @@ def test_the_engines_state_vector():
     env.unwrapped.step = lambda action: (env.unwrapped.init_qpos.__iadd__(1), 0, False, False, {})
     with pytest.raises(InvalidValue, match="two resets"):
         utils.check_mujoco_reset_state(env.unwrapped)
+
+
+def test_a_subclass_may_have_a_version_and_defaults_of_its_own():
+    class Mine(type(gym.make("Hopper-v5").unwrapped)):
+        version, defaults = "1.0", {"colour": "red"}
+
+    assert_same_run(Mine(), gym.make("Hopper-v5").unwrapped, steps=5)

@@ -14,7 +14,7 @@ CAMERA = {"distance": 4.0}
 class Ant(UprightRunner):
     """A ball on four legs walks along the x axis, until it sinks or leaps too high."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "ant.xml",
         "frame_skip": 5,
         "default_camera_config": CAMERA,
@@ -30,23 +30,23 @@ class Ant(UprightRunner):
         "exclude_current_positions_from_observation": True,
         "include_cfrc_ext_in_observation": True,
     }
-    v4_arguments = (
+    _v4_arguments = (
         "xml_file",
         "ctrl_cost_weight",
         "use_contact_forces",
         "contact_cost_weight",
         "healthy_reward",
-        *tuple(defaults)[8:13],
+        *tuple(_defaults)[8:13],
     )
-    v4_defaults = {"main_body": "torso", "use_contact_forces": False}
-    v4_terms = {
+    _v4_defaults = {"main_body": "torso", "use_contact_forces": False}
+    _v4_terms = {
         "reward_forward": "reward_forward",
         "forward_reward": "reward_forward",
         "reward_ctrl": "reward_ctrl",
         "reward_survive": "reward_survive",
     }
-    ground_axes = 2
-    gaussian_start = feels_forces = True
+    _ground_axes = 2
+    _gaussian_start = _feels_forces = True
 
     _contact_cost_weight: float
     _contact_force_range: tuple[float, float]
@@ -80,7 +80,7 @@ class Ant(UprightRunner):
     def _observed(self) -> dict[str, Any]:
         parts = super()._observed()
         if self._use_contact_forces and self._include_cfrc_ext_in_observation:
-            first_body = 1 if self.version > 4 else 0  # body 0 is the world
+            first_body = 1 if self._version > 4 else 0  # body 0 is the world
             parts["cfrc_ext"] = flat(self.contact_forces[..., first_body:, :])
         return parts
 
@@ -93,6 +93,6 @@ class Ant(UprightRunner):
 
     def _outcome(self, before: Any, action: Any) -> Outcome:
         reward, terminated, info = super()._outcome(before, action)
-        if self.version == 4 and self._use_contact_forces:
+        if self._version == 4 and self._use_contact_forces:
             info["reward_ctrl"] = -self.contact_cost  # a slip, but v4's logs have it
         return reward, terminated, info

@@ -36,7 +36,7 @@ class Arm(Robot):
 class Reacher(Arm):
     """An arm of two links brings its fingertip to a target."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "reacher.xml",
         "frame_skip": 2,
         "default_camera_config": REACHER_CAMERA,
@@ -65,15 +65,15 @@ class Reacher(Arm):
             "sines": np.sin(angles),
             "target": self.data.qpos[..., 2:],
             "qvel": self.data.qvel[..., :2],
-            "miss": self._miss()[..., : 2 if self.version > 4 else 3],
+            "miss": self._miss()[..., : 2 if self._version > 4 else 3],
         }
 
     def _landmark(self) -> Any:
-        return self._miss() if self.version == 4 else None
+        return self._miss() if self._version == 4 else None
 
     def _outcome(self, before: Any, action: Any) -> Outcome:
         # v4 judges where the fingertip was before the step.
-        reward, terms = self._get_rew(action) if self.version > 4 else self._score(before, action)
+        reward, terms = self._get_rew(action) if self._version > 4 else self._score(before, action)
         return reward, False, terms
 
     def _get_rew(self, action: Any) -> tuple[Any, Info]:
@@ -87,7 +87,7 @@ class Reacher(Arm):
 class Pusher(Arm):
     """An arm of seven joints pushes a cylinder across a table to a goal."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "pusher_v5.xml",
         "frame_skip": 5,
         "default_camera_config": PUSHER_CAMERA,

@@ -34,16 +34,16 @@ class Robot(MujocoEnv):
     """
 
     strict_actions = True
-    version: ClassVar[int]
+    _version: ClassVar[int]
     #: The arguments of v5, in order. A version that lacks one keeps it at its default.
-    defaults: ClassVar[dict[str, Any]]
+    _defaults: ClassVar[dict[str, Any]]
     #: The arguments of v4, in order, and the defaults in which it differs.
-    v4_arguments: ClassVar[tuple[str, ...]] = ()
-    v4_defaults: ClassVar[dict[str, Any]] = {}
+    _v4_arguments: ClassVar[tuple[str, ...]] = ()
+    _v4_defaults: ClassVar[dict[str, Any]] = {}
     #: Whether the first velocities get Gaussian noise, and not uniform.
-    gaussian_start: ClassVar[bool] = False
+    _gaussian_start: ClassVar[bool] = False
     #: Whether a rule reads `cfrc_ext`, which takes the engine a pass of its own.
-    feels_forces: ClassVar[bool] = False
+    _feels_forces: ClassVar[bool] = False
 
     _signature: ClassVar[inspect.Signature]
     _parameters: ClassVar[tuple[str, ...]]
@@ -54,13 +54,11 @@ class Robot(MujocoEnv):
         super().__init_subclass__(**kwargs)
         if version is None:
             return
-        names = cls.v4_arguments if version == 4 else cls.defaults
-        cls.version, cls.defaults = (
-            version,
-            cls.defaults | (cls.v4_defaults if version == 4 else {}),
-        )
-        cls._signature = signature_of(cls.defaults, names)
-        cls._parameters = tuple(name for name in cls.defaults if name not in FOR_THE_ENGINE)
+        names = cls._v4_arguments if version == 4 else cls._defaults
+        cls._version = version
+        cls._defaults = cls._defaults | (cls._v4_defaults if version == 4 else {})
+        cls._signature = signature_of(cls._defaults, names)
+        cls._parameters = tuple(name for name in cls._defaults if name not in FOR_THE_ENGINE)
 
         def __init__(self: Robot, *args: Any, **kwargs: Any) -> None:
             super(cls, self).__init__(*args, **kwargs)
@@ -71,15 +69,15 @@ class Robot(MujocoEnv):
         cls.__init__ = __init__  # type: ignore[method-assign]
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        given = self.defaults | self._signature.bind(*args, **kwargs).arguments
+        given = self._defaults | self._signature.bind(*args, **kwargs).arguments
         rendering = given.get("kwargs", {})
         if unknown := rendering.keys() - _RENDERING:
             raise TypeError(
-                f"{type(self).__name__} has no argument {min(unknown)!r} in v{self.version}: "
+                f"{type(self).__name__} has no argument {min(unknown)!r} in v{self._version}: "
                 f"expected any of {[*self._signature.parameters][:-1] + sorted(_RENDERING)}"
             )
         for name in self._parameters:
-            setattr(self, f"_{name}", checked(name, given[name], self.defaults[name]))
+            setattr(self, f"_{name}", checked(name, given[name], self._defaults[name]))
         xml_file, frame_skip, camera = (given[name] for name in FOR_THE_ENGINE)
         super().__init__(
             xml_file, frame_skip, None, default_camera_config=copy.deepcopy(camera), **rendering
@@ -121,7 +119,7 @@ class Robot(MujocoEnv):
     def _draw_start(self) -> tuple[Any, Any]:
         scale, size = self._reset_noise_scale, self.model.nv
         qpos = self.init_qpos + self._uniform(scale, self.model.nq)
-        if self.gaussian_start:
+        if self._gaussian_start:
             return qpos, self.init_qvel + scale * self.np_random.standard_normal(size)
         return qpos, self.init_qvel + self._uniform(scale, size)
 

@@ -8,7 +8,7 @@ CAMERA = {"distance": 4.0}
 class HalfCheetah(Runner):
     """A flat, two-legged cat runs along a line. Its episode never ends early."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "half_cheetah.xml",
         "frame_skip": 5,
         "default_camera_config": CAMERA,
@@ -17,7 +17,7 @@ class HalfCheetah(Runner):
         "reset_noise_scale": 0.1,
         "exclude_current_positions_from_observation": True,
     }
-    v4_arguments = tuple(defaults)[3:]
-    v4_terms = {"reward_run": "reward_forward", "reward_ctrl": "reward_ctrl"}
-    ground_axes = 1
-    gaussian_start = True
+    _v4_arguments = tuple(_defaults)[3:]
+    _v4_terms = {"reward_run": "reward_forward", "reward_ctrl": "reward_ctrl"}
+    _ground_axes = 1
+    _gaussian_start = True

@@ -12,7 +12,7 @@ CAMERA = walker2d.CAMERA | {"distance": 3.0}
 class Hopper(walker2d.FlatWalker):
     """One leg hops along a line, until the torso sinks or tips over."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "hopper.xml",
         "frame_skip": 4,
         "default_camera_config": CAMERA,
@@ -26,7 +26,7 @@ class Hopper(walker2d.FlatWalker):
         "reset_noise_scale": 5e-3,
         "exclude_current_positions_from_observation": True,
     }
-    v4_arguments = tuple(defaults)[3:]
+    _v4_arguments = tuple(_defaults)[3:]
     _healthy_state_range: tuple[float, float]
 
     @property

@@ -29,8 +29,8 @@ def mass_center(model: Any, data: Any) -> Any:
 class HumanBody(Roamer):
     """A torso with two arms and two legs, which also senses its inertias and forces."""
 
-    ground_axes = 2
-    feels_forces = True
+    _ground_axes = 2
+    _feels_forces = True
 
     def control_cost(self, action: Any) -> Any:
         """Return what the controls now in the engine cost. They are `action` in float64."""
@@ -42,7 +42,7 @@ class HumanBody(Roamer):
     def _observed(self) -> dict[str, Any]:
         parts = super()._observed()
         # v5 drops what is always zero: the world body, and the root joint's six actuator forces.
-        first_body, first_dof = (1, 6) if self.version > 4 else (0, 0)
+        first_body, first_dof = (1, 6) if self._version > 4 else (0, 0)
         for name in _EXTRA_PARTS:
             if getattr(self, f"_include_{name}_in_observation"):
                 values = getattr(self.data, name)
@@ -66,7 +66,7 @@ class HumanBody(Roamer):
 class Humanoid(HumanBody, UprightRunner):
     """A human figure runs along the x axis, until its torso sinks."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "humanoid.xml",
         "frame_skip": 5,
         "default_camera_config": CAMERA,
@@ -80,8 +80,8 @@ class Humanoid(HumanBody, UprightRunner):
         "reset_noise_scale": 1e-2,
         **_SENSES,
     }
-    v4_arguments = ("forward_reward_weight", "ctrl_cost_weight", *tuple(defaults)[7:12])
-    v4_terms = {
+    _v4_arguments = ("forward_reward_weight", "ctrl_cost_weight", *tuple(_defaults)[7:12])
+    _v4_terms = {
         "reward_linvel": "reward_forward",
         "forward_reward": "reward_forward",
         "reward_quadctrl": "reward_ctrl",
@@ -104,7 +104,7 @@ class Humanoid(HumanBody, UprightRunner):
         return mass_center(self.model, self.data)
 
     def _costs(self, action: Any) -> Info:
-        contact = {"reward_contact": self.contact_cost} if self.version > 4 else {}
+        contact = {"reward_contact": self.contact_cost} if self._version > 4 else {}
         return super()._costs(action) | contact
 
     def _rule_inputs(self) -> list[Any]:
@@ -114,7 +114,7 @@ class Humanoid(HumanBody, UprightRunner):
 class HumanoidStandup(HumanBody):
     """A human figure lies on its back, and is paid for its torso's height."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "humanoidstandup.xml",
         "frame_skip": 5,
         "default_camera_config": STANDUP_CAMERA,
@@ -139,7 +139,7 @@ class HumanoidStandup(HumanBody):
 
     def _outcome(self, before: None, action: Any) -> Outcome:
         reward, terms = self._get_rew(self.data.qpos.T[2], action)
-        return reward, False, self._whereabouts() | terms if self.version > 4 else terms
+        return reward, False, self._whereabouts() | terms if self._version > 4 else terms
 
     def _get_rew(self, pos_after: Any, action: Any) -> tuple[Any, Info]:
         lift, effort = pos_after / self.model.opt.timestep, self.control_cost(action)

@@ -12,11 +12,11 @@ class Roamer(Robot):
     """A robot that can leave its starting place, and by default is not told where it is."""
 
     #: How many of the first entries of `qpos` say where on the ground it is.
-    ground_axes: ClassVar[int]
+    _ground_axes: ClassVar[int]
     _exclude_current_positions_from_observation: bool
 
     def _observed(self) -> dict[str, Any]:
-        hidden = self.ground_axes if self._exclude_current_positions_from_observation else 0
+        hidden = self._ground_axes if self._exclude_current_positions_from_observation else 0
         data = self.data
         return {"qpos": data.qpos[..., hidden:], "qvel": data.qvel}
 
@@ -25,35 +25,35 @@ class Roamer(Robot):
 
     def _whereabouts(self) -> Info:
         """Return the part of the info that says where the robot is."""
-        if self.ground_axes == 1:
+        if self._ground_axes == 1:
             return {"x_position": self.data.qpos.T[0]}
         return place_info(self.data.qpos[..., :2])
 
     def _get_reset_info(self) -> Info:
-        return self._whereabouts() if self.version > 4 else {}
+        return self._whereabouts() if self._version > 4 else {}
 
 
 class Runner(Roamer):
     """A robot that is paid for its speed along the x axis."""
 
     #: The reward terms in the info of v4: the key there, and the key in v5.
-    v4_terms: ClassVar[dict[str, str]] = {}
+    _v4_terms: ClassVar[dict[str, str]] = {}
     _forward_reward_weight: float
 
     def _landmark(self) -> Any:
         # On a line it is a scalar, on which arithmetic is much quicker than on an array of one.
-        return self.data.qpos.T[0] if self.ground_axes == 1 else self.data.qpos[..., :2].copy()
+        return self.data.qpos.T[0] if self._ground_axes == 1 else self.data.qpos[..., :2].copy()
 
     def _outcome(self, before: Any, action: Any) -> Outcome:
-        after, is_on_a_line = self._landmark(), self.ground_axes == 1
+        after, is_on_a_line = self._landmark(), self._ground_axes == 1
         velocity = (after - before) / self.dt
         speed = velocity if is_on_a_line else velocity.T[0]
         reward, terms = self._get_rew(speed, action)
-        if self.version > 4:
+        if self._version > 4:
             info = self._whereabouts()
         else:
             info = {"x_position": after} if is_on_a_line else place_info(after)
-            terms = {key: terms[later] for key, later in self.v4_terms.items()}
+            terms = {key: terms[later] for key, later in self._v4_terms.items()}
         info["x_velocity"] = speed
         if not is_on_a_line:
             info["y_velocity"] = velocity.T[1]
@@ -85,7 +85,7 @@ class UprightRunner(Runner):
     @property
     def healthy_reward(self) -> Any:
         """The pay for being healthy. In v4, the step that ends the episode earns it too."""
-        if self.version > 4:
+        if self._version > 4:
             return self.is_healthy * self._healthy_reward
         return (self.is_healthy | self._terminate_when_unhealthy) * float(self._healthy_reward)
 

@@ -20,7 +20,7 @@ SEEN_RANGE = (-10, 10)
 class InvertedPendulum(Robot):
     """A cart on a rail balances a pole, until that tilts by more than 0.2 radians."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "inverted_pendulum.xml",
         "frame_skip": 2,
         "default_camera_config": CAMERA,
@@ -30,7 +30,7 @@ class InvertedPendulum(Robot):
     def _outcome(self, before: None, action: Any) -> Outcome:
         state = self.state_vector()
         is_up = np.isfinite(state).all(axis=-1) & (abs(state.T[1]) <= MAX_TILT)
-        if self.version == 4:
+        if self._version == 4:
             return 1.0, ~is_up, {}
         survival = is_up.astype(int) if is_up.ndim else int(is_up)
         return survival, ~is_up, {"reward_survive": survival}
@@ -39,15 +39,15 @@ class InvertedPendulum(Robot):
 class InvertedDoublePendulum(Robot):
     """A cart on a rail balances two poles, one on the other, until the tip sinks."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "inverted_double_pendulum.xml",
         "frame_skip": 5,
         "default_camera_config": None,
         "healthy_reward": 10.0,
         "reset_noise_scale": 0.1,
     }
-    v4_defaults = {"default_camera_config": DOUBLE_CAMERA}
-    gaussian_start = True
+    _v4_defaults = {"default_camera_config": DOUBLE_CAMERA}
+    _gaussian_start = True
     _healthy_reward: float
 
     def _check_model(self) -> None:
@@ -58,7 +58,7 @@ class InvertedDoublePendulum(Robot):
         data = self.data
         hinges = data.qpos[..., 1:]
         # The hinges have no limits, so v5 keeps only the force that holds the cart on its rail.
-        forces = data.qfrc_constraint[..., :1] if self.version > 4 else data.qfrc_constraint
+        forces = data.qfrc_constraint[..., :1] if self._version > 4 else data.qfrc_constraint
         return {
             "cart": data.qpos[..., :1],
             "sines": np.sin(hinges),
@@ -71,13 +71,13 @@ class InvertedDoublePendulum(Robot):
         offset, _, height = self.data.site_xpos[..., 0, :].T
         has_fallen = height <= FALLEN_HEIGHT
         reward, terms = self._get_rew(offset, height, has_fallen)
-        return reward, has_fallen, terms if self.version > 4 else {}
+        return reward, has_fallen, terms if self._version > 4 else {}
 
     def _get_rew(self, x: Any, y: Any, terminated: Any) -> tuple[Any, Info]:
         lower, upper = squared(self.data.qvel.T[1:3])
         distance = 0.01 * squared(x) + squared(y - GOAL_HEIGHT)
         swing = 1e-3 * lower + 5e-3 * upper
-        survival = self._healthy_reward * (np.logical_not(terminated) | (self.version == 4))
+        survival = self._healthy_reward * (np.logical_not(terminated) | (self._version == 4))
         return survival - distance - swing, {
             "reward_survive": survival,
             "distance_penalty": -distance,

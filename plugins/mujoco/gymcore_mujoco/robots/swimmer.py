@@ -6,7 +6,7 @@ from gymcore_mujoco.robots.locomotion import Runner
 class Swimmer(Runner):
     """A chain of three links wriggles through a thick fluid. Its episode never ends early."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "swimmer.xml",
         "frame_skip": 4,
         "default_camera_config": None,
@@ -15,10 +15,10 @@ class Swimmer(Runner):
         "reset_noise_scale": 0.1,
         "exclude_current_positions_from_observation": True,
     }
-    v4_arguments = tuple(defaults)[3:]
-    v4_terms = {
+    _v4_arguments = tuple(_defaults)[3:]
+    _v4_terms = {
         "reward_fwd": "reward_forward",
         "forward_reward": "reward_forward",
         "reward_ctrl": "reward_ctrl",
     }
-    ground_axes = 2
+    _ground_axes = 2

@@ -15,7 +15,7 @@ SEEN_SPEEDS = (-10, 10)
 class FlatWalker(UprightRunner):
     """A torso on legs in a vertical plane. `qpos` begins with its x, its height and its tilt."""
 
-    ground_axes = 1
+    _ground_axes = 1
     _healthy_angle_range: tuple[float, float]
 
     @property
@@ -35,7 +35,7 @@ class FlatWalker(UprightRunner):
 class Walker2d(FlatWalker):
     """Two legs walk along a line, until the torso sinks or tips over."""
 
-    defaults = {
+    _defaults = {
         "xml_file": "walker2d_v5.xml",
         "frame_skip": 4,
         "default_camera_config": CAMERA,
@@ -48,5 +48,5 @@ class Walker2d(FlatWalker):
         "reset_noise_scale": 5e-3,
         "exclude_current_positions_from_observation": True,
     }
-    v4_arguments = tuple(defaults)[3:]
-    v4_defaults = {"xml_file": "walker2d.xml"}
+    _v4_arguments = tuple(_defaults)[3:]
+    _v4_defaults = {"xml_file": "walker2d.xml"}
