@@ -111,8 +111,8 @@ class Worker:
             area.close()
             rows = self._rows
             self._shared = [None if each is None else each[rows] for each in area.observations]
-            flags = (each[rows].data.cast("B") for each in (area.terminated, area.truncated))
-            self._results = area.rewards[rows], *flags
+            terminated, truncated = area.terminated[rows].data, area.truncated[rows].data
+            self._results = area.rewards[rows], terminated.cast("B"), truncated.cast("B")
         self._files.close()
         self._is_all_shared = all(each is not None for each in self._shared)
         self._out = _destination(self._space, self._shared, len(self._env_fns))
