@@ -103,6 +103,43 @@ def test_faults_in_the_rules_raise_on_both_backends(transition, error, mode):
         envs.step([0, 0])
 
 
+def divide_by_the_action(p, state, action, rng, top=2.0):
+    return top / action, 0.0, True
+
+
+def refuse_zero(p, state, action, rng):
+    if action == 0:
+        raise KeyError("no move from", state)
+    return state + 1, 0.0, True
+
+
+@pytest.mark.parametrize(
+    ("transition", "precision", "error", "words"),
+    [
+        (divide_by_the_action, "exact", ZeroDivisionError, "division by zero"),
+        (refuse_zero, "exact", KeyError, "'no move from', 0.0"),
+        (refuse_zero, "fast", KeyError, "'no move from', 0.0"),
+    ],
+)
+def test_any_lane_raises_unless_it_is_only_being_reset(transition, precision, error, words):
+    envs = gym.make_vec(define(transition), 75, vector_kwargs={"precision": precision})
+    for lane in (0, 37, 74):
+        envs.reset()
+        assert envs.step(np.ones(75, int))[2].all()
+        assert not envs.step(np.zeros(75, int))[0].any()
+        with pytest.raises(error, match=words):
+            envs.step((np.arange(75) != lane).astype(int))
+
+
+def test_a_vectorised_loop_is_exact_too():
+    def swing(p, state, action, rng):
+        pull = math.sin(state) / (2 + math.cos(state)) + math.exp(-abs(state)) * math.tanh(state)
+        return state * 1.7 + pull / 3 - action * 0.1, pull * pull + state, abs(state) > 1e4
+
+    spec = define(swing, lambda p, rng: rng.normal())
+    assert_compiled_equals_interpreted(spec, count=203)
+
+
 def test_an_observation_too_large_for_its_dtype_is_not_wrapped():
     spec = define(
         lambda p, state, action, rng: ((state[0] + 200,), 0.0, False),

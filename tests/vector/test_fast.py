@@ -166,13 +166,15 @@ def test_the_kernels_use_vector_instructions_and_leave_exact_ones_exact(site, tm
         from tests.support.compare import assert_same_run
         for env_id in {VECTORISED}:
             gym.make_vec(env_id, 8, vector_kwargs={{"precision": "fast"}})
-        assert_same_run(*(gym.make_vec("Pendulum-v1", 8, mode) for mode in (None, "sync")), 210)
+        for env_id in ("Pendulum-v1", "CartPole-v1"):
+            assert_same_run(*(gym.make_vec(env_id, 35, mode) for mode in (None, "sync")), 210)
         """,
         NUMBA_DUMP_ASSEMBLY="1",
         NUMBA_CACHE_DIR=str(tmp_path / "cache"),
     )
     kernels = [part for part in printed.split("ASSEMBLY ")[1:] if part.startswith("advance")]
     packed = r"\b(?:v?mulpd|vfn?m(?:add|sub)\d+pd|fm(?:ul|la)\s.*\.2d)"
-    *fast, exact = (len(re.findall(packed, kernel)) for kernel in kernels)
+    *fast, pendulum, cartpole = (len(re.findall(packed, kernel)) for kernel in kernels)
     assert len(fast) == len(VECTORISED)
-    assert min(fast) >= 20 > exact
+    assert min(fast) >= 20 > pendulum
+    assert cartpole >= 10

@@ -14,16 +14,18 @@ import numba
 from numba.core.compiler import Compiler
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 
+from gymcore.dynamics import Dynamics
 from gymcore.dynamics.records import field_kinds
 from gymcore.error import DynamicsError
 from gymcore.vector.compiled import fast, generator, kernel
+from gymcore.vector.compiled.deferring import UncompilableRule
 from gymcore.vector.compiled.glue import Glue
 from gymcore.vector.compiled.lanes import Lanes
-from gymcore.vector.compiled.linking import Linker
+from gymcore.vector.compiled.linking import Linker, may_draw
 from gymcore.version import __version__
 
 _kernels: dict[str, Callable[..., int]] = {}
-_REFUSALS = (NumbaError, UnsupportedBytecodeError, NotImplementedError)
+_REFUSALS = (NumbaError, UnsupportedBytecodeError, NotImplementedError, UncompilableRule)
 # What numba says of the commonest slips, and what it means.
 _FIXED_LENGTH = "a tuple's length must be fixed in the code. Write its entries out, or use an array"
 _HINTS = (
@@ -53,19 +55,19 @@ def kernel_for(lanes: Lanes, arguments: tuple[Any, ...], is_fast: bool) -> Calla
     env = lanes.prototype
     signature = tuple(map(numba.typeof, arguments))
     fields = field_kinds(env.dynamics.parameters)
-    linker = Linker(fields, is_fast)
-    linker.note(__version__, _backend_hash(), str(signature))
 
     def link(linker: Linker, watch: Any = None) -> FunctionType:
         glue = Glue(env, lanes.plan, lanes.switches() if is_fast else {}, watch)
-        parts = {"transition": env.dynamics.transition, **glue.functions()}
-        advance = cast(FunctionType, kernel.advance)
-        return linker.copy(advance, PARAMETERS_VARY=lanes.vary, IS_FAST=is_fast, **parts)
+        switches = {"PARAMETERS_VARY": lanes.vary, "IN_PASSES": linker.in_passes}
+        return linker.copy(cast(FunctionType, kernel.advance), **switches, **glue.functions())
 
+    linker = Linker(fields, is_fast, in_passes=is_fast)
     try:
-        if is_fast:
-            link(scout := Linker(fields, is_fast))
-        function = link(linker, fast.watched if is_fast and not scout.has_open_loop else None)
+        function = link(linker)
+        if not linker.has_open_loop and (is_fast or _stays_exact_in_passes(env.dynamics)):
+            linker = Linker(fields, is_fast, in_passes=True)
+            function = link(linker, fast.watched if is_fast else None)
+        linker.note(__version__, _backend_hash(), str(signature))
         if not linker.is_cacheable:
             linker.note(uuid.uuid4())
         digest = linker.seal()
@@ -83,6 +85,11 @@ def kernel_for(lanes: Lanes, arguments: tuple[Any, ...], is_fast: bool) -> Calla
         error.__context__ = cause  # for those who want all of it
         raise error from None
     return _kernels[digest]
+
+
+def _stays_exact_in_passes(dynamics: Dynamics) -> bool:
+    """A dropped step must not draw, and SVML's vector functions round unlike the C library's."""
+    return not (may_draw(dynamics.transition) or numba.config.USING_SVML)
 
 
 @functools.cache

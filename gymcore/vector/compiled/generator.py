@@ -6,8 +6,11 @@ from typing import Any
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, overload_method, register_model
 from numba.np.random import distributions, generator_core, random_methods
+
+from gymcore.vector.compiled.plan import GENERATOR_WORDS
 
 _MULTIPLIER = 0x2360ED051FC65DA44385DF649FCCF645
 _WORD, _WIDE = ir.IntType(64), ir.IntType(128)
@@ -40,6 +43,22 @@ def lane_generator(typing: Any, generators: Any, lane: Any) -> Any:
         return builder.gep(array.data, [builder.mul(args[1], width)])
 
     return _generator(generators, types.intp), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def prefetch(typing: Any, rng: Any) -> Any:
+    """Start to load a generator into the cache, without waiting for it."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        small, pointer = cgutils.int32_t, cgutils.voidptr_t
+        kind = ir.FunctionType(ir.VoidType(), [pointer, small, small, small])
+        hint = builder.module.declare_intrinsic("llvm.prefetch", [pointer], kind)
+        for word in (0, GENERATOR_WORDS - 1):  # it may lie across two cache lines
+            place = builder.bitcast(builder.gep(args[0], [_WORD(word)]), pointer)
+            builder.call(hint, [place, small(1), small(3), small(1)])  # to write, to keep, as data
+        return context.get_dummy_value()
+
+    return types.none(rng), emit
 
 
 def _load_wide(builder: Any, words: Any, first: int) -> Any:

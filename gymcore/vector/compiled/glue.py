@@ -41,7 +41,6 @@ class Glue:
             "within",
             "with_shape",
             "borrowed",
-            "choose",
             "copy_into",
             "require_shape",
             "string_of_word",
@@ -64,12 +63,15 @@ class Glue:
             "start(parameters, rng, options)": [
                 f"return {self._name(dynamics.initial)}(parameters, rng{options})"
             ],
+            "transition(parameters, state, action, rng)": [
+                f"return {self._name(dynamics.transition)}(parameters, state, action, rng)"
+            ],
             "read_state(states, lane)": [f"return {self._read_state(state, itertools.count())}"],
             "write_state(states, lane, state)": self._write_state(
                 state, "state", itertools.count()
             ),
-            "write_state_if(states, lane, state, wanted)": self._write_state(
-                state, "state", itertools.count(), "{0} = choose(wanted, {1}, {0})"
+            "write_state_bits(states, lane, state, bits)": self._write_state(
+                state, "state", itertools.count(), "{0} ^= ({0} ^ {1}) & bits"
             ),
             "read_action(actions, lane)": [
                 f"return {self._read_action(actions, itertools.count())}"

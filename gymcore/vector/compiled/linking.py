@@ -29,8 +29,10 @@ class Linker:
     in another file. So the linker also hashes all the code and constants that it meets.
     """
 
-    def __init__(self, fields: Collection[str], is_fast: bool = False) -> None:
-        self._is_fast, self._twins = is_fast, fast.TWINS if is_fast else primitives.TWINS
+    def __init__(self, fields: Collection[str], is_fast: bool, in_passes: bool) -> None:
+        self.in_passes = in_passes
+        exact = primitives.TWINS if in_passes else primitives.PINNED_TWINS
+        self._is_fast, self._twins = is_fast, fast.TWINS if is_fast else exact
         #: Whether any function has a `while` loop, which only an error might end.
         self.has_open_loop = False
         self._unchecked = _UNCHECKED_ACCESS - set(fields)
@@ -129,12 +131,23 @@ class Linker:
         if self._is_fast:
             options |= {"error_model": "numpy", "pipeline_class": fast.Pipeline}
             options["fastmath"] = fast.OWN_FASTMATH if is_ours else fast.FASTMATH
-            self.has_open_loop |= any(map(_has_open_loop, _nested_code(code)))
+        self.has_open_loop |= any(map(_has_open_loop, _nested_code(code)))
         compiled = self._linked[id(function)] = numba.njit(twin, **options, **_NO_WRAPPERS)
         self._unfinished.add(id(function))
         self._fill(twin, function, primitives.BUILTIN_TWINS | function.__globals__)
         self._unfinished.remove(id(function))
         return compiled
+
+
+def may_draw(transition: Any) -> bool:
+    """Tell whether the code of `transition` so much as mentions its generator."""
+    code = getattr(transition, "__code__", None)
+    if code is None or code.co_argcount < 4:
+        return True
+    return any(
+        code.co_varnames[3] in (step.argval if type(step.argval) is tuple else (step.argval,))
+        for step in dis.get_instructions(code)
+    )
 
 
 def _is_library(module: str | None) -> bool:

@@ -68,6 +68,16 @@ def new_flag(typing: Any) -> Any:
     return types.CPointer(types.int64)(), emit
 
 
+@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
+def new_list(typing: Any, size: Any) -> Any:
+    """Return a pointer to room on the stack for `size` lanes' numbers. `size` is a constant."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.alloca_once(builder, cgutils.int32_t, size=size.literal_value)
+
+    return types.CPointer(types.int32)(size), emit
+
+
 @intrinsic  # type: ignore[untyped-decorator]
 def assume(typing: Any, condition: Any) -> Any:
     """Tell the compiler that `condition` holds."""
@@ -88,6 +98,16 @@ def choose(typing: Any, condition: Any, first: Any, second: Any) -> Any:
 
     kind = types.unliteral(second)
     return kind(types.boolean, kind, kind), emit
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def hidden(typing: Any, word: Any) -> Any:
+    """Return an integer, whose value the optimiser then does not know."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", args, False)
+
+    return types.int64(types.int64), emit
 
 
 def _barrier(pinned: bool) -> Any:
@@ -125,13 +145,20 @@ _SQUARE_SHORTCUT = _GLIBC >= (2, 28)
 _SINCOS_AGREES = _GLIBC >= (2, 36)
 
 
-# LLVM merges a sine and a cosine of one angle into a quicker `sincos`, if they stay side by side.
 # These use NumPy's names for the C functions, because `math`'s are linked to them.
 def _sin(x: Any) -> Any:
-    return _pinned(np.sin(np.float64(x) if _SINCOS_AGREES else _opaque(x)))
+    return np.sin(np.float64(x) if _SINCOS_AGREES else _opaque(x))
 
 
 def _cos(x: Any) -> Any:
+    return np.cos(np.float64(x))
+
+
+def _pinned_sin(x: Any) -> Any:
+    return _pinned(np.sin(np.float64(x) if _SINCOS_AGREES else _opaque(x)))
+
+
+def _pinned_cos(x: Any) -> Any:
     return _pinned(np.cos(np.float64(x)))
 
 
@@ -169,6 +196,9 @@ TWINS: dict[Any, Any] = {
     math.sin: _sin,
     math.cos: _cos,
 }
+#: For a loop that is not vectorised. LLVM merges a sine and a cosine of one angle into a quicker
+#: `sincos`, but only if they stay side by side.
+PINNED_TWINS = TWINS | {math.sin: _pinned_sin, math.cos: _pinned_cos}
 
 
 class _WordType(types.Type):  # type: ignore[misc]
