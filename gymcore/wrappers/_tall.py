@@ -106,14 +106,15 @@ def _standardise(flat: Any, mean: Any, var: Any, epsilon: float, result: Any) ->
 
 
 def discount(
-    sums: Any, gamma: float, rewards: Any, terminated: Any, idle: Any, counted: Any
+    sums: Any, gamma: float, rewards: Any, terminated: Any, idle: Any, new: Any, counted: Any
 ) -> int:
-    """Add the rewards of the envs that are not idle to their sums, and list those in `counted`."""
-    found = 0
+    """Write the `new` sums, and list in `counted` those of the envs that are not idle."""
     for env in range(len(sums)):
-        new = (0.0 if terminated[env] else sums[env] * gamma) + rewards[env]
-        sums[env] = sums[env] if idle[env] else new
-        counted[found] = new
+        old, reward, has_ended = sums[env], rewards[env], terminated[env]
+        new[env] = old if idle[env] else (0.0 if has_ended else old * gamma) + reward
+    found = 0
+    for env in range(len(sums)):  # apart, as this loop cannot be vectorised
+        counted[found] = new[env]
         found += not idle[env]
     return found
 

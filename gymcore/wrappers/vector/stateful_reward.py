@@ -53,16 +53,16 @@ class NormalizeReward(
         """Step the batch, and scale its rewards. A step that only resets an env is not counted."""
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         idle, done = self._episodes.note_step(terminated, truncated)
-        loop = _tall.loop_for(_tall.discount, rewards, terminated)
-        if loop is not None and rewards.shape == terminated.shape == idle.shape:
-            sums, counted = self.accumulated_reward.copy(), np.empty(len(idle))
-            self._learn(
-                counted[: loop(sums, float(self.gamma), rewards, terminated, idle, counted)]
-            )
+        old = self.accumulated_reward
+        loop = _tall.loop_for(_tall.discount, rewards, terminated, old)
+        if loop is not None and rewards.shape == terminated.shape == idle.shape == old.shape:
+            sums, counted = np.empty(len(idle)), np.empty(len(idle))
+            found = loop(old, float(self.gamma), rewards, terminated, idle, sums, counted)
+            self._learn(counted[:found])
         else:
-            sums = self.accumulated_reward * self.gamma * np.logical_not(terminated) + rewards
+            sums = old * self.gamma * np.logical_not(terminated) + rewards
             self._learn(sums[~idle])
-            np.copyto(sums, self.accumulated_reward, where=idle)
+            np.copyto(sums, old, where=idle)
         if self._episodes.is_same_step:
             sums[done] = 0
         self.accumulated_reward = sums
