@@ -1,10 +1,11 @@
 """Which of an object's attributes are its state, and which hold what its constructor was given."""
 
+import dataclasses
 import functools
 import weakref
 from collections.abc import Callable, Iterable
 from types import MemberDescriptorType
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 T = TypeVar("T")
 
@@ -14,7 +15,8 @@ def cached_by_class(function: Callable[[Any], T]) -> Callable[[Any], T]:
     return functools.lru_cache(1024)(function)
 
 
-class SnapshotLayout(NamedTuple):
+@dataclasses.dataclass(frozen=True, slots=True)
+class SnapshotLayout:
     """The attributes of a class that snapshots skip, and the others that are slots."""
 
     skipped: frozenset[str]
@@ -38,7 +40,8 @@ def snapshot_layout(cls: Any) -> SnapshotLayout:
 
 def attributes_of(owner: Any, everything: bool = False) -> dict[str, Any]:
     """Return an object's own attributes, but for those that snapshots skip."""
-    skipped, slots = snapshot_layout(type(owner))
+    layout = snapshot_layout(type(owner))
+    skipped, slots = layout.skipped, layout.slots
     own: dict[str, Any] = getattr(owner, "__dict__", {})
     if slots:
         own = own | {name: getattr(owner, name) for name in slots if hasattr(owner, name)}

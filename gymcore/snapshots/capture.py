@@ -32,10 +32,10 @@ def _manner_of(cls: Any) -> tuple[list[tuple[str, str]], bool, frozenset[str] | 
     """
     names = _BATCH_SPACES if hasattr(cls, "close_extras") else _SPACES
     spaces = [(n, f"_{n}" if isinstance(getattr(cls, n, None), Inherited) else n) for n in names]
-    skipped, slots = snapshot_layout(cls)
-    is_plain = cls.get_snapshot_state is Layer.get_snapshot_state and not slots
+    layout = snapshot_layout(cls)
+    is_plain = cls.get_snapshot_state is Layer.get_snapshot_state and not layout.slots
     has_generator = cls._has_own_generator and not issubclass(cls, OuterLayer)
-    return spaces, has_generator, skipped if is_plain else None
+    return spaces, has_generator, layout.skipped if is_plain else None
 
 
 class Capture:
@@ -120,7 +120,7 @@ class Capture:
 
     def fields(self, values: dict[str, Any]) -> dict[str, Any]:
         """Return what stands for each attribute of a plain object."""
-        fields = {**values}
+        fields = values.copy()
         if not LEAVES.issuperset(map(type, values.values())):
             self._convert(fields, values, None)
         return fields

@@ -94,11 +94,12 @@ class Rebuild:
 
     def fields(self, saved: dict[str, Any], owner: Any) -> tuple[dict[str, Any], bool]:
         """Return the attributes for `owner`, and whether they cover all in its `__dict__`."""
-        skipped, slots = snapshot_layout(type(owner))
+        layout = snapshot_layout(type(owner))
+        skipped, slots = layout.skipped, layout.slots
         live = attributes_of(owner, everything=True) if slots else getattr(owner, "__dict__", {})
-        fields, is_complete = {**saved}, not slots
-        for name, node in saved.items():
-            if type(node) is not list:
+        fields, is_complete = saved.copy(), not slots
+        for name in saved:
+            if type(node := saved[name]) is not list:
                 if node is None and (now := live.get(name)) is not None and kinds.is_window(now):
                     fields[name] = now
                 continue
@@ -116,13 +117,12 @@ class Rebuild:
             self._is_lent = outer
             if (type(value) is dict or type(value) is list) and not value and kinds.is_window(now):
                 fields[name] = now  # a cache of pictures that has been filled since
-        if not skipped.issuperset(live.keys() - saved):
-            for name in live:
-                if name not in saved and name not in skipped:
-                    if kinds.is_window(live[name]) or kinds.is_code_type(type(live[name])):
-                        fields[name] = live[name]
-                    else:
-                        is_complete = False
+        for name in live:
+            if name not in skipped and name not in saved:
+                if kinds.is_window(live[name]) or kinds.is_code_type(type(live[name])):
+                    fields[name] = live[name]
+                else:
+                    is_complete = False
         return fields, is_complete
 
     def value(self, node: Any, now: Any = None) -> Any:
