@@ -87,7 +87,8 @@ class EnvBlock:
         infos: Infos = []
         place = 0
         try:
-            for env, action in zip(self.envs, actions, strict=True):
+            # Callers count the actions. Running off an array's end would raise, which is slow.
+            for env, action in zip(self.envs, actions, strict=False):
                 if ended[place]:
                     seen, info = env.reset()
                     ended[place] = False

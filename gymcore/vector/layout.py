@@ -115,6 +115,10 @@ def split_actions(batch: VectorEnv, actions: Any) -> list[Any]:
 def stack_observations(space: Space, observations: list[Any], out: Any, first: int = 0) -> Any:
     """Stack the observations of the envs from `first` on. An error names the env at fault."""
     if type(out) is np.ndarray and out.ndim > 1 and out.size:
+        lone = observations[0] if len(observations) == 1 else None
+        if type(lone) is np.ndarray and lone.dtype is out.dtype and lone.shape == out.shape[1:]:
+            out[0] = lone
+            return out
         try:  # Arrays that are just right are copied once, and this checks all but their lengths.
             if set(map(len, observations)) == {out.shape[1]}:
                 np.concatenate(observations, out=out.reshape(-1, *out.shape[2:]), casting="no")

@@ -76,8 +76,11 @@ class Channel:
         except ConnectionError:
             pass
 
-    def take(self, expected: bytes) -> bool:
-        """Read the next message if it is this bare one. Any other must have a body, and is left."""
+    def take(self, expected: bytes) -> bool | None:
+        """Read the next message if it is this bare one, or return None if there is none yet.
+
+        Any other must have a body, and is left.
+        """
         self.torn += 1
         try:
             data = self.socket.recv(_HEADER_SIZE)
@@ -86,7 +89,7 @@ class Channel:
         if data != expected:
             self._inbox += data
         self.torn -= 1
-        return data == expected
+        return data == expected if data else None
 
     def flush(self) -> None:
         """Send more of the outbox."""

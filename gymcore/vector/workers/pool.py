@@ -205,8 +205,13 @@ class Pool:
             handle.owes = serial
             handle.channel.post(order)
         # One at a time: waking up for each early reply would take a core from a busy worker.
+        # Once the last has answered, most others have too, so those are read without asking first.
+        is_done: bool | None = None
         for handle in reversed(handles):
-            if not (handle.watch.wait(_PROMPT_MILLISECONDS) and handle.channel.take(done)):
+            is_done = is_done and handle.channel.take(done)
+            if is_done is None and handle.watch.wait(_PROMPT_MILLISECONDS):
+                is_done = handle.channel.take(done)
+            if not is_done:
                 break
             handle.owes = None
         else:

@@ -4,10 +4,13 @@ import os
 import pickle
 import signal
 import socket
+import struct
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from gymcore._typing import Array
 from gymcore.error import WorkerError
@@ -24,6 +27,7 @@ from gymcore.vector.workers.parcels import Failure, accept_bequests, pack, pack_
 # Waking a sleeping process takes longer than a light step, so a worker stays awake this long.
 _SPIN_SECONDS = 300e-6
 _DONE, _CLOSE = int(Kind.DONE), int(Kind.CLOSE)
+_PLAIN_REWARDS = frozenset({float, np.float64, np.float32})
 
 
 def main(
@@ -111,8 +115,9 @@ class Worker:
             area.close()
             rows = self._rows
             self._shared = [None if each is None else each[rows] for each in area.observations]
-            terminated, truncated = area.terminated[rows].data, area.truncated[rows].data
-            self._results = area.rewards[rows], terminated.cast("B"), truncated.cast("B")
+            results = area.rewards, area.terminated, area.truncated
+            self._results = [each[rows].data.cast("B") for each in results]
+            self._pack_rewards = struct.Struct(f"{len(self._env_fns)}d").pack
         self._files.close()
         self._is_all_shared = all(each is not None for each in self._shared)
         self._out = _destination(self._space, self._shared, len(self._env_fns))
@@ -135,7 +140,10 @@ class Worker:
         if self._area is None:
             return self._report(result.infos, layout.stack_numbers(result, self._block.first))
         rewards, terminated, truncated = self._results
-        rewards[...] = layout.stack_rewards(result.rewards, self._block.first)
+        if _PLAIN_REWARDS.issuperset(map(type, result.rewards)):
+            rewards[:] = self._pack_rewards(*result.rewards)
+        else:
+            rewards[:] = layout.stack_rewards(result.rewards, self._block.first).tobytes()
         terminated[:], truncated[:] = result.terminated, result.truncated
         return self._report(result.infos, None)
 
