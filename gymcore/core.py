@@ -19,6 +19,7 @@ ActType = TypeVar("ActType", default=Any)
 WrapperObsType = TypeVar("WrapperObsType", default=Any)
 WrapperActType = TypeVar("WrapperActType", default=Any)
 RenderFrame: TypeAlias = str | Array | tuple[Array, Array]
+#: What `step` returns: the observation, the reward, terminated, truncated and the info.
 StepResult: TypeAlias = tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]
 
 

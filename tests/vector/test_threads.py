@@ -33,6 +33,13 @@ def test_results_do_not_depend_on_the_threads(env, precision, mode):
         assert_same(many.get_attr("full_state"), one.get_attr("full_state"))
 
 
+@pytest.mark.parametrize("count", [4096, 6147, 8191])
+@pytest.mark.parametrize("precision", ["exact", "fast"])
+def test_a_long_span_equals_short_ones_when_all_lanes_end_at_once(precision, count):
+    long, short = (batch(count=count, num_threads=n, precision=precision) for n in (1, 7))
+    assert_same_run(long, short, 16)
+
+
 def test_only_a_large_batch_takes_more_threads_by_itself():
     small, large = batch(count=64), batch(count=2**17)
     for envs in (small, large):

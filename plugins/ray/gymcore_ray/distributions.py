@@ -15,9 +15,10 @@ def needed_for(spec: gymcore.EnvSpec, wrappers: Sequence[Any]) -> dict[str, str]
     }
     packages = {_package_of(spec.entry_point), _package_of(spec.vector_entry_point)}
     for wrapper in (*spec.additional_wrappers, *wrappers):
-        if isinstance(wrapper, str):
-            claims.add(("gymcore.namespaces", wrapper.rpartition("/")[0]))
-        else:
+        name = wrapper.name if isinstance(wrapper, gymcore.WrapperSpec) else wrapper
+        if isinstance(name, str):
+            claims.add(("gymcore.namespaces", name.rpartition("/")[0]))
+        if not isinstance(wrapper, str):
             packages.add(_package_of(getattr(wrapper, "entry_point", wrapper)))
     # The bridge's hooks are in a package beside its own, with `_plugin` after the name.
     plugins = {
