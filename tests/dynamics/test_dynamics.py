@@ -107,6 +107,10 @@ def divide_by_the_action(p, state, action, rng, top=2.0):
     return top / action, 0.0, True
 
 
+def look_before_the_table(p, state, action, rng):
+    return state + 1, p.table[-3 * (action == 0)], True
+
+
 def refuse_zero(p, state, action, rng):
     if action == 0:
         raise KeyError("no move from", state)
@@ -117,6 +121,8 @@ def refuse_zero(p, state, action, rng):
     ("transition", "precision", "error", "words"),
     [
         (divide_by_the_action, "exact", ZeroDivisionError, "division by zero"),
+        (look_before_the_table, "exact", IndexError, "out of bounds"),
+        (look_before_the_table, "fast", IndexError, "out of bounds"),
         (refuse_zero, "exact", KeyError, "'no move from', 0.0"),
         (refuse_zero, "fast", KeyError, "'no move from', 0.0"),
     ],
@@ -129,6 +135,53 @@ def test_any_lane_raises_unless_it_is_only_being_reset(transition, precision, er
         assert not envs.step(np.zeros(75, int))[0].any()
         with pytest.raises(error, match=words):
             envs.step((np.arange(75) != lane).astype(int))
+
+
+def test_a_lane_that_is_being_reset_runs_no_transition(capfd):
+    def announce(p, state, action, rng):
+        print(action)
+        return state, 0.0, True
+
+    envs = gym.make_vec(define(announce), 40)
+    envs.reset()
+    capfd.readouterr()
+    envs.step([1] * 40)
+    envs.step([2] * 40)
+    assert capfd.readouterr().out.split() == ["1"] * 40
+
+
+def test_a_lane_that_raised_keeps_the_state_that_led_to_it():
+    envs = gym.make_vec(define(refuse_zero, lambda p, rng: 7.0), 40)
+    envs.reset()
+    with pytest.raises(KeyError):
+        envs.step([0] * 40)
+    assert envs.get_attr("state") == (7.0,) * 40
+
+
+@pytest.mark.parametrize("precision", ["exact", "fast"])
+@pytest.mark.parametrize(
+    "transition",
+    [
+        lambda p, state, action, rng: (state, action == 1, action),
+        lambda p, state, action, rng: (state, np.float32(action), False),
+        lambda p, state, action, rng: (state, action if action < 3 else None, False),
+        lambda p, state, action, rng: (state, True, rng.integers(2)),
+    ],
+    ids=["bool", "float32", "optional", "drawing"],
+)
+def test_a_reward_and_a_flag_may_be_any_number(transition, precision):
+    spec = define(transition)
+    ours = gym.make_vec(spec, 40, None, {"precision": precision, "autoreset_mode": "SameStep"})
+    assert_same_run(ours, gym.make_vec(spec, 40, "sync", {"autoreset_mode": "SameStep"}), 6)
+
+
+def test_a_power_of_a_constant_is_the_same_to_the_bit():
+    def grow(p, state, action, rng):
+        x = rng.normal()
+        return (power(2.0, x), power(0.5, x), math.pow(10.0, x), power32(2.0, x)), 0.0, False
+
+    spec = define(grow, lambda p, rng: (0.0,) * 4, seen=Box(0, np.inf, (4,), float))
+    assert_compiled_equals_interpreted(spec, count=200, steps=100)
 
 
 def test_a_vectorised_loop_is_exact_too():
@@ -186,6 +239,10 @@ def test_a_state_that_changes_its_type_is_refused_not_truncated(transition, mess
     [
         (lambda p, s, a, rng: (s, float(rng.poisson(2)), False), "rng offers only"),
         (lambda p, s, a, rng: (s, float(len((0,) * a)), False), "length must be fixed"),
+        (
+            lambda p, s, a, rng: (s, math.fmod(s, 2.0), False),
+            r"'fmod' of type Module\(<module 'math'",
+        ),
         (lambda p, s, a, rng: (s, 0.0, False, False, {}), "state, reward, terminated"),
     ],
 )
@@ -403,3 +460,12 @@ def test_a_bad_edit_of_the_state_can_be_overruled():
         env.step(0)
     env.state = [0, 0, 0, 0]
     assert env.step(0)[0][0] == 0
+
+
+def test_code_that_breaks_numba_itself_is_refused_as_clearly():
+    def muddle(p, state, action, rng):
+        _mixed = {1, "a"}
+        return state, 0.0, False
+
+    with pytest.raises(DynamicsError, match=r"(?s)cannot be compiled.*sync"):
+        gym.make_vec(define(muddle), 2)

@@ -59,12 +59,13 @@ def kernel_for(lanes: Lanes, arguments: tuple[Any, ...], is_fast: bool) -> Calla
     def link(linker: Linker, watch: Any = None) -> FunctionType:
         glue = Glue(env, lanes.plan, lanes.switches() if is_fast else {}, watch)
         switches = {"PARAMETERS_VARY": lanes.vary, "IN_PASSES": linker.in_passes}
+        switches["STEPS_ALL"] = bool(glue.watched)
         return linker.copy(cast(FunctionType, kernel.advance), **switches, **glue.functions())
 
     linker = Linker(fields, is_fast, in_passes=is_fast)
     try:
         function = link(linker)
-        if not linker.has_open_loop and (is_fast or _stays_exact_in_passes(env.dynamics)):
+        if not linker.has_open_loop and (is_fast or _suits_exact_passes(env.dynamics)):
             linker = Linker(fields, is_fast, in_passes=True)
             function = link(linker, fast.watched if is_fast else None)
         linker.note(__version__, _backend_hash(), str(signature))
@@ -87,8 +88,8 @@ def kernel_for(lanes: Lanes, arguments: tuple[Any, ...], is_fast: bool) -> Calla
     return _kernels[digest]
 
 
-def _stays_exact_in_passes(dynamics: Dynamics) -> bool:
-    """A dropped step must not draw, and SVML's vector functions round unlike the C library's."""
+def _suits_exact_passes(dynamics: Dynamics) -> bool:
+    """Draws do not vectorise, and SVML's vector functions round unlike the C library's."""
     return not (may_draw(dynamics.transition) or numba.config.USING_SVML)
 
 
@@ -128,7 +129,12 @@ def _compile(
     except _REFUSALS:
         raise
     except Exception:  # nowhere to write the cache, a full disk, or a damaged file in it
-        entry_point = build().compile(signature)
+        try:
+            entry_point = build().compile(signature)
+        except _REFUSALS:
+            raise
+        except Exception as error:
+            raise UncompilableRule(f"numba fails with {error!r}") from error
     return entry_point
 
 
@@ -141,6 +147,7 @@ def _backend_hash() -> str:
 def _summary(name: str, error: Exception, files: set[str]) -> str:
     """Cut numba's report down to its reason and the author's line."""
     text = re.sub(r"\x1b\[[0-9;]*m", "", str(error))
+    text = text.replace(".linked", "")  # the linker's stand-in for a module
     lines = [line.strip() for line in text.splitlines() if line.strip()]
     ours = re.findall(r"(?:expected an integer, found|a str parameter can) .*", text)
     reasons = [line for line in lines if not line.startswith(("Failed in", "- Resolution failure"))]

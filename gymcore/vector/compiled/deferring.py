@@ -16,8 +16,11 @@ class UncompilableRule(Exception):
 
 
 @intrinsic  # type: ignore[untyped-decorator]
-def attempt(typing: Any, function: Any, arguments: Any) -> Any:
-    """Return the result of a compiled function and 0, or zeros and a word for what it raised."""
+def attempt(typing: Any, function: Any, arguments: Any, wanted: Any) -> Any:
+    """Return the result of a compiled function and 0, or zeros and a word for what it raised.
+
+    Unless it is `wanted`, the call is left out, and both are zero.
+    """
     try:
         call = typing.resolve_function_type(function, tuple(arguments), {})
     except NumbaError as error:
@@ -34,20 +37,19 @@ def attempt(typing: Any, function: Any, arguments: Any) -> Any:
         slot = context.call_conv.get_return_type(call.return_type).pointee
         result = cgutils.alloca_once(builder, slot, zfill=True)
         described = cgutils.alloca_once(builder, callconv.excinfo_ptr_t, zfill=True)
-        code = builder.call(
-            context.declare_function(builder.module, compiled.fndesc),
-            [result, described, *context.get_arg_packer(call.args).as_arguments(builder, given)],
-        )
         word = context.get_value_type(types.intp)
-        error = builder.select(
-            builder.icmp_signed("==", code, callconv.RETCODE_EXC),
-            word(_SET_IN_PYTHON),
-            builder.ptrtoint(builder.load(described), word),
-        )
+        error = cgutils.alloca_once(builder, word, zfill=True)
+        packed = context.get_arg_packer(call.args).as_arguments(builder, given)
+        with builder.if_then(args[2], likely=True):
+            callee = context.declare_function(builder.module, compiled.fndesc)
+            code = builder.call(callee, [result, described, *packed])
+            is_in_python = builder.icmp_signed("==", code, callconv.RETCODE_EXC)
+            address = builder.ptrtoint(builder.load(described), word)
+            builder.store(builder.select(is_in_python, word(_SET_IN_PYTHON), address), error)
         value = context.get_returned_value(builder, call.return_type, builder.load(result))
-        return context.make_tuple(builder, signature.return_type, (value, error))
+        return context.make_tuple(builder, signature.return_type, (value, builder.load(error)))
 
-    return types.Tuple((call.return_type, types.intp))(function, arguments), emit
+    return types.Tuple((call.return_type, types.intp))(function, arguments, types.boolean), emit
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -35,6 +35,7 @@ class Glue:
         """`fixed` has the words of parameters to compile in, and `watch` is `fast.watched`."""
         self._env, self._plan, self._fixed, self._watch = env, plan, fixed, watch
         shared = (
+            "as_float",
             "float_of_word",
             "word_of_float",
             "whole",
@@ -47,6 +48,12 @@ class Glue:
         )
         self._scope = {name: getattr(primitives, name) for name in shared}
         self._scope["__name__"] = __name__
+        #: The tables that `watch` is for.
+        self.watched = [
+            name
+            for name in table_fields(env.dynamics.parameters)
+            if watch is not None and np.ndim(getattr(env.parameters, name)) == 1
+        ]
 
     def functions(self) -> dict[str, Callable[..., Any]]:
         """Return the functions, under the names that the kernel knows them by."""
@@ -64,7 +71,8 @@ class Glue:
                 f"return {self._name(dynamics.initial)}(parameters, rng{options})"
             ],
             "transition(parameters, state, action, rng)": [
-                f"return {self._name(dynamics.transition)}(parameters, state, action, rng)"
+                f"result = {self._name(dynamics.transition)}(parameters, state, action, rng)",
+                "return result[0], as_float(result[1]), bool(result[2])",
             ],
             "read_state(states, lane)": [f"return {self._read_state(state, itertools.count())}"],
             "write_state(states, lane, state)": self._write_state(
@@ -96,7 +104,7 @@ class Glue:
         }
         for place, name in enumerate(table_fields(record)):
             fields[name] = f"borrowed(tables[{place}])[lane if len(tables[{place}]) > 1 else 0]"
-            if self._watch is not None and np.ndim(getattr(self._env.parameters, name)) == 1:
+            if name in self.watched:
                 fields[name] = f"{self._name(self._watch)}({fields[name]}, strayed)"
         names = tuple(field_kinds(record))
         return self._name(record_type(names)) + _tuple(fields[name] for name in names)

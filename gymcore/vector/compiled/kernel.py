@@ -2,7 +2,7 @@
 
 It has two forms. In the plain one, each lane in its turn is reset or stepped, and observed. The
 other works `IN_PASSES` over a tile of lanes, so that LLVM can vectorise all but the first pass:
-it resets the lanes that have ended, steps every lane, and then observes every lane.
+it resets the lanes that have ended, steps the others, and then observes every lane.
 """
 
 from typing import Any
@@ -23,11 +23,14 @@ from gymcore.vector.compiled.primitives import assume, choose, hidden, new_flag,
 # are left over from a vectorised loop does not depend on where a thread's span begins.
 _TILE = 2048
 _LONGEST_TILE = 2 * _TILE
-# Not the complement of any age at which an episode can end.
+# The age of a lane between the pass that resets it and the pass that steps the others.
 _JUST_RESET = -1
 
-# Linked in for each batch: two switches, and the functions of `glue`.
+# Linked in for each batch: three switches, and the functions of `glue`.
 PARAMETERS_VARY = IN_PASSES = False
+# Most CPUs cannot look up a table for some lanes only. So if a fast kernel has one, a lane that was
+# just reset takes a step too, and drops its result or its error.
+STEPS_ALL = False
 transition: Any = None
 start: Any = None
 read_parameters: Any = None
@@ -90,7 +93,7 @@ def advance(
                 age += 1
                 late = age >= step_limit
                 rewards[lane], terminated[lane], truncated[lane] = reward, done, late
-                over = bool(done) | late
+                over = done | late
                 ages[lane] = ~age if over else age
                 waiting += over
             elif command == RESET_ENDED:
@@ -100,21 +103,23 @@ def advance(
             if not IN_PASSES:
                 write_outputs(outputs, lane, parameters, read_state(states, lane))
         if IN_PASSES and command == STEP:
-            # Every lane does the same. One that was just reset drops its result, or its error.
             error = 0
             for lane in range(begin, end):
                 assume(lane >= 0)
                 if PARAMETERS_VARY:
                     parameters = read_parameters(scalars, tables, lane, strayed)
                 now, action = read_state(states, lane), read_action(actions, lane)
-                rng = lane_generator(generators, lane)
-                result, raised = attempt(transition, (parameters, now, action, rng))
-                moves, age = ages[lane] != _JUST_RESET, ages[lane] + 1
+                moves, age, had_strayed = ages[lane] != _JUST_RESET, ages[lane] + 1, strayed[0]
+                # Without a store here, LLVM moves the reads above under the call's condition.
+                truncated[lane] = late = age >= step_limit
+                given = parameters, now, action, lane_generator(generators, lane)
+                result, raised = attempt(transition, given, moves | STEPS_ALL)
                 error = max(error, choose(moves, raised, 0))
+                strayed[0] = had_strayed | choose(moves, strayed[0], 0)
+                moves &= raised == 0
                 write_state_bits(states, lane, result[0], choose(moves, every_bit, 0))
-                ends, late = bool(result[2]) & moves, age >= step_limit
-                rewards[lane] = choose(moves, float(result[1]), 0.0)
-                terminated[lane], truncated[lane] = ends, late
+                rewards[lane] = choose(moves, result[1], 0.0)
+                terminated[lane] = ends = result[2] & moves
                 ages[lane] = choose(ends | late, ~age, age)
                 waiting += ends | late
             raise_if_any(error)

@@ -28,6 +28,8 @@ def _bitcast(source: Any, target: Any) -> Any:
 
 float_of_word = _bitcast(types.int64, types.float64)
 word_of_float = _bitcast(types.float64, types.int64)
+#: Takes whatever an array of floats would, such as a bool.
+as_float = _bitcast(types.float64, types.float64)
 
 
 @intrinsic  # type: ignore[untyped-decorator]
@@ -170,11 +172,11 @@ def _power(x: Any, y: Any) -> Any:
         binade = float_of_word((word_of_float(square) - 1) & 0x7FF0000000000000)
         if abs(_fma(x, x, -square)) < binade * (0.48 * 2.0**-52) and 1e-280 < square < 1e280:
             return square
-    return np.power(x, _opaque(y))
+    return np.power(_opaque(x), _opaque(y))  # or a constant would make it `exp2`, say
 
 
 def _power32(x: Any, y: Any) -> Any:
-    return np.float64(np.power(np.float32(x), np.float32(_opaque(y))))
+    return np.float64(np.power(np.float32(_opaque(x)), np.float32(_opaque(y))))
 
 
 def _round32(x: Any) -> Any:
