@@ -9,15 +9,20 @@ from importlib.metadata import version
 import numpy as np
 
 ROUNDS = 9
+# A shared host slows a core for seconds at a time, so the rounds go on for at least this long.
+SECONDS = 8
 
 
 def best_rates(*workloads, rounds=ROUNDS):
     """Return each workload's best rate. A workload does its work and returns how much that was.
 
-    They take turns, so that a slow spell of the machine falls on all of them alike.
+    They take turns, so that a slow spell of the machine falls on all of them alike. A single round
+    is a trial run, and is not prolonged.
     """
     rates = [0.0] * len(workloads)
-    for _ in range(rounds):
+    deadline = time.perf_counter() + SECONDS * (rounds > 1)
+    while rounds > 0 or time.perf_counter() < deadline:
+        rounds -= 1
         for place, work in enumerate(workloads):
             start = time.perf_counter()
             done = work()
