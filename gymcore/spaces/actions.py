@@ -17,6 +17,8 @@ from gymcore.spaces.multi_discrete import MultiDiscrete
 from gymcore.spaces.space import Space
 from gymcore.spaces.tuple import Tuple
 
+_FEW = 128
+
 
 def check_action(space: Space, action: Any, num_envs: int | None = None) -> Any:
     """Return `action` with arrays at its leaves, uncast, or raise `InvalidAction`.
@@ -27,7 +29,18 @@ def check_action(space: Space, action: Any, num_envs: int | None = None) -> Any:
     """
     if num_envs is None:
         return _check(space, action, (), "action")
+    if type(space) is Discrete and _are_few_good_choices(space, action, num_envs):
+        return action
     return _check(space, action, (num_envs,), "actions")
+
+
+def _are_few_good_choices(space: Discrete, actions: Any, count: int) -> bool:
+    """Pass the commonest batch without NumPy's comparisons, which workers would wait for."""
+    is_plain = type(actions) is np.ndarray and actions.dtype.kind == "i"
+    if not (is_plain and 0 < count <= _FEW and actions.shape == (count,)):
+        return False
+    chosen, start = set(actions.tolist()), int(space.start)
+    return bool(start <= min(chosen) and max(chosen) < start + int(space.n))
 
 
 def _check(space: Space, action: Any, batch: tuple[int, ...], path: str) -> Any:
