@@ -33,7 +33,8 @@ def rounds_for(seconds):
     """Return the `work` that makes a step take about that long here."""
     env = harness.own_env(gymcore, work=10_000)()
     env.reset()
-    return round(10_000 * seconds / min(timeit.repeat(lambda: env.step(0), number=1, repeat=20_000)))
+    quickest = min(timeit.repeat(lambda: env.step(0), number=1, repeat=20_000))
+    return round(10_000 * seconds / quickest)
 
 
 def megabytes(pids):
