@@ -50,6 +50,13 @@ def test_the_core_imports_no_plugin_and_only_the_bridge_imports_gymnasium():
         assert package == "gymcore_gymnasium" or used.isdisjoint({"gymnasium", "gym"}), path
 
 
+def test_plugins_import_no_private_name():
+    files = list(ROOT.glob("plugins/*/gymcore_*/**/*.py"))
+    names = {name for path in files for name in imports(path) if name.startswith("gymcore.")}
+    assert len(names) > 50
+    assert [name for name in names if re.search(r"\._(?!_)", name)] == []
+
+
 def core_names_in(path):
     """Yield the core's names that a file imports, or reaches through a module that it imports."""
     nodes, bound = list(ast.walk(ast.parse(path.read_text()))), {"gymcore": "gymcore"}
