@@ -1,4 +1,6 @@
+import functools
 import os
+import sys
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -7,7 +9,10 @@ pytest.register_assert_rewrite("tests.support")
 
 os.environ["SDL_VIDEODRIVER"] = "dummy"
 os.environ["SDL_AUDIODRIVER"] = "dummy"
-os.environ.pop("GYMCORE_DISABLE_PLUGINS", None)
+# A list of envs imports these, if `make test-all` has installed them. Their own tests turn them on.
+os.environ["GYMCORE_DISABLE_PLUGINS"] = (
+    "gymnasium-robotics,highway-env,minigrid,mo-gymnasium,pettingzoo,shimmy"
+)
 
 settings.register_profile(
     "seeded",
@@ -18,3 +23,26 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_runtest_setup(item):
+    for marker, is_met in (("posix", os.name == "posix"), ("linux", sys.platform == "linux")):
+        if item.get_closest_marker(marker) and not is_met:
+            pytest.skip(f"this test needs {marker}")
+
+
+@pytest.fixture(scope="session")
+def overlay(tmp_path_factory):
+    """Return a function that installs a requirements file into a folder, once for each file.
+
+    A file beside it, `NAME-build.txt`, names the tools to build those packages with.
+    """
+    from tests.support.overlay import Overlay
+
+    @functools.cache
+    def install(requirements):
+        build = requirements.with_stem(f"{requirements.stem}-build")
+        tools = install(build) if build.exists() else None
+        return Overlay(tmp_path_factory.mktemp(requirements.stem), requirements, tools)
+
+    return install

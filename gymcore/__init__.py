@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from gymcore import dynamics, envs, error, logger, spaces, utils, vector, wrappers
+from gymcore._internal import moved as _moved
 from gymcore.core import ActionWrapper, Env, ObservationWrapper, RewardWrapper, Wrapper
 from gymcore.discovery import hookimpl, installed_plugins
 from gymcore.envs.registration import (
@@ -20,6 +21,7 @@ from gymcore.envs.registration import (
     wrap,
 )
 from gymcore.spaces import Space
+from gymcore.vector.compiled.eligibility import compilable
 from gymcore.version import __version__ as __version__
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ __all__ = [
     "VectorizeMode",
     "Wrapper",
     "WrapperSpec",
+    "compilable",
     "dynamics",
     "envs",
     "error",
@@ -58,6 +61,8 @@ __all__ = [
     "wrap",
     "wrappers",
 ]
+
+_moved.install()
 
 if not TYPE_CHECKING:
 

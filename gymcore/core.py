@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, Generic, Self, SupportsFloat, TypeAlias
 
-from gymcore._checks import require_type
-from gymcore._layers import Forwarded, Inherited, Layer, OuterLayer
-from gymcore._typing import Array, DefaultsToAny, TypeVar
+from gymcore._internal import old_api
+from gymcore._internal.base import EnvBase, Forwarded, Inherited, WrapperBase
+from gymcore._internal.typing import Array, DefaultsToAny, TypeVar
+from gymcore.discovery.conversion import accept
 from gymcore.spaces import Space
 from gymcore.utils import seeding
 from gymcore.utils.data import copy_or_share
@@ -23,12 +24,19 @@ RenderFrame: TypeAlias = str | Array | tuple[Array, Array]
 StepResult: TypeAlias = tuple[ObsType, SupportsFloat, bool, bool, dict[str, Any]]
 
 
-class Env(Layer, DefaultsToAny, Generic[ObsType, ActType]):
-    """A world that an agent acts in, one episode at a time.
+class Env(EnvBase, DefaultsToAny, Generic[ObsType, ActType]):
+    """An environment, in which an agent observes, acts and is rewarded, one episode at a time.
 
     A subclass sets `action_space` and `observation_space`, and implements `reset` and `step`.
     If it can draw itself, it lists `render_modes` and `render_fps` in `metadata`, takes a
     `render_mode` argument and implements `render`.
+
+    Attributes:
+        action_space: The actions that `step` takes.
+        observation_space: The observations that `reset` and `step` return.
+        metadata: Facts about the class, such as `render_modes` and `render_fps`.
+        render_mode: What `render` returns, or None for no rendering.
+        spec: The spec that `make` built the env from, or None.
     """
 
     action_space: Space[ActType]
@@ -39,25 +47,39 @@ class Env(Layer, DefaultsToAny, Generic[ObsType, ActType]):
 
     #: Set this in a class whose `step` begins with `spaces.actions.check_action`. A batch of
     #: such envs checks all its actions first, so that one bad action advances none of them.
+    #: A wrapper may set it if its `step` begins by handing the action on as it is.
     strict_actions = False
 
     def reset(  # type: ignore[return]
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
-        """Start an episode, and return its first observation and an info dict.
+        """Start an episode.
 
-        A `seed` restarts `np_random`; without one, the generator carries on. So seed once, at
-        the first reset. An override calls `super().reset(seed=seed)` before it draws anything.
+        An override calls `super().reset(seed=seed)` before it draws any random number.
+
+        Args:
+            seed: Restarts `np_random`. Without one the generator carries on, so seed once, at the
+                first reset.
+            options: Settings for this episode. Each env defines its own.
+
+        Returns:
+            The first observation and an info dict.
         """
         if seed is not None:
             self._np_random, self._np_random_seed = seeding.np_random(seed)
 
     def step(self, action: ActType) -> StepResult[ObsType]:
-        """Act once, and return `(observation, reward, terminated, truncated, info)`.
+        """Take one action.
 
         `terminated` means that the task itself has ended, so no more reward can follow.
         `truncated` means that it was cut short, by a time limit for example. After either,
         call `reset`. Return new objects each time, because callers keep them.
+
+        Args:
+            action: A member of `action_space`.
+
+        Returns:
+            `(observation, reward, terminated, truncated, info)`.
         """
         raise NotImplementedError(f"{type(self).__name__} does not define step()")
 
@@ -87,9 +109,14 @@ class Env(Layer, DefaultsToAny, Generic[ObsType, ActType]):
         label = " instance" if self.spec is None else f"<{self.spec.id}>"
         return f"<{type(self).__name__}{label}>"
 
+    def _repr_html_(self) -> str:
+        from gymcore.display.reprs import env_html  # only a notebook needs it
+
+        return env_html(self)
+
 
 class Wrapper(
-    OuterLayer,
+    WrapperBase,
     Env[WrapperObsType, WrapperActType],
     Generic[WrapperObsType, WrapperActType, ObsType, ActType],
 ):
@@ -97,6 +124,9 @@ class Wrapper(
 
     Assign `action_space`, `observation_space` or `metadata` to change them. Other attributes of
     the inner env are reached through `get_wrapper_attr` or `unwrapped`.
+
+    Args:
+        env: The env to wrap.
     """
 
     action_space: Any = Inherited()
@@ -110,8 +140,7 @@ class Wrapper(
     _cached_spec: EnvSpec | None = None
 
     def __init__(self, env: Env[ObsType, ActType]) -> None:
-        require_type(f"{type(self).__name__} env", env, Env, "a gymcore.Env")
-        self.env: Env[Any, Any] = env
+        self.env: Env[Any, Any] = accept(f"{type(self).__name__} env", env, Env, "a gymcore.Env")
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -123,6 +152,7 @@ class Wrapper(
         """Step the inner env."""
         return self.env.step(action)
 
+    @old_api.refusing_mode
     def render(self) -> RenderFrame | list[RenderFrame] | None:
         """Render the inner env."""
         return self.env.render()
@@ -158,12 +188,26 @@ class Wrapper(
     def __repr__(self) -> str:
         return str(self)
 
+    def __dir__(self) -> list[str]:
+        return old_api.without_hints(self, super().__dir__())
+
+
+old_api.add_attribute_hints(Wrapper)
+
 
 class ObservationWrapper(Wrapper[WrapperObsType, ActType, ObsType, ActType]):
-    """Changes each observation. Implement `observation`, and set `observation_space` to match."""
+    """Changes each observation. Implement `observation`, and set `observation_space` to match.
+
+    Args:
+        env: The env to wrap.
+    """
 
     def observation(self, observation: ObsType) -> WrapperObsType:
-        """Return what the agent sees in place of `observation`."""
+        """Return the changed observation.
+
+        Args:
+            observation: The inner env's observation.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define observation()")
 
     def reset(
@@ -175,15 +219,23 @@ class ObservationWrapper(Wrapper[WrapperObsType, ActType, ObsType, ActType]):
 
     def step(self, action: ActType) -> StepResult[WrapperObsType]:
         """Step the inner env and change its observation."""
-        seen, reward, terminated, truncated, info = self.env.step(action)
-        return self.observation(seen), reward, terminated, truncated, info
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return self.observation(observation), reward, terminated, truncated, info
 
 
 class ActionWrapper(Wrapper[ObsType, WrapperActType, ObsType, ActType]):
-    """Changes each action. Implement `action`, and set `action_space` to what it accepts."""
+    """Changes each action. Implement `action`, and set `action_space` to what it accepts.
+
+    Args:
+        env: The env to wrap.
+    """
 
     def action(self, action: WrapperActType) -> ActType:
-        """Return what the inner env receives in place of `action`."""
+        """Return the action to pass to the inner env.
+
+        Args:
+            action: The agent's action.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define action()")
 
     def step(self, action: WrapperActType) -> StepResult[ObsType]:
@@ -192,13 +244,21 @@ class ActionWrapper(Wrapper[ObsType, WrapperActType, ObsType, ActType]):
 
 
 class RewardWrapper(Wrapper[ObsType, ActType, ObsType, ActType]):
-    """Changes each reward. Implement `reward`."""
+    """Changes each reward. Implement `reward`.
+
+    Args:
+        env: The env to wrap.
+    """
 
     def reward(self, reward: SupportsFloat) -> SupportsFloat:
-        """Return what the agent earns in place of `reward`."""
+        """Return the changed reward.
+
+        Args:
+            reward: The inner env's reward.
+        """
         raise NotImplementedError(f"{type(self).__name__} does not define reward()")
 
     def step(self, action: ActType) -> StepResult[ObsType]:
         """Step the inner env and change its reward."""
-        observation, earned, terminated, truncated, info = self.env.step(action)
-        return observation, self.reward(earned), terminated, truncated, info
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        return observation, self.reward(reward), terminated, truncated, info

@@ -14,11 +14,11 @@ class InvalidValue(Error, ValueError, AssertionError):
 
 
 class InvalidType(Error, TypeError, AssertionError):
-    """A value is of the wrong type. Like `InvalidValue`, it stands in for an `assert`."""
+    """A value is of the wrong type. Like `InvalidValue`, it is also an `AssertionError`."""
 
 
 class InvalidAction(InvalidValue):
-    """An action was refused, and the env is as it was."""
+    """An action was refused, and the env is unchanged."""
 
 
 class InvalidProbability(InvalidValue):
@@ -94,14 +94,20 @@ class DynamicsError(Error):
 
 
 class NeedsSingleEnvs(Error, AttributeError):
-    """The request is sound, but a compiled batch, or a plugin's own, cannot meet it."""
+    """A compiled vector env, or a plugin's own, cannot do this, though the sync backend can."""
 
     def __str__(self) -> str:
-        return f'{self.args[0]}. Use vectorization_mode="sync"'
+        reason = str(self.args[0])
+        stop = "" if reason.endswith((".", "?")) else "."
+        return f'{reason}{stop} Use vectorization_mode="sync"'
 
 
 class SnapshotError(Error):
     """A snapshot cannot be taken, read, or restored into this env."""
+
+
+class SnapshotNotSupported(SnapshotError):
+    """This kind of env has no snapshots by design, so the checks do not count it as a fault."""
 
 
 class WorkerError(Error, RuntimeError):
@@ -118,11 +124,21 @@ class _CallOrderError(Exception):
 
 
 class AlreadyPendingCallError(_CallOrderError):
-    """An asynchronous call began while the call `name` was still waiting."""
+    """An asynchronous call began before the previous one had been waited for.
+
+    Args:
+        message: The error's text.
+        name: The name of the pending call.
+    """
 
 
 class NoAsyncCallError(_CallOrderError):
-    """The call `name` was waited for, but never begun."""
+    """An asynchronous call was waited for, but never begun.
+
+    Args:
+        message: The error's text.
+        name: The name of that call.
+    """
 
 
 class ClosedEnvironmentError(Exception):

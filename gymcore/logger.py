@@ -15,18 +15,35 @@ _PACKAGE = os.path.dirname(__file__) + os.sep
 def warn(
     msg: str, *args: object, category: type[Warning] | None = None, stacklevel: int = 1
 ) -> None:
-    """Issue `msg % args` as a warning."""
+    """Issue `msg % args` as a warning.
+
+    Args:
+        msg: The message, which may have `%` placeholders.
+        *args: The values for those.
+        category: The class of the warning, by default `UserWarning`.
+        stacklevel: As for `warnings.warn`, counting from the first caller outside gymcore.
+    """
     if min_level <= WARN:
         _issue(msg, args, category, stacklevel)
 
 
 def deprecation(msg: str, *args: object) -> None:
-    """Issue `msg % args` as a `DeprecationWarning`."""
+    """Issue `msg % args` as a `DeprecationWarning`.
+
+    Args:
+        msg: The message, which may have `%` placeholders.
+        *args: The values for those.
+    """
     warn(msg, *args, category=DeprecationWarning)
 
 
 def error(msg: str, *args: object) -> None:
-    """Issue a warning that is shown up to the `ERROR` level."""
+    """Issue a warning that is shown up to the `ERROR` level.
+
+    Args:
+        msg: The message, which may have `%` placeholders.
+        *args: The values for those.
+    """
     if min_level <= ERROR:
         _issue(msg, args, None, 1)
 

@@ -3,11 +3,13 @@
 import ast
 import inspect
 import re
+import tomllib
 
 from tests.support import surface
 from tests.support.site import ROOT
 
-TABLE = (ROOT / "docs/architecture.md").read_text().partition("## Layers")[2].partition("## ")[0]
+PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
+TABLE = PAGE.partition("## Layers")[2].partition("## ")[0]
 ROWS = {
     f"gymcore.{name}": row
     for row, cell in enumerate(re.findall(r"^\| (`.*?) \|", TABLE, re.M))
@@ -17,7 +19,7 @@ ROWS = {
 
 def imports(path):
     """Yield each name that the file imports when it runs, inside functions too."""
-    nodes = [ast.parse(path.read_text())]
+    nodes = [ast.parse(path.read_text("utf-8"))]
     while nodes:
         node = nodes.pop()
         if isinstance(node, ast.ImportFrom):
@@ -45,9 +47,31 @@ def test_the_core_imports_no_plugin_and_only_the_bridge_imports_gymnasium():
     for path in (*ROOT.glob("gymcore/**/*.py"), *ROOT.glob("plugins/*/gymcore_*/**/*.py")):
         package = next(part for part in path.relative_to(ROOT).parts if part.startswith("gymcore"))
         package = package.removesuffix("_plugin")  # the bridge's hooks, which load without it
-        used = {name.partition(".")[0] for name in imports(path)} - {package}
+        used = {name.partition(".")[0] for name in imports(path)}
+        used -= {package, f"{package}_plugin"}
+        if package != "gymcore":  # a plugin may build on one that it requires
+            project = ROOT.joinpath(*path.relative_to(ROOT).parts[:2], "pyproject.toml")
+            required = " ".join(
+                tomllib.loads(project.read_text("utf-8"))["project"]["dependencies"]
+            )
+            used -= set(re.findall(r"gymcore_\w+", required.replace("-", "_")))
+        if path.parent == ROOT / "plugins/multiagent/gymcore_multiagent/bridge":
+            used -= {"pettingzoo", "gymcore_gymnasium"}  # both are in its extra
+        assert "pettingzoo" not in used, path
         assert not any(name.startswith("gymcore_") for name in used), path
         assert package == "gymcore_gymnasium" or used.isdisjoint({"gymnasium", "gym"}), path
+
+
+def test_only_one_folder_imports_numba():
+    files = (*ROOT.glob("gymcore/**/*.py"), *ROOT.glob("plugins/*/gymcore_*/**/*.py"))
+    users = {
+        path
+        for path in files
+        if {"numba", "llvmlite"} & {name.partition(".")[0] for name in imports(path)}
+        or re.search(r"""(require|import_module)\(["'](numba|llvmlite)""", path.read_text("utf-8"))
+    }
+    assert len(users) > 5
+    assert users <= set(ROOT.glob("gymcore/vector/compiled/_numba/**/*.py"))
 
 
 def test_plugins_import_no_private_name():
@@ -59,7 +83,7 @@ def test_plugins_import_no_private_name():
 
 def core_names_in(path):
     """Yield the core's names that a file imports, or reaches through a module that it imports."""
-    nodes, bound = list(ast.walk(ast.parse(path.read_text()))), {"gymcore": "gymcore"}
+    nodes, bound = list(ast.walk(ast.parse(path.read_text("utf-8")))), {"gymcore": "gymcore"}
     for node in nodes:
         if isinstance(node, ast.ImportFrom):
             bound |= {each.asname or each.name: f"{node.module}.{each.name}" for each in node.names}
@@ -79,7 +103,7 @@ def core_names_in(path):
 def test_plugins_use_only_public_names():
     files = list(ROOT.glob("plugins/*/gymcore_*/**/*.py"))
     names = {name for path in files for name in core_names_in(path)}
-    assert {"gymcore.hookimpl", "gymcore.vector.arguments.read_reset"} < names
+    assert {"gymcore.hookimpl", "gymcore.vector.arguments.read_workers"} < names
     added = {name for name in names if surface.is_added(name) or "._" in name}
     assert sorted(added - {*surface.documented()}) == []
 
@@ -101,4 +125,4 @@ def test_promised_names_have_docstrings():
 
 
 def test_no_public_name_member_or_argument_is_added_or_lost():
-    assert surface.additions() == (ROOT / "tests/public_names.txt").read_text().splitlines()
+    assert surface.additions() == (ROOT / "tests/public_names.txt").read_text("utf-8").splitlines()

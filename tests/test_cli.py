@@ -1,13 +1,13 @@
 import json
 import os
-import pty
 import subprocess
 import sys
-import termios
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
 
+import gymcore
 from gymcore.cli import main
 
 
@@ -22,10 +22,14 @@ def cli(capsys):
     return run
 
 
+@pytest.mark.smoke
 def test_list(cli):
-    assert "gymcore-classic-control 0.1.0" in cli("list")
+    installed = version("gymcore-classic-control")
+    assert f"gymcore-classic-control {installed}" in cli("list")
     found = cli("list", "pendulum-v1", "--json")["envs"]
-    assert found == [{"id": "Pendulum-v1", "plugin": "gymcore-classic-control", "version": "0.1.0"}]
+    assert found == [
+        {"id": "Pendulum-v1", "plugin": "gymcore-classic-control", "version": installed}
+    ]
 
 
 def test_info(cli):
@@ -35,6 +39,7 @@ def test_info(cli):
     assert facts["parameters"]["g"] == 3
 
 
+@pytest.mark.smoke
 def test_run_reports_the_same_episodes_on_each_backend(cli):
     common = "run", "CartPole-v1", "--num-envs", "8", "--steps", "200", "--seed", "3", "--json"
     compiled, sync = cli(*common), cli(*common, "--mode", "sync")
@@ -55,6 +60,17 @@ def test_bench_times_each_backend_that_fits(cli):
     assert text.rstrip().endswith(", map_name=None)")
 
 
+def test_bench_takes_wrappers_and_prints_a_call_that_works(cli):
+    quick = "bench", "CartPole-v1", "--num-envs", "3", "--seconds", "0.01", "--mode", "sync"
+    wrappers = "NormalizeReward", " FrameStackObservation (stack_size=2) "
+    wrappers += ("gymcore.wrappers:ReshapeObservation(shape=(8,))",)
+    text = cli(*quick, "--mode", "vector_entry_point", *(f"--wrapper={x}" for x in wrappers))
+    assert text.count("steps a second") == 2
+    envs = eval(text.partition("The fastest is ")[2], vars(gymcore).copy())
+    assert envs.reset()[0].shape == (3, 8)
+    assert envs.get_attr("gamma") == (0.99,) * 3
+
+
 def test_run_takes_settings(cli):
     settings = "--set", "sutton_barto_reward=TRUE", "--set", "max_episode_steps=3"
     report = cli("run", "CartPole-v1", "--steps", "8", *settings, "--json")
@@ -65,6 +81,7 @@ def test_run_renders(cli):
     assert "none ended" in cli("run", "CartPole-v1", "--steps", "2", "--render")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -74,6 +91,7 @@ def test_run_renders(cli):
         ("run CartPole-v1 --set size", "KEY=VALUE"),
         ("run CartPole-v1 --num-envs 0", "--num-envs"),
         ("run CartPole-v1 --mode quick", "vectorization_mode"),
+        ("bench CartPole-v1 --wrapper TimeLimit(5)", "NAME(KEY=VALUE, ...)"),
         ("walk", "invalid choice"),
     ],
 )
@@ -84,8 +102,11 @@ def test_errors_are_one_line(site, arguments, cause):
     assert cause in done.stderr
 
 
+@pytest.mark.posix
 def test_a_terminal_gets_a_progress_bar():
-    screen, terminal = pty.openpty()
+    import termios
+
+    screen, terminal = os.openpty()
     termios.tcsetwinsize(terminal, (24, 80))
     command = [Path(sys.executable).with_name("gymcore"), "run", "CartPole-v1", "--mode", "sync"]
     subprocess.run(command, stderr=terminal, stdout=subprocess.DEVNULL, check=True)

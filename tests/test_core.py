@@ -84,11 +84,6 @@ def test_type_arguments_may_be_left_out():
     assert gym.vector.VectorEnv[int].__args__[0] is int
 
 
-def test_wrapping_a_gymnasium_env_says_what_is_wrong():
-    with pytest.raises(TypeError, match="built on gymnasium"):
-        gym.Wrapper(gymnasium.make("CartPole-v1"))
-
-
 def test_time_limit():
     env = TimeLimit(Scripted(length=9), np.int64(2))
     for _ in range(2):

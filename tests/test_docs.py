@@ -1,6 +1,8 @@
+import ast
 import inspect
 import pkgutil
 import re
+import shlex
 import tomllib
 
 import pytest
@@ -8,48 +10,65 @@ import pytest
 import gymcore as gym
 from gymcore.cli import main
 from gymcore.testing import Conformance
+from tests.support.examples import DEFAULT_TEST, PAGES, examples, fences, running_examples
 from tests.support.site import ROOT
 
-PAGES = [
-    ROOT / "README.md",
-    *sorted(ROOT.glob("docs/*.md")),
-    *sorted(ROOT.glob("plugins/*/README.md")),
-]
+README = (ROOT / "README.md").read_text("utf-8")
 
 
-def examples(page):
-    # A block that begins with its path is a project's file, which tests/authors builds.
-    return re.findall(r"^```python\n(?!# \S+\.py\n)(.*?)^```", page.read_text(), re.M | re.S)
-
-
-def name(page):
-    return str(page.relative_to(ROOT))
-
-
-# Ray may start only inside a network namespace, so its plugin's tests run its examples.
-RUNNABLE = [page for page in PAGES if examples(page) and "ray" not in (page.stem, page.parent.name)]
-
-
-@pytest.mark.parametrize("page", RUNNABLE, ids=name)
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("page", [page for page in PAGES if DEFAULT_TEST in examples(page)])
 def test_the_examples_run(site, page):
-    script = site.write("page.py", "\n".join(examples(page)))
-    done = site.python("-Werror", str(script))
-    assert done.returncode == 0, done.stderr
+    with running_examples(page, __file__) as blocks:
+        script = "\n".join(blocks)
+        # Ray may start only inside a network namespace, which this test does not make.
+        assert not re.search(r"""["']ray["']|(from|import) ray\b""", script)
+        done = site.python("-Werror", str(site.write("page.py", script)))
+        assert done.returncode == 0, done.stderr
+
+
+def test_no_example_hides_in_another_kind_of_fence():
+    for page in PAGES:
+        for opening, body in fences(page):
+            assert re.fullmatch(r"```(python|sh|toml|text|json|yaml)", opening), (page, opening)
+            if opening != "```python":
+                assert not re.search(r"^(import \w|from \S+ import |>>> )", body, re.M), page
+
+
+def test_the_test_that_an_example_names_runs_it():
+    claims = {(page, test) for page in PAGES for test in examples(page) if test != DEFAULT_TEST}
+    assert ("docs/gymnasium.md", "plugins/gymnasium/tests/test_other_versions.py") in claims
+    for page, test in claims:
+        assert re.fullmatch(r"(plugins/\w+/)?tests/(\w+/)*test_\w+\.py", test), (page, test)
+        functions = [
+            ast.unparse(node)
+            for node in ast.parse((ROOT / test).read_text("utf-8")).body
+            if isinstance(node, ast.FunctionDef) and node.name.startswith("test_")
+        ]
+        runners = [each for each in functions if "with running_examples(" in each]
+        assert any(repr(page) in each for each in runners), f"{test} does not run {page}"
+
+
+def test_an_example_that_stops_early_is_noticed(site):
+    with (
+        pytest.raises(AssertionError, match="did not run to its end"),
+        running_examples("docs/registry.md", __file__) as blocks,
+    ):
+        site.python("-c", "raise SystemExit\n".join(blocks))
 
 
 def test_links_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text()):
-            assert (page.parent / target).exists(), f"{name(page)} links to {target}"
+    for page in map(ROOT.joinpath, PAGES):
+        for target in re.findall(r"\]\(([^)#:]+)[)#]", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), f"{page} links to {target}"
 
 
 def test_the_readme_lists_every_page():
-    readme = (ROOT / "README.md").read_text()
-    assert [page.name for page in ROOT.glob("docs/*.md") if name(page) not in readme] == []
+    assert [page.name for page in ROOT.glob("docs/*.md") if f"docs/{page.name}" not in README] == []
 
 
 def read(page):
-    return (ROOT / "docs" / f"{page}.md").read_text()
+    return (ROOT / "docs" / f"{page}.md").read_text("utf-8")
 
 
 def unmentioned(names, text):
@@ -57,7 +76,10 @@ def unmentioned(names, text):
     return [each for each in names if not re.search(rf"(?<![\w-]){re.escape(each)}(?!\w)", text)]
 
 
-@pytest.mark.parametrize("family", ["classic-control", "toy-text", "box2d", "mujoco", "atari"])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    "family", ["classic-control", "toy-text", "box2d", "mujoco", "atari", "safety", "minigrid"]
+)
 def test_a_familys_page_has_each_env_and_argument(family):
     package = f"gymcore_{family.replace('-', '_')}."
     specs = [spec for spec in gym.registry.values() if str(spec.entry_point).startswith(package)]
@@ -75,9 +97,9 @@ def test_the_reference_tables_are_complete():
     assert unmentioned(options, read("workers")) == []
     checks = [each.removeprefix("test_") for each in vars(Conformance) if each.startswith("test_")]
     assert re.findall(r"^\| `(\w+)` \|", read("write-a-plugin"), re.M) == checks
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     folders = [each.name for each in ROOT.glob("plugins/*")]
-    listed = re.findall(r"^\| `(\w+)` \|", PAGES[0].read_text(), re.M)
+    listed = re.findall(r"^\| `(\w+)` \|", README, re.M)
     assert sorted(listed) == sorted([*project["optional-dependencies"], *folders])
     examples = [each.name for each in ROOT.glob("examples/[!_.]*")]
     assert unmentioned(examples, read("getting-started")) == []
@@ -107,3 +129,19 @@ def test_the_limits_are_as_stated(row, build):
     limit = re.search(rf"^\| {row} \| ([\d,]+) \|", read("limits"), re.M)[1]
     with pytest.raises(ValueError, match=f"at most {limit}"):
         build(int(limit.replace(",", "")) + 1)
+
+
+def shell_commands():
+    """Return the pages' `gymcore` commands that open no window and write no gallery."""
+    pages = set(PAGES) - {"docs/write-a-plugin.md"}  # tests/authors/test_scaffold.py runs its own
+    blocks = [body for page in pages for opening, body in fences(page) if opening == "```sh"]
+    found = re.findall(r"^(?:python -m )?gymcore (.*)", "".join(blocks), re.M)
+    return sorted({each for each in found if not re.search("^play|--render|--html", each)})
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("command", shell_commands())
+def test_the_commands_run(site, command):
+    done = site.python("-m", "gymcore", *shlex.split(command, comments=True))
+    assert done.returncode == 0, done.stderr
+    assert done.stdout

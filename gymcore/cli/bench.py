@@ -1,16 +1,18 @@
 """Time an env on each backend on this machine, and name the fastest."""
 
 import argparse
+import functools
 import itertools
 import math
 import time
 from typing import Any
 
-from gymcore.cli import common
+from gymcore.cli import common, wrapper_option
 from gymcore.cli.run import random_actions
 from gymcore.envs.registration import make, make_vec
+from gymcore.envs.registration.wrapping import apply_wrapper
 from gymcore.error import Error
-from gymcore.vector import VectorEnv
+from gymcore.vector import CompiledVectorEnv, VectorEnv
 
 _OPTIONS: dict[str, dict[str, Any]] = {"async": {"num_workers": "auto"}}
 _DRAWN_ACTIONS, _ROUNDS = 2**20, 3
@@ -31,7 +33,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     count, add = common.integer_from(1), parser.add_argument
     add("--num-envs", type=count, default=64, metavar="N", help="envs in the batch (default 64)")
     add("--seconds", type=_seconds, default=1.5, help="time for each backend (default 1.5)")
-    add("--mode", action="append", help="a backend to time (repeatable; default: the core's three)")
+    add("--mode", action="append", help="a backend to time (repeatable; default: the core's)")
+    wrapper_option.add(parser)
     common.add_json(parser)
 
 
@@ -54,13 +57,20 @@ def rate(envs: VectorEnv, seconds: float) -> float:
 def execute(arguments: argparse.Namespace) -> int:
     """Time the backends one after another, and print the report."""
     settings = common.env_settings(arguments)
-    make(arguments.id, **settings).close()  # what is wrong with the env is no backend's failing
+    with make(arguments.id, **settings) as env:  # what is wrong with it is no backend's failing
+        if arguments.wrapper:
+            functools.reduce(apply_wrapper, arguments.wrapper, env).close()
+            settings["wrappers"] = arguments.wrapper
     rows: list[dict[str, Any]] = []
-    for mode in arguments.mode or ("vector_entry_point", "sync", "async"):
+    is_compiled = False
+    for mode in arguments.mode or ("vector_entry_point", "compiled", "sync", "async"):
+        if mode == "compiled" and is_compiled and not arguments.mode:
+            continue  # it has been timed as the env's own batch
         options = _OPTIONS.get(mode, {})
         row = {"mode": mode, "vector_kwargs": options, "steps_per_second": None, "reason": None}
         try:
             with make_vec(arguments.id, arguments.num_envs, mode, options, **settings) as envs:
+                is_compiled = isinstance(getattr(envs, "_batch", envs), CompiledVectorEnv)
                 if envs.spec is not None and envs.spec.kwargs["vectorization_mode"] != mode:
                     row["reason"] = "it fell back to another"
                 else:
@@ -68,7 +78,7 @@ def execute(arguments: argparse.Namespace) -> int:
         except Error as error:
             if arguments.mode:
                 raise
-            row["reason"] = str(error.args[0])
+            row["reason"] = common.reason_of(error)
         rows.append(row)
     best = max(rows, key=lambda row: row["steps_per_second"] or 0)
     if best["steps_per_second"] is None:

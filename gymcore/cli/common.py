@@ -77,3 +77,8 @@ def print_table(rows: dict[str, Any]) -> None:
     width = max(map(len, rows))
     for label, value in rows.items():
         print(f"{label:<{width}}  {' '.join(str(value).split())}")
+
+
+def reason_of(error: Exception) -> str:
+    """Return an error's message, without the advice to use the sync backend."""
+    return str(error.args[0]).partition("\nTo run it uncompiled")[0]

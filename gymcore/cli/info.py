@@ -4,13 +4,14 @@ import argparse
 import inspect
 from typing import Any
 
+from gymcore._internal.rewards import reward_space_of
 from gymcore.cli import common
 from gymcore.discovery import index
 from gymcore.dynamics import DynamicsEnv
-from gymcore.envs.registration import make, plugins, registry
+from gymcore.envs.registration import EnvSpec, make, make_vec, plugins, registry
 from gymcore.envs.registration.making import load_creator, own_spec
-from gymcore.error import NeedsSingleEnvs
-from gymcore.vector.compiled.eligibility import check_class
+from gymcore.error import Error
+from gymcore.vector.compiled.eligibility import is_compilable, is_dynamics
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,34 +27,43 @@ def execute(arguments: argparse.Namespace) -> int:
     source = None if spec.id in registry._own else index.owner(*claim)
     with make(spec, **settings) as env:
         built, inner = env.spec or spec, env.unwrapped
-        try:
-            check_class(inner)
+        obstacle = None if is_dynamics(inner) else _why_not_compiled(spec, settings)
+        batch = "sync" if spec.vector_entry_point is None else "the plugin's own"
+        if is_dynamics(inner) or (batch == "sync" and is_compilable(type(inner))):
             batch = "compiled"
-        except NeedsSingleEnvs:
-            batch = "sync" if spec.vector_entry_point is None else "the plugin's own"
-        facts: dict[str, Any] = {
+        details: dict[str, Any] = {
             "id": spec.id,
             "summary": (type(inner).__doc__ or "").strip().partition("\n")[0] or None,
             "plugin": None if source is None else str(source.plugin),
             "entry_point": spec.entry_point,
             "observation_space": env.observation_space,
             "action_space": env.action_space,
+            "reward_space": reward_space_of(env),
             "max_episode_steps": built.max_episode_steps,
             "reward_threshold": spec.reward_threshold,
             "render_modes": list(env.metadata.get("render_modes", ())),
             "default_batch": batch,
+            "compiles": obstacle is None,
+            "why_not": obstacle,
             "arguments": _defaults(load_creator(spec)) | built.kwargs,
             "parameters": _scalars(inner.parameters) if isinstance(inner, DynamicsEnv) else {},
         }
     if arguments.json:
-        facts["observation_space"], facts["action_space"] = (
-            str(facts[key]) for key in ("observation_space", "action_space")
-        )
-        common.print_json(facts)
+        spaces = (key for key in details if key.endswith("_space") and details[key] is not None)
+        details |= {key: str(details[key]) for key in spaces}
+        common.print_json(details)
     else:
-        shown = {key: value for key, value in facts.items() if value not in (None, [], {})}
+        shown = {key: value for key, value in details.items() if value not in (None, [], {})}
         common.print_table({key.replace("_", " "): _text(value) for key, value in shown.items()})
     return 0
+
+
+def _why_not_compiled(spec: EnvSpec, settings: dict[str, Any]) -> str | None:
+    try:
+        make_vec(spec, 1, "compiled", **settings).close()
+    except Error as error:
+        return common.reason_of(error)
+    return None
 
 
 def _defaults(creator: Any) -> dict[str, Any]:
@@ -68,6 +78,8 @@ def _scalars(record: Any) -> dict[str, Any]:
 
 
 def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
     if isinstance(value, dict):
         return ", ".join(f"{key}={part!r}" for key, part in value.items())
     return ", ".join(value) if isinstance(value, list) else str(value)

@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from gymcore import logger
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
 from gymcore.cli import common
 from gymcore.error import InvalidValue
 
@@ -24,8 +24,12 @@ _TAKEN = {*_NEEDED.split(), "pip", "hatchling", "pytest", "test", "tests", "gym"
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     parser.add_argument("name", metavar="NAME", help="the folder, the package and the namespace")
-    parser.add_argument(
-        "--plain", action="store_true", help="write an ordinary Env subclass, not dynamics"
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--dynamics", action="store_true", help="write the env as dynamics, not as a class")
+    add(
+        "--plain",
+        action="store_true",
+        help="write a class that is not compiled, and needs no numba",
     )
     common.add_json(parser)
 
@@ -54,7 +58,7 @@ def execute(arguments: argparse.Namespace) -> int:
         "pyproject.toml": "pyproject.toml",
         "README.md": "README.md",
         f"{package}/__init__.py": "plugin.py",
-        f"{package}/simple.py": "plain.py" if arguments.plain else "dynamics.py",
+        f"{package}/simple.py": "dynamics.py" if arguments.dynamics else "class.py",
         f"{package}/wrappers.py": "wrappers.py",
         f"tests/test_{name}.py": "tests.py",
     }
@@ -66,8 +70,8 @@ def execute(arguments: argparse.Namespace) -> int:
     try:
         for path, template in templates.items():
             text = (_TEMPLATES / f"{template}.txt").read_text("utf-8").replace(_PLACEHOLDER, name)
-            if path == "pyproject.toml" and arguments.plain:
-                text = text.replace("gymcore[compiled]", "gymcore")
+            if arguments.plain:
+                text = re.sub(r"(?<=gymcore)\[compiled]|@gymcore\.compilable.*\n", "", text)
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_text(text, "utf-8")
     except BaseException:

@@ -34,11 +34,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 @dataclass
-class Tally:
+class Totals:
     """The episodes that have ended so far, and the time spent inside `step`."""
 
     episodes: int = 0
-    total_return: float = 0.0
+    total_return: Any = 0.0  # an array, if rewards are
     total_length: int = 0
     seconds: float = 0.0
 
@@ -54,33 +54,34 @@ def random_actions(envs: VectorEnv, seed: int | None) -> Iterator[Any]:
             yield envs.action_space.sample()
 
 
-def play(envs: VectorEnv, steps: int, seed: int | None, film: Callable[[], None]) -> Tally:
-    """Step the batch under next-step autoreset, and call `film` at each new state."""
+def play(envs: VectorEnv, steps: int, seed: int | None, capture: Callable[[], None]) -> Totals:
+    """Step the batch under next-step autoreset, and call `capture` at each new state."""
     from tqdm import tqdm
 
-    tally = Tally()
-    returns, lengths = np.zeros(envs.num_envs), np.zeros(envs.num_envs, np.int64)
+    totals = Totals()
+    returns: Any = 0.0
+    lengths = np.zeros(envs.num_envs, np.int64)
     envs.reset(seed=seed)
-    film()
+    capture()
     bar = tqdm(range(steps), unit="batch", leave=False, disable=not sys.stderr.isatty())
     for _, actions in zip(bar, random_actions(envs, seed), strict=False):
         start = time.perf_counter()
         _, rewards, terminated, truncated, _ = envs.step(actions)
-        tally.seconds += time.perf_counter() - start
-        film()
+        totals.seconds += time.perf_counter() - start
+        capture()
         returns += rewards
         lengths += 1
         ended = np.flatnonzero(terminated | truncated)
         if ended.size:
-            tally.episodes += ended.size
-            tally.total_return += float(returns[ended].sum())
-            tally.total_length += int(lengths[ended].sum())
+            totals.episodes += ended.size
+            totals.total_return += returns[ended].sum(axis=0)
+            totals.total_length += int(lengths[ended].sum())
             returns[ended], lengths[ended] = 0.0, -1  # the next step only resets them
-    return tally
+    return totals
 
 
 @contextmanager
-def filming(envs: VectorEnv, show: bool, path: str | None) -> Iterator[Callable[[], None]]:
+def capturing(envs: VectorEnv, show: bool, path: str | None) -> Iterator[Callable[[], None]]:
     """Yield a function that puts the envs' frames in a window, in a video, in both or nowhere."""
     from gymcore.utils._pictures import tile
     from gymcore.utils.video import VideoWriter
@@ -88,7 +89,7 @@ def filming(envs: VectorEnv, show: bool, path: str | None) -> Iterator[Callable[
 
     fps, window = envs.metadata.get("render_fps", 30), Window("gymcore")
 
-    def film() -> None:
+    def capture() -> None:
         if show or writer:
             grid = tile(envs.render() or (), _WIDE)
             if writer:
@@ -97,7 +98,11 @@ def filming(envs: VectorEnv, show: bool, path: str | None) -> Iterator[Callable[
                 window.show(grid, fps, None if envs.num_envs == 1 else _WINDOW)
 
     with closing(window), nullcontext() if path is None else VideoWriter(path, fps) as writer:
-        yield film
+        yield capture
+
+
+def _rounded(value: Any) -> str:
+    return f"[{', '.join(map(_rounded, value))}]" if isinstance(value, list) else f"{value:,.2f}"
 
 
 def execute(arguments: argparse.Namespace) -> int:
@@ -108,11 +113,11 @@ def execute(arguments: argparse.Namespace) -> int:
             raise InvalidValue(f"--render and --video draw every env: use at most {_MOST_DRAWN}")
         settings["render_mode"] = "rgb_array"
     with make_vec(arguments.id, arguments.num_envs, arguments.mode, **settings) as envs:
-        with filming(envs, arguments.render, arguments.video) as film:
-            tally = play(envs, arguments.steps, arguments.seed, film)
+        with capturing(envs, arguments.render, arguments.video) as capture:
+            totals = play(envs, arguments.steps, arguments.seed, capture)
         name = arguments.id if envs.spec is None else envs.spec.id
         backend = type(envs.unwrapped).__name__
-    total, episodes = arguments.steps * arguments.num_envs, tally.episodes
+    total, episodes = arguments.steps * arguments.num_envs, totals.episodes
     report: dict[str, Any] = {
         "id": name,
         "backend": backend,
@@ -120,9 +125,9 @@ def execute(arguments: argparse.Namespace) -> int:
         "steps": arguments.steps,
         "seed": arguments.seed,
         "episodes": episodes,
-        "mean_return": tally.total_return / episodes if episodes else None,
-        "mean_length": tally.total_length / episodes if episodes else None,
-        "steps_per_second": total / tally.seconds,
+        "mean_return": (totals.total_return / episodes).tolist() if episodes else None,
+        "mean_length": totals.total_length / episodes if episodes else None,
+        "steps_per_second": total / totals.seconds,
     }
     if arguments.json:
         common.print_json(report)
@@ -130,7 +135,7 @@ def execute(arguments: argparse.Namespace) -> int:
     rows = {"env": f"{arguments.num_envs:,} x {name} ({backend})", "steps": f"{total:,}"}
     rows["episodes"] = f"{episodes:,}" if episodes else "none ended: raise --steps"
     if episodes:
-        rows["mean return"] = f"{report['mean_return']:,.2f}"
+        rows["mean return"] = _rounded(report["mean_return"])
         rows["mean length"] = f"{report['mean_length']:,.1f}"
     common.print_table(rows | {"steps a second": f"{report['steps_per_second']:,.0f}"})
     return 0

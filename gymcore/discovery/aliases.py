@@ -1,7 +1,12 @@
-"""`gymcore.envs.toy_text.taxi` is the module `gymcore_toy_text.taxi`, and so on."""
+"""Import names that stand for other modules.
+
+`gymcore.envs.toy_text.taxi` is the module `gymcore_toy_text.taxi`, and under the stand-in
+`gymnasium.spaces` is `gymcore.spaces`.
+"""
 
 import importlib
 import sys
+from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
@@ -10,34 +15,50 @@ from gymcore.discovery.families import family_named
 
 _PREFIX = "gymcore.envs."
 
-
-def _real_name(alias: str) -> str:
-    return f"gymcore_{alias.removeprefix(_PREFIX)}"
+#: The libraries that gymcore stands in for in this process, each with the packages that serve it.
+stand_ins: dict[str, tuple[str, ...]] = {}
 
 
 class AliasImporter:
-    """Answers for the paths under `gymcore.envs` that belong to a family, and for no other."""
+    """Imports, for a name, the module that `real_name` gives. None leaves the name to others."""
+
+    def __init__(self, real_name: Callable[[str], str | None]) -> None:
+        self._real_name = real_name
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
         """Claim an alias whose real module exists."""
-        family = family_named(name.split(".")[2]) if name.startswith(_PREFIX) else None
-        if family is None:
-            return None
-        if find_spec(_real_name(name)) is not None:
-            return ModuleSpec(name, self)  # type: ignore[arg-type]
-        if name == _PREFIX + family.name:
-            raise ModuleNotFoundError(f"{name} {family.advice}", name=name)
-        return None
+        real = self._real_name(name)
+        return None if real is None else ModuleSpec(name, self, loader_state=real)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> None:
         """Let Python make a placeholder. Given the real module, it would overwrite its spec."""
 
     def exec_module(self, module: ModuleType) -> None:
         """Put the real module in the placeholder's place."""
-        sys.modules[module.__name__] = importlib.import_module(_real_name(module.__name__))
+        assert module.__spec__ is not None
+        real = sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
+        # Importing `utils.colorize` by its alias would put that module in the function's place.
+        for name, value in list(vars(real).items()):
+            child = sys.modules.get(f"{real.__name__}.{name}", value)
+            if child is not value:
+                sys.modules.setdefault(f"{module.__name__}.{name}", child)
+
+    def install(self) -> None:
+        """Go first in line, or Python would find the real files and run them a second time."""
+        if self not in sys.meta_path:
+            sys.meta_path.insert(0, self)
 
 
-def install() -> None:
-    """Go first in line, or Python would find the plugin's files and run them a second time."""
-    if not any(isinstance(finder, AliasImporter) for finder in sys.meta_path):
-        sys.meta_path.insert(0, AliasImporter())
+def _family_module(alias: str) -> str | None:
+    if not alias.startswith(_PREFIX) or alias.startswith(f"{_PREFIX}registration"):
+        return None
+    if (family := family_named(alias.split(".")[2])) is None:
+        return None
+    if find_spec(real := f"gymcore_{alias.removeprefix(_PREFIX)}") is not None:
+        return real
+    if alias == _PREFIX + family.name:
+        raise ModuleNotFoundError(f"{alias} {family.advice}", name=alias)
+    return None
+
+
+family_importer = AliasImporter(_family_module)

@@ -2,47 +2,84 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 import os
-import re
 import sys
 from collections import defaultdict
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from gymcore.error import PluginConflictError, PluginLoadError
 
 NAMESPACES, ENVS = "gymcore.namespaces", "gymcore.envs"
 RESOLVERS, BACKENDS = "gymcore.resolvers", "gymcore.backends"
+CONVERTERS = "gymcore.converters"
 DISABLE_VARIABLE = "GYMCORE_DISABLE_PLUGINS"
 
 
 class Claim(NamedTuple):
-    """One entry point: `name = value` under `group`."""
+    """An entry point of a plugin, by which it owns a namespace, an env's name or the like.
+
+    Attributes:
+        group: The entry point's group.
+        name: The name that is claimed.
+        value: The module, or the object in one, that provides it.
+    """
 
     group: str
     name: str
     value: str
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Plugin:
-    """An installed distribution with gymcore entry points."""
+    """An installed distribution with gymcore entry points.
 
-    name: str
-    version: str
+    Attributes:
+        location: The folder that it is installed in.
+        claims: Its entry points.
+    """
+
+    #: The normalised name, which is known without parsing the metadata.
+    _key: str
+    _metadata: str
     location: str
-    claims: tuple[Claim, ...]
-    requires: tuple[str, ...] = field(default=(), repr=False)
+    claims: tuple[Claim, ...] = ()
     #: Why the metadata could not be read, in which case the claims are unknown.
     unreadable: str | None = None
+
+    @functools.cached_property
+    def _headers(self) -> Mapping[str, Any]:
+        # Parsed at first use, since importing the parser adds a twentieth to a program's start-up.
+        from packaging.metadata import parse_email
+
+        return parse_email(self._metadata)[0]
+
+    @property
+    def name(self) -> str:
+        """The distribution's name."""
+        return str(self._headers.get("name", self._key))
+
+    @property
+    def version(self) -> str:
+        """The distribution's version."""
+        return str(self._headers.get("version", "(unknown version)"))
+
+    @property
+    def requires(self) -> tuple[str, ...]:
+        """Its requirements, as its metadata spells them."""
+        return tuple(self._headers.get("requires_dist", ()))
 
     @property
     def disabled(self) -> bool:
         """Whether `GYMCORE_DISABLE_PLUGINS` names this distribution."""
-        names = os.environ.get(DISABLE_VARIABLE, "").split(",")
-        return normalise(self.name) in map(normalise, names)
+        return is_disabled(self._key)
+
+    def __repr__(self) -> str:
+        return f"<Plugin {self} in {self.location}>"
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -66,13 +103,36 @@ class Source(NamedTuple):
 
 def normalise(name: str) -> str:
     """Return a distribution's name in the form in which names are compared."""
-    return re.sub(r"[-_.]+", "-", name.strip()).lower()
+    from importlib_metadata import Prepared  # a scan loads this anyway, but not `packaging`
+
+    normalised: str = Prepared.normalize(name.strip())  # type: ignore[no-untyped-call]
+    return normalised.replace("_", "-")
+
+
+def is_disabled(distribution: str) -> bool:
+    """Tell whether `GYMCORE_DISABLE_PLUGINS` names a distribution.
+
+    Args:
+        distribution: The distribution's name.
+    """
+    names = os.environ.get(DISABLE_VARIABLE, "")
+    return bool(names) and normalise(distribution) in map(normalise, names.split(","))
+
+
+def is_installed(key: str) -> bool:
+    """Tell whether the plugin with this normalised name is installed."""
+    return any(plugin._key == key for plugin in _current().plugins)
+
+
+def is_enabled(key: str) -> bool:
+    """Tell whether it is installed and not disabled."""
+    return is_installed(key) and not is_disabled(key)
 
 
 class _Index:
     def __init__(self) -> None:
         self.path = tuple(sys.path)
-        self.plugins = sorted(_scan(), key=lambda plugin: normalise(plugin.name))
+        self.plugins = sorted(_scan(), key=lambda plugin: plugin._key)
         self.claims: dict[tuple[str, str], list[Source]] = defaultdict(list)
         for plugin in self.plugins:
             for group, name, value in plugin.claims:
@@ -106,8 +166,7 @@ def _scan() -> list[Plugin]:
     plugins, seen = [], set()
     for distribution in distributions():
         try:
-            # The folder's name, where there is one, is far quicker to get than the metadata's.
-            name = normalise(getattr(distribution, "_normalized_name", None) or distribution.name)
+            name = _key_of(distribution)
             is_shadowed = name in seen
             seen.add(name)
             if is_shadowed or "gymcore." not in (distribution.read_text("entry_points.txt") or ""):
@@ -120,28 +179,29 @@ def _scan() -> list[Plugin]:
     return plugins
 
 
-def _read(name: str, distribution: Any) -> Plugin:
-    version, location = "(unknown version)", str(distribution.locate_file(""))
+def _key_of(distribution: Any) -> str:
+    # The folder's name, where there is one, is far quicker to get than the metadata's.
+    name: str = getattr(distribution, "_normalized_name", None) or normalise(distribution.name)
+    return name.replace("_", "-")
+
+
+def _read(key: str, distribution: Any) -> Plugin:
+    text, location = "", str(distribution.locate_file(""))
     try:
-        # `distribution.metadata` would import the email package, a tenth of a program's start-up.
         text = distribution.read_text("METADATA") or distribution.read_text("PKG-INFO") or ""
-        headers = defaultdict(list)
-        for key, value in re.findall(r"^([\w-]+): *(.*)", text.partition("\n\n")[0], re.MULTILINE):
-            headers[key.lower()].append(value.strip())
-        if not (headers["name"] and headers["version"]):
+        if not all(f"\n{header}:" in f"\n{text.lower()}" for header in ("name", "version")):
             raise ValueError("its METADATA has no Name or no Version")
-        name, version = headers["name"][0], headers["version"][0]
+        if distribution.read_text("requires.txt"):  # where an egg-info folder keeps them
+            listed = (f"Requires-Dist: {each}\n" for each in distribution.requires or ())
+            text = text if "\nRequires-Dist:" in text else "".join(listed) + text
         claims = [
             Claim(entry.group, entry.name, entry.value)
             for entry in distribution.entry_points
-            if entry.group in (NAMESPACES, ENVS, RESOLVERS, BACKENDS)
+            if entry.group in (NAMESPACES, ENVS, RESOLVERS, BACKENDS, CONVERTERS)
         ]
-        requires = headers["requires-dist"]
-        if not requires and distribution.read_text("requires.txt"):  # an egg-info folder
-            requires = distribution.requires or []
     except Exception as error:
-        return Plugin(name, version, location, (), unreadable=f"{type(error).__name__}: {error}")
-    return Plugin(name, version, location, tuple(dict.fromkeys(claims)), tuple(requires))
+        return Plugin(key, text, location, unreadable=f"{type(error).__name__}: {error}")
+    return Plugin(key, text, location, tuple(dict.fromkeys(claims)))
 
 
 def installed_plugins() -> list[Plugin]:
@@ -153,6 +213,22 @@ def installed_plugins() -> list[Plugin]:
 def known_plugins() -> list[Plugin]:
     """List the plugins that the latest scan found."""
     return list(_current().plugins)
+
+
+def distributions_of(modules: Iterable[str]) -> dict[str, Plugin]:
+    """Return the distribution, a plugin or not, of each of these modules that has one."""
+    from importlib_metadata import distributions, packages_distributions
+
+    every_package = functools.cache(packages_distributions)  # slow, so only if a name differs
+    found = {}
+    for module in set(modules) - {"__main__", "__mp_main__", ""}:
+        package = module.partition(".")[0]
+        named = [*distributions(name=package)] or [
+            each for name in every_package().get(package, ()) for each in distributions(name=name)
+        ]
+        if named:
+            found[module] = _read(_key_of(named[0]), named[0])
+    return found
 
 
 def claimants(group: str, name: str) -> list[Source]:

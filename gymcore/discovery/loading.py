@@ -1,7 +1,6 @@
 """Importing one plugin. No lock is held meanwhile, so a plugin may itself call `make`."""
 
 import functools
-import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,20 +10,22 @@ from typing import Any, TypeVar
 
 import pluggy
 
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
 from gymcore.discovery import hooks, index
 from gymcore.discovery.index import Plugin, Source
 from gymcore.error import PluginLoadError, RegistrationError
 from gymcore.version import __version__
 
 T = TypeVar("T")
-_HOOKS = ("gymcore_envs", "gymcore_wrappers", "gymcore_resolve")
+_HOOKS = [name for name in vars(hooks) if name.startswith("gymcore_")]
+_MET_REQUIREMENTS = (" gymcore", " gymcore>=0.1", "]>=0.1", " gymcore>=0.2", "]>=0.2")
+_known_hooks: dict[Source, Any] = {}
 # The sources whose hooks this thread is inside of, innermost last.
 _running: ContextVar[tuple[Source, ...]] = ContextVar("running_plugins", default=())
 
 
 @contextmanager
-def blaming(source: Source) -> Iterator[None]:
+def reporting_load_errors(source: Source) -> Iterator[None]:
     """Turn any failure into a `PluginLoadError` that names the distribution."""
     try:
         yield
@@ -36,13 +37,28 @@ def blaming(source: Source) -> Iterator[None]:
         ) from cause
 
 
-def run_hooks(source: Source, target: Any, use: Callable[[Any], T]) -> T:
-    """Return `use(hooks)`, where `hooks` calls those that `target` implements."""
+def run_inside(source: Source, work: Callable[[], T]) -> T:
+    """Return `work()`, noting meanwhile that this thread is inside one of the source's hooks."""
     token = _running.set((*_running.get(), source))
     try:
-        return use(_hooks_of(source, target))
+        return work()
     finally:
         _running.reset(token)
+
+
+def run_hooks(source: Source, target: Any, use: Callable[[Any], T]) -> T:
+    """Return `use(hooks)`, where `hooks` calls those that `target` implements."""
+    return run_inside(source, lambda: use(_hooks_of(source, target)))
+
+
+def hooks_of(source: Source) -> Any:
+    """Import a source whose hooks are asked again and again, and return what calls them."""
+    if (found := _known_hooks.get(source)) is None:
+        with reporting_load_errors(source):
+            found = run_hooks(source, import_target(source), lambda hooks: hooks)
+        if not is_half_imported(source):
+            _known_hooks[source] = found
+    return found
 
 
 def is_running(source: Source) -> bool:
@@ -62,7 +78,7 @@ def import_target(source: Source) -> Any:
 
 def import_callable(source: Source) -> Callable[..., Any]:
     """Return the function or the class that a backend's entry point names."""
-    with blaming(source):
+    with reporting_load_errors(source):
         target: Callable[..., Any] = import_target(source)
         if not callable(target):
             raise TypeError(f"expected a callable, found {describe(target)}")
@@ -71,39 +87,39 @@ def import_callable(source: Source) -> Callable[..., Any]:
 
 def is_half_imported(source: Source) -> bool:
     """Tell whether the source's module, or a package above it, is still running its top level."""
-    specs = (getattr(sys.modules.get(name), "__spec__", None) for name in _lineage(source.module))
+    specs = (
+        getattr(sys.modules.get(name), "__spec__", None)
+        for name in _module_and_parents(source.module)
+    )
     return any(getattr(spec, "_initializing", False) for spec in specs)
 
 
-def _lineage(module: str) -> list[str]:
+def _module_and_parents(module: str) -> list[str]:
     parts = module.split(".")
     return [".".join(parts[:end]) for end in range(1, len(parts) + 1)]
 
 
 def _check_requirement(plugin: Plugin) -> None:
-    for text in plugin.requires:
-        if re.match(r"\s*gymcore(?![\w.-])", text, re.IGNORECASE) and not _is_met(text):
-            raise ImportError(f"it requires {text}, and this is gymcore {__version__}")
-
-
-def _is_met(requirement: str) -> bool:
-    # The full parser takes a tenth of a program's start-up to import, and most plugins need none.
-    if simple := re.fullmatch(r"gymcore(?:\[[\w,-]*\])?(?:>=([0-9.]+))?", requirement):
-        from packaging.version import Version
-
-        return Version(__version__) >= Version(simple[1] or "0")
+    # The parsers add a twentieth to a program's start-up, and most plugins ask for one of these.
+    lines = (line.partition(";")[0].rstrip() for line in plugin._metadata.lower().splitlines())
+    mentions = [line for line in lines if line.startswith("requires-dist") and "gymcore" in line]
+    if all(line.endswith(_MET_REQUIREMENTS) for line in mentions):
+        return
     from packaging.requirements import Requirement
 
-    wanted = Requirement(requirement)
-    applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
-    return not applies or wanted.specifier.contains(__version__, prereleases=True)
+    for text in (text for text in plugin.requires if "gymcore" in text.lower()):
+        wanted = Requirement(text)
+        applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
+        is_met = wanted.specifier.contains(__version__, prereleases=True)
+        if index.normalise(wanted.name) == "gymcore" and applies and not is_met:
+            raise ImportError(f"it requires {text}, and this is gymcore {__version__}")
 
 
 def _hooks_of(source: Source, target: Any) -> Any:
     # Each plugin has a manager of its own, so that none can affect another.
     manager = pluggy.PluginManager("gymcore")
     manager.add_hookspecs(hooks)
-    manager.register(target, source.plugin.name)
+    manager.register(target, source.plugin._key)
     manager.check_pending()
     for name in _HOOKS:
         has_it = name in getattr(target, "__dict__", ())
@@ -122,14 +138,22 @@ def calling_sources() -> list[tuple[Source, bool]]:
     """
     importing = []
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code is not run_hooks.__code__:
+    while frame is not None and frame.f_code is not run_inside.__code__:
         if frame.f_code.co_name == "<module>" and frame.f_locals is frame.f_globals:
             importing.append(frame.f_globals.get("__name__") or "")
         frame = frame.f_back
     found = [(source, not importing) for source in _running.get()[-1:]]
     for source in index.sources(index.NAMESPACES, index.ENVS) if importing else ():
         is_own_package = source.module.partition(".")[0] == importing[0].partition(".")[0]
-        is_loading = any(name in importing for name in _lineage(source.module))
+        is_loading = any(name in importing for name in _module_and_parents(source.module))
         if is_own_package or is_loading:
             found.append((source, is_own_package and is_loading))
     return found
+
+
+def calling_module() -> str:
+    """Return the name of the nearest module on the stack that is not gymcore's or a plugin's."""
+    frame: FrameType | None = sys._getframe()
+    while frame is not None and str(frame.f_globals.get("__name__")).startswith("gymcore"):
+        frame = frame.f_back
+    return "" if frame is None else str(frame.f_globals.get("__name__"))

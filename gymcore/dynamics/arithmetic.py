@@ -10,7 +10,11 @@ _pack, _unpack = _float32.pack, _float32.unpack
 
 
 def round32(x: float) -> float:
-    """Round `x` to the nearest float32, and return that as an ordinary float."""
+    """Round `x` to the nearest float32, and return that as an ordinary float.
+
+    Args:
+        x: The number.
+    """
     try:
         rounded: float = _unpack(_pack(x))[0]
     except OverflowError:
@@ -19,22 +23,47 @@ def round32(x: float) -> float:
 
 
 def power(x: float, y: float) -> float:
-    """Return `x ** y` from the C library. A compiler makes `x ** 2` a product, which differs."""
+    """Return `x ** y` from the C library, as a float even for integers.
+
+    Args:
+        x: The base.
+        y: The exponent.
+    """
     return math.pow(x, y)
 
 
 def power32(x: float, y: float) -> float:
-    """Return `x ** y` as NumPy computes it for float32 scalars."""
+    """Return `x ** y` as NumPy computes it for float32 scalars.
+
+    Args:
+        x: The base.
+        y: The exponent.
+    """
     return float(np.float32(x) ** y)
 
 
 def clip(x: float, low: float, high: float) -> float:
-    """Return the number from `low` to `high` that is nearest to `x`."""
+    """Return the number from `low` to `high` that is nearest to `x`.
+
+    Args:
+        x: The number.
+        low: The lower bound.
+        high: The upper bound.
+    """
     return low if x < low else high if x > high else x
 
 
 def wrap_around(x: float, low: float, high: float) -> float:
-    """Bring `x`, an angle say, into the range from `low` to `high`, by whole turns of it."""
+    """Return `x`, such as an angle, moved into a range by whole multiples of its width.
+
+    Args:
+        x: The number.
+        low: The lower bound.
+        high: The upper bound.
+
+    Raises:
+        ValueError: `low` is not below `high`.
+    """
     turn = high - low
     if not turn > 0:
         raise ValueError("wrap_around: expected low < high")

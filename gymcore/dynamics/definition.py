@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
 from gymcore.dynamics.records import field_kinds
+from gymcore.dynamics.values import USE_A_CLASS
 from gymcore.error import DynamicsError
 
 
@@ -20,6 +21,10 @@ class Dynamics:
     episode. The functions may call other plain functions and the `math` module, and may read
     the parameters' arrays. They draw only from `rng`, one number at a time, with `random`,
     `uniform`, `integers`, `normal` or `choice`.
+
+    Raises:
+        DynamicsError: A rule is not a function, or a record is not a dataclass of the allowed
+            types.
     """
 
     #: A dataclass with fields of type float, int, bool, str, list or array. Each field becomes
@@ -59,7 +64,8 @@ class Dynamics:
         code = getattr(self.transition, "__code__", None)
         place = f'\n  File "{code.co_filename}", line {code.co_firstlineno}' if code else ""
         return DynamicsError(
-            f"transition: expected (state, reward, terminated), found {describe(result)}{place}"
+            f"transition: expected (state, reward, terminated), found {describe(result)}. "
+            f"For truncation or a step's own info, {USE_A_CLASS}{place}"
         )
 
     def _start(self, parameters: Any, rng: np.random.Generator, options: Any = None) -> Any:

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import inspect
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from operator import index
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
@@ -12,10 +12,9 @@ import numpy as np
 from numpy import fromiter, ndarray
 
 from gymcore import logger
-from gymcore._checks import describe, did_you_mean, require_type
-from gymcore._typing import Array
-from gymcore.core import ActType, Env, ObsType, RenderFrame, StepResult
-from gymcore.dynamics import values
+from gymcore._internal.checks import did_you_mean
+from gymcore.core import ActType, ObsType, StepResult
+from gymcore.dynamics import hooks, values
 from gymcore.dynamics.definition import Dynamics
 from gymcore.dynamics.records import (
     Parameter,
@@ -24,10 +23,11 @@ from gymcore.dynamics.records import (
     read_options,
     settable_fields,
 )
-from gymcore.error import DynamicsError, InvalidType, ResetNeeded, UnsupportedMode
+from gymcore.error import DynamicsError, InvalidType, ResetNeeded
 from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
-from gymcore.utils.window import Window
+from gymcore.spaces.space import as_space
+from gymcore.utils.rendering import RenderableEnv
 
 T = TypeVar("T")
 _INTEGERS = frozenset({int, np.int64, np.int32})
@@ -37,9 +37,12 @@ _PLAIN = frozenset({float, int, bool})
 class StateView(Generic[T]):
     """An env's attribute that shows a part of its state, and changes the state when it is set.
 
-    `read(state)` returns the attribute's value, and `write(state, value)` a new state. If the
-    value is a list or an array, edits in place count too, up to the next step or reset. Before
-    the first reset the attribute is None.
+    If the value is a list or an array, edits in place count too, up to the next step or reset.
+    Before the first reset the attribute is None.
+
+    Args:
+        read: `read(state)` returns the attribute's value.
+        write: `write(state, value)` returns a new state.
     """
 
     def __init__(self, read: Callable[[Any], T], write: Callable[[Any, Any], Any]) -> None:
@@ -74,7 +77,7 @@ class StateView(Generic[T]):
             env.full_state = self.write(env._example_state(), value)
 
 
-class DynamicsEnv(Env[ObsType, ActType]):
+class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     """An env whose `reset` and `step` come from its `dynamics`, so `make_vec` can compile it.
 
     A subclass sets `dynamics`. Its constructor calls this one with any parameters that are off
@@ -82,16 +85,28 @@ class DynamicsEnv(Env[ObsType, ActType]):
 
     Each parameter is an attribute, to be set on an env or overridden in a subclass. A subclass
     that overrides `step` or `reset` is an ordinary env, and is not compiled.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        **parameters: Values for fields of `dynamics.parameters`.
+
+    Raises:
+        DynamicsError: The class has no `dynamics`.
+        InvalidType: A parameter is unknown.
     """
 
     dynamics: ClassVar[Dynamics]
     #: The methods that `call` may run on a compiled batch. They may change the state and the
     #: parameters, but nothing else.
     lane_methods: ClassVar[tuple[str, ...]] = ("render", "draw")
+    #: For a port of another library's env. It maps each method to the helpers that it calls in the
+    #: original, and not in the port. Overriding or patching one of those gives a warning, at the
+    #: latest on `reset`. `"__init__"` lists helpers that only the port's constructor calls.
+    unused_hooks: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    _hooks: ClassVar[list[hooks.Hook]] = []
     strict_actions = True
     snapshot_skips: ClassVar[tuple[str, ...]] = (
         *("_rule_actions", "_rule_observations", "_choices", "_vector_action", "_shortcut"),
-        "_window",
     )
     state = StateView(lambda state: state, lambda state, value: value)
 
@@ -102,12 +117,12 @@ class DynamicsEnv(Env[ObsType, ActType]):
     # While a view's list or array is with the user, `_state` is None and the state is here, with
     # those objects. That keeps the check for edits off the usual path through `step`.
     _lent: tuple[Any, dict[str, Any]] | None = None
-    _window: Window | None = None
     _terminal_state: Any = None
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls._bind_parameters()
+        cls._hooks = hooks.collect(cls)
 
     def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
         """Bind the parameters again, in case one was assigned on the class since."""
@@ -130,13 +145,13 @@ class DynamicsEnv(Env[ObsType, ActType]):
                 setattr(cls, field.name, Parameter(field.name, field.default, declared=True))
 
     def __init__(self, render_mode: str | None = None, **parameters: Any) -> None:
-        name, modes = type(self).__name__, self.metadata.get("render_modes", ())
+        name = type(self).__name__
         if not isinstance(getattr(self, "dynamics", None), Dynamics):
             raise DynamicsError(f"{name} needs a class attribute `dynamics = Dynamics(...)`")
-        if render_mode is not None and not (isinstance(render_mode, str) and render_mode in modes):
-            raise UnsupportedMode(
-                f"render_mode: expected one of {[None, *modes]}, found {describe(render_mode)}"
-            )
+        super().__init__(render_mode)
+        if self._hooks:
+            hooks.note_construction(type(self))
+            hooks.warn_of_replaced(self)
         record = self.dynamics.parameters
         kinds = field_kinds(record)
         for key in parameters:
@@ -149,7 +164,6 @@ class DynamicsEnv(Env[ObsType, ActType]):
         }
         self._parameters = record(**coerce_fields(record, copy.deepcopy(defaults | parameters)))
         self._state = None
-        self.render_mode = render_mode
 
     @property
     def action_space(self) -> Any:
@@ -158,7 +172,7 @@ class DynamicsEnv(Env[ObsType, ActType]):
 
     @action_space.setter
     def action_space(self, space: Space) -> None:
-        require_type("action_space", space, Space, "a space")
+        space = as_space("action_space", space)
         self._action_space = space
         if self._speaks_for_the_rules(self._rule_actions, space):
             self._rule_actions = space
@@ -171,7 +185,7 @@ class DynamicsEnv(Env[ObsType, ActType]):
 
     @observation_space.setter
     def observation_space(self, space: Space) -> None:
-        require_type("observation_space", space, Space, "a space")
+        space = as_space("observation_space", space)
         self._observation_space = space
         if self._speaks_for_the_rules(self._rule_observations, space):
             self._rule_observations = space
@@ -221,6 +235,8 @@ class DynamicsEnv(Env[ObsType, ActType]):
         """Draw an initial state, under `options` if the dynamics declare any."""
         dynamics = self.dynamics
         chosen = read_options(dynamics.options, options)
+        if self._hooks:
+            hooks.warn_of_replaced(self)
         if seed is not None:
             super().reset(seed=seed)
         self._state = dynamics._start(self._parameters, self.np_random, chosen)
@@ -265,16 +281,16 @@ class DynamicsEnv(Env[ObsType, ActType]):
 
     def _get_obs(self) -> Any:
         state = self._state
-        seen = self.dynamics.observation(
+        observed = self.dynamics.observation(
             self._parameters, self.full_state if state is None else state
         )
         shortcut = self._shortcut
-        if shortcut is type(seen):  # an int, or a tuple of them
-            return seen
-        if type(shortcut) is tuple and len(seen) == shortcut[1]:
-            return fromiter(seen, shortcut[0], shortcut[1])
-        observation = values.from_rules(self._rule_observations, seen)
-        self._shortcut = values.observation_shortcut(self._rule_observations, seen)
+        if shortcut is type(observed):  # an int, or a tuple of them
+            return observed
+        if type(shortcut) is tuple and len(observed) == shortcut[1]:
+            return fromiter(observed, shortcut[0], shortcut[1])
+        observation = values.from_rules(self._rule_observations, observed)
+        self._shortcut = values.observation_shortcut(self._rule_observations, observed)
         return observation
 
     def _get_info(self) -> dict[str, Any]:
@@ -287,28 +303,6 @@ class DynamicsEnv(Env[ObsType, ActType]):
                 value = np.array(value)
             info[key] = value
         return info
-
-    def draw(self, mode: str) -> RenderFrame:
-        """Return the present state as a frame for `mode`. `"human"` asks for `"rgb_array"`."""
-        raise NotImplementedError(f"{type(self).__name__} does not define draw()")
-
-    def render(self) -> RenderFrame | None:
-        """Return the result of `draw`, or in `"human"` mode show it in a window."""
-        if self.render_mode is None:
-            logger.warn('render() draws nothing without a mode: pass render_mode="rgb_array"')
-            return None
-        if self.render_mode != "human":
-            return self.draw(self.render_mode)
-        frame: Array = np.asarray(self.draw("rgb_array"))
-        if self._window is None:
-            self._window = Window(type(self).__name__ if self.spec is None else self.spec.id)
-        self._window.show(frame, self.metadata.get("render_fps", 30))
-        return None
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        if self._window is not None:
-            self._window.close()
 
 
 _RESERVED = frozenset({"dynamics", *dir(DynamicsEnv)})

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, is_integer, require_type
+from gymcore._internal.checks import describe, is_integer, require_type
 from gymcore.error import DynamicsError, InvalidValue
 
 _Reader = Callable[[Any], dict[str, type]]

@@ -2,16 +2,19 @@
 
 import functools
 from collections import namedtuple
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
 from gymcore.dynamics.records import coerce
 from gymcore.error import DynamicsError, InvalidValue
 from gymcore.spaces import Box, Dict, Discrete, Space, Tuple
 from gymcore.spaces.batched_values import fit_value
 from gymcore.spaces.space import ArraySpace
+
+USE_A_CLASS = "write an ordinary Env class, and mark it with @gymcore.compilable"
 
 
 def require_supported(name: str, space: Space) -> None:
@@ -59,22 +62,21 @@ def _is_float_vector(space: Space) -> bool:
 def action_shortcuts(space: Space) -> tuple[range, tuple[Any, ...] | None]:
     """Return the integers, and the shape and dtype of the arrays, that need no conversion."""
     start, count = (int(space.start), int(space.n)) if isinstance(space, Discrete) else (0, 0)
-    return range(start, start + count), (space.shape, space.dtype) if _is_float_vector(
-        space
-    ) else None
+    vector = (space.shape, space.dtype) if _is_float_vector(space) else None
+    return range(start, start + count), vector
 
 
-def observation_shortcut(space: Any, seen: Any) -> Any:
-    """Return the type of `seen` if it is an observation already, or its dtype and size."""
+def observation_shortcut(space: Any, observation: Any) -> Any:
+    """Return the type of the rules' result if it needs no conversion, or its dtype and size."""
     if _is_float_vector(space):
         return space.dtype, space.shape[0]
     parts = (
-        zip(space, seen, strict=True)
-        if type(seen) is tuple and isinstance(space, Tuple)
-        else [(space, seen)]
+        zip(space, observation, strict=True)
+        if type(observation) is tuple and isinstance(space, Tuple)
+        else [(space, observation)]
     )
     is_plain = all(isinstance(part, Discrete) and type(value) is int for part, value in parts)
-    return type(seen) if is_plain else None
+    return type(observation) if is_plain else None
 
 
 def parts_of(space: Tuple | Dict, value: Any, path: str) -> list[tuple[Any, int]]:
@@ -102,8 +104,8 @@ def from_rules(space: Any, value: Any, path: str = "observation") -> Any:
             raise DynamicsError(path + str(cause).removeprefix("value")) from None
         return int(array) if isinstance(space, Discrete) else array.astype(space.dtype)
     parts = {
-        key: from_rules(space[key], value[place], f"{path}[{key!r}]")
-        for key, place in parts_of(space, value, path)
+        key: from_rules(space[key], value[index], f"{path}[{key!r}]")
+        for key, index in parts_of(space, value, path)
     }
     return parts if isinstance(space, Dict) else tuple(parts.values())
 
@@ -113,19 +115,42 @@ def kind_of(number: Any, path: str) -> type:
     for kind, family in ((bool, np.bool_), (int, np.integer), (float, np.floating)):
         if isinstance(number, kind | family):
             return kind
-    raise DynamicsError(f"{path}: expected a number or a tuple, found {describe(number)}")
+    raise DynamicsError(
+        f"{path}: expected a number or a tuple, found {describe(number)}. For arrays, {USE_A_CLASS}"
+    )
 
 
-def rebuild(example: tuple[Any, ...], parts: list[Any]) -> tuple[Any, ...]:
-    """Return `parts` as a tuple, a named one if `example` is."""
+# A state is laid out as its `example` is. These two functions are the only ones that walk it.
+
+
+def flatten_state(
+    example: Any, state: Any, containers: Any = tuple, path: str = "state"
+) -> Iterator[tuple[str, type, Any]]:
+    """Yield each number of `state` in order, after its path and its kind in `example`."""
+    if not isinstance(example, tuple):
+        yield path, kind_of(example, path), state
+        return
+    is_sized = isinstance(state, containers) and getattr(state, "shape", None) != ()
+    if not is_sized or len(state) != len(example):
+        raise InvalidValue(f"{path}: expected {len(example)} entries, found {describe(state)}")
+    for index, part in enumerate(example):
+        yield from flatten_state(part, state[index], containers, f"{path}[{index}]")
+
+
+def _join(example: Any, parts: list[Any]) -> Any:
     return type(example)(*parts) if hasattr(example, "_fields") else tuple(parts)
 
 
-def conform(example: Any, state: Any, path: str = "state") -> Any:
-    """Return a state from a user with the structure and the types of `example`."""
+def build_state(
+    example: Any, numbers: Iterator[Any], join: Callable[[Any, list[Any]], Any] = _join
+) -> Any:
+    """Put `numbers` into the structure of `example`. `join` makes each tuple from its parts."""
     if not isinstance(example, tuple):
-        return coerce(path, kind_of(example, path), state)
-    sized = isinstance(state, tuple | list) or (isinstance(state, np.ndarray) and state.ndim)
-    if not sized or len(state) != len(example):
-        raise InvalidValue(f"{path}: expected {len(example)} entries, found {describe(state)}")
-    return rebuild(example, [conform(e, state[i], f"{path}[{i}]") for i, e in enumerate(example)])
+        return next(numbers)
+    return join(example, [build_state(part, numbers, join) for part in example])
+
+
+def conform(example: Any, state: Any) -> Any:
+    """Return a state from a user with the structure and the types of `example`."""
+    numbers = flatten_state(example, state, (tuple, list, np.ndarray))
+    return build_state(example, iter([coerce(*each) for each in numbers]))

@@ -8,7 +8,7 @@ from gymcore.envs.registration import make, pprint_registry, register, registry,
 
 __all__ = ["make", "pprint_registry", "register", "registry", "spec"]
 
-aliases.install()
+aliases.family_importer.install()
 
 
 def __getattr__(name: str) -> ModuleType:

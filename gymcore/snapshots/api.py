@@ -4,12 +4,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from gymcore._checks import require_type
-from gymcore._layers import Layer
+from gymcore._internal.base import EnvBase
+from gymcore._internal.checks import require_type
+from gymcore.discovery.conversion import accept
 from gymcore.error import SnapshotError
+from gymcore.snapshots import kinds, undo
 from gymcore.snapshots.capture import Capture
-from gymcore.snapshots.identity import stack_of
-from gymcore.snapshots.problems import Misfit, Uncapturable
+from gymcore.snapshots.errors import Mismatch, Uncapturable
 from gymcore.snapshots.rebuild import Rebuild
 from gymcore.snapshots.record import Snapshot
 
@@ -17,48 +18,78 @@ if TYPE_CHECKING:
     from gymcore.core import Env
     from gymcore.vector import VectorEnv
 
-_MALFORMED = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
+_MALFORMED_ERRORS = (
+    ArithmeticError,
+    AttributeError,
+    LookupError,
+    RecursionError,
+    TypeError,
+    ValueError,
+)
 
 
 def snapshot(env: "Env | VectorEnv") -> Snapshot:
-    """Capture an env or a batch, with all its wrappers and generators, for `restore`.
+    """Capture the state of an env, with all its wrappers and generators, for `restore`.
 
-    State that cannot be captured raises `SnapshotError`, which names the attribute.
+    Args:
+        env: An env or a vector env. It is not changed.
+
+    Returns:
+        The snapshot.
+
+    Raises:
+        SnapshotError: Some state cannot be captured. The message names the attribute.
     """
-    require_type("snapshot", env, Layer, "an env or a batch")
-    capture = Capture()
+    env = accept("snapshot", env, EnvBase, "an env or a batch")
     try:
-        layers = capture.stack(env)
-    except Uncapturable as problem:
-        owner = (problem.owner or type(env.unwrapped)).__name__
-        kind = f"{problem.kind.__module__}.{problem.kind.__qualname__}".removeprefix("builtins.")
+        return _capture(env, Capture())
+    except Uncapturable as error:
+        owner = (error.owner or type(env.unwrapped)).__name__
+        kind = f"{error.kind.__module__}.{error.kind.__qualname__}".removeprefix("builtins.")
         raise SnapshotError(
-            f"{owner}{problem.path or '.np_random'} is a {kind}, which a snapshot cannot hold. "
+            f"{owner}{error.path or '.np_random'} is a {kind}, which a snapshot cannot hold. "
             f"Write get_snapshot_state() and set_snapshot_state(state) on {owner} or on that "
             "value's class. If it has no bearing on episodes, name the attribute in "
             f"{owner}.snapshot_skips"
         ) from None
     except RecursionError:
         raise SnapshotError(f"the state of {env} is nested too deeply for a snapshot") from None
+
+
+def _capture(env: Any, capture: Capture) -> Snapshot:
+    layers = capture.stack(env)
+    if capture.deferred or capture.inside_opaque:
+        capture.finish(layers)
     return Snapshot(layers, capture.buffers(), capture.classes)
 
 
 def restore(env: "Env | VectorEnv", snapshot: Snapshot) -> None:
-    """Put an env or a batch into the state of `snapshot`, or raise and leave it as it was.
+    """Put an env into the state of a snapshot, or raise and leave it as it was.
 
-    It must be of the same kind as the one captured. It need not have been reset.
+    Args:
+        env: An env or a vector env, built like the one that was captured. It need not have been
+            reset.
+        snapshot: The state to restore.
+
+    Raises:
+        SnapshotError: The snapshot is of another kind of env, or is damaged.
     """
-    require_type("restore", env, Layer, "an env or a batch, then the snapshot")
+    env = accept("restore", env, EnvBase, "an env or a batch, then the snapshot")
     require_type("snapshot", snapshot, Snapshot, "a Snapshot")
     plan = _plan(env, snapshot)
-    undo = _backup(env) if plan.may_fail else None
+    if not plan.may_fail:
+        _apply_whole(plan)
+        return
+    roll_back = _backup(env, plan)
     try:
-        _carry_out(plan)
+        _apply(plan)
     except BaseException as error:
-        if undo is not None:
-            with suppress(Exception):  # the first error is the one to report
-                undo()
-        if snapshot._is_from_file and isinstance(error, _MALFORMED):
+        try:
+            roll_back()
+        except Exception as second:  # the first error is the one to report
+            if repr(second) != repr(error):
+                error.add_note(f"The env could not be put back either, so reset() it: {second!r}")
+        if snapshot._is_from_file and isinstance(error, _MALFORMED_ERRORS):
             raise SnapshotError(f"the snapshot's state does not suit {env}: {error!r}") from error
         raise
 
@@ -75,39 +106,56 @@ def is_plain(value: Any) -> bool:
     try:
         node = capture.value(value)
         Rebuild(Snapshot([], capture.buffers(), capture.classes)).value(node)
-    except (Uncapturable, Misfit):
+    except (Uncapturable, Mismatch):
         return False
     return True
 
 
-def _backup(env: Any) -> Callable[[], None]:
-    """Return a function that puts `env` back as it is now."""
-    with suppress(Exception):
-        earlier = snapshot(env)
-        return lambda: _carry_out(_plan(env, earlier))
+def _backup(env: Any, plan: Rebuild) -> Callable[[], None]:
+    """Return a function that puts `env` back as it is before `plan` is applied."""
+    earlier, capture = None, Capture()
     # An engine may have no state to give before its first reset. Its attributes are what there is.
-    attributes = [(layer, dict(vars(layer))) for layer in stack_of(env)]
+    with suppress(Exception):
+        try:
+            earlier = _capture(env, capture)
+        except Uncapturable:
+            capture = Capture()
+            capture.policy = kinds.IGNORED
+            earlier = _capture(env, capture)
+    inverses = [undo.inverse(step, everything=earlier is None) for step in plan.steps]
 
-    def put_back() -> None:
-        for layer, own in attributes:
-            object.__setattr__(layer, "__dict__", own)
+    def roll_back() -> None:
+        # These come first, since they bring back the objects that a snapshot does not hold.
+        for inverse in reversed(inverses):
+            inverse()
+        if earlier is not None:
+            _apply(_plan(env, earlier))
 
-    return put_back
+    return roll_back
 
 
 def _plan(env: Any, saved: Snapshot) -> Rebuild:
     try:
         plan = Rebuild(saved)
-        plan.stack(saved._layers, env)
-    except Misfit as misfit:
-        raise SnapshotError(f"{misfit.path}{misfit.path and ': '}{misfit}") from None
-    except _MALFORMED as cause:
+        plan.run(saved._layers, env)
+    except Mismatch as mismatch:
+        raise SnapshotError(f"{mismatch.path}{mismatch.path and ': '}{mismatch}") from None
+    except _MALFORMED_ERRORS as cause:
         if not saved._is_from_file:
             raise
         raise SnapshotError(f"the snapshot's file was damaged: {cause!r}") from cause
     return plan
 
 
-def _carry_out(plan: Rebuild) -> None:
+def _apply(plan: Rebuild) -> None:
     for function, arguments in plan.steps:
         function(*arguments)
+
+
+def _apply_whole(plan: Rebuild) -> None:
+    """Apply steps that only assign, and so can be repeated if Ctrl-C comes between two."""
+    try:
+        _apply(plan)
+    except BaseException:
+        _apply(plan)
+        raise

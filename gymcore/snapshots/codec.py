@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.format import descr_to_dtype, dtype_to_descr
 
-from gymcore.snapshots.kinds import PATHS
-from gymcore.snapshots.record import Snapshot
+from gymcore.snapshots.tree import Tree
 
+PATHS = (pathlib.PurePosixPath, pathlib.PureWindowsPath, type(pathlib.Path()))
 # The name in a file: the type, how to take a value apart, and how to put it together.
 _SIMPLE: dict[str, tuple[type, Callable[[Any], Any], Callable[..., Any]]] = {
     "int": (int, lambda x: [hex(x)], lambda text: int(text, 16)),
@@ -50,6 +50,34 @@ _NAMES = {kind: name for name, (kind, _, _) in _SIMPLE.items()}
 _TEXT = (type(None), bool, str)
 
 
+_VERSION_2_NODES = frozenset(
+    {"attributes", "bound", "buffer", "callable_container", "factory", "functools.partial"}
+    | {"global", "hidden", "instance", "lambda", "masked_array", "object_view", "opaque"}
+    | {"optional", "pinned", "row_view", "same_bits", "variable"}
+)
+
+
+def version_needed(value: Any) -> int:
+    """Return the oldest version of the format that can hold `value`."""
+    if isinstance(value, Tree):
+        return version_needed(value._layers)
+    if type(value) is dict:
+        value = [None, *value.values()]
+    if type(value) not in (list, tuple) or not value:
+        return 1
+    if type(value) is list and type(value[0]) is str:
+        # Version 1 has methods only of objects that have been met.
+        is_new_method = (
+            value[0] == "method"
+            and len(value) == 3
+            and type(value[1]) is list
+            and value[1][:1] != ["same"]
+        )
+        if value[0] in _VERSION_2_NODES or is_new_method:
+            return 2
+    return max(map(version_needed, value))
+
+
 def to_json(value: Any, chunks: list[Any]) -> Any:
     """Return `value` as JSON's types, and append each array's bytes to `chunks`."""
     kind = type(value)
@@ -64,7 +92,7 @@ def to_json(value: Any, chunks: list[Any]) -> Any:
     if kind is dict:
         parts = {key: to_json(part, chunks) for key, part in value.items()}
         return {"$": ["object", *map(list, parts.items())]} if "$" in parts else parts
-    if kind is Snapshot:
+    if isinstance(value, Tree):
         return {"$": ["snapshot", to_json(value._layers, chunks), to_json(value._buffers, chunks)]}
     if kind is bytes:
         chunks.append(value)
@@ -79,9 +107,10 @@ def to_json(value: Any, chunks: list[Any]) -> Any:
 
 
 class Reader:
-    """The `object_hook` that undoes `to_json`. Each byte is used once, so nothing can swell."""
+    """The `object_hook` that undoes `to_json`. No byte is read twice, which bounds the memory."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, cls: type[Tree], data: bytes) -> None:
+        self._cls = cls
         self._data, self.used = memoryview(data), 0
 
     def __call__(self, parts: dict[str, Any]) -> Any:
@@ -92,7 +121,7 @@ class Reader:
         if name == "object":
             return dict(arguments)
         if name == "snapshot":
-            return _snapshot(*arguments)
+            return _snapshot(self._cls, *arguments)
         if name == "bytes":
             return bytes(self._take(*arguments))
         if name in ("array", "scalar"):
@@ -109,7 +138,7 @@ class Reader:
     def _array(self, description: Any, shape: list[int], order: Any) -> Any:
         dtype = descr_to_dtype(_with_tuples(description))
         if dtype.hasobject or not all(type(size) is int for size in shape):
-            raise ValueError("an array has objects in it, or a shape that is none")
+            raise ValueError("an array holds objects, or has an invalid shape")
         if dtype.itemsize == 0 and math.prod(shape) > 1:
             raise ValueError("an array's items have no size")
         return np.ndarray(shape, dtype, self._take(math.prod(shape) * dtype.itemsize), order=order)
@@ -125,11 +154,14 @@ def _with_tuples(description: Any) -> Any:
     ]
 
 
-def _snapshot(layers: list[Any], buffers: list[Any]) -> Snapshot:
+def _snapshot(cls: type[Tree], layers: list[Any], buffers: list[Any]) -> Tree:
     parts = {"kind": str, "facts": dict, "spaces": dict, "state": dict}
-    is_sound = all(type(layer[key]) is kind for layer in layers for key, kind in parts.items())
-    if not (is_sound and all(type(each) is np.ndarray for each in buffers)):
+    is_valid = all(type(layer[key]) is kind for layer in layers for key, kind in parts.items())
+    if not (
+        is_valid
+        and all(type(each[1] if type(each) is list else each) is np.ndarray for each in buffers)
+    ):
         raise ValueError("a layer or a buffer is malformed")
-    snapshot = Snapshot(layers, buffers, is_from_file=True)
+    snapshot = cls(layers, buffers, is_from_file=True)
     repr(snapshot)  # which fails for a stack that has no layer
     return snapshot

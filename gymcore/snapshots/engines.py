@@ -1,7 +1,7 @@
 """Arrays that are live views of an engine's memory, such as a wrapper's `data.qpos[:3]`.
 
-A copy of one would stop following the simulation. So it is saved as the place that it shows, among
-the arrays that an env names in `get_engine_arrays`.
+A copy of one would stop following the simulation. So it is saved as its location in one of the
+arrays that an env names in `get_engine_arrays`.
 """
 
 from contextlib import suppress
@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._layers import Layer, OuterLayer
+from gymcore._internal.base import EnvBase, WrapperBase
 from gymcore.error import NeedsSingleEnvs
+from gymcore.snapshots.errors import Mismatch
 from gymcore.snapshots.kinds import Node
-from gymcore.snapshots.problems import Misfit
 from gymcore.snapshots.views import root_of
 
 #: The result of `_arrays_of` by a layer's id, kept for one pass, as an engine has hundreds.
-Tables = dict[int, dict[str, Any]]
+ArrayCache = dict[int, dict[str, Any]]
 
 
 def _arrays_of(layer: Any) -> dict[str, Any]:
@@ -24,26 +24,30 @@ def _arrays_of(layer: Any) -> dict[str, Any]:
     if hasattr(type(layer), "get_engine_arrays"):
         arrays: dict[str, Any] = layer.get_engine_arrays()
         return arrays
-    envs = None
-    if hasattr(type(layer), "close_extras") and not isinstance(layer, OuterLayer):
-        with suppress(NeedsSingleEnvs):
-            envs = getattr(layer, "envs", None)
     return {
-        f"envs[{place}].{name}": array
-        for place, env in enumerate(envs if isinstance(envs, list) else ())
-        if isinstance(env, Layer)
-        for name, array in _arrays_of(env.unwrapped).items()  # type: ignore[attr-defined]
+        f"envs[{index}].{name}": array
+        for index, env in enumerate(single_envs(layer))
+        for name, array in _arrays_of(env.unwrapped).items()
     }
 
 
-def _look_up(layer: Any, known: Tables) -> dict[str, Any]:
+def single_envs(layer: Any) -> list[Any]:
+    """Return the envs of a batch that has them in this process."""
+    envs = None
+    if hasattr(type(layer), "close_extras") and not isinstance(layer, WrapperBase):
+        with suppress(NeedsSingleEnvs):
+            envs = getattr(layer, "envs", None)
+    return [env for env in envs if isinstance(env, EnvBase)] if isinstance(envs, list) else []
+
+
+def _look_up(layer: Any, known: ArrayCache) -> dict[str, Any]:
     if id(layer) not in known:
         known[id(layer)] = _arrays_of(layer)
     return known[id(layer)]
 
 
-def locate(array: Any, layers: list[Any], known: Tables) -> tuple[Any, Node] | None:
-    """Return the layer whose engine `array` is a view into, if any, and the place in that."""
+def locate(array: Any, layers: list[Any], known: ArrayCache) -> tuple[Any, Node] | None:
+    """Return the layer whose engine `array` is a view into, if any, and its location there."""
     if root_of(array).flags.owndata:
         return None
     for layer in layers:
@@ -54,12 +58,12 @@ def locate(array: Any, layers: list[Any], known: Tables) -> tuple[Any, Node] | N
     return None
 
 
-def view(layer: Any, place: Node, known: Tables) -> Any:
-    """Return a view of the place that `locate` gave, in the engine of `layer`."""
-    name, offset, empty, shape, strides = place
+def view(layer: Any, location: Node, known: ArrayCache) -> Any:
+    """Return a view of the location that `locate` gave, in the engine of `layer`."""
+    name, offset, empty, shape, strides = location
     if (whole := _look_up(layer, known).get(name)) is None:
-        raise Misfit(f"it was a view of the engine's {name}, which is out of reach here")
+        raise Mismatch(f"it was a view of the engine's {name}, which this env does not expose")
     try:
         return np.ndarray(shape, empty.dtype, whole, offset, strides)  # which checks the bounds
     except (TypeError, ValueError):
-        raise Misfit(f"it was a view of the engine's {name}, which is smaller here") from None
+        raise Mismatch(f"it was a view of the engine's {name}, which is smaller here") from None

@@ -5,24 +5,25 @@ import zlib
 from collections.abc import Container, Sequence
 from typing import Any
 
-from gymcore._attributes import cached_by_class, snapshot_layout
-from gymcore._layers import OuterLayer
+from gymcore._internal.attributes import cached_by_class, snapshot_layout
+from gymcore._internal.base import WrapperBase
 from gymcore.spaces import Box, Dict, Discrete, MultiDiscrete, Space
 
 _SIMPLE = frozenset({type(None), bool, int, float, str})
 # These choose how an env is shown or run, and leave its episodes as they are.
-_INCIDENTAL = frozenset({"render_mode", "vectorization_mode", "vector_kwargs"})
-_MOST_BOUNDS = 1024
+_IGNORED_ARGUMENTS = frozenset({"render_mode", "vectorization_mode", "vector_kwargs"})
+_MAX_BOUNDS = 1024
 
 
 def stack_of(env: Any, known: Container[int] = ()) -> list[Any]:
-    """Return the layers of a stack that are no bystanders, innermost first."""
+    """Return the layers of a stack that snapshots do not ignore, innermost first."""
     layers = []
     while not known or id(env) not in known:
-        if not env._is_bystander:
+        if not isinstance(env, WrapperBase):
             layers.append(env)
-        if not isinstance(env, OuterLayer):
             break
+        if not env.snapshot_transparent:
+            layers.append(env)
         env = env.env
     layers.reverse()
     return layers
@@ -30,7 +31,7 @@ def stack_of(env: Any, known: Container[int] = ()) -> list[Any]:
 
 def _recorded_arguments(layer: Any) -> dict[str, Any] | None:
     """Return what the layer's constructor was given, or None if that was not recorded."""
-    if isinstance(layer, OuterLayer):
+    if isinstance(layer, WrapperBase):
         return getattr(layer, "_saved_kwargs", None)
     return getattr(getattr(layer, "spec", None), "kwargs", None)
 
@@ -45,22 +46,43 @@ def _defaults_of(cls: Any) -> dict[str, Any]:
     return {each.name: each.default for each in parameters}
 
 
+def _facts(layer: Any) -> dict[str, Any]:
+    """Return what another layer must share with this one, beside its arguments."""
+    is_batch, facts = hasattr(type(layer), "close_extras"), {}
+    if isinstance(layer, WrapperBase):
+        return {}
+    if layer.spec is not None:
+        facts["id"] = layer.spec.id
+    if is_batch:
+        mode = getattr(layer.metadata.get("autoreset_mode"), "value", None)
+        facts |= {"num_envs": int(layer.num_envs), "autoreset_mode": mode}
+    return facts | (layer._snapshot_facts() if hasattr(type(layer), "_snapshot_facts") else {})
+
+
+def _takes_its_own_arguments(layer: Any) -> bool:
+    """A function may stand between a spec and the class, with defaults of its own."""
+    if isinstance(layer, WrapperBase):
+        return True
+    entry_point, cls = layer.spec.entry_point, type(layer)
+    return entry_point is cls or str(entry_point).endswith(f":{cls.__name__}")
+
+
 def identify(layer: Any) -> dict[str, Any]:
     """Return the layer's kind, and the facts that another must share to take its state."""
-    identity: dict[str, Any] = layer._identity
+    identity: dict[str, Any] | None = layer.__dict__.get("_identity")
     if identity is not None:
         return identity
-    cls, facts = type(layer), layer._snapshot_facts()
+    cls, facts = type(layer), _facts(layer)
     if (given := _recorded_arguments(layer)) is not None:
         skipped = snapshot_layout(cls).skipped
-        # A function may stand between the spec and the class, with defaults of its own.
-        defaults = _defaults_of(cls) if layer._takes_its_own_arguments() else {}
+        defaults = _defaults_of(cls) if _takes_its_own_arguments(layer) else {}
         for name, value in (defaults | given).items():
             is_simple = type(value) in _SIMPLE and value == value
-            if is_simple and name not in _INCIDENTAL and name not in skipped:
+            if is_simple and name not in _IGNORED_ARGUMENTS and name not in skipped:
                 facts.setdefault(name, value)
-    identity = {"kind": cls._snapshot_kind or cls.__name__, "facts": facts}
-    # A new dict, because CPython 3.11 is slow with the usual one once `vars` has laid it open.
+    # Backends that can take each other's snapshots share a kind.
+    identity = {"kind": getattr(cls, "_snapshot_kind", cls.__name__), "facts": facts}
+    # A new dict, because CPython 3.11 is slow with the usual one once `vars` has exposed it.
     object.__setattr__(layer, "__dict__", {**vars(layer), "_identity": identity})
     return identity
 
@@ -77,8 +99,8 @@ def describe_stack(layers: Sequence[dict[str, Any]]) -> str:
 def difference(saved: Sequence[dict[str, Any]], layers: Sequence[Any]) -> str | None:
     """Say how a snapshot's stack differs from a live one, or return None if it does not."""
     if len(saved) == len(layers):
-        for place, layer in enumerate(layers):
-            if layer._identity is None or saved[place]["facts"] is not layer._identity["facts"]:
+        for index, layer in enumerate(layers):
+            if saved[index]["facts"] is not identify(layer)["facts"]:
                 break
         else:  # it is the very stack that was captured
             return None
@@ -89,10 +111,14 @@ def difference(saved: Sequence[dict[str, Any]], layers: Sequence[Any]) -> str | 
         elif old["facts"] != new["facts"] and detail is None:
             for name, value in old["facts"].items():
                 if (other := new["facts"].get(name, value)) != value:
-                    detail = f": {old['kind']} has {name}={value!r} there, and {other!r} here"
+                    detail = (
+                        f": {old['kind']} has {name}={value!r} in the snapshot, and {other!r} here"
+                    )
     if detail is None and len(saved) == len(live):
         return None
     there, here = describe_stack(saved), describe_stack(live)
+    if saved[0]["kind"] != live[0]["kind"] and "num_envs" in saved[0]["facts"]:
+        detail = ". Build the target with the same vectorization_mode and wrappers"
     return f"the snapshot is of {there}, and this is {here}{detail or ''}"
 
 
@@ -109,7 +135,7 @@ def signature(space: Space) -> list[Any]:
     if isinstance(space, Box | MultiDiscrete):
         low, high = (space.low, space.high) if isinstance(space, Box) else (space.start, space.nvec)
         summary = zlib.crc32(
-            low.flat[:_MOST_BOUNDS].tobytes() + high.flat[:_MOST_BOUNDS].tobytes(), summary
+            low.flat[:_MAX_BOUNDS].tobytes() + high.flat[:_MAX_BOUNDS].tobytes(), summary
         )
     shape = [int(space.n)] if isinstance(space, Discrete) else list(map(int, space.shape or ()))
     space._signature = [type(space).__name__, shape, summary]

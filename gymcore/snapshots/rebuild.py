@@ -7,35 +7,43 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-from gymcore._attributes import attributes_of, snapshot_layout
-from gymcore._layers import Layer
-from gymcore.snapshots import engines, identity, kinds, refilling
-from gymcore.snapshots.problems import Misfit
+from gymcore._internal.attributes import attributes_of, snapshot_layout, was_given
+from gymcore._internal.base import EnvBase
+from gymcore.snapshots import bytecode, engines, identity, in_place, kinds, views
+from gymcore.snapshots.errors import Mismatch
 from gymcore.snapshots.record import Snapshot
-from gymcore.snapshots.rules import REBUILD_RULES
+from gymcore.snapshots.rules import NOT_BUILT, REBUILD_RULES
+from gymcore.snapshots.rules.hidden import rebuild_hidden
 from gymcore.snapshots.rules.randomness import rebuild_space
+
+_MAX_SKIPPED = 2**26
 
 
 class Rebuild:
     """One pass over a snapshot. It walks layers and attributes, and `rules` does each node."""
 
+    #: The numbers of the objects that an opaque one refers to, so that they must stay in place.
+    pinned: Sequence[int] = ()
+
     def __init__(self, snapshot: Snapshot) -> None:
         self.classes = snapshot._classes
-        self.buffers = snapshot._buffers and list(map(np.copy, snapshot._buffers))
+        self.buffers: list[Any] = snapshot._buffers and list(map(views.allocate, snapshot._buffers))
         #: The mutable objects, by the numbers that `Capture` gave them.
         self.built: list[Any] = []
         #: The ids of the target's objects that are restored in place.
         self.reused: set[int] = set()
         #: Whether the objects at hand are a constructor argument's, which its caller may still use.
-        self._is_lent = False
-        self.engines: engines.Tables = {}
+        self.is_in_place = False
+        self.engines: engines.ArrayCache = {}
         self.steps: list[tuple[Any, ...]] = []
         #: Whether a step runs somebody's own `set_snapshot_state`, which may raise.
         self.may_fail = snapshot._is_from_file
+        #: The nodes with state inside an object that the target keeps, and those objects.
+        self.deferred: list[tuple[kinds.Node, Any]] = []
+        #: What is inside the target's opaque objects, by id.
+        self.inside_opaque: dict[int, Any] = {}
 
-    def keep(self, value: Any) -> Any:
+    def add(self, value: Any) -> Any:
         """Number a new object, and return it."""
         self.built.append(value)
         return value
@@ -46,27 +54,55 @@ class Rebuild:
         self.built.append(value)
         return value
 
-    def is_free(self, now: Any, kind: type | None) -> bool:
+    def can_reuse(self, now: Any, kind: type | None) -> bool:
         """Tell whether `now` is a `kind` that does not stand for another object already."""
         return type(now) is kind and id(now) not in self.reused
 
-    def place(self, new: Any, now: Any) -> Any:
-        """Return `new`, yet to be filled, or else a lent object that will get its contents."""
-        if self._is_lent and self.is_free(now, type(new)) and refilling.can_refill(now, new):
-            self.steps.append((refilling.refill, (now, new)))
+    def allocate(self, new: Any, now: Any) -> Any:
+        """Return `new`, yet to be filled, or the target's object that it will overwrite."""
+        is_in_place = self.is_in_place or len(self.built) in self.pinned
+        if is_in_place and self.can_reuse(now, type(new)) and in_place.can_overwrite(now, new):
+            self.steps.append((in_place.overwrite, (now, new)))
             return self.reuse(now)
-        return self.keep(new)
+        return self.add(new)
+
+    def defer(self, node: kinds.Node, now: Any) -> None:
+        """Have `run` restore the state inside `now`, if the node has any."""
+        if node[0] == "hidden":
+            self.deferred.append((node, now))
+
+    def run(self, saved: list[dict[str, Any]], env: Any) -> None:
+        """Plan the whole restore."""
+        if "pinned" in saved[0]:
+            self.pinned = saved[0]["pinned"][1:]
+        self.stack(saved, env)
+        for (_, _, first, content), now in self.deferred:  # which grows meanwhile
+            if not 0 <= first - len(self.built) <= _MAX_SKIPPED:
+                raise ValueError("its objects are out of order")
+            self.built += [NOT_BUILT] * (first - len(self.built))
+            try:
+                rebuild_hidden(self, content, now)
+            except Mismatch as mismatch:
+                mismatch.path = f"{content[0]}{mismatch.path}"
+                raise
+        for number in self.pinned:
+            if number < len(self.built) and id(self.built[number]) not in self.inside_opaque:
+                raise Mismatch(
+                    f"a {type(self.built[number]).__name__} of its state is shared with an object "
+                    "that a snapshot cannot save: give that object a copy"
+                )
 
     def stack(self, saved: list[dict[str, Any]], env: Any) -> None:
         """Plan to restore each layer of `env`."""
         layers = identity.stack_of(env, self.reused)
         if (difference := identity.difference(saved, layers)) is not None:
-            raise Misfit(difference)
+            raise Mismatch(difference)
         self.built += layers
         self.reused.update(map(id, layers))
-        self._is_lent = False  # an env that was given is restored in place anyway
-        for place, layer in enumerate(layers):
-            record, name = saved[place], ""
+        # An env that was given is restored in place anyway.
+        outer, self.is_in_place = self.is_in_place, False
+        for index, layer in enumerate(layers):
+            record, name = saved[index], ""
             try:
                 if record["spaces"]:
                     for name, node in record["spaces"].items():
@@ -78,14 +114,15 @@ class Rebuild:
                         seeded = {"_np_random": generator, "_np_random_seed": record["seed"]}
                         self.steps.append((layer.__dict__.update, (seeded,)))
                 self.state(record["state"], layer)
-            except Misfit as misfit:
-                misfit.path = f"{record['kind']}{name and '.'}{name}{misfit.path}"
+            except Mismatch as mismatch:
+                mismatch.path = f"{record['kind']}{name and '.'}{name}{mismatch.path}"
                 raise
+        self.is_in_place = outer
 
     def state(self, saved: dict[str, Any], owner: Any) -> None:
         """Plan to do `owner.set_snapshot_state`."""
         fields, is_complete = self.fields(saved, owner)
-        if type(owner).set_snapshot_state is not Layer.set_snapshot_state:
+        if type(owner).set_snapshot_state is not EnvBase.set_snapshot_state:
             self.may_fail = True
         elif is_complete:  # so the default method would do just this
             self.steps.append((owner.__dict__.update, (fields,)))
@@ -106,20 +143,23 @@ class Rebuild:
             if node[0] == "tuple" and type(node[1]) is tuple:  # of leaves alone
                 fields[name] = node[1]
                 continue
-            now, outer = live.get(name), self._is_lent
+            now, outer = live.get(name), self.is_in_place
             if node[0] == "given":
-                node, self._is_lent = node[1], owner._was_given(name, now)
+                node, self.is_in_place = (
+                    node[1],
+                    not isinstance(owner, EnvBase) or was_given(owner, name, now),
+                )
             try:
                 value = fields[name] = REBUILD_RULES[node[0]](self, node, now)
-            except Misfit as misfit:
-                misfit.path = f".{name}{misfit.path}"
+            except Mismatch as mismatch:
+                mismatch.path = f".{name}{mismatch.path}"
                 raise
-            self._is_lent = outer
+            self.is_in_place = outer
             if (type(value) is dict or type(value) is list) and not value and kinds.is_window(now):
                 fields[name] = now  # a cache of pictures that has been filled since
         for name in live:
             if name not in skipped and name not in saved:
-                if kinds.is_window(live[name]) or kinds.is_code_type(type(live[name])):
+                if kinds.is_window(live[name]) or _is_configuration(owner, name, live[name]):
                     fields[name] = live[name]
                 else:
                     is_complete = False
@@ -129,14 +169,28 @@ class Rebuild:
         """Return what `node` stands for. `now` is what the target has in its place."""
         return REBUILD_RULES[node[0]](self, node, now) if type(node) is list else node
 
+    def value_with(self, is_in_place: bool, node: Any, now: Any) -> Any:
+        """Return what `node` stands for, overwriting the target's objects or not."""
+        outer, self.is_in_place = self.is_in_place, is_in_place
+        value = self.value(node, now)
+        self.is_in_place = outer
+        return value
+
     def items(self, nodes: Sequence[Any], now: Any = None) -> Sequence[Any]:
         """Return what each of `nodes` stands for. `now` is the target's sequence."""
         if type(nodes) is tuple or list not in map(type, nodes):
             return nodes
         live = now if isinstance(now, list | tuple | deque) else ()
         return [
-            REBUILD_RULES[node[0]](self, node, live[place] if place < len(live) else None)
+            REBUILD_RULES[node[0]](self, node, live[index] if index < len(live) else None)
             if type(node) is list
             else node
-            for place, node in enumerate(nodes)
+            for index, node in enumerate(nodes)
         ]
+
+
+def _is_configuration(owner: Any, name: str, value: Any) -> bool:
+    """Tell whether an attribute that the snapshot lacks is a callable that came from outside."""
+    if not kinds.is_code_type(type(value)):
+        return False
+    return kinds.is_stateless(value) or name not in bytecode.reassigned_attributes(type(owner))

@@ -1,43 +1,66 @@
 """The value that `snapshot` returns."""
 
 import os
-from typing import Any
+from typing import IO, Any
 
+from gymcore.snapshots import files
 from gymcore.snapshots.identity import describe_stack
+from gymcore.snapshots.tree import Tree
+
+_MAX_BYTES = 2**32
 
 
-class Snapshot:
+class Snapshot(Tree):
     """An env's state at one moment. It never changes, so it can be restored any number of times.
 
-    Get one from `snapshot` or from `load`. It pickles, and is itself plain data.
+    Get one from `snapshot`, `load` or `from_bytes`. It pickles, and is itself plain data.
     """
 
-    __slots__ = ("_buffers", "_classes", "_is_from_file", "_layers")
+    __slots__ = ()
 
-    def __init__(
-        self,
-        layers: list[dict[str, Any]],
-        buffers: list[Any],
-        classes: dict[str, type] | None = None,
-        is_from_file: bool = False,
-    ) -> None:
-        self._layers, self._buffers = layers, buffers
-        # A class that is defined inside a function cannot be found by its name.
-        self._classes = classes or {}
-        self._is_from_file = is_from_file
+    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
+        """Write the snapshot to a file.
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a file. If that fails or is killed, an earlier file at `path` stays whole."""
-        from gymcore.snapshots import files
+        If writing to a path fails or is killed, an earlier file there stays whole.
 
+        Args:
+            path: A path, or an open binary file, which stays open.
+        """
         files.save(self, path)
 
     @staticmethod
-    def load(path: str | os.PathLike[str], *, max_bytes: int = 2**32) -> "Snapshot":
-        """Read a file that unpacks to at most `max_bytes`. This imports and runs nothing."""
-        from gymcore.snapshots import files
+    def load(
+        path: str | os.PathLike[str] | IO[bytes], *, max_bytes: int = _MAX_BYTES
+    ) -> "Snapshot":
+        """Return the snapshot in a file. Reading it imports nothing and runs no code from it.
 
-        return files.load(path, max_bytes)
+        Args:
+            path: A path, or an open binary file, whose remainder is read.
+            max_bytes: The largest size that the snapshot may unpack to.
+
+        Raises:
+            SnapshotError: The file is damaged, too large, or of a newer format.
+        """
+        return files.load(Snapshot, path, max_bytes)
+
+    def to_bytes(self) -> bytes:
+        """Return what `save` would write, for a checkpoint that holds other things too."""
+        return files.to_bytes(self)
+
+    @staticmethod
+    def from_bytes(
+        data: bytes | bytearray | memoryview, *, max_bytes: int = _MAX_BYTES
+    ) -> "Snapshot":
+        """Return the snapshot in some bytes, with the same checks as `load`.
+
+        Args:
+            data: The result of `to_bytes`.
+            max_bytes: The largest size that the snapshot may unpack to.
+
+        Raises:
+            SnapshotError: The data is damaged, too large, or of a newer format.
+        """
+        return files.from_bytes(Snapshot, data, max_bytes)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Snapshot, (self._layers, self._buffers, None, self._is_from_file)

@@ -1,37 +1,72 @@
-"""Finding the arrays of a snapshot that share memory."""
+"""Finding the arrays of a snapshot that share memory, and making that memory again."""
 
-import itertools
-from collections import defaultdict
+import array
+import ctypes
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 
-def root_of(array: Any) -> Any:
+def root_of(value: Any) -> Any:
     """Return the array that this is a view of, or itself."""
-    while isinstance(array.base, np.ndarray):
-        array = array.base
-    return array
+    while isinstance(value.base, np.ndarray):
+        value = value.base
+    return value
 
 
 def share(arrays: list[tuple[Any, list[Any]]]) -> list[Any]:
-    """Make the nodes of arrays that overlap into views, and return each stretch that they share."""
-    families = defaultdict(list)
-    for array, node in arrays:
-        if array.size:
-            root = root_of(array)
-            families[id(root)].append((*byte_bounds(array), array, node, root))
+    """Make the nodes of arrays that overlap into views, and return the buffers that they share.
+
+    Addresses decide, since the `base` of a view does not always lead to its memory's owner.
+    """
+    spans = []
+    for value, node in arrays:
+        view = value if type(value) is np.ndarray else np.frombuffer(value, np.uint8)
+        if view.nbytes:
+            spans.append((*byte_bounds(view), value, node))
+    spans.sort(key=itemgetter(0))
+    groups: list[list[Any]] = []
+    for start, stop, value, node in spans:
+        if not groups or start >= groups[-1][1]:
+            groups.append([start, stop, []])
+        groups[-1][1] = max(groups[-1][1], stop)
+        groups[-1][2].append((value, node))
     buffers: list[Any] = []
-    for family in families.values():
-        family.sort(key=lambda member: member[:2])
-        if all(one[1] <= next_one[0] for one, next_one in itertools.pairwise(family)):
-            continue
-        root, start, stop = family[0][4], family[0][0], max(member[1] for member in family)
-        first = byte_bounds(root)[0]
-        for _, _, array, node, _ in family:
-            offset = array.__array_interface__["data"][0] - start
-            empty = np.empty(0, array.dtype)
-            node[:] = ["view", len(buffers), offset, empty, array.shape, array.strides]
-        buffers.append(root.ravel("K").view(np.uint8)[start - first : stop - first].copy())
+    for start, stop, members in groups:
+        first = members[0][0]
+        overlaps_itself = getattr(first, "nbytes", 0) > stop - start and first.flags.writeable
+        if len(members) > 1 or overlaps_itself:
+            buffers.append(_share_buffer(start, stop, members, len(buffers)))
     return buffers
+
+
+def _share_buffer(start: int, stop: int, members: list[Any], index: int) -> Any:
+    """Return the bytes at these addresses, with the type of their owner if that is no ndarray."""
+    owner, size = None, stop - start
+    for value, node in members:
+        if type(value) is not np.ndarray:
+            owner = getattr(value, "typecode", "bytearray")
+            node[:] = ["buffer", index]
+            continue
+        offset = value.__array_interface__["data"][0] - start
+        if value.dtype.hasobject:
+            owner = value.dtype.kind
+            node[:] = ["object_view", *node[1:], index, offset, value.strides]
+        else:
+            node[:] = ["view", index, offset, np.empty(0, value.dtype), value.shape, value.strides]
+    if owner in ("O", "T"):  # whose items are in the nodes
+        return [owner, np.zeros(size // np.dtype(owner).itemsize, np.uint8)]
+    data = np.frombuffer(memoryview((ctypes.c_char * size).from_address(start)), np.uint8).copy()
+    return data if owner is None else [owner, data]
+
+
+def allocate(buffer: Any) -> Any:
+    """Return new memory for one of the buffers of `share`."""
+    if type(buffer) is np.ndarray:
+        return buffer.copy()
+    owner, data = buffer
+    if owner in ("O", "T"):
+        return np.empty(len(data), owner)
+    return bytearray(data) if owner == "bytearray" else array.array(owner, data.tobytes())

@@ -10,6 +10,7 @@ from gymcore.spaces.oneof import OneOf
 from gymcore.spaces.sequence import Sequence
 from gymcore.spaces.space import Space
 from gymcore.spaces.text import Text
+from gymcore.spaces.text_choice import TextChoice
 from gymcore.spaces.tuple import Tuple
 from gymcore.spaces.utils import flatdim, flatten, flatten_space, unflatten
 
@@ -25,6 +26,7 @@ __all__ = [
     "Sequence",
     "Space",
     "Text",
+    "TextChoice",
     "Tuple",
     "flatdim",
     "flatten",

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe
-from gymcore._typing import Array
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidProbability, InvalidValue
 
 

@@ -5,27 +5,25 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, is_integer, require_type
+from gymcore._internal.checks import describe, is_integer
 from gymcore.error import InvalidType, InvalidValue
-from gymcore.spaces.space import Space
+from gymcore.spaces.space import Space, as_space
 from gymcore.utils import seeding
 
 MAX_DEPTH = 64
 
 
-def check_subspaces(owner: Space, subspaces: Iterable[tuple[object, Any]]) -> None:
-    """Refuse `(key, subspace)` pairs that are no spaces, nest too deep, or hold `owner`."""
+def read_subspaces(owner: Space, subspaces: Iterable[tuple[object, Any]]) -> tuple[Space, ...]:
+    """Return the spaces in `(key, subspace)` pairs, unless they nest too deep or hold `owner`."""
     name = type(owner).__name__
-    level = {}
-    for key, space in subspaces:
-        require_type(f"{name}[{key!r}]", space, Space, "a space")
-        level[id(space)] = space
+    spaces = tuple(as_space(f"{name}[{key!r}]", space) for key, space in subspaces)
+    level = {id(space): space for space in spaces}
     for _ in range(MAX_DEPTH):
         if id(owner) in level:
             raise InvalidValue(f"a {name} space cannot hold itself")
         level = {id(inner): inner for space in level.values() for inner in space._subspaces()}
         if not level:
-            return
+            return spaces
     raise InvalidValue(f"{name}: expected spaces nested at most {MAX_DEPTH} deep, found more")
 
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe
-from gymcore._typing import Array
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
+from gymcore.discovery.conversion import converted
 from gymcore.error import InvalidAction
 from gymcore.spaces.batched_spaces import array_bounds
 from gymcore.spaces.box import Box
@@ -18,19 +19,44 @@ from gymcore.spaces.space import Space
 from gymcore.spaces.tuple import Tuple
 
 _FEW = 128
+_FEW_FLOATS = 32
+_FLOATS = frozenset(map(np.dtype, (np.float32, float)))
 
 
 def check_action(space: Space, action: Any, num_envs: int | None = None) -> Any:
-    """Return `action` with arrays at its leaves, uncast, or raise `InvalidAction`.
+    """Check an action, and return it with its numbers in arrays of their own dtype.
 
-    It refuses a wrong shape, a NaN, and a discrete value that is no integer or is out of range.
-    A continuous value may lie beyond its bounds. With `num_envs`, `action` is a batch of that
-    many actions from `space`.
+    A continuous value may lie beyond its bounds.
+
+    Args:
+        space: The action space of a single env.
+        action: The action, or with `num_envs` a batch of them.
+        num_envs: The number of actions in that batch.
+
+    Raises:
+        InvalidAction: It has the wrong shape or a NaN, or a discrete value is not an integer in
+            range.
     """
+    # The commonest actions pass without NumPy's comparisons. All others get the whole check.
+    if type(space) is Box:
+        if (
+            type(action) is np.ndarray
+            and action.shape == (space._shape if num_envs is None else (num_envs, *space._shape))
+            and action.size <= _FEW_FLOATS
+            and action.dtype in _FLOATS
+            and space.dtype in _FLOATS
+        ):
+            total = sum((action if action.ndim == 1 else action.ravel()).tolist())
+            if total == total:  # so there is no NaN
+                return action
+    elif type(space) is Discrete:
+        if num_envs is not None:
+            if _are_few_good_choices(space, action, num_envs):
+                return action
+        elif type(action) in (int, np.int64) and 0 <= int(action) - int(space.start) < space.n:
+            return np.asarray(action)
     if num_envs is None:
         return _check(space, action, (), "action")
-    if type(space) is Discrete and _are_few_good_choices(space, action, num_envs):
-        return action
     return _check(space, action, (num_envs,), "actions")
 
 
@@ -48,14 +74,25 @@ def _check(space: Space, action: Any, batch: tuple[int, ...], path: str) -> Any:
         return _check_array(space, action, batch, path)
     if isinstance(space, Dict):
         if not isinstance(action, Mapping) or action.keys() != space.keys():
-            raise InvalidAction(f"{path}: expected keys {list(space)}, found {describe(action)}")
+            raise InvalidAction(
+                f"{path}: expected keys {list(space)}, found {_keys(space, action)}"
+            )
         return {key: _check(space[key], action[key], batch, f"{path}[{key!r}]") for key in space}
     if isinstance(space, Tuple):
         sized = isinstance(action, Sequence) or (isinstance(action, np.ndarray) and action.ndim)
         if not sized or len(action) != len(space):
             raise InvalidAction(f"{path}: expected {len(space)} parts, found {describe(action)}")
         return tuple(_check(part, action[i], batch, f"{path}[{i}]") for i, part in enumerate(space))
-    return action
+    own = converted(space, Space)
+    return action if own is space else _check(own, action, batch, path)
+
+
+def _keys(space: Dict, action: Any) -> str:
+    """Say how the keys of `action` differ from those of `space`."""
+    if not isinstance(action, Mapping):
+        return describe(action)
+    faults = [f"no {key!r}" for key in space if key not in action]
+    return " and ".join(faults + [f"the unknown {k!r}" for k in action if k not in space.spaces])
 
 
 def _check_array(
@@ -79,9 +116,9 @@ def _check_array(
     else:
         low, high = array_bounds(space)
         refused = (array < low) | (array > high)
-    if refused.any():
-        place = tuple(np.argwhere(refused)[0].tolist())
-        path += str(list(place)) if place else ""
+    if np.count_nonzero(refused):  # several times as quick as `any` on a small batch
+        index = tuple(np.argwhere(refused)[0].tolist())
+        path += str(list(index)) if index else ""
         expected = "a number" if continuous else f"a value in {space}"
-        raise InvalidAction(f"{path}: expected {expected}, found {array[place]}")
+        raise InvalidAction(f"{path}: expected {expected}, found {array[index]}")
     return array

@@ -7,15 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import require_type
-from gymcore._typing import Array
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidType, InvalidValue
 from gymcore.spaces.box import Box
 from gymcore.spaces.dict import Dict
 from gymcore.spaces.discrete import Discrete
 from gymcore.spaces.multi_binary import MultiBinary
 from gymcore.spaces.multi_discrete import MultiDiscrete
-from gymcore.spaces.space import Space
+from gymcore.spaces.space import Space, as_space
 from gymcore.spaces.tuple import Tuple
 
 
@@ -43,8 +42,13 @@ def batch_space(space: Space, n: int = 1) -> Space:
 
     Array spaces gain a leading axis, Tuple and Dict batch their parts, and any other space
     becomes a Tuple of `n` copies, each with a seed of its own.
+
+    Args:
+        space: The space of one value.
+        n: The number of values.
     """
-    require_type("batch_space", space, Space, "a space")
+    if not isinstance(space, Space):
+        return batch_space(as_space("batch_space", space), n)
     batch = Tuple([copy.deepcopy(space) for _ in range(n)], _rng(space))
     batch.seed(_rng(space).integers(10**8, size=n).tolist())
     return batch
@@ -79,11 +83,14 @@ def batch_differing_spaces(spaces: Any) -> Space:
     """Return the space of one value from each of `spaces`, which may differ in their bounds.
 
     A rule registered for a type of space is called with the whole list.
+
+    Args:
+        spaces: Spaces of one type and shape.
     """
     if not spaces:
         raise InvalidValue("batch_differing_spaces: expected at least one space, found none")
+    spaces = [as_space("batch_differing_spaces", space) for space in spaces]
     first = spaces[0]
-    require_type("batch_differing_spaces", first, Space, "spaces")
     for other in spaces:
         if not isinstance(other, type(first)):
             raise InvalidType(f"expected spaces of one type, found {first} and {other}")

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, require_type
-from gymcore._typing import Array
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
 from gymcore.error import CustomSpaceError, InvalidType, InvalidValue
 from gymcore.spaces._masks import inside
 from gymcore.spaces.dict import Dict
 from gymcore.spaces.discrete import Discrete
 from gymcore.spaces.oneof import OneOf
-from gymcore.spaces.space import ArraySpace, Space
+from gymcore.spaces.space import ArraySpace, Space, as_space
 from gymcore.spaces.text import Text
+from gymcore.spaces.text_choice import TextChoice
 from gymcore.spaces.tuple import Tuple
 
 
@@ -28,8 +29,16 @@ class MisfitValue(InvalidValue):
 
 @singledispatch
 def create_empty_array(space: Space, n: int = 1, fn: Any = np.zeros) -> Any:
-    """Return a blank batch of `n` values, with arrays from `fn`. A custom space gives None."""
-    require_type("create_empty_array", space, Space, "a space")
+    """Return a blank batch of `n` values, with arrays from `fn`. A custom space gives None.
+
+    Args:
+        space: The space of one value.
+        n: The number of values.
+        fn: Makes each array, as `np.zeros` does.
+    """
+    if not isinstance(space, Space):
+        return create_empty_array(as_space("create_empty_array", space), n, fn)
+    return None
 
 
 @create_empty_array.register(ArraySpace)
@@ -52,6 +61,11 @@ def _(space: Text, n: int = 1, fn: Any = np.zeros) -> Any:
     return (space.characters[:1] * space.min_length,) * n
 
 
+@create_empty_array.register(TextChoice)
+def _(space: TextChoice, n: int = 1, fn: Any = np.zeros) -> Any:
+    return space.texts[:1] * n
+
+
 @create_empty_array.register(OneOf)
 def _(space: OneOf, n: int = 1, fn: Any = np.zeros) -> Any:
     return ((),) * n
@@ -59,12 +73,19 @@ def _(space: OneOf, n: int = 1, fn: Any = np.zeros) -> Any:
 
 @singledispatch
 def concatenate(space: Space, items: Iterable[Any], out: Any) -> Any:
-    """Stack values of `space` into `out`, a batch from `create_empty_array`, and return it.
+    """Stack values into a batch, and return it. Values that are not arrays come back in a tuple.
 
-    Nothing is broadcast or wrapped around: a value that does not fit is an error. Values that
-    are not arrays come back in a tuple.
+    Args:
+        space: The space of one value.
+        items: The values.
+        out: The batch to write into, from `create_empty_array`.
+
+    Raises:
+        InvalidValue: A value does not fit the space's shape or dtype. Nothing is broadcast or
+            wrapped around.
     """
-    require_type("concatenate", space, Space, "a space")
+    if not isinstance(space, Space):
+        return concatenate(as_space("concatenate", space), items, out)
     return tuple(items)
 
 
@@ -139,8 +160,17 @@ def _concatenate_part(space: Any, key: Any, values: list[Any], out: Any) -> Any:
 
 @singledispatch
 def iterate(space: Space, items: Any) -> Iterator[Any]:
-    """Yield the values in a batch. `space` is the batched space, as `batch_space` gives it."""
-    require_type("iterate", space, Space, "a space")
+    """Yield the values in a batch.
+
+    Args:
+        space: The batched space, as `batch_space` returns it.
+        items: The batch.
+
+    Raises:
+        CustomSpaceError: A custom space has no rule from `iterate.register`.
+    """
+    if not isinstance(space, Space):
+        return iterate(as_space("iterate", space), items)
     raise CustomSpaceError(f"iterate has no rule for {type(space).__name__}: register one")
 
 

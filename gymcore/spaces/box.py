@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from gymcore._checks import describe, is_integer, is_real
-from gymcore._typing import Array, TypeVar
+from gymcore._internal.checks import describe, is_integer, is_real
+from gymcore._internal.typing import Array, TypeVar
 from gymcore.error import InvalidBound, InvalidType, InvalidValue
 from gymcore.spaces.space import ArraySpace, Seed
 
@@ -17,8 +17,17 @@ ScalarT = TypeVar("ScalarT", bound=np.generic, covariant=True, default=Any)
 class Box(ArraySpace[NDArray[ScalarT]]):
     """Arrays whose entries lie in closed intervals, which may be unbounded.
 
-    `low` and `high` are numbers or arrays. Without `shape`, the arrays give it, and two numbers
-    give `(1,)`. `bounded_below` and `bounded_above` tell which bounds are finite.
+    `bounded_below` and `bounded_above` tell which bounds are finite.
+
+    Args:
+        low: The lower bound, as a number or an array.
+        high: The upper bound, likewise.
+        shape: The shape of a value. By default the arrays give it, and two numbers give `(1,)`.
+        dtype: A float, integer or bool type.
+        seed: A seed or a generator for `sample`.
+
+    Raises:
+        InvalidBound: A lower bound is above its upper one.
     """
 
     def __init__(
@@ -67,7 +76,11 @@ class Box(ArraySpace[NDArray[ScalarT]]):
         return fitted, np.full(self.shape, finite)
 
     def is_bounded(self, manner: str = "both") -> bool:
-        """Tell whether every entry is bounded `"below"`, `"above"` or on `"both"` sides."""
+        """Tell whether every entry has finite bounds.
+
+        Args:
+            manner: The sides to look at, which are `"below"`, `"above"` or `"both"`.
+        """
         sides = {"below": [self.bounded_below], "above": [self.bounded_above]}
         sides["both"] = sides["below"] + sides["above"]
         if manner not in sides:
@@ -75,7 +88,12 @@ class Box(ArraySpace[NDArray[ScalarT]]):
         return all(side.all() for side in sides[manner])
 
     def sample(self, mask: None = None, probability: None = None) -> NDArray[ScalarT]:
-        """Draw each entry: uniform with two bounds, exponential with one, normal with none."""
+        """Draw each entry: uniform with two bounds, exponential with one, normal with none.
+
+        Args:
+            mask: Must be None.
+            probability: Must be None.
+        """
         if mask is not None or probability is not None:
             raise InvalidValue("a Box cannot be sampled with a mask or a probability")
         whole = self.dtype.kind != "f"
@@ -97,7 +115,7 @@ class Box(ArraySpace[NDArray[ScalarT]]):
             # The float nearest to a 64-bit maximum lies above it, and would wrap around.
             ceiling = largest if float(largest) == largest else np.nextafter(float(largest), 0)
             drawn = np.floor(drawn).clip(smallest, ceiling)
-        return np.asarray(drawn.astype(self.dtype).clip(self.low, self.high))
+        return np.asarray(drawn.astype(self.dtype).clip(self.low, self.high), self.dtype)
 
     def contains(self, x: Any) -> bool:
         """Tell whether `x` has the shape, is within the bounds, and fits the dtype unchanged."""

@@ -5,18 +5,25 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from gymcore._checks import describe, is_integer, require_type
+from gymcore._internal.checks import describe, is_integer, require_type
 from gymcore.error import InvalidType, InvalidValue
 from gymcore.spaces._masks import chosen, sample_part
-from gymcore.spaces._nesting import check_subspaces, seed_nested
+from gymcore.spaces._nesting import read_subspaces, seed_nested
 from gymcore.spaces.space import Space, T_co
 
 
 class Dict(Space[dict[str, T_co]], Mapping[str, Space[T_co]]):
-    """Dicts with one value from each named space.
+    """Dicts with one value from each named space. Seeding and flattening follow the keys' order.
 
-    The keys of a plain mapping are sorted, unless `sort_keys` is false. An `OrderedDict`, a list
-    of pairs and keyword arguments keep their order. Seeding and flattening follow that order.
+    Args:
+        spaces: The spaces by key, as a mapping or a list of pairs.
+        seed: A seed or a generator for `sample`, or a dict with a seed for each key.
+        sort_keys: Whether to sort the keys of a plain mapping. An `OrderedDict`, a list of pairs
+            and keyword arguments always keep their order.
+        **spaces_kwargs: More spaces, by key.
+
+    Raises:
+        InvalidValue: A key is given twice.
     """
 
     def __init__(
@@ -42,7 +49,7 @@ class Dict(Space[dict[str, T_co]], Mapping[str, Space[T_co]]):
             if key in self.spaces:
                 raise InvalidValue(f"Dict: expected each key once, found {key!r} twice")
             self.spaces[key] = space
-        check_subspaces(self, self.spaces.items())
+        self.spaces = dict(zip(self, read_subspaces(self, self.spaces.items()), strict=True))
         super().__init__(seed=seed)
 
     def _subspaces(self) -> Iterable[Space]:
@@ -98,12 +105,16 @@ class Dict(Space[dict[str, T_co]], Mapping[str, Space[T_co]]):
         """Return a view of the names. (`in` on the space itself tests a value, not a name.)"""
         return self.spaces.keys()
 
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        self.spaces = dict(self.spaces)  # two OrderedDicts would compare their order too
+        vars(self).setdefault("sort_keys", True)
+
     def __getitem__(self, key: str) -> Space[T_co]:
         return self.spaces[key]
 
     def __setitem__(self, key: str, value: Space[Any]) -> None:
-        check_subspaces(self, [(key, value)])
-        self.spaces[key] = value
+        [self.spaces[key]] = read_subspaces(self, [(key, value)])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.spaces)

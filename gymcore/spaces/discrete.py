@@ -5,8 +5,8 @@ from typing import Any, SupportsIndex
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gymcore._checks import require_integer
-from gymcore._typing import Array, TypeVar
+from gymcore._internal.checks import require_integer
+from gymcore._internal.typing import Array, TypeVar
 from gymcore.error import InvalidType
 from gymcore.spaces._masks import check_mask, check_probability, chosen
 from gymcore.spaces.space import ArraySpace, Seed
@@ -15,7 +15,14 @@ IntegerT = TypeVar("IntegerT", bound=np.integer[Any], covariant=True, default=np
 
 
 class Discrete(ArraySpace[IntegerT]):
-    """The `n` integers from `start` up."""
+    """The `n` integers from `start` up.
+
+    Args:
+        n: The number of values.
+        seed: A seed or a generator for `sample`.
+        start: The smallest value.
+        dtype: An integer type that holds them all.
+    """
 
     n: IntegerT
     start: IntegerT
@@ -36,10 +43,13 @@ class Discrete(ArraySpace[IntegerT]):
         self.n, self.start = self.dtype.type(count), self.dtype.type(first)
 
     def sample(self, mask: Array | None = None, probability: Array | None = None) -> IntegerT:
-        """Draw a value.
+        """Return a random value.
 
-        `mask` is an int8 array of length `n` with 1 for each allowed value; if it allows none,
-        the result is `start`. `probability` is a float64 array of length `n` that sums to one.
+        Args:
+            mask: An int8 array of length `n`, with 1 for each allowed value. If it allows none, the
+                result is `start`.
+            probability: A float64 array of length `n` that sums to one. Give at most one of the
+                two.
         """
         offset: Any
         if chosen(mask, probability)[1] is None:
@@ -61,6 +71,10 @@ class Discrete(ArraySpace[IntegerT]):
     def from_jsonable(self, sample_n: Any) -> list[IntegerT]:
         """Turn a list of ints back into values."""
         return list(map(self.dtype.type, sample_n))
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        self.n, self.start = self.dtype.type(self.n), self.dtype.type(getattr(self, "start", 0))
 
     def __repr__(self) -> str:
         start = f", start={self.start}" if self.start else ""

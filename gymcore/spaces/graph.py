@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gymcore import logger
-from gymcore._checks import require_integer
-from gymcore._typing import Array
+from gymcore._internal.checks import require_integer
+from gymcore._internal.typing import Array
 from gymcore.spaces._masks import check_parts, chosen, sample_part
-from gymcore.spaces._nesting import check_subspaces, seed_nested
+from gymcore.spaces._nesting import read_subspaces, seed_nested
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.batched_values import (
     create_empty_array,
@@ -21,7 +21,13 @@ from gymcore.spaces.space import Seed, Space
 
 
 class GraphInstance(NamedTuple):
-    """Stacked node features, stacked edge features, and each edge's two node indices."""
+    """A member of a `Graph` space.
+
+    Attributes:
+        nodes: The features of the nodes, stacked.
+        edges: The features of the edges, stacked, or None.
+        edge_links: The indices of each edge's two nodes, or None.
+    """
 
     nodes: Any
     edges: Any
@@ -29,14 +35,30 @@ class GraphInstance(NamedTuple):
 
 
 class Graph(Space[GraphInstance]):
-    """Graphs of any size. With `edge_space=None` they have no edges."""
+    """Graphs of any size.
+
+    Args:
+        node_space: The features of a node.
+        edge_space: The features of an edge, or None for graphs without edges.
+        seed: A seed or a generator for `sample`.
+    """
 
     def __init__(self, node_space: Space, edge_space: Space | None, seed: Seed = None) -> None:
-        self.node_space, self.edge_space = node_space, edge_space
-        check_subspaces(self, zip(("node_space", "edge_space"), self._subspaces(), strict=False))
-        self.batch_node_space = batch_space(node_space)
-        self.batch_edge_space = None if edge_space is None else batch_space(edge_space)
+        [self.node_space] = read_subspaces(self, [("node_space", node_space)])
+        self.edge_space = None
+        if edge_space is not None:
+            [self.edge_space] = read_subspaces(self, [("edge_space", edge_space)])
+        self._batch_subspaces()
         super().__init__(seed=seed)
+
+    def _batch_subspaces(self) -> None:
+        self.batch_node_space = batch_space(self.node_space)
+        self.batch_edge_space = None if self.edge_space is None else batch_space(self.edge_space)
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        if "batch_node_space" not in vars(self):
+            self._batch_subspaces()
 
     def _subspaces(self) -> list[Space]:
         return [self.node_space] + ([] if self.edge_space is None else [self.edge_space])
@@ -57,10 +79,14 @@ class Graph(Space[GraphInstance]):
         num_nodes: int = 10,
         num_edges: int | None = None,
     ) -> GraphInstance:
-        """Draw a graph, with a random number of edges unless `num_edges` is given.
+        """Return a random graph.
 
-        `mask` or `probability` is a pair, for the batch of nodes and the batch of edges. When
-        the number of edges is random, the second part is for one edge and serves them all.
+        Args:
+            mask: A pair of masks, for the batch of nodes and the batch of edges. If the number of
+                edges is random, the second is for one edge and serves them all.
+            probability: A pair of probabilities, likewise. Give at most one of the two.
+            num_nodes: The number of nodes.
+            num_edges: The number of edges, which by default is random.
         """
         name, given = chosen(mask, probability)
         node_part, edge_part = check_parts(name, given, 2)

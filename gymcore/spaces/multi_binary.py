@@ -6,15 +6,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymcore._checks import describe, is_integer
-from gymcore._typing import Array
+from gymcore._internal.checks import describe, is_integer
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidValue
 from gymcore.spaces._masks import check_mask, check_probability, chosen
 from gymcore.spaces.space import ArraySpace, Seed
 
 
 class MultiBinary(ArraySpace[NDArray[np.int8]]):
-    """int8 arrays of zeros and ones. `n` is their length, or their shape."""
+    """Arrays of zeros and ones, of dtype int8.
+
+    Args:
+        n: Their length, or their shape.
+        seed: A seed or a generator for `sample`.
+    """
 
     def __init__(self, n: int | Sequence[int] | Array, seed: Seed = None) -> None:
         sizes: Any = n.tolist() if isinstance(n, np.ndarray) else n
@@ -27,10 +32,12 @@ class MultiBinary(ArraySpace[NDArray[np.int8]]):
     def sample(
         self, mask: Array | None = None, probability: Array | None = None
     ) -> NDArray[np.int8]:
-        """Draw a value.
+        """Return a random value.
 
-        In the int8 `mask`, 0 and 1 fix an entry and 2 leaves it to chance. The float64
-        `probability` gives each entry's chance of being 1.
+        Args:
+            mask: An int8 array in which 0 and 1 fix an entry, and 2 leaves it to chance.
+            probability: A float64 array with each entry's chance of being 1. Give at most one of
+                the two.
         """
         chosen(mask, probability)
         if probability is not None:
@@ -38,8 +45,8 @@ class MultiBinary(ArraySpace[NDArray[np.int8]]):
             return np.asarray(self.np_random.random(self.shape) < chances, np.int8)
         if mask is not None:
             check_mask(mask, self.shape, highest=2)
-        coins = self.np_random.integers(2, size=self.shape, dtype=np.int8)
-        return coins if mask is None else np.where(mask == 2, coins, mask)
+        bits = self.np_random.integers(2, size=self.shape, dtype=np.int8)
+        return bits if mask is None else np.where(mask == 2, bits, mask)
 
     def contains(self, x: Any) -> bool:
         """Tell whether `x` is an array or a list of this shape with only zeros and ones."""

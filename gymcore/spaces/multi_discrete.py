@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from gymcore._checks import describe
-from gymcore._typing import Array
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidValue
 from gymcore.spaces._masks import check_parts, chosen, inside
 from gymcore.spaces.discrete import Discrete, IntegerT, draw_offset
@@ -16,7 +16,14 @@ from gymcore.spaces.space import ArraySpace, Seed
 
 
 class MultiDiscrete(ArraySpace[NDArray[IntegerT]]):
-    """Arrays in which entry `i` is one of the `nvec[i]` integers from `start[i]` up."""
+    """Arrays in which entry `i` is one of the `nvec[i]` integers from `start[i]` up.
+
+    Args:
+        nvec: The number of values of each entry.
+        dtype: An integer type that holds them all.
+        seed: A seed or a generator for `sample`.
+        start: The smallest value of each entry, by default 0.
+    """
 
     def __init__(
         self,
@@ -84,6 +91,10 @@ class MultiDiscrete(ArraySpace[NDArray[IntegerT]]):
         if isinstance(x, np.ndarray) and not np.can_cast(x.dtype, self.dtype):
             return False
         return bool(((self.start <= array) & (array <= self.start + (self.nvec - 1))).all())
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        vars(self).setdefault("start", np.zeros_like(self.nvec))
 
     def __getitem__(self, index: Any) -> "Discrete[IntegerT] | MultiDiscrete[IntegerT]":
         counts, firsts, rng = self.nvec[index], self.start[index], copy.deepcopy(self.np_random)

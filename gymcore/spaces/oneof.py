@@ -5,22 +5,26 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import is_integer, require_type
+from gymcore._internal.checks import is_integer, require_type
 from gymcore.error import InvalidValue
 from gymcore.spaces._masks import check_parts, chosen, sample_part
-from gymcore.spaces._nesting import check_subspaces, seed_nested
+from gymcore.spaces._nesting import read_subspaces, seed_nested
 from gymcore.spaces.space import Seed, Space, T_co
 
 
 class OneOf(Space[tuple[Any, T_co]]):
-    """Pairs `(index, value)`, where the value is from `spaces[index]`."""
+    """Pairs `(index, value)`, where the value is from `spaces[index]`.
+
+    Args:
+        spaces: The alternatives, of which there is at least one.
+        seed: A seed or a generator for `sample`.
+    """
 
     def __init__(self, spaces: Iterable[Space[T_co]], seed: Seed = None) -> None:
         require_type("OneOf spaces", spaces, Iterable, "several spaces")
-        self.spaces = tuple(spaces)
+        self.spaces: tuple[Space[T_co], ...] = read_subspaces(self, enumerate(spaces))
         if not self.spaces:
             raise InvalidValue("OneOf spaces: expected at least one, found none")
-        check_subspaces(self, enumerate(self.spaces))
         super().__init__(seed=seed)
 
     def _subspaces(self) -> Iterable[Space]:

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, require_integer
+from gymcore._internal.checks import describe, require_integer
 from gymcore.error import InvalidValue
 from gymcore.spaces._masks import check_parts, chosen, sample_part
-from gymcore.spaces._nesting import check_subspaces, seed_nested
+from gymcore.spaces._nesting import read_subspaces, seed_nested
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.batched_values import (
     create_empty_array,
@@ -21,10 +21,16 @@ from gymcore.spaces.space import Seed, Space
 
 
 class Sequence(Space[Any]):
-    """Tuples of any length with values from `space`. With `stack`, they are batched arrays."""
+    """Sequences of any length, with values from one space.
+
+    Args:
+        space: The space of each value.
+        seed: A seed or a generator for `sample`.
+        stack: Whether a sequence is stacked into arrays, in place of being a tuple.
+    """
 
     def __init__(self, space: Space, seed: Seed = None, stack: bool = False) -> None:
-        check_subspaces(self, [("space", space)])
+        [space] = read_subspaces(self, [("space", space)])
         self.feature_space, self.stack = space, stack
         if stack:
             self.stacked_feature_space = batch_space(space)
@@ -45,7 +51,13 @@ class Sequence(Space[Any]):
     def sample(
         self, mask: tuple[Any, Any] | None = None, probability: tuple[Any, Any] | None = None
     ) -> Any:
-        """Draw a run. `mask` or `probability` is a pair: its length, and its values' own."""
+        """Return a random sequence.
+
+        Args:
+            mask: A pair of the length, as `generate_sample_length` takes it, and the mask for each
+                value.
+            probability: The same, with each value's probabilities. Give at most one of the two.
+        """
         name, given = chosen(mask, probability)
         lengths, part = check_parts(name, given, 2)
         length = self.generate_sample_length(lengths, name)
@@ -53,7 +65,13 @@ class Sequence(Space[Any]):
         return stack_values(self.feature_space, values) if self.stack else values
 
     def generate_sample_length(self, length_mask: Any, mask_type: str | None) -> int:
-        """Return the length given, one drawn from an array of them, or a geometric one for None."""
+        """Return the length of a sample.
+
+        Args:
+            length_mask: The length, an array of lengths to choose from, or None to draw it from a
+                geometric distribution.
+            mask_type: The argument's name, for an error's message.
+        """
         if length_mask is None:
             return int(self.np_random.geometric(0.25))
         if not isinstance(length_mask, np.ndarray):
@@ -72,16 +90,29 @@ class Sequence(Space[Any]):
         return isinstance(x, tuple) and all(map(self.feature_space.contains, x))
 
     def to_jsonable(self, sample_n: collections.abc.Sequence[Any]) -> Any:
-        """Turn a list of runs into data that `json` can write."""
+        """Turn a list of sequences into data that `json` can write.
+
+        Args:
+            sample_n: Members of the space.
+        """
         if self.stack:
             return stacks_to_jsonable(self.feature_space, sample_n)
         return list(map(self.feature_space.to_jsonable, sample_n))
 
     def from_jsonable(self, sample_n: Any) -> list[Any]:
-        """Turn the result of `to_jsonable` back into runs."""
+        """Turn the result of `to_jsonable` back into sequences.
+
+        Args:
+            sample_n: What `to_jsonable` returned.
+        """
         if self.stack:
             return stacks_from_jsonable(self.feature_space, sample_n)
         return [tuple(self.feature_space.from_jsonable(data)) for data in sample_n]
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        if vars(self).setdefault("stack", False) and "stacked_feature_space" not in vars(self):
+            self.stacked_feature_space = batch_space(self.feature_space)
 
     def __repr__(self) -> str:
         return f"Sequence({self.feature_space}, stack={self.stack})"

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, require_integer
-from gymcore._typing import Array
+from gymcore._internal.checks import describe, require_integer
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidValue
 from gymcore.spaces._masks import check_mask, check_parts, check_probability, chosen, inside
 from gymcore.spaces.space import Seed, Space
@@ -16,9 +16,14 @@ alphanumeric = frozenset(string.ascii_letters + string.digits)
 
 
 class Text(Space[str]):
-    """Strings of `min_length` to `max_length` characters from `charset`.
+    """Strings of a bounded length.
 
-    Masks and flattening number the characters in the order given, or in sorted order for a set.
+    Args:
+        max_length: The most characters.
+        min_length: The fewest.
+        charset: The characters allowed. Masks and flattening number them in the order given, or in
+            sorted order for a set.
+        seed: A seed or a generator for `sample`.
     """
 
     def __init__(
@@ -37,28 +42,46 @@ class Text(Space[str]):
                 raise InvalidValue(f"Text charset: expected single characters, found {each!r}")
         if not unique and self.max_length:
             raise InvalidValue("Text charset: expected at least one character, found none")
-        self._alphabet = tuple(sorted(unique) if isinstance(charset, set | frozenset) else unique)
-        self._positions = {character: index for index, character in enumerate(self._alphabet)}
+        self._set_characters(sorted(unique) if isinstance(charset, set | frozenset) else unique)
         super().__init__(None, str, seed)
+
+    def _set_characters(self, characters: Iterable[str]) -> None:
+        # These have Gymnasium's names, so that each library reads the other's pickles.
+        self._char_list = tuple(characters)
+        self._char_set = frozenset(self._char_list)
+        self._char_str = "".join(sorted(self._char_list))
+        self._char_index = {each: index for index, each in enumerate(self._char_list)}
+
+    def __setstate__(self, state: Any) -> None:
+        super().__setstate__(state)
+        if "_alphabet" in vars(self):  # as gymcore 0.1 has it
+            self._set_characters(vars(self).pop("_alphabet"))
 
     @property
     def character_set(self) -> frozenset[str]:
         """The allowed characters."""
-        return frozenset(self._alphabet)
+        return self._char_set
 
     @property
     def character_list(self) -> tuple[str, ...]:
         """The allowed characters, in the order that numbers them."""
-        return self._alphabet
+        return self._char_list
 
     @property
     def characters(self) -> str:
         """The allowed characters, sorted into a string."""
-        return "".join(sorted(self._alphabet))
+        return self._char_str
 
     def character_index(self, char: str) -> np.int32:
-        """Return the place of `char` in `character_list`."""
-        return np.int32(self._positions[char])
+        """Return the index of a character in `character_list`.
+
+        Args:
+            char: The character.
+
+        Raises:
+            KeyError: It is not one of the space's.
+        """
+        return np.int32(self._char_index[char])
 
     @property
     def is_np_flattenable(self) -> bool:
@@ -77,7 +100,7 @@ class Text(Space[str]):
         """
         name, parts = chosen(mask, probability)
         length, weights = check_parts(name, parts, 2)
-        count = len(self._alphabet)
+        count = len(self._char_list)
         if length is not None:
             length = require_integer(f"{name}[0]", length, self.min_length, self.max_length)
         if weights is None:
@@ -94,13 +117,13 @@ class Text(Space[str]):
         if not weights.any():
             return ""
         picks = self.np_random.choice(count, length, p=weights / weights.sum())
-        return "".join(self._alphabet[pick] for pick in picks)
+        return "".join(self._char_list[pick] for pick in picks)
 
     def contains(self, x: Any) -> bool:
         """Tell whether `x` is a string of an allowed length with only allowed characters."""
         if not isinstance(x, str) or not self.min_length <= len(x) <= self.max_length:
             return False
-        return self._positions.keys() >= set(x)
+        return self._char_set.issuperset(x)
 
     def __repr__(self) -> str:
         return f"Text({self.min_length}, {self.max_length}, charset={self.characters})"

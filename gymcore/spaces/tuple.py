@@ -5,19 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import require_type
+from gymcore._internal.checks import require_type
 from gymcore.spaces._masks import check_parts, chosen, sample_part
-from gymcore.spaces._nesting import check_subspaces, seed_nested
+from gymcore.spaces._nesting import read_subspaces, seed_nested
 from gymcore.spaces.space import Seed, Space, T_co
 
 
 class Tuple(Space[tuple[T_co, ...]], Sequence[Any]):
-    """Tuples with one value from each of `spaces`."""
+    """Tuples with one value from each of `spaces`.
+
+    Args:
+        spaces: The space of each part.
+        seed: A seed or a generator for `sample`.
+    """
 
     def __init__(self, spaces: Iterable[Space[T_co]], seed: Seed = None) -> None:
         require_type("Tuple spaces", spaces, Iterable, "several spaces")
-        self.spaces = tuple(spaces)
-        check_subspaces(self, enumerate(self.spaces))
+        self.spaces: tuple[Space[T_co], ...] = read_subspaces(self, enumerate(spaces))
         super().__init__(seed=seed)
 
     def _subspaces(self) -> Iterable[Space]:

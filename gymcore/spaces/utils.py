@@ -4,12 +4,13 @@ import itertools
 import math
 from collections.abc import Callable
 from functools import singledispatch
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, require_type
-from gymcore._typing import Array
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
+from gymcore.discovery.conversion import advice, converted
 from gymcore.error import InvalidValue
 from gymcore.spaces.batched_values import stack_values, unstack
 from gymcore.spaces.box import Box
@@ -21,26 +22,37 @@ from gymcore.spaces.multi_binary import MultiBinary
 from gymcore.spaces.multi_discrete import MultiDiscrete
 from gymcore.spaces.oneof import OneOf
 from gymcore.spaces.sequence import Sequence
-from gymcore.spaces.space import Space
+from gymcore.spaces.space import Space, as_space
 from gymcore.spaces.text import Text
 from gymcore.spaces.tuple import Tuple
 
 __all__ = ["flatdim", "flatten", "flatten_space", "is_space_dtype_shape_equiv", "unflatten"]
 
 
-def _no_rule(function: str, space: Any) -> NoReturn:
-    raise NotImplementedError(
-        f"{function} has no rule for {type(space).__name__}: add one with {function}.register"
-    )
+def _without_rule(function: Any, space: Any, *arguments: Any) -> Any:
+    """Call `function` again if the space is another library's, and otherwise raise."""
+    if (own := converted(space, Space)) is not space:
+        return function(own, *arguments)
+    remedy = advice(space) or f": add one with {function.__name__}.register"
+    raise NotImplementedError(f"{function.__name__} has no rule for {type(space).__name__}{remedy}")
 
 
 @singledispatch
 def flatdim(space: Space) -> int:
-    """Return the length of a flattened value. Spaces whose size varies have none."""
-    require_type("flatdim", space, Space, "a space")
+    """Return the length of a flattened value.
+
+    Args:
+        space: The space.
+
+    Raises:
+        InvalidValue: The size of the space's values varies.
+        NotImplementedError: A custom space has no rule from `flatdim.register`.
+    """
+    if not isinstance(space, Space):
+        return flatdim(as_space("flatdim", space))
     if not space.is_np_flattenable:
         raise InvalidValue(f"flatdim: expected a space of a fixed size, found {space}")
-    _no_rule("flatdim", space)
+    return int(_without_rule(flatdim, space))
 
 
 @singledispatch
@@ -48,20 +60,39 @@ def flatten(space: Space, x: Any) -> Any:
     """Turn a value into a flat array, with discrete values one-hot.
 
     Where the size varies, the structure is kept and the features inside it are flattened.
+
+    Args:
+        space: The space.
+        x: A member of it.
+
+    Raises:
+        NotImplementedError: A custom space has no rule from `flatten.register`.
     """
-    _no_rule("flatten", space)
+    return _without_rule(flatten, space, x)
 
 
 @singledispatch
 def unflatten(space: Space, x: Any) -> Any:
-    """Turn the result of `flatten` back into a value of `space`."""
-    _no_rule("unflatten", space)
+    """Turn the result of `flatten` back into a value of `space`.
+
+    Args:
+        space: The original space.
+        x: The flattened value.
+
+    Raises:
+        InvalidValue: It has the wrong length, or a discrete part is not one-hot.
+    """
+    return _without_rule(unflatten, space, x)
 
 
 @singledispatch
 def flatten_space(space: Space) -> Any:
-    """Return the space that flattened values belong to: a Box, unless their size varies."""
-    _no_rule("flatten_space", space)
+    """Return the space that flattened values belong to: a Box, unless their size varies.
+
+    Args:
+        space: The original space.
+    """
+    return _without_rule(flatten_space, space)
 
 
 def _flat_array(space: Space, x: Any) -> Array:
@@ -83,6 +114,8 @@ def _(space: Box | MultiBinary) -> int:
 @flatten.register(Box)
 @flatten.register(MultiBinary)
 def _(space: Box | MultiBinary, x: Any) -> Array:
+    if type(x) is np.ndarray and x.shape == space._shape:
+        return x.flatten() if x.dtype == space.dtype else x.ravel().astype(space.dtype)
     return _flat_array(space, x).astype(space.dtype)
 
 
@@ -122,16 +155,21 @@ def _(space: Discrete | MultiDiscrete) -> int:
 @flatten.register(Discrete)
 @flatten.register(MultiDiscrete)
 def _(space: Discrete | MultiDiscrete, x: Any) -> Array:
+    if type(space) is Discrete and type(x) in (int, np.int64):
+        hot, index = np.zeros(space.n, space.dtype), int(x) - int(space.start)
+        if 0 <= index < len(hot):
+            hot[index] = 1
+            return hot
     values, ranges = np.ravel(x).tolist(), _ranges(space)
-    places, end = [], 0
+    indices, end = [], 0
     for value, (start, count) in zip(values, ranges, strict=False):
         if isinstance(value, int) and start <= value < start + count:
-            places.append(end + value - start)
+            indices.append(end + value - start)
         end += count
-    if not len(places) == len(values) == len(ranges):
+    if not len(indices) == len(values) == len(ranges):
         raise InvalidValue(f"flatten: expected a member of {space}, found {describe(x)}")
     hot = np.zeros(end, space.dtype)
-    hot[places] = 1
+    hot[indices] = 1
     return hot
 
 
@@ -140,10 +178,10 @@ def _(space: Discrete | MultiDiscrete, x: Any) -> Array:
 def _(space: Discrete | MultiDiscrete, x: Any) -> Any:
     hot, values, end = _flat_array(space, x), [], 0
     for start, count in _ranges(space):
-        places = np.flatnonzero(hot[end : end + count])
-        if not places.size:
+        indices = np.flatnonzero(hot[end : end + count])
+        if not indices.size:
             raise InvalidValue(f"unflatten: expected a one-hot {space}, found {describe(x)}")
-        values.append(start + int(places[0]))
+        values.append(start + int(indices[0]))
         end += count
     array = np.array(values, space.dtype).reshape(space.shape)
     return array[()] if isinstance(space, Discrete) else array
@@ -198,12 +236,20 @@ def _(space: Tuple | Dict) -> int:
 
 
 @flatten.register(Tuple)
-@flatten.register(Dict)
-def _(space: Tuple | Dict, x: Any) -> Any:
-    if isinstance(space, Tuple) and len(x) != len(space):
+def _(space: Tuple, x: Any) -> Any:
+    if len(x) != len(space):
         raise InvalidValue(f"flatten: expected {len(space)} parts, found {describe(x)}")
-    parts = [flatten(space[key], x[key]) for key in _keys(space)]
-    return _join(parts) if space.is_np_flattenable else _rebuild(space, parts)
+    parts = [flatten(part, x[index]) for index, part in enumerate(space.spaces)]
+    return _join(parts) if space.is_np_flattenable else tuple(parts)
+
+
+@flatten.register(Dict)
+def _(space: Dict, x: Any) -> Any:
+    parts, is_flat = [], type(space) is Dict
+    for key, part in space.spaces.items():
+        parts.append(flatten(part, x[key]))
+        is_flat = is_flat and type(part) in (Box, Discrete)
+    return _join(parts) if is_flat or space.is_np_flattenable else _rebuild(space, parts)
 
 
 @unflatten.register(Tuple)

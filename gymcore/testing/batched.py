@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from gymcore.spaces.batched_values import unstack
-from gymcore.testing.subject import Fault, Run, Subject, require_same
+from gymcore.testing.subject import Fault, NotApplicable, Run, Subject, require_same
 from gymcore.utils.data import copy_or_share, first_difference
 from gymcore.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 
@@ -18,6 +18,8 @@ def check_batch(subject: Subject) -> None:
     """Env `i` of the default batch is the single env seeded with `s + i`, in each mode."""
     subject.require_determinism()
     with subject.make_vec(_COUNT) as envs:
+        if drift := getattr(vars(envs).get("_envs"), "drift", None):
+            raise NotApplicable(f"its {drift} differs in its last bits, so see the check of rules")
         actions = subject.actions(envs)
         run = _play(envs, actions)
         each = [unstack(envs.single_action_space, batch) for batch in actions]
@@ -34,18 +36,18 @@ def check_batch(subject: Subject) -> None:
 
 
 def _play(envs: VectorEnv, actions: Sequence[Any]) -> Run:
-    run: Run = [("the first reset", _comparable(envs.reset(seed=_SEED)))]
+    run: Run = [("the first reset", comparable(envs.reset(seed=_SEED)))]
     for step, batch in enumerate(actions):
         result = envs.step(copy_or_share(batch))
-        run.append((f"step {step}", _comparable(result)))
+        run.append((f"step {step}", comparable(result)))
         ended = result[2] | result[3]
         if ended.any() and envs.metadata.get("autoreset_mode") is AutoresetMode.DISABLED:
             again = envs.reset(options={"reset_mask": ended})
-            run.append((f"the reset after step {step}", _comparable(again)))
+            run.append((f"the reset after step {step}", comparable(again)))
     return run
 
 
-def _comparable(result: tuple[Any, ...]) -> tuple[Any, ...]:
+def comparable(result: tuple[Any, ...]) -> tuple[Any, ...]:
     """Copy a result. A final observation may be a Python or a NumPy number on any backend."""
     *parts, infos = copy_or_share(result)
     if "final_obs" in infos:
@@ -68,13 +70,16 @@ def _compare_with_single(subject: Subject, index: int, actions: list[Any], run: 
             found = [unstack(env.observation_space, result[0])[index]]
             found += [column[index] for column in result[1:-1]]
             for name, one, other in zip(_NAMES, expected, found, strict=False):
-                one = float(one) if name == "reward" else one if name == _NAMES[0] else bool(one)
+                if name == "reward":
+                    one = np.array(one, float)[()] if np.ndim(other) else float(one)
+                elif name != "observation":
+                    one = bool(one)
                 if difference := first_difference(_arrays(one), _arrays(other), True, name):
                     raise Fault(
                         f"env {index} of a batch seeded with {_SEED} is not the single env seeded "
                         f"with {_SEED + index}. At {call}, {difference}"
                     )
             if any(expected[2:]):
-                expected = env.reset()[0], 0.0, False, False
+                expected = env.reset()[0], np.zeros_like(found[1]), False, False
             elif action is not None:
                 expected = env.step(action)[:4]

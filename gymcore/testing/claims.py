@@ -16,7 +16,7 @@ def check_claims(plugin: Plugin) -> None:
     if state != health.FINE:
         raise Fault(f"it is {state}: {reason}")
     for source in health.sources_of(plugin, index.NAMESPACES, index.ENVS):
-        envs, wrappers = plugins.load(source)
+        envs, wrappers, _ = plugins.load(source)
         used = {plugins.claim_for(*parse_env_id(name)[:2]) for name in (*envs, *wrappers)}
         for group in (index.NAMESPACES, index.ENVS):
             for name in source.claimed(group):

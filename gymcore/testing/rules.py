@@ -4,10 +4,11 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
 from gymcore.dynamics import DynamicsEnv
 from gymcore.error import NeedsSingleEnvs
 from gymcore.spaces.batched_values import unstack
+from gymcore.testing.classes import HOLDS, check_class
 from gymcore.testing.single import require_member
 from gymcore.testing.subject import Fault, NotApplicable, Subject, authors_line
 from gymcore.vector import CompiledVectorEnv, VectorEnv
@@ -18,15 +19,16 @@ _LANES, _MOST_STEPS = 256, 1000
 def check_rules(subject: Subject) -> None:
     """Compiled rules raise nothing and stay in their space, over many whole episodes."""
     with subject.make() as env:
-        if not isinstance(env.unwrapped, DynamicsEnv):
-            raise NotApplicable("it is not written as dynamics")
+        inner = env.unwrapped
+    if not isinstance(inner, DynamicsEnv):
+        return check_class(subject, type(inner))
     try:
         envs = subject.make_vec(_LANES, "vector_entry_point")
     except NeedsSingleEnvs as reason:
         raise NotApplicable(f"it is not compiled: {reason.args[0]}") from None
     with envs:
         if not isinstance(envs, CompiledVectorEnv):
-            raise NotApplicable("numba is out of order, so it is not compiled here")
+            raise NotApplicable("numba does not work, so it is not compiled here")
         steps = max(subject.steps, min(2 * (envs.max_episode_steps or _MOST_STEPS), _MOST_STEPS))
         done = -1
         try:
@@ -42,9 +44,9 @@ def check_rules(subject: Subject) -> None:
 
 
 def _exploring(envs: VectorEnv) -> Iterator[Any]:
-    """Yield random batches, some held for long: a random walk seldom reaches the edges."""
+    """Yield random batches, some held for long."""
     envs.action_space.seed(0)
-    for hold in itertools.cycle([1] * 40 + [60] + [1] * 20 + [8] * 10):
+    for hold in itertools.cycle(HOLDS):
         yield from [envs.action_space.sample()] * hold
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
-from gymcore._checks import did_you_mean, require_integer, require_type
+from gymcore._internal.checks import did_you_mean, require_integer, require_type
 from gymcore.discovery import index
 from gymcore.discovery.index import Plugin
 from gymcore.envs.registration import health, plugins, registry, spec
@@ -17,6 +17,7 @@ from gymcore.error import (
     Error,
     MissingArgument,
     PluginError,
+    SnapshotNotSupported,
 )
 from gymcore.testing import batched, rules, single
 from gymcore.testing.claims import check_claims
@@ -70,7 +71,16 @@ CHECKS: dict[str, tuple[Callable[[Any], None], str]] = {
 
 @dataclass(frozen=True)
 class Outcome:
-    """What one check found about an env or a distribution."""
+    """What one check found about an env or a distribution.
+
+    Attributes:
+        target: The env's id, or the distribution.
+        check: The name of the check.
+        status: Whether it passed, failed or does not apply.
+        advice: How to mend a failure.
+        warnings: The warnings that were issued during the check.
+        error: The exception behind a failure.
+    """
 
     target: str
     check: str
@@ -126,7 +136,7 @@ def run_check(check: str, subject: Subject | Plugin) -> Outcome:
         warnings.simplefilter("always")
         try:
             function(subject)
-        except (NotApplicable, DeprecatedEnv, MissingArgument) as why:
+        except (NotApplicable, DeprecatedEnv, MissingArgument, SnapshotNotSupported) as why:
             reason = str(why)
         except Exception as error:
             failure = error
@@ -140,16 +150,19 @@ def run_check(check: str, subject: Subject | Plugin) -> Outcome:
     if isinstance(failure, DependencyNotInstalled):
         advice = "Install what is missing, and declare it as a dependency"
     elif isinstance(failure, DynamicsError):
-        advice = "Keep the rules to the contract, which the docs on dynamics give"
+        advice = "Keep to what compiles, which the docs on compiled classes and on dynamics list"
     return Outcome(target, check, "failed", reason, advice, notes, failure)
 
 
 def run_checks(
     target: str | Sequence[str], *, steps: int = 100, kwargs: Mapping[str, Any] | None = None
 ) -> Iterator[Outcome]:
-    """Check an id or a distribution, and yield each outcome as it comes.
+    """Run the conformance checks, and yield each `Outcome` as it comes.
 
-    Most checks play `steps` random steps. `kwargs` go to `make`.
+    Args:
+        target: An env's id, a distribution's name, or a list of them.
+        steps: The number of random steps that most checks play.
+        kwargs: Arguments for `make`.
     """
     require_integer("steps", steps, 1)
     found = find_targets(target)

@@ -12,8 +12,9 @@ from unittest import mock
 
 import numpy as np
 
-from gymcore._checks import describe, is_real
-from gymcore._strictness import has_strict_actions
+from gymcore._internal.checks import describe, is_real
+from gymcore._internal.rewards import as_numbers, reward_space_of, shape_of
+from gymcore._internal.strictness import has_strict_actions
 from gymcore.envs.registration import EnvSpec, make
 from gymcore.error import InvalidAction
 from gymcore.snapshots import Snapshot, restore, snapshot
@@ -42,14 +43,26 @@ def check_seeding(subject: Subject) -> None:
 
 
 def check_spaces(subject: Subject) -> None:
-    """Observations lie in their space and have its dtype, and rewards are finite numbers."""
+    """Observations lie in their space and have its dtype, and rewards are finite and fit theirs."""
     with subject.make() as env:
-        space = env.observation_space
+        space, rewards = env.observation_space, reward_space_of(env)
         for seed in range(2):
             for call, result in play(env, subject.actions(env, seed), seed):
                 require_member(space, result[0], f"the observation of {call} with seed {seed}")
-                if len(result) == 5 and not (is_real(result[1]) and math.isfinite(result[1])):
-                    raise Fault(f"the reward of {call} is {describe(result[1])}, no finite number")
+                if len(result) == 5:
+                    _require_reward(rewards, result[1], f"the reward of {call}")
+
+
+def _require_reward(space: Space | None, reward: Any, what: str) -> None:
+    if not (shape := shape_of(space)):
+        if not (is_real(reward) and math.isfinite(reward)):
+            raise Fault(f"{what} is {describe(reward)}, not a finite number")
+        return
+    array = as_numbers(reward)
+    if array is None or array.shape != shape or not np.isfinite(array).all():
+        raise Fault(f"{what} is {describe(reward)}, not finite numbers of the shape of {space}")
+    if isinstance(space, Box) and array.astype(space.dtype) not in space:
+        raise Fault(f"{what} is {describe(reward)}, which is not in the reward_space {space}")
 
 
 def require_member(space: Space, value: Any, what: str) -> None:
@@ -117,20 +130,20 @@ def check_spec(subject: Subject) -> None:
         assert env.spec is not None
         if (again := EnvSpec.from_json(env.spec.to_json())) != env.spec:
             raise Fault(f"JSON turns the spec {env.spec} into {again}")
-        with make(again) as twin:
+        with make(again) as second:
             if not again.nondeterministic:
                 actions = subject.actions(env, count=min(subject.steps, 10))
-                runs = (play(each, actions, seed=0) for each in (env, twin))
-                require_same(next(runs), next(runs), "the env that its spec builds is another")
+                runs = (play(each, actions, seed=0) for each in (env, second))
+                require_same(next(runs), next(runs), "its spec builds a different env")
 
 
 def check_bad_actions(subject: Subject) -> None:
     """An env that has `strict_actions` refuses a bad action, and stays as it was."""
-    with subject.make() as env, subject.make() as twin:
+    with subject.make() as env, subject.make() as second:
         if not has_strict_actions(env):
             raise NotApplicable("it does not set strict_actions")
         actions = subject.actions(env, count=3)
-        for each in (env, twin):
+        for each in (env, second):
             each.reset(seed=0)
         for action in _bad_actions(env.action_space):
             try:
@@ -140,7 +153,7 @@ def check_bad_actions(subject: Subject) -> None:
             raise Fault(f"step() takes {describe(action)}, which is not in {env.action_space}")
         if env.spec is None or not env.spec.nondeterministic:
             require_same(
-                play(twin, actions), play(env, actions), "a refused action changes the env"
+                play(second, actions), play(env, actions), "a refused action changes the env"
             )
 
 

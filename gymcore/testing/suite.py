@@ -10,9 +10,10 @@ from gymcore.testing.subject import Subject
 
 
 class Conformance:
-    """Inherit this in a class whose name begins with `Test`, and set `target`.
+    """The checks that every env and plugin should pass, as pytest tests.
 
-    Each test runs for each env. Override one to change it, or to mark it as an expected failure.
+    Inherit this in a class whose name begins with `Test`, and set `target`. Each test runs for each
+    env. Override one to change it, or to mark it as an expected failure.
     """
 
     #: An id, the name of an installed distribution, or a list of either.
@@ -83,5 +84,5 @@ class Conformance:
         self._require("batch", env_id)
 
     def test_rules(self, env_id: str | None) -> None:
-        """Compiled rules raise nothing over many episodes, an index out of range included."""
+        """Compiled rules raise nothing over many episodes, and a compiled class equals Python."""
         self._require("rules", env_id)

@@ -14,6 +14,7 @@ __all__ = ["EzPickle", "RecordConstructorArgs", "colorize"]
 _MODULES = (
     "env_checker",
     "env_match",
+    "notebook",
     "performance",
     "play",
     "save_video",

@@ -6,14 +6,16 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe
-from gymcore._typing import Array
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidValue
 
 
 def as_picture(frame: Any) -> Array:
     """Return the latest of what `render` gave as RGB. Depth becomes grey, and alpha is dropped."""
     picture = np.asarray(frame[-1] if isinstance(frame, list) and frame else frame)
+    if picture.shape[2:] == (3,) and picture.dtype == np.uint8 and picture.size:
+        return np.ascontiguousarray(picture)
     if picture.ndim == 2 and picture.dtype.kind == "f":
         picture = ((picture - picture.min()) / (np.ptp(picture) or 1) * 255).astype(np.uint8)
     if picture.ndim == 2:

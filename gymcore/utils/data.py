@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
 
 T = TypeVar("T")
 

@@ -14,10 +14,12 @@ from typing import Any
 import numpy as np
 
 from gymcore import logger, wrappers
-from gymcore._checks import describe, require_type
+from gymcore._internal.checks import describe, require_type
 from gymcore.core import Env
+from gymcore.discovery.conversion import accept
 from gymcore.error import Error, InvalidValue
 from gymcore.spaces import Box, Space
+from gymcore.spaces.space import as_space
 from gymcore.utils import passive_env_checker as passive
 from gymcore.utils.data import copy_or_share, first_difference
 
@@ -30,7 +32,13 @@ _DRAW_RIGHT = (
 
 
 def data_equivalence(data_1: Any, data_2: Any, exact: bool = False) -> bool:
-    """Tell whether nested data agree in type, shape and value; unless `exact`, to about 1e-5."""
+    """Tell whether two nested values agree in type, shape and value.
+
+    Args:
+        data_1: One value.
+        data_2: The other.
+        exact: Whether numbers must be equal, and not just within about 1e-5.
+    """
     return first_difference(data_1, data_2, exact) is None
 
 
@@ -42,9 +50,19 @@ def check_env(
 ) -> None:
     """Check the env's spaces, seeding, results over several episodes, rendering and closing.
 
-    Pass the env without wrappers, as `make(id).unwrapped`. `warn` has no effect.
+    What is merely unusual gives a warning.
+
+    Args:
+        env: The env without wrappers, as `make(id).unwrapped`.
+        warn: Has no effect.
+        skip_render_check: Whether to leave out the check of the render modes.
+        skip_close_check: Whether to leave out the check that closing twice is harmless.
+
+    Raises:
+        AssertionError: The env breaks the API. It is an `InvalidValue` or an `InvalidType`.
+        AttributeError: The env lacks one of its two spaces.
     """
-    require_type("check_env", env, Env, "a gymcore.Env")
+    env = accept("check_env", env, Env, "a gymcore.Env")
     with _each_warning_once():
         if warn is not None:
             logger.warn("check_env's argument `warn` has no effect: leave it out")
@@ -85,7 +103,13 @@ def _each_warning_once() -> Iterator[None]:
 
 
 def check_space_limit(space: Space, space_type: str) -> None:
-    """Warn of infinite bounds, and of continuous actions that are not normalised."""
+    """Warn of infinite bounds, and of continuous actions that are not normalised.
+
+    Args:
+        space: The space to check.
+        space_type: `"action"` or `"observation"`.
+    """
+    space = as_space("space", space)
     for part in space._subspaces():
         check_space_limit(part, space_type)
     if not isinstance(space, Box):
@@ -105,13 +129,21 @@ def check_space_limit(space: Space, space_type: str) -> None:
 
 
 def check_seed_deprecation(env: Env) -> None:
-    """Warn of Gym's `seed` method, which nothing calls."""
+    """Warn of Gym's `seed` method, which nothing calls.
+
+    Args:
+        env: The env to check.
+    """
     if callable(getattr(env, "seed", None)):
         logger.warn("the env has a seed() method, which is never called: use reset(seed=...)")
 
 
 def check_reset_return_info_deprecation(env: Env) -> None:
-    """Warn of Gym's `return_info` argument."""
+    """Warn of Gym's `return_info` argument.
+
+    Args:
+        env: The env to check.
+    """
     if "return_info" in inspect.signature(env.reset).parameters:
         logger.warn("reset() has the old argument return_info: drop it, and always return the info")
 
@@ -147,12 +179,26 @@ def _reset(env: Env, **arguments: Any) -> tuple[Any, dict[str, Any]]:
 
 
 def check_reset_return_type(env: Env) -> None:
-    """Check that `reset` returns an observation from its space, and a dict."""
+    """Check that `reset` returns an observation from its space, and a dict.
+
+    Args:
+        env: The env to check.
+
+    Raises:
+        AssertionError: The check fails.
+    """
     _reset(env)
 
 
 def check_reset_options(env: Env) -> None:
-    """Check that `reset` takes `options`."""
+    """Check that `reset` takes `options`.
+
+    Args:
+        env: The env to check.
+
+    Raises:
+        AssertionError: The check fails.
+    """
     _reset(env, options={})
 
 
@@ -176,13 +222,20 @@ def _require_repeated(env: Env, first: Any, second: Any, what: str) -> None:
 
 
 def check_reset_seed_determinism(env: Env) -> None:
-    """Check that a seed decides the following resets, and that another seed differs."""
+    """Check that a seed decides the following resets, and that another seed differs.
+
+    Args:
+        env: The env to check.
+
+    Raises:
+        AssertionError: The check fails.
+    """
 
     def resets(seed: int) -> tuple[list[Any], Any, Any]:
-        seen = [copy_or_share(_reset(env, seed=seed)[0])]
+        observations = [copy_or_share(_reset(env, seed=seed)[0])]
         seeded = _generator_state(env)
-        seen += [copy_or_share(_reset(env)[0]) for _ in range(4)]
-        return seen, seeded, _generator_state(env)
+        observations += [copy_or_share(_reset(env)[0]) for _ in range(4)]
+        return observations, seeded, _generator_state(env)
 
     first, again, other = resets(123), resets(123), resets(456)
     _require_repeated(env, first[0], again[0], "observation of reset")
@@ -223,7 +276,15 @@ def _trial(env: Env, seed: int) -> Iterator[tuple[str, tuple[Any, ...]]]:
 
 
 def check_step_determinism(env: Env, seed: int = 123) -> None:
-    """Check that a seed and the same actions give the same episodes again."""
+    """Check that a seed and the same actions give the same episodes again.
+
+    Args:
+        env: The env to check.
+        seed: The seed of the episodes that are played.
+
+    Raises:
+        AssertionError: The check fails.
+    """
     recorded = [copy_or_share(result) for _, result in _trial(env, seed)]
     generator = _generator_state(env)
     for earlier, (call, result) in zip(recorded, _trial(env, seed), strict=False):
@@ -248,12 +309,20 @@ def untimed(info: dict[str, Any]) -> dict[str, Any]:
 
 
 def check_returned_data_not_reused(env: Env, seed: int = 123) -> None:
-    """Check that no observation or info shares its memory with one of the calls before it."""
+    """Check that no observation or info shares its memory with one of the calls before it.
+
+    Args:
+        env: The env to check.
+        seed: The seed of the episodes that are played.
+
+    Raises:
+        AssertionError: The check fails.
+    """
     recent: list[tuple[str, tuple[Any, ...]]] = []
     for call, result in _trial(env, seed):
         for earlier_call, earlier in recent:
-            for name, place in (("observation", 0), ("info", -1)):
-                if passive.data_shares_objects(earlier[place], result[place]):
+            for name, index in (("observation", 0), ("info", -1)):
+                if passive.data_shares_objects(earlier[index], result[index]):
                     raise InvalidValue(
                         f"the {name} of {call} shares memory with that of {earlier_call}, "
                         "so what a "

@@ -21,10 +21,23 @@ def check_environments_match(
     skip_render: bool = False,
     info_comparison: str = "equivalence",
 ) -> None:
-    """Play the same random actions on both, and raise an `AssertionError` at the first difference.
+    """Play the same random actions on two envs, and check that their results are the same.
 
-    `info_comparison` is `"equivalence"`, `"superset"` (`env_b` may have more keys),
-    `"keys-equivalence"`, `"keys-superset"` or `"skip"`.
+    Args:
+        env_a: One env. The actions come from its space.
+        env_b: The other.
+        num_steps: The number of steps.
+        seed: The seed of the actions and of every reset.
+        skip_obs: Whether to ignore the observations and their spaces.
+        skip_rew: Whether to ignore the rewards.
+        skip_terminal: Whether to ignore `terminated`.
+        skip_truncated: Whether to ignore `truncated`.
+        skip_render: Whether to ignore the frames.
+        info_comparison: `"equivalence"`, `"superset"` (`env_b` may have more keys),
+            `"keys-equivalence"`, `"keys-superset"` or `"skip"`.
+
+    Raises:
+        InvalidValue: They differ. The message says where they first do.
     """
     if info_comparison not in _INFO_COMPARISONS:
         raise InvalidValue(

@@ -8,7 +8,15 @@ from gymcore.error import DependencyNotInstalled
 
 
 def require(module: str, extra: str | None = None) -> Any:
-    """Import `module`, or raise `DependencyNotInstalled` naming the extra, if one brings it."""
+    """Import an optional module, and return it.
+
+    Args:
+        module: The module's name.
+        extra: The extra of gymcore that installs it, if any, for the message.
+
+    Raises:
+        DependencyNotInstalled: It cannot be imported.
+    """
     if module == "pygame":
         os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
     try:

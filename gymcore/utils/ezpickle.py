@@ -8,6 +8,10 @@ class EzPickle:
 
     Call `EzPickle.__init__(self, ...)` with the constructor's arguments. A copy is a newly built
     env: the episode in progress is not carried over.
+
+    Args:
+        *args: The positional arguments that a copy is built with.
+        **kwargs: Its keyword arguments.
     """
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:

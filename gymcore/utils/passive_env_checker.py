@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 
 from gymcore import logger
-from gymcore._checks import describe, is_real, require_type
+from gymcore._internal.checks import describe, is_real, require_type
+from gymcore._internal.rewards import as_numbers, misfit, reward_space_of, shape_of
 from gymcore.core import Env
+from gymcore.discovery.conversion import accept, converted
 from gymcore.error import InvalidValue, UnsupportedMode
 from gymcore.spaces import Box, Dict, Discrete, Space, Tuple
 from gymcore.spaces.space import ArraySpace
@@ -28,17 +30,31 @@ _MATCH = "Change the observation, or observation_space, so that they match"
 
 
 def check_action_space(space: Space) -> None:
-    """Check that `space` is a space with something to choose from."""
+    """Check that an action space is a valid space, with no empty parts.
+
+    Args:
+        space: The space to check.
+
+    Raises:
+        AssertionError: It is not.
+    """
     _check_space(space, "action_space")
 
 
 def check_observation_space(space: Space) -> None:
-    """Check that `space` is a space with something to see."""
+    """Check that an observation space is a valid space, with no empty parts.
+
+    Args:
+        space: The space to check.
+
+    Raises:
+        AssertionError: It is not.
+    """
     _check_space(space, "observation_space")
 
 
 def _check_space(space: Any, path: str) -> None:
-    require_type(path, space, Space, "a space from gymcore.spaces")
+    space = accept(path, space, Space, "a space from gymcore.spaces")
     if isinstance(space, Tuple | Dict):
         if not len(space):
             raise InvalidValue(f"{path}: expected at least one part, found {space}. Add one")
@@ -60,7 +76,7 @@ def _check_space(space: Any, path: str) -> None:
 
 def check_obs(obs: Any, observation_space: Space, method_name: str) -> None:
     """Check that an observation from `reset` or `step` is of its space's type, and within it."""
-    _check_observation(obs, observation_space, f"{method_name}() observation")
+    _check_observation(obs, converted(observation_space, Space), f"{method_name}() observation")
 
 
 def _check_observation(value: Any, space: Any, path: str) -> None:
@@ -90,8 +106,8 @@ def _check_observation(value: Any, space: Any, path: str) -> None:
         )
     elif isinstance(space, Box) and space.shape and value.dtype != space.dtype:
         logger.warn(
-            f"{path}: expected dtype {space.dtype}, found {value.dtype}. "
-            f"Return observation.astype(np.{space.dtype})"
+            f"{path}: expected dtype {np.dtype(space.dtype)}, found {value.dtype}. "
+            f"Return observation.astype(np.{np.dtype(space.dtype)})"
         )
     try:
         problem = "" if space.contains(value) else describe(value)
@@ -130,7 +146,15 @@ def env_data_reuse_passive_checker(
 
 
 def env_reset_passive_checker(env: Env, **kwargs: Any) -> Any:
-    """Call `env.reset(**kwargs)`, check it, and return its result."""
+    """Call `env.reset(**kwargs)`, check it, and return its result.
+
+    Args:
+        env: The env to check.
+        **kwargs: The arguments of `reset`.
+
+    Raises:
+        InvalidType: The info is not a dict. Lesser faults give warnings.
+    """
     parameters = inspect.signature(env.reset).parameters
     if not any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
         for name in ("seed", "options"):
@@ -152,7 +176,15 @@ def env_reset_passive_checker(env: Env, **kwargs: Any) -> Any:
 
 
 def env_step_passive_checker(env: Env, action: Any) -> Any:
-    """Call `env.step(action)`, check it, and return its result."""
+    """Call `env.step(action)`, check it, and return its result.
+
+    Args:
+        env: The env to check.
+        action: The action to take.
+
+    Raises:
+        AssertionError: The result does not have the form of a step's. Lesser faults give warnings.
+    """
     result: Any = env.step(action)
     expected = "(observation, reward, terminated, truncated, info)"
     require_type("step()", result, tuple, expected)
@@ -167,16 +199,33 @@ def env_step_passive_checker(env: Env, action: Any) -> Any:
         if not isinstance(flag, bool | np.bool_):
             logger.warn(f"step() {name}: expected a bool, found {describe(flag)}. Use bool()")
     check_obs(observation, env.observation_space, "step")
-    if not is_real(reward) or not math.isfinite(reward):
-        logger.warn(
-            f"step() reward: expected a finite number, found {describe(reward)}. Return one float"
-        )
+    _check_reward(env, reward)
     require_type("step() info", info, dict, "a dict (return {} if there is nothing to say)")
     return result
 
 
+def _check_reward(env: Env, reward: Any) -> None:
+    if not (shape := shape_of(reward_space_of(env))):
+        if not is_real(reward) or not math.isfinite(reward):
+            logger.warn(
+                f"step() reward: expected a finite number, found {describe(reward)}. "
+                "Return one float, or give the env a reward_space"
+            )
+    elif (array := as_numbers(reward)) is None or array.shape != shape:
+        logger.warn(f"step() of {env.unwrapped}: {misfit(reward, shape)}. Make the two agree")
+    elif not np.isfinite(array).all():
+        logger.warn(f"step() reward: expected finite numbers, found {describe(reward)}")
+
+
 def env_render_passive_checker(env: Env) -> Any:
-    """Call `env.render()`, check it and the metadata about it, and return its result."""
+    """Call `env.render()`, check it and the metadata about it, and return its result.
+
+    Args:
+        env: The env to check.
+
+    Raises:
+        InvalidValue: The metadata lacks the env's render mode, or its frame rate is not positive.
+    """
     modes, fps = env.metadata.get("render_modes"), env.metadata.get("render_fps")
     if not isinstance(modes, list | tuple) or not all(isinstance(mode, str) for mode in modes):
         logger.warn(

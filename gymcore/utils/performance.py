@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gymcore._checks import describe, is_real
+from gymcore._internal.checks import describe, is_real
 from gymcore.core import Env
 from gymcore.error import InvalidValue
 from gymcore.vector import AutoresetMode, VectorEnv
@@ -22,7 +22,13 @@ def _rate(work: Callable[[], int], seconds: float) -> float:
 
 
 def benchmark_step(env: Env, target_duration: float = 5, seed: int | None = None) -> float:
-    """Return the steps a second under random actions, with drawing those and resets included."""
+    """Return the steps per second under random actions, including sampling and resets.
+
+    Args:
+        env: The env to time.
+        target_duration: How long to run, in seconds.
+        seed: The seed of the first reset and of the actions.
+    """
 
     def step() -> int:
         if any(env.step(env.action_space.sample())[2:4]):
@@ -37,7 +43,15 @@ def benchmark_step(env: Env, target_duration: float = 5, seed: int | None = None
 def benchmark_vector_step(
     env: VectorEnv, target_duration: float = 5, seed: int | None = None
 ) -> float:
-    """Return the steps a second of all envs together. A step that only resets does not count."""
+    """Return the steps per second, summed over the sub-environments.
+
+    A step that only resets a sub-environment does not count.
+
+    Args:
+        env: The vector env to time.
+        target_duration: How long to run, in seconds.
+        seed: The seed of the first reset and of the actions.
+    """
     mode, waiting = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP), 0
 
     def step() -> int:
@@ -61,7 +75,13 @@ def benchmark_vector_step(
 def benchmark_init(
     env_lambda: Callable[[], Env], target_duration: float = 5, seed: int | None = None
 ) -> float:
-    """Return how many envs are built, reset and closed in a second."""
+    """Return how many envs are built, reset and closed in a second.
+
+    Args:
+        env_lambda: A function that builds the env.
+        target_duration: How long to run, in seconds.
+        seed: The seed of each reset.
+    """
 
     def build() -> int:
         with env_lambda() as env:
@@ -72,7 +92,12 @@ def benchmark_init(
 
 
 def benchmark_render(env: Env, target_duration: float = 5) -> float:
-    """Return the frames a second of an env that has been reset."""
+    """Return the frames rendered per second.
+
+    Args:
+        env: The env to time, which has been reset.
+        target_duration: How long to run, in seconds.
+    """
 
     def render() -> int:
         env.render()

@@ -4,8 +4,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from gymcore._checks import describe, is_real, require_type
-from gymcore._typing import Array
+from gymcore._internal.checks import describe, is_real, require_type
+from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.error import Error, InvalidType, InvalidValue, UnsupportedMode
 from gymcore.utils._pictures import as_picture
@@ -42,7 +42,15 @@ def _read_keys(env: Env, keys_to_action: Any) -> dict[frozenset[int], Any]:
 
 
 class PlayableGame:
-    """The window of a game, and the keys that are held down in it."""
+    """The window of a game, and the keys that are held down in it.
+
+    Args:
+        env: An env with `render_mode="rgb_array"`.
+        keys_to_action: The action for each combination of keys, as in `"w"`, `"wa"` or
+            `(pygame.K_LEFT,)`, or `()` for no key. By default it comes from the env's
+            `get_keys_to_action`.
+        zoom: How much to enlarge the frames.
+    """
 
     def __init__(self, env: Env, keys_to_action: Any = None, zoom: float | None = None) -> None:
         if env.render_mode not in ("rgb_array", "rgb_array_list"):
@@ -66,7 +74,11 @@ class PlayableGame:
         self.running = True
 
     def process_event(self, event: Any) -> None:
-        """Follow the keys and the window's size. Escape, or closing the window, ends the game."""
+        """Follow the keys and the window's size. Escape, or closing the window, ends the game.
+
+        Args:
+            event: A pygame event.
+        """
         pygame = require("pygame", "render")
         key = event.key if event.type in (pygame.KEYDOWN, pygame.KEYUP) else None
         if key in self.relevant_keys and event.type == pygame.KEYDOWN:
@@ -87,7 +99,14 @@ class PlayableGame:
 
 
 def display_arr(screen: Any, arr: Array, video_size: tuple[int, ...], transpose: bool) -> None:
-    """Draw a frame in the middle of `screen`. `transpose` means that its rows come first."""
+    """Draw a frame in the middle of a window.
+
+    Args:
+        screen: The window's pygame surface.
+        arr: The frame.
+        video_size: The width and height to scale it to.
+        transpose: Whether its rows come first, as in a frame from `render`.
+    """
     pygame = require("pygame", "render")
     columns_first = arr.swapaxes(0, 1) if transpose else arr
     picture = pygame.transform.scale(pygame.surfarray.make_surface(columns_first), video_size)
@@ -106,12 +125,25 @@ def play(
     noop: Any = 0,
     wait_on_player: bool = False,
 ) -> None:
-    """Show an env that renders `"rgb_array"`, and step it by the keys held down, until Escape.
+    """Show an env in a window, and step it by the keys held down, until Escape is pressed.
 
-    `keys_to_action` maps keys, as in `"w"`, `"wa"` or `(pygame.K_LEFT,)`, to actions; `()` is
-    the action for no key, and otherwise that is `noop`. With `wait_on_player`, the env moves only
-    on a key. Each episode starts from `seed`. After each step comes
-    `callback(obs_before, obs_after, action, reward, terminated, truncated, info)`.
+    Args:
+        env: An env with `render_mode="rgb_array"`.
+        transpose: Whether a frame's rows come first, as is usual.
+        fps: The most steps per second, by default the env's `render_fps`.
+        zoom: How much to enlarge the frames.
+        callback: Called after each step, with `(obs_before, obs_after, action, reward, terminated,
+            truncated, info)`.
+        keys_to_action: The action for each combination of keys, as in `"w"`, `"wa"` or
+            `(pygame.K_LEFT,)`, or `()` for no key. By default it comes from the env's
+            `get_keys_to_action`.
+        seed: The seed that each episode starts from.
+        noop: The action for keys that `keys_to_action` lacks, unless that has one for `()`.
+        wait_on_player: Whether the env steps only while a key is pressed.
+
+    Raises:
+        MissingKeysToAction: Neither the caller nor the env says which key does what.
+        UnsupportedMode: The env does not render to arrays.
     """
     pygame = require("pygame", "render")
     rate = float(frame_rate(env.metadata.get("render_fps", 30) if fps is None else fps))
@@ -143,10 +175,12 @@ def play(
 
 
 class PlayPlot:
-    """Live plots for `play`: pass its `callback`. Needs matplotlib.
+    """Live plots for `play`, to which you pass this object's `callback` method. Needs matplotlib.
 
-    The `callback` given here takes the same arguments, and returns a number for each of
-    `plot_names`. The latest `horizon_timesteps` of them are shown.
+    Args:
+        callback: Takes the arguments of that method, and returns a number for each plot.
+        horizon_timesteps: How many of the latest steps are shown.
+        plot_names: The title of each plot.
     """
 
     def __init__(
@@ -176,7 +210,17 @@ class PlayPlot:
         truncated: bool,
         info: Any,
     ) -> None:
-        """Add one step's numbers to the plots."""
+        """Add one step's numbers to the plots.
+
+        Args:
+            obs_t: The observation before the step.
+            obs_tp1: The observation after it.
+            action: The action taken.
+            rew: The step's reward.
+            terminated: Whether the task has ended.
+            truncated: Whether the episode was cut short.
+            info: The step's info.
+        """
         numbers = list(self.data_callback(obs_t, obs_tp1, action, rew, terminated, truncated, info))
         if len(numbers) != len(self.data):
             raise InvalidValue(f"callback: expected {len(self.data)} numbers, found {len(numbers)}")

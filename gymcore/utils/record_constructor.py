@@ -8,7 +8,13 @@ from gymcore.utils.data import copy_or_share, same_data
 
 @dataclass(eq=False)
 class WrapperSpec:
-    """A wrapper's name, its `"module:attribute"`, and its arguments (None if unrecorded)."""
+    """How to apply a wrapper again.
+
+    Args:
+        name: The wrapper's name.
+        entry_point: Its path, as `"module:attribute"`.
+        kwargs: Its arguments apart from the env, or None if they were not recorded.
+    """
 
     name: str
     entry_point: str
@@ -23,6 +29,9 @@ class RecordConstructorArgs:
 
     Call `RecordConstructorArgs.__init__(self, name=value, ...)` first in the constructor. The
     first call wins, so a subclass's arguments are not replaced by its base's.
+
+    Args:
+        **kwargs: The wrapper's arguments, apart from the env. They are copied.
     """
 
     _saved_kwargs: dict[str, Any]

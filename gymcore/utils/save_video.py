@@ -6,12 +6,16 @@ from contextlib import ExitStack
 from typing import Any
 
 from gymcore import logger
-from gymcore._checks import require_integer, require_type
+from gymcore._internal.checks import require_integer, require_type
 from gymcore.utils.video import VideoWriter, check_file_name
 
 
 def capped_cubic_video_schedule(episode_id: int) -> bool:
-    """Choose the episodes 0, 1, 8, 27, ... 729, and from there every thousandth."""
+    """Tell whether to record an episode: 0, 1, 8, 27, ... 729, and from there every thousandth.
+
+    Args:
+        episode_id: The episode's number.
+    """
     return episode_id % 1000 == 0 or episode_id in (root**3 for root in range(10))
 
 
@@ -29,11 +33,26 @@ def save_video(
     fps: float = 30,
     **kwargs: Any,
 ) -> None:
-    """Write one episode's frames, from a list or a generator, to the videos that are triggered.
+    """Write one episode's frames to the videos that the triggers ask for.
 
-    `episode_trigger(episode_index)` saves `PREFIX-episode-N.mp4`. `step_trigger` is asked for each
-    frame after the first, counting from `step_starting_index`, and saves `PREFIX-step-N.mp4` from
-    there. A video has at most `video_length` frames. A `save_logger` prints each file's name.
+    With neither trigger, `capped_cubic_video_schedule` chooses the episodes.
+
+    Args:
+        frames: The frames, as a list or a generator.
+        video_folder: The folder, which is created if need be.
+        episode_trigger: Given `episode_index`, tells whether to save `PREFIX-episode-N.mp4`.
+        step_trigger: Given the step of each frame after the first, tells whether to start
+            `PREFIX-step-N.mp4` there.
+        video_length: The most frames in a video.
+        name_prefix: The start of each file's name.
+        episode_index: The episode's number.
+        step_starting_index: The number of its first step.
+        save_logger: If not None, each file's name is printed.
+        fps: The frames per second.
+        **kwargs: MoviePy's options, which are ignored with a warning.
+
+    Raises:
+        DependencyNotInstalled: The extra `gymcore[video]` is missing.
     """
     require_type("frames", frames, Iterable, "a list of frames")
     if kwargs:

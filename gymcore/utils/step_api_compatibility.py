@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import require_type
+from gymcore._internal.checks import require_type
 from gymcore.error import InvalidValue
 
 _KEY = "TimeLimit.truncated"
@@ -25,40 +25,59 @@ def _without_mark(info: dict[str, Any]) -> dict[str, Any]:
 
 
 def convert_to_terminated_truncated_step_api(step_returns: Any, is_vector_env: bool = False) -> Any:
-    """Return the five values, given four or five."""
+    """Return a step's result as `(observation, reward, terminated, truncated, info)`.
+
+    Args:
+        step_returns: The result of a step, with four values or five.
+        is_vector_env: Whether it is a vector env's.
+    """
     _check(step_returns, is_vector_env)
     if len(step_returns) == 5:
         return step_returns
-    seen, reward, done, info = step_returns
+    observation, reward, done, info = step_returns
     if not is_vector_env:
         cut = bool(done and info.get(_KEY))
-        return seen, reward, bool(done) and not cut, cut, _without_mark(info)
+        return observation, reward, bool(done) and not cut, cut, _without_mark(info)
     is_list = isinstance(info, list)
     marks = [each.get(_KEY, False) for each in info] if is_list else info.get(_KEY, False)
     cuts = np.logical_and(done, np.asarray(marks, bool))
     rest = list(map(_without_mark, info)) if is_list else _without_mark(info)
-    return seen, reward, np.logical_and(done, ~cuts), cuts, rest
+    return observation, reward, np.logical_and(done, ~cuts), cuts, rest
 
 
 def convert_to_done_step_api(step_returns: Any, is_vector_env: bool = False) -> Any:
-    """Return the four values, given four or five. Termination wins over truncation."""
+    """Return a step's result as `(observation, reward, done, info)`.
+
+    `info["TimeLimit.truncated"]` marks an episode that was truncated and did not terminate.
+
+    Args:
+        step_returns: The result of a step, with four values or five.
+        is_vector_env: Whether it is a vector env's.
+    """
     _check(step_returns, is_vector_env)
     if len(step_returns) == 4:
         return step_returns
-    seen, reward, terminated, truncated, info = step_returns
+    observation, reward, terminated, truncated, info = step_returns
     done = np.logical_or(terminated, truncated)
     cut = done & np.logical_not(terminated)
     if not is_vector_env:
-        return seen, reward, bool(done), {**info, _KEY: bool(cut)} if done else info
+        return observation, reward, bool(done), {**info, _KEY: bool(cut)} if done else info
     if isinstance(info, list):
         marked = [{**each, _KEY: bool(cut[i])} if done[i] else each for i, each in enumerate(info)]
-        return seen, reward, done, marked
-    return seen, reward, done, {**info, _KEY: cut} if done.any() else info
+        return observation, reward, done, marked
+    return observation, reward, done, {**info, _KEY: cut} if done.any() else info
 
 
 def step_api_compatibility(
     step_returns: Any, output_truncation_bool: bool = True, is_vector_env: bool = False
 ) -> Any:
-    """Return five values if `output_truncation_bool`, and otherwise four."""
+    """Return a step's result in the new form or in Gym's old one.
+
+    Args:
+        step_returns: The result of a step, with four values or five.
+        output_truncation_bool: True for five values, with `terminated` and `truncated`, or False
+            for four, with `done`.
+        is_vector_env: Whether it is a vector env's.
+    """
     five, four = convert_to_terminated_truncated_step_api, convert_to_done_step_api
     return (five if output_truncation_bool else four)(step_returns, is_vector_env)

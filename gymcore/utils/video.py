@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from gymcore._checks import describe, is_real
+from gymcore._internal.checks import describe, is_real
 from gymcore.error import DependencyNotInstalled, InvalidValue
 from gymcore.utils._pictures import as_picture
 from gymcore.utils.extras import require
@@ -29,6 +29,9 @@ def check_file_name(name: str, given: Any) -> str:
     text = str(given)
     if any(mark and mark in text for mark in (os.sep, os.altsep, "\0")):
         raise InvalidValue(f"{name}: expected a plain name, found the path {text!r}")
+    # After a colon, the rest would name another drive's file, or a hidden stream inside a file.
+    if os.name == "nt" and (marks := [mark for mark in ':*?"<>|' if mark in text]):
+        raise InvalidValue(f"{name}: Windows allows no {marks[0]!r} in a name, found {text!r}")
     return text
 
 

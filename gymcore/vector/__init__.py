@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gymcore import _removed
+from gymcore._internal import removed
 from gymcore.vector import utils
 from gymcore.vector.compiled.env import CompiledVectorEnv
+from gymcore.vector.native import NativeVectorEnv
 from gymcore.vector.sync_vector_env import SyncVectorEnv
 from gymcore.vector.vector_env import (
     AutoresetMode,
@@ -22,6 +23,7 @@ __all__ = [
     "AsyncVectorEnv",
     "AutoresetMode",
     "CompiledVectorEnv",
+    "NativeVectorEnv",
     "SyncVectorEnv",
     "VectorActionWrapper",
     "VectorEnv",
@@ -37,4 +39,4 @@ def __getattr__(name: str) -> Any:
         from gymcore.vector.async_vector_env import AsyncVectorEnv
 
         return AsyncVectorEnv
-    raise _removed.missing(__name__, name)
+    raise removed.missing(__name__, name)

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from gymcore._checks import describe, is_integer, is_real, require_integer, require_type
-from gymcore._typing import Array
+from gymcore._internal.checks import describe, is_integer, is_real, require_integer, require_type
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidType, InvalidValue, ResetNeeded
 from gymcore.vector.cores import usable_cores
 
@@ -15,24 +15,40 @@ MAX_COMPILED_ENVS = 2**24
 
 
 class ResetRequest(NamedTuple):
-    """The checked arguments of a batch's `reset`."""
+    """The checked arguments of a batch's `reset`.
 
-    #: None, the first of consecutive seeds, or a seed or None for each env.
+    Attributes:
+        seed: None, the first of consecutive seeds, or a list with a seed or None for each env.
+        options: A copy of the caller's options, without `reset_mask`.
+        mask: Marks the sub-environments to reset, or is None for all.
+    """
+
     seed: int | list[int | None] | None
-    #: A copy of the caller's options without the mask.
     options: dict[str, Any] | None
-    #: The envs to reset, or None for all.
     mask: Array | None
 
     def seed_of(self, index: int) -> int | None:
-        """Return the seed of env `index`."""
+        """Return the seed of env `index`.
+
+        Args:
+            index: The index of the sub-environment.
+        """
         if isinstance(self.seed, list):
             return self.seed[index]
         return None if self.seed is None else self.seed + index
 
 
 def read_reset(num_envs: int, seed: Any, options: Any) -> ResetRequest:
-    """Check the arguments of a batch's `reset`, and take `reset_mask` out of the options."""
+    """Check the arguments of a batch's `reset`, and take `reset_mask` out of the options.
+
+    Args:
+        num_envs: The number of sub-environments.
+        seed: What `reset` was given as its seed.
+        options: What it was given as its options.
+
+    Returns:
+        The checked arguments.
+    """
     mask = None
     if options is not None:
         require_type("options", options, Mapping, "a dict")
@@ -69,24 +85,54 @@ def _read_mask(num_envs: int, mask: Any) -> Array | None:
 
 
 def read_values(num_envs: int, name: str, values: Any) -> Sequence[Any] | None:
-    """Return the value for each env in `set_attr`, or None if `values` is one value for all."""
+    """Return the value for each sub-environment in `set_attr`, or None if there is one for all.
+
+    Args:
+        num_envs: The number of sub-environments.
+        name: The attribute's name.
+        values: What `set_attr` was given.
+
+    Raises:
+        InvalidValue: It is a list or a tuple of the wrong length.
+    """
     if not isinstance(values, list | tuple):
         return None
     if len(values) != num_envs:
-        raise InvalidValue(f"{name}: expected {num_envs} values, one an env, found {len(values)}")
+        raise InvalidValue(f"{name}: expected {num_envs} values, one per env, found {len(values)}")
     return values
 
 
 def read_workers(wanted: Any, num_envs: int, name: str = "num_workers") -> int:
     """Return how many workers share the envs, which is at most `num_envs`.
 
-    `wanted` is a number, None for one an env, or "auto" for one a core. An error calls it `name`.
+    Args:
+        wanted: A number, None for one per sub-environment, or `"auto"` for one per core.
+        num_envs: The number of sub-environments.
+        name: The argument's name, for an error's message.
     """
     if isinstance(wanted, str) and wanted != "auto":
         raise InvalidValue(f'{name}: expected a number or "auto", found {wanted!r}')
     if wanted is None:
         return num_envs
     return min(usable_cores() if wanted == "auto" else require_integer(name, wanted, 1), num_envs)
+
+
+def read_batch_size(batch_size: Any, num_envs: int) -> int | None:
+    """Return how many envs `recv` returns, or None for a batch that only steps all at once."""
+    return None if batch_size is None else require_integer("batch_size", batch_size, 1, num_envs)
+
+
+def read_env_ids(num_envs: int, env_ids: Any) -> list[int]:
+    """Return the indices of different envs, which may be none."""
+    ids: list[int] = env_ids.tolist() if hasattr(env_ids, "tolist") else env_ids
+    if not (type(env_ids) is np.ndarray and env_ids.ndim == 1 and env_ids.dtype.kind == "i"):
+        if not (isinstance(ids, list | tuple | range) and all(map(is_integer, ids))):
+            raise InvalidType(f"env_ids: expected a list of integers, found {describe(env_ids)}")
+        ids = list(map(int, ids))
+    if ids and not (min(ids) >= 0 and max(ids) < num_envs and len(set(ids)) == len(ids)):
+        expected = f"different envs from 0 to {num_envs - 1}"
+        raise InvalidValue(f"env_ids: expected {expected}, found {describe(ids)}")
+    return ids
 
 
 def read_timeout(timeout: Any) -> float | None:
@@ -97,7 +143,11 @@ def read_timeout(timeout: Any) -> float | None:
 
 
 def refuse_ended(indices: Sequence[int]) -> NoReturn:
-    """Raise `ResetNeeded` for a step of these envs, which have ended with autoreset disabled."""
+    """Raise `ResetNeeded` for a step of sub-environments that have ended with autoreset disabled.
+
+    Args:
+        indices: Their indices.
+    """
     raise ResetNeeded(
         f"the episodes of envs {describe(list(indices))} have ended, and autoreset is disabled: "
         'call reset(options={"reset_mask": terminated | truncated}) first'
@@ -107,7 +157,8 @@ def refuse_ended(indices: Sequence[int]) -> NoReturn:
 def refuse_until_reset(interruption: str | None) -> NoReturn:
     """Raise `ResetNeeded` for a batch whose last call stopped half-way, or that was never reset.
 
-    `interruption` says what stopped that call, and is None in the second case.
+    Args:
+        interruption: What stopped that call, or None if there has been no reset.
     """
     if interruption is None:
         raise ResetNeeded("the batch has no observations yet: reset() all of its envs first")

@@ -3,19 +3,39 @@
 import copy
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
-from gymcore._checks import require_type
 from gymcore.core import Env
+from gymcore.discovery.conversion import accept
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.arguments import ResetRequest
-from gymcore.vector.successor import Successor
+from gymcore.vector.restarted_env import RestartedEnv
+from gymcore.vector.rewards import NO_REWARD
 from gymcore.vector.vector_env import AutoresetMode
 
 #: What snapshots call a batch of blocks, wherever they run. Any can take the state of another.
 SNAPSHOT_KIND = "a batch of single envs"
 #: The non-empty infos of a call, each with its env's index in the batch.
 Infos = list[tuple[int, dict[str, Any]]]
+_FIVE_VALUES = (
+    "A batch needs step() to return (observation, reward, terminated, truncated, info). "
+    "Put a wrapper that returns anything else around the whole batch."
+)
+_NOTE = "Raised by env {} of the batch."
+
+
+def blame_env(error: Any, index: int) -> None:
+    """Give an exception the `env_index` of the env that raised it, and a note that says so."""
+    error.add_note(_NOTE.format(index))
+    error.env_index = index
+
+
+def renumber_env(error: Any, first: int) -> None:
+    """Turn the `env_index` of an exception, if it has one, into that in a larger batch."""
+    note = _NOTE.format(getattr(error, "env_index", None))
+    if note in getattr(error, "__notes__", ()):
+        error.__notes__.remove(note)
+        blame_env(error, first + error.env_index)
 
 
 class BlockStep(NamedTuple):
@@ -29,12 +49,18 @@ class BlockStep(NamedTuple):
 
 
 class EnvBlock:
-    """The envs of a batch from index `first` on, each built by a function in `env_fns`.
+    """Holds some or all of a vector env's sub-environments, as single envs.
 
-    An exception gets a note of its env's index. If one cannot be built, the others are closed.
+    An exception gets its env's `env_index`. If one cannot be built, the others are closed.
     Plugins may use `envs`, `call`, `set_attr` and `close`. The rest is internal.
+
+    Args:
+        env_fns: A function for each sub-environment, which builds it.
+        mode: When a sub-environment whose episode has ended is reset.
+        first: The index of the first of them in the whole vector env.
     """
 
+    #: The single envs.
     envs: list[Env]
 
     def __init__(
@@ -46,9 +72,7 @@ class EnvBlock:
         self.progress = 0
         try:
             for build in env_fns:
-                env = build()
-                require_type("an env function's result", env, Env, "a gymcore.Env")
-                self.envs.append(env)
+                self.envs.append(accept("an env function's result", build(), Env, "a gymcore.Env"))
         except BaseException as error:
             self._blame(error, len(self.envs))
             self.close()
@@ -56,25 +80,30 @@ class EnvBlock:
         self.observations: list[Any] = [None] * len(self.envs)
         self.ended = [False] * len(self.envs)
 
-    def _blame(self, error: BaseException, place: int) -> None:
-        error.add_note(f"Raised by env {self.first + place} of the batch.")
+    def _blame(self, error: BaseException, offset: int) -> None:
+        blame_env(error, self.first + offset)
+
+    def numbered_from(self, first: int) -> Self:
+        """Return this block, which now holds the envs of a larger batch from `first` on."""
+        self.first = first
+        return self
 
     def reset(self, request: ResetRequest) -> Infos:
         """Reset those of this block's envs that `request` names."""
         infos: Infos = []
         self.progress = 0
-        for place, env in enumerate(self.envs):
-            index = self.first + place
+        for offset, env in enumerate(self.envs):
+            index = self.first + offset
             if request.mask is None or request.mask[index]:
                 try:
-                    self.observations[place], info = env.reset(
+                    self.observations[offset], info = env.reset(
                         seed=request.seed_of(index), options=copy.copy(request.options)
                     )
                 except BaseException as error:
-                    self._blame(error, place)
+                    self._blame(error, offset)
                     raise
                 self.progress += 1
-                self.ended[place] = False
+                self.ended[offset] = False
                 if type(info) is not dict or info:
                     infos.append((index, info))
         return infos
@@ -82,40 +111,52 @@ class EnvBlock:
     def step(self, actions: Iterable[Any]) -> BlockStep:
         """Step each env with its action, or reset it, as the autoreset mode says."""
         observations, ended, count = self.observations, self.ended, len(self.envs)
-        rewards: list[Any] = [0.0] * count
+        rewards: list[Any] = [NO_REWARD] * count
         terminations, truncations = bytearray(count), bytearray(count)
         infos: Infos = []
-        place = 0
+        offset = 0
         try:
             # Callers count the actions. Running off an array's end would raise, which is slow.
             for env, action in zip(self.envs, actions, strict=False):
-                if ended[place]:
-                    seen, info = env.reset()
-                    ended[place] = False
+                if ended[offset]:
+                    observation, info = env.reset()
+                    ended[offset] = False
                 else:
-                    seen, rewards[place], terminated, truncated, info = env.step(action)
+                    observation, rewards[offset], terminated, truncated, info = env.step(action)
                     if terminated or truncated:
-                        terminations[place], truncations[place] = bool(terminated), bool(truncated)
+                        terminations[offset], truncations[offset] = (
+                            bool(terminated),
+                            bool(truncated),
+                        )
                         if self.mode is AutoresetMode.SAME_STEP:
                             # Copies, because `reset` may write into the same array or dict.
-                            last = {"final_obs": seen, "final_info": info}
-                            infos.append((self.first + place, copy_or_share(last)))
-                            seen, info = env.reset()
+                            last = {"final_obs": observation, "final_info": info}
+                            infos.append((self.first + offset, copy_or_share(last)))
+                            rewards[offset] = copy.copy(rewards[offset])
+                            observation, info = env.reset()
                         else:
-                            ended[place] = True
-                observations[place] = seen
+                            ended[offset] = True
+                observations[offset] = observation
                 if info:
-                    infos.append((self.first + place, info))
-                place += 1
+                    infos.append((self.first + offset, info))
+                offset += 1
         except BaseException as error:
-            self._blame(error, place)
+            if isinstance(error, ValueError) and "unpack (expected 5" in str(error):
+                error.add_note(_FIVE_VALUES)
+            self._blame(error, offset)
             raise
         finally:
-            self.progress = place
+            self.progress = offset
         return BlockStep(rewards, terminations, truncations, infos)
 
     def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        """Return each env's attribute `name`, or the result of calling it."""
+        """Return each env's attribute `name`, or the result of calling it.
+
+        Args:
+            name: The attribute's name.
+            args: The positional arguments, if it is a method.
+            kwargs: The keyword arguments.
+        """
         results = []
         try:
             for env in self.envs:
@@ -127,14 +168,19 @@ class EnvBlock:
         return results
 
     def set_attr(self, name: str, values: Sequence[Any]) -> Callable[[], None]:
-        """Give each env its value, or none if one refuses. Return a function that undoes it."""
+        """Give each env its value, or none if one refuses. Return a function that undoes it.
+
+        Args:
+            name: The attribute's name.
+            values: A value for each env.
+        """
         with ExitStack() as undo:
-            for place, (env, value) in enumerate(zip(self.envs, values, strict=True)):
+            for offset, (env, value) in enumerate(zip(self.envs, values, strict=True)):
                 old = [env.get_wrapper_attr(name)] if env.has_wrapper_attr(name) else []
                 try:
                     env.set_wrapper_attr(name, value)
                 except Exception as error:
-                    self._blame(error, place)
+                    self._blame(error, offset)
                     raise
                 if old:
                     undo.callback(env.set_wrapper_attr, name, old[0])
@@ -149,7 +195,7 @@ class EnvBlock:
             for env, observation, ended in zip(
                 self.envs, self.observations, self.ended, strict=True
             ):
-                seed = env.first_seed if isinstance(env, Successor) else None
+                seed = env.first_seed if isinstance(env, RestartedEnv) else None
                 records.append(
                     {"env": snapshot(env), "observation": observation, "ended": ended, "seed": seed}
                 )
@@ -162,28 +208,28 @@ class EnvBlock:
         """Raise if any env is not of its record's kind."""
         from gymcore.snapshots.api import check_fit
 
-        for place, (env, record) in enumerate(zip(self.envs, records, strict=True)):
+        for offset, (env, record) in enumerate(zip(self.envs, records, strict=True)):
             try:
                 check_fit(env, record["env"])
             except Exception as error:
-                self._blame(error, place)
+                self._blame(error, offset)
                 raise
 
     def load(self, records: list[dict[str, Any]]) -> None:
         """Take over records from `save`."""
         from gymcore.snapshots import restore
 
-        for place, (env, record) in enumerate(zip(self.envs, records, strict=True)):
+        for offset, (env, record) in enumerate(zip(self.envs, records, strict=True)):
             try:
                 restore(env, record["env"])
             except Exception as error:
-                self._blame(error, place)
+                self._blame(error, offset)
                 raise
-            seen = self.observations[place] = record["observation"]
-            self.ended[place] = record["ended"]
-            env = env.env if isinstance(env, Successor) else env
-            self.envs[place] = (
-                env if record["seed"] is None else Successor(env, seen, record["seed"])
+            observation = self.observations[offset] = record["observation"]
+            self.ended[offset] = record["ended"]
+            env = env.env if isinstance(env, RestartedEnv) else env
+            self.envs[offset] = (
+                env if record["seed"] is None else RestartedEnv(env, observation, record["seed"])
             )
 
     def close(self) -> None:

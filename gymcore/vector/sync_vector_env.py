@@ -5,35 +5,38 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import require_integer
-from gymcore._typing import Array
+from gymcore._internal.checks import require_integer
+from gymcore._internal.typing import Array
 from gymcore.core import ActType, Env, ObsType
 from gymcore.error import InvalidAction, ResetNeeded
 from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import create_empty_array
 from gymcore.vector import arguments, layout
+from gymcore.vector._subclass_support import StepBuffers
 from gymcore.vector.block import SNAPSHOT_KIND, EnvBlock
+from gymcore.vector.status import BatchStatus
 from gymcore.vector.vector_env import AutoresetMode, Backend, BatchResult
 
 __all__ = ["SyncVectorEnv"]
 
 
-class SyncVectorEnv(Backend[ObsType, ActType]):
-    """Any envs, each built by a function in `env_fns`, stepped in a loop. They are in `envs`.
+class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
+    """Steps its sub-environments one after another, in this process. They are in `envs`.
 
-    With `copy=False`, each call writes its observations into the same arrays. The envs'
-    observation spaces must be equal, unless `observation_mode` is `"different"`, which lets the
-    bounds differ, or a pair of the batch's space and a single env's.
+    If one raises after others have stepped, the vector env must be reset before it steps again.
 
-    If an env raises after others have moved on, the batch must be reset before it steps again.
+    Args:
+        env_fns: A function for each sub-environment, which builds it.
+        copy: Whether each call returns new arrays of observations, in place of reusing the same
+            ones.
+        observation_mode: `"same"` if all observation spaces are equal, `"different"` if their
+            bounds differ, or a pair of the batched space and a single env's.
+        autoreset_mode: When a sub-environment whose episode has ended is reset.
     """
 
     _snapshot_kind = SNAPSHOT_KIND
-    snapshot_skips = (
-        *("env_fns", "copy", "observation_mode", "autoreset_mode", "num_envs", "_block"),
-        *("_strict_actions", "_buffer", "_has_observations", "_interruption"),
-    )
+    snapshot_keys = []
 
     def __init__(
         self,
@@ -44,20 +47,19 @@ class SyncVectorEnv(Backend[ObsType, ActType]):
     ) -> None:
         self.env_fns = list(env_fns)
         require_integer("num_envs", len(self.env_fns), 1, arguments.MAX_ENVS)
-        layout.check_observation_mode(observation_mode)
+        observation_mode = layout.read_observation_mode(observation_mode)
         self.copy, self.observation_mode = copy, observation_mode
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         self._block = EnvBlock(self.env_fns, self.autoreset_mode)
         try:
-            outlines = list(map(layout.Outline.of, self.envs))
-            layout.adopt(self, outlines, observation_mode, self.autoreset_mode)
+            descriptions = list(map(layout.EnvDescription.of, self.envs))
+            layout.adopt(self, descriptions, observation_mode, self.autoreset_mode)
         except BaseException:
             self._block.close()
             raise
-        self._strict_actions = all(outline.strict_actions for outline in outlines)
-        self._buffer = None if copy else self._blank()
-        self._has_observations = False
-        self._interruption: str | None = None
+        self._strict_actions = all(each.strict_actions for each in descriptions)
+        self._buffer = None if copy else create_empty_array(self._space_of_results(), self.num_envs)
+        self._status = BatchStatus(self.num_envs, self.autoreset_mode)
 
     @property
     def envs(self) -> list[Env]:
@@ -73,47 +75,45 @@ class SyncVectorEnv(Backend[ObsType, ActType]):
     ) -> tuple[ObsType, dict[str, Any]]:
         """Reset every env, or those in `options["reset_mask"]`."""
         request = arguments.read_reset(self.num_envs, seed, options)
-        if request.mask is not None and (self._interruption or not self._has_observations):
-            arguments.refuse_until_reset(self._interruption)
+        self._status.check_reset(request.mask)
         try:
             infos = self._block.reset(request)
-            result = self._observations(), layout.stack_infos(infos, self.num_envs)
+            result = self._stack_observations(), layout.stack_infos(infos, self.num_envs)
         except BaseException as error:
             if self._block.progress:
-                self._interruption = repr(error)
+                self._status.note_failure(error)
             raise
-        self._has_observations, self._interruption = True, None
+        self._status.note_reset(request.mask)
         return result
 
     def step(self, actions: ActType) -> BatchResult[ObsType, Array]:
         """Step each env in turn."""
-        block = self._block
-        if self._interruption:
-            arguments.refuse_until_reset(self._interruption)
-        if self.autoreset_mode is AutoresetMode.DISABLED and any(block.ended):
-            arguments.refuse_ended(np.flatnonzero(block.ended).tolist())
+        block, status = self._block, self._status
+        status.check_step(needs_reset=False)
         if self._strict_actions:
             check_action(self.single_action_space, actions, self.num_envs)
         each = layout.split_actions(self, actions)
         try:
             result = block.step(each)
-            self._has_observations = True
+            status.started = True
+            if status.is_disabled:
+                status.ended = np.array(block.ended)
+            rewards, terminated, truncated = layout.stack_numbers(result, 0, self._shaped)
             infos = layout.stack_infos(result.infos, self.num_envs)
-            return self._observations(), *layout.stack_numbers(result), infos
+            if self._shaped is not None:
+                rewards = self._shaped.deliver(rewards, infos)
+            return self._stack_observations(), rewards, terminated, truncated, infos
         except BaseException as error:
             if block.progress or not isinstance(error, InvalidAction | ResetNeeded):
-                self._interruption = repr(error)
+                status.note_failure(error)
             raise
 
-    def _blank(self) -> Any:
-        return create_empty_array(self.single_observation_space, self.num_envs, np.empty)
-
-    def _observations(self) -> Any:
-        out = self._blank() if self._buffer is None else self._buffer
-        batch = layout.stack_observations(
-            self.single_observation_space, self._block.observations, out
-        )
-        return layout.detach(self.single_observation_space, batch) if self.copy else batch
+    def _stack_observations(self) -> Any:
+        space, out = self._space_of_results(), self._buffer
+        if out is None:
+            out = create_empty_array(space, self.num_envs, np.empty)
+        batch = layout.stack_observations(space, self._block.observations, out)
+        return layout.detach(space, batch) if self.copy else batch
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Call a method of each env and return the results, or return an attribute of each."""
@@ -126,16 +126,23 @@ class SyncVectorEnv(Backend[ObsType, ActType]):
 
     def get_snapshot_state(self) -> dict[str, Any]:
         """Return a snapshot of each env, with its last observation and any pending autoreset."""
-        progress = {"started": self._has_observations, "interruption": self._interruption}
+        progress = {"started": self._status.started, "interruption": self._status.failure}
         return super().get_snapshot_state() | {"envs": self._block.save(), "progress": progress}
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        """Take over the state of a sync or an async batch."""
+        """Restore the state of a sync or an async batch."""
         self._block.check_fit(state["envs"])
         self._block.load(state.pop("envs"))
         progress = state.pop("progress")
-        self._has_observations, self._interruption = progress["started"], progress["interruption"]
+        self._status.restore(progress["started"], progress["interruption"], self._block.ended)
         super().set_snapshot_state(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_status" not in state:  # the first release pickled its parts
+            status = state["_status"] = BatchStatus(state["num_envs"], state["autoreset_mode"])
+            started, failure = state.pop("_has_observations"), state.pop("_interruption")
+            status.restore(started, failure, state["_block"].ended)
+        vars(self).update(state)
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close each env."""

@@ -65,10 +65,18 @@ if hasattr(os, "register_at_fork"):
 
 
 def split_across_threads(work: Callable[[int, int], T], count: int, num_threads: int) -> list[T]:
-    """Call `work(start, stop)` for `num_threads` even shares of `range(count)`, all at once.
+    """Divide `range(count)` evenly among threads, and run the parts at once.
 
     The calling thread takes part. No share is still running when this returns or raises, and the
     error is that of the first share that failed. Any number of threads may call it, forks too.
+
+    Args:
+        work: Is called as `work(start, stop)` for each part.
+        count: The number of items.
+        num_threads: The most threads to use.
+
+    Returns:
+        The result of each part, in order.
     """
     shares = min(num_threads, count)
     if shares <= 1:

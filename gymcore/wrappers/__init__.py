@@ -6,7 +6,7 @@ Each module is imported when one of its wrappers is first asked for, to keep sta
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from gymcore import _removed
+from gymcore._internal import removed
 
 if TYPE_CHECKING:
     from gymcore.wrappers import vector as vector
@@ -40,7 +40,7 @@ _CONTENTS = {
     "transform_observation": "AddRenderObservation DiscretizeObservation DtypeObservation "
     "FilterObservation FlattenObservation GrayscaleObservation RescaleObservation "
     "ReshapeObservation ResizeObservation TransformObservation",
-    "transform_reward": "ClipReward TransformReward",
+    "transform_reward": "ClipReward LinearReward TransformReward",
     "utils": "",
     "vector": "",
 }
@@ -54,7 +54,7 @@ def __getattr__(name: str) -> Any:
     if name in _CONTENTS:
         return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
-        raise _removed.missing(__name__, name)
+        raise removed.missing(__name__, name)
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
 
 

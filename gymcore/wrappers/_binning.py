@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, require_integer
-from gymcore._typing import Array
+from gymcore._internal.checks import describe, require_integer
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidBound, InvalidValue
 from gymcore.spaces import Box, Discrete, MultiDiscrete, Space
 
@@ -28,7 +28,9 @@ class Binning:
         if multidiscrete:
             return MultiDiscrete(counts)
         if (cells := math.prod(counts)) >= 2**63:
-            raise InvalidValue(f"bins: {cells:.1e} cells are too many to number: use multidiscrete")
+            raise InvalidValue(
+                f"bins: {cells:.1e} bins are too many for one Discrete: use multidiscrete"
+            )
         return Discrete(cells)
 
     def _join(self, indices: list[Any]) -> Any:
@@ -44,10 +46,10 @@ class Binning:
         """Undo `_join`."""
         cell = np.asarray(cell, np.int64)
         if self.multidiscrete:
-            return list(np.moveaxis(cell, -1, 0))
-        indices = []
-        for count in self.bins[::-1]:
-            cell, index = np.divmod(cell, count)
+            return list(cell.tolist() if cell.ndim == 1 else np.moveaxis(cell, -1, 0))
+        cell, indices = cell if cell.ndim else int(cell), []
+        for count in reversed(self.bins.tolist()):
+            cell, index = divmod(cell, count)
             indices.append(index)
         return indices[::-1]
 

@@ -4,17 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, is_real, require_type
-from gymcore._layers import OuterLayer
-from gymcore._typing import Array
+from gymcore._internal.attributes import was_given
+from gymcore._internal.base import WrapperBase
+from gymcore._internal.checks import describe, is_real, require_type
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidBound, InvalidValue
 from gymcore.spaces import Box, Space
-from gymcore.wrappers import _tall
+from gymcore.wrappers import _jit_stats
 from gymcore.wrappers.utils import RunningMeanStd
 
 
-class Normaliser(OuterLayer):
+class Normaliser(WrapperBase):
     """Running statistics that can be frozen."""
+
+    snapshot_keys = ["_update_running_mean", "epsilon"]
 
     def _start(self, epsilon: float, update_running_mean: bool) -> None:
         if not (is_real(epsilon) and 0 < epsilon < np.inf):
@@ -34,7 +37,7 @@ class Normaliser(OuterLayer):
         """Return frozen statistics that were passed in. They are another wrapper's state."""
         own = {} if self._update_running_mean else vars(self)
         return {
-            n: own[n] for n in ("obs_rms", "return_rms") if n in own and self._was_given(n, own[n])
+            n: own[n] for n in ("obs_rms", "return_rms") if n in own and was_given(self, n, own[n])
         }
 
     def get_snapshot_state(self) -> dict[str, Any]:
@@ -67,6 +70,8 @@ def _statistics(name: str, given: Any, shape: tuple[int, ...], dtype: Any) -> Ru
 class ObservationNormaliser(Normaliser):
     """Shifts and scales observations to a mean of 0 and a variance of 1."""
 
+    snapshot_keys = ["obs_rms"]
+
     def _start_observations(self, space: Space, obs_rms: RunningMeanStd | None) -> Box:
         if space.shape is None:
             raise InvalidValue(f"NormalizeObservation: expected arrays, found {space}. Flatten it")
@@ -78,20 +83,30 @@ class ObservationNormaliser(Normaliser):
             self.obs_rms.update(batch)
 
     def _normalised(self, values: Any) -> Array:
-        return _tall.standardised(values, self.obs_rms.mean, self.obs_rms.var, self.epsilon)
+        return _jit_stats.standardised(values, self.obs_rms.mean, self.obs_rms.var, self.epsilon)
 
 
 class RewardNormaliser(Normaliser):
-    """Scales rewards so that their discounted sum has a variance of 1."""
+    """Scales rewards so that their discounted sum has a variance of 1, in each entry."""
 
-    def _start_rewards(self, gamma: float, return_rms: RunningMeanStd | None) -> None:
+    snapshot_keys = ["gamma", "return_rms"]
+
+    def _start_rewards(
+        self, gamma: float, return_rms: RunningMeanStd | None, shape: tuple[int, ...]
+    ) -> None:
         if not (is_real(gamma) and 0 <= gamma <= 1):
             raise InvalidBound(f"gamma: expected a number from 0 to 1, found {describe(gamma)}")
-        self.gamma, self.return_rms = gamma, _statistics("return_rms", return_rms, (), float)
+        # New statistics take the shape of the first rewards, as the declared one may be outdated.
+        shape = shape if np.ndim(getattr(return_rms, "mean", 0)) else ()
+        self.gamma, self.return_rms = gamma, _statistics("return_rms", return_rms, shape, float)
 
     def _learn(self, sums: Array) -> None:
         if self._update_running_mean:
-            self.return_rms.update(sums)
+            statistics = self.return_rms
+            if sums.ndim > 1 and not np.ndim(statistics.mean):
+                statistics.mean = np.full(sums.shape[1:], statistics.mean)
+                statistics.var = np.full(sums.shape[1:], statistics.var)
+            statistics.update(sums)
 
     def _normalised(self, rewards: Any) -> Any:
         return rewards / np.sqrt(self.return_rms.var + self.epsilon)

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from gymcore import logger
-from gymcore._checks import require_integer, require_type
+from gymcore._internal.checks import require_integer, require_type
 from gymcore.error import InvalidAction, ResetNeeded, UnsupportedMode
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.save_video import capped_cubic_video_schedule
@@ -20,7 +20,7 @@ Trigger = Callable[[int], bool] | None
 class Recording(RecordConstructorArgs):
     """Counts episodes and steps, and streams the frames of the chosen ones to files."""
 
-    _is_bystander = True
+    snapshot_transparent = True
 
     def _frame(self) -> Any:
         """Return the picture to record now, or None."""
@@ -61,7 +61,11 @@ class Recording(RecordConstructorArgs):
         return self._writer is not None
 
     def start_recording(self, video_name: str) -> None:
-        """Finish any video in progress, and begin `video_name.mp4`."""
+        """Finish any video in progress, and begin `video_name.mp4`.
+
+        Args:
+            video_name: The file's name in `video_folder`, without `.mp4`.
+        """
         path = os.path.join(self.video_folder, f"{check_file_name('video_name', video_name)}.mp4")
         self.stop_recording()
         if os.path.exists(path):
@@ -90,7 +94,8 @@ class Recording(RecordConstructorArgs):
         if self.step_trigger is not None and self.step_trigger(self.step_id):
             self.start_recording(f"{self.name_prefix}-step-{self.step_id}")
 
-    def _capture(self) -> None:
+    def _capture_frame(self) -> None:
+        # Gymnasium's name, which highway-env calls to record the frames between two steps.
         if self._writer is not None and (frame := self._frame()) is not None:
             self._writer.write(frame)
             if self._writer.frames > self.video_length:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from gymcore._internal.old_api import refusing_mode
 from gymcore.error import InvalidValue, UnsupportedMode
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.window import Window
@@ -17,7 +18,7 @@ class Showing(RecordConstructorArgs):
     """Turns the mode of an env that renders to arrays into `"human"`."""
 
     ACCEPTED_RENDER_MODES = ["rgb_array", "rgb_array_list", "depth_array", "depth_array_list"]
-    _is_bystander = True
+    snapshot_transparent = True
 
     def _set_up(self, env: Any, **arguments: Any) -> None:
         RecordConstructorArgs.__init__(self, **arguments)
@@ -36,5 +37,6 @@ class Showing(RecordConstructorArgs):
         """Always `"human"`."""
         return "human"
 
+    @refusing_mode
     def render(self) -> None:
         """Do nothing, as the window is already up to date."""

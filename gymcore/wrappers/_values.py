@@ -1,15 +1,22 @@
 """Small things that many wrappers need."""
 
 import copy
+import functools
+import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, is_real, require_type
+from gymcore._internal.checks import describe, is_real
 from gymcore.core import Env, Wrapper
-from gymcore.error import InvalidProbability
+from gymcore.discovery.conversion import accept
+from gymcore.error import InvalidProbability, InvalidValue
 from gymcore.spaces import Box
+from gymcore.utils.extras import require
+
+#: The usual types of a reward. For these, `widened` is `float`, which is quicker to call.
+NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64})
 
 
 def layers(env: Env) -> Iterator[Env]:
@@ -22,9 +29,26 @@ def layers(env: Env) -> Iterator[Env]:
 
 def widened(reward: Any) -> Any:
     """Return a reward as float64, so that a sum of many neither wraps nor stalls."""
-    if type(reward) is float:
-        return reward
+    if type(reward) in NUMBERS:
+        return float(reward)
     return np.asarray(reward, float) if np.ndim(reward) else float(reward)
+
+
+def sums_like(rewards: Any, sums: Any) -> Any:
+    """Return a batch's running `sums`, or new ones if its rewards turn out to have another shape.
+
+    The shape that an env declares may be out of date: see `ShapedRewards`.
+    """
+    if (shape := np.shape(rewards)[1:]) == sums.shape[1:]:
+        return sums
+    if sums.any():
+        raise InvalidValue(f"rewards: expected shape {sums.shape[1:]} for each env, found {shape}")
+    return np.zeros((len(sums), *shape))
+
+
+def listed(values: Any) -> Any:
+    """Return an array's rows for a queue: Python numbers, or arrays of their own."""
+    return values.tolist() if values.ndim == 1 else [row.copy() for row in values]
 
 
 def kept(value: Any) -> Any:
@@ -32,20 +56,37 @@ def kept(value: Any) -> Any:
     return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)
 
 
-def require_env(wrapper: object, env: Any) -> None:
-    """Refuse what is no env, for a wrapper that reads it before `Wrapper.__init__` does this."""
-    require_type(f"{type(wrapper).__name__} env", env, Env, "a gymcore.Env")
+def _references_to_result(call: Callable[[], Any]) -> int:
+    result = call()
+    return sys.getrefcount(result)
 
 
-def require_function(name: str, value: Any) -> None:
-    """Refuse what cannot be called, now rather than at the first step."""
-    require_type(name, value, Callable, "a function")  # type: ignore[arg-type]
+#: `sys.getrefcount` of a local variable that nothing else refers to. It varies between Pythons.
+UNSHARED = min(_references_to_result(object), 2)  # a debugger may hold one more just now
+
+
+def own_frame(render: Callable[[], Any]) -> Any:
+    """Return the result of `render()`. An array is copied unless nothing else can write into it."""
+    frame = render()
+    if type(frame) is np.ndarray and frame.base is None and sys.getrefcount(frame) == UNSHARED:
+        return frame if frame.flags.carray else frame.copy()
+    return frame.copy() if isinstance(frame, np.ndarray) else frame
+
+
+@functools.cache
+def opencv() -> Any:
+    """Return `cv2`, more quickly than an import does."""
+    return require("cv2", "images")
+
+
+def require_env(wrapper: object, env: Env) -> Env:
+    """Return the env to wrap, for a wrapper that reads it before `Wrapper.__init__` does this."""
+    return accept(f"{type(wrapper).__name__} env", env, Env, "a gymcore.Env")
 
 
 def require_box(wrapper: object, space: Any) -> Box:
     """Return `space`, if it is the Box that `wrapper` needs."""
-    require_type(type(wrapper).__name__, space, Box, "an env with a Box space")
-    box: Box = space
+    box: Box = accept(type(wrapper).__name__, space, Box, "an env with a Box space")
     return box
 
 

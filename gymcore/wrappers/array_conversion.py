@@ -2,13 +2,15 @@
 
 import functools
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
+from gymcore._internal.old_api import refusing_mode
+from gymcore._internal.rewards import has_shaped_rewards
 from gymcore.core import Env, StepResult, Wrapper
 from gymcore.error import InvalidValue
 from gymcore.utils import RecordConstructorArgs
@@ -17,10 +19,19 @@ from gymcore.utils.extras import require
 __all__ = ["ArrayConversion"]
 
 
+#: The namespace of each type of array that has been met, which is slow to look up.
+_namespaces: dict[type, Any] = {}
+
+
+@functools.cache
+def _compat() -> Any:
+    return require("array_api_compat", "arrays")
+
+
 @functools.cache
 def module_namespace(xp: ModuleType | str) -> Any:
     """Return the array API namespace of a library, given as a module or by its name."""
-    compat = require("array_api_compat", "arrays")
+    compat = _compat()
     library: Any = require(xp) if isinstance(xp, str) else xp
     try:
         return compat.array_namespace(library.empty(0))
@@ -31,12 +42,15 @@ def module_namespace(xp: ModuleType | str) -> Any:
 @functools.singledispatch
 def array_conversion(value: Any, xp: Any, device: Any = None) -> Any:
     """Convert the arrays and numbers in nested data to `xp`. Anything else stays as it is."""
-    xp = module_namespace(xp)
+    xp, kind = module_namespace(xp), type(value)
+    if kind is dict:
+        return {key: array_conversion(part, xp, device) for key, part in value.items()}
+    if kind in _namespaces and (kind is not np.ndarray or value.dtype.kind in "biufc"):
+        return _convert_array(value, _namespaces[kind], xp, device)
     if isinstance(value, numbers.Number | np.bool_):
         return xp.asarray(value, device=device)
     if isinstance(value, Mapping):
-        converted = {key: array_conversion(part, xp, device) for key, part in value.items()}
-        return converted if type(value) is dict else _like(value, converted)
+        return _like(value, {key: array_conversion(x, xp, device) for key, x in value.items()})
     if isinstance(value, tuple | list):
         parts = [array_conversion(part, xp, device) for part in value]
         return value._make(parts) if hasattr(value, "_make") else type(value)(parts)
@@ -44,29 +58,35 @@ def array_conversion(value: Any, xp: Any, device: Any = None) -> Any:
         each = (array_conversion(part, xp, device) for part in value.flat)
         return np.fromiter(each, object, value.size).reshape(value.shape)
     is_text = isinstance(value, np.ndarray | np.generic) and value.dtype.kind not in "biufc"
-    if is_text or not require("array_api_compat", "arrays").is_array_api_obj(value):
+    if is_text or not _compat().is_array_api_obj(value):
         return value
-    return _convert_array(value, xp, device)
+    source = _compat().array_namespace(value)
+    if kind is np.ndarray or not isinstance(value, np.ndarray):  # a subclass may hold text next
+        _namespaces[kind] = source
+    return _convert_array(value, source, xp, device)
 
 
 def _like(mapping: Any, contents: dict[Any, Any]) -> Any:
-    twin = mapping.copy() if isinstance(mapping, dict) else {}
-    twin.update(contents)
-    return twin
+    copied = mapping.copy() if isinstance(mapping, dict) else {}
+    copied.update(contents)
+    return copied
 
 
-def _convert_array(array: Any, xp: Any, device: Any) -> Any:
-    compat = require("array_api_compat", "arrays")
-    if compat.is_torch_array(array):
+def _convert_array(array: Any, source: Any, xp: Any, device: Any) -> Any:
+    compat = _compat()
+    if is_tensor := compat.is_torch_array(array):
         array = array.detach()
-    if compat.array_namespace(array) is not xp:
-        if isinstance(array, np.ndarray):
+    if source is not xp:
+        if isinstance(array, np.ndarray) and not array.flags.carray:
             # DLPack cannot carry read-only memory, and PyTorch aborts on a negative stride.
             array = np.require(array, requirements=["C", "W"])
-        elif compat.is_numpy_namespace(xp) and compat.is_torch_array(array):
-            array = array.cpu()
-        try:
-            array = xp.from_dlpack(array)
+        try:  # PyTorch's own ways to and from NumPy share memory too, and are much quicker
+            if is_tensor and compat.is_numpy_namespace(xp):
+                array = array.cpu().numpy()
+            elif type(array) is np.ndarray and compat.is_torch_namespace(xp):
+                array = xp.from_numpy(array)
+            else:
+                array = xp.from_dlpack(array)
         except (BufferError, RuntimeError, TypeError):  # by way of the host, which copies
             array = xp.asarray(np.array(array.cpu() if hasattr(array, "cpu") else array))
     return (
@@ -83,6 +103,13 @@ def recordable(device: Any) -> Any:
 
 class Converting(RecordConstructorArgs):
     """The two directions of both conversion wrappers. Libraries are kept by name, to pickle."""
+
+    snapshot_keys: ClassVar[Sequence[str] | None] = [
+        "_env_device",
+        "_env_xp",
+        "_target_device",
+        "_target_xp",
+    ]
 
     def _connect(self, env_xp: Any, target_xp: Any, env_device: Any, target_device: Any) -> None:
         self._env_xp, self._target_xp = (
@@ -106,9 +133,18 @@ class Converting(RecordConstructorArgs):
 
 
 class ArrayConversion(Wrapper, Converting):
-    """Lets an agent that uses `target_xp` work with an env that uses `env_xp`.
+    """Converts arrays between the env's array library and the agent's.
 
-    Both are array libraries, such as `numpy`, `torch` or `jax.numpy`, or their names.
+    Args:
+        env: The env to wrap.
+        env_xp: The array library that the env uses, such as `numpy`, `torch` or `jax.numpy`, or its
+            name.
+        target_xp: The array library that the agent uses.
+        env_device: The device for the arrays that go to the env.
+        target_device: The device for the arrays that go to the agent.
+
+    Raises:
+        DependencyNotInstalled: A library, or the extra `gymcore[arrays]`, is missing.
     """
 
     strict_actions = False
@@ -129,11 +165,14 @@ class ArrayConversion(Wrapper, Converting):
         return self._outward(self.env.reset(seed=seed, options=self._inward(options)))
 
     def step(self, action: Any) -> StepResult[Any]:
-        """Step the env. The reward comes back as a float, and the flags as bools."""
-        seen, reward, terminated, truncated, info = self.env.step(self._inward(action))
+        """Step the env. The flags come back as bools, and a reward without a shape as a float."""
+        observation, reward, terminated, truncated, info = self.env.step(self._inward(action))
         flags = bool(terminated), bool(truncated)
-        return self._outward(seen), float(reward), *flags, self._outward(info)
+        is_array = getattr(reward, "shape", ()) and has_shaped_rewards(self.env)
+        reward = self._outward(reward) if is_array else float(reward)
+        return self._outward(observation), reward, *flags, self._outward(info)
 
+    @refusing_mode
     def render(self) -> Any:
         """Return the env's frame, converted."""
         return self._outward(self.env.render())

@@ -1,38 +1,54 @@
 """The usual preparation of Atari games, after Machado et al. (2018)."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, is_integer, require_integer
-from gymcore._typing import Array
+from gymcore._internal.checks import describe, is_integer, require_integer
+from gymcore._internal.typing import Array
 from gymcore.core import Env, StepResult, Wrapper
 from gymcore.error import InvalidValue
 from gymcore.spaces import Box
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.extras import require
+from gymcore.wrappers._atari_screens import Screens
+from gymcore.wrappers._unobserved import unobserved_step
 from gymcore.wrappers._values import require_box
-from gymcore.wrappers.common import OrderEnforcing, PassiveEnvChecker
 
 __all__ = ["AtariPreprocessing"]
 
 
-def _owner_of_shortcut(kind: type) -> Any:
-    """Return the class whose `step` is the one that `step_unobserved` stands in for."""
-    for base in kind.__mro__:
-        if "step_unobserved" in vars(base):
-            return base
-    return None
-
-
 class AtariPreprocessing(Wrapper, RecordConstructorArgs):
-    """Random idle starts, frame skipping, and small grey frames. Needs `gymcore[images]`.
+    """Random no-op starts, frame skipping, and small grey frames. Needs `gymcore[images]`.
 
-    An episode begins with 1 to `noop_max` idle steps. Each action lasts `frame_skip` frames, and
-    the observation is the maximum of the last two, resized to `screen_size` (a number, or width
-    and height). `scale_obs` gives floats from 0 to 1.
+    Args:
+        env: An Atari env.
+        noop_max: An episode begins with 1 to this many no-op steps. 0 turns that off.
+        frame_skip: The frames that each action lasts. The observation is the maximum of the last
+            two.
+        screen_size: The size to resize to, as one number or as (width, height).
+        terminal_on_life_loss: Whether losing a life ends the episode.
+        grayscale_obs: Whether observations are grey, and not RGB.
+        grayscale_newaxis: Whether grey observations have a last axis of size 1.
+        scale_obs: Whether observations are floats from 0 to 1, and not bytes.
+
+    Raises:
+        InvalidValue: The env skips frames already, or `noop_max` is set and action 0 is not NOOP.
     """
+
+    snapshot_keys = [
+        "frame_skip",
+        "game_over",
+        "grayscale_newaxis",
+        "grayscale_obs",
+        "lives",
+        "noop_max",
+        "obs_buffer",
+        "scale_obs",
+        "screen_size",
+        "terminal_on_life_loss",
+    ]
+    _screens: Screens | None = None
 
     def __init__(
         self,
@@ -65,11 +81,11 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
         self.screen_size = width, height = int(pair[0]), int(pair[1])
         self.terminal_on_life_loss, self.scale_obs = terminal_on_life_loss, scale_obs
         self.grayscale_obs, self.grayscale_newaxis = grayscale_obs, grayscale_newaxis
-        self._check_game(env.unwrapped)
-        screen = require_box(self, env.observation_space).shape[:2]
+        self._check_game(self.env.unwrapped)
+        screen = require_box(self, self.env.observation_space).shape[:2]
         if len(screen) < 2:
             raise InvalidValue(
-                f"AtariPreprocessing: expected images, found {env.observation_space}"
+                f"AtariPreprocessing: expected images, found {self.env.observation_space}"
             )
         colours = () if grayscale_obs else (3,)
         #: The latest frame, then the one before it.
@@ -77,6 +93,7 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
         self.lives, self.game_over = 0, False
         shape = (height, width, *(colours or (1,) * bool(grayscale_newaxis)))
         self.observation_space = Box(0, 1, shape) if scale_obs else Box(0, 255, shape, np.uint8)
+        self._screen_reader()  # any compiling happens now, and not within a step
 
     def _check_game(self, game: Any) -> None:
         if not hasattr(game, "ale"):
@@ -92,28 +109,17 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
         game: Any = self.env.unwrapped
         return game.ale
 
-    def _frame_player(self) -> Callable[[Any], tuple[Any, bool, bool, dict[str, Any]]]:
-        """Return the inner env's `step`, less the observation, which this wrapper throws away.
+    def _screen_reader(self) -> tuple[Screens, Any]:
+        """Return what keeps the frames, and the emulator's method that fills an array with one."""
+        ale, screens = self.ale, self._screens
+        read = ale.getScreenGrayscale if self.grayscale_obs else ale.getScreenRGB
+        if screens is None or not screens.serves(read, self.obs_buffer, self.screen_size):
+            screens = self._screens = Screens.best_for(read, self.obs_buffer, self.screen_size)
+        return screens, read
 
-        A game with `step_unobserved` does not even build one, if nothing else would see it.
-        """
-        env: Any = self.env
-        while type(env) is PassiveEnvChecker or (type(env) is OrderEnforcing and env.has_reset):
-            env = env.env
-        owner = _owner_of_shortcut(type(env))
-        if owner is not None and getattr(env.step, "__func__", None) is owner.step:
-            return env.step_unobserved  # type: ignore[no-any-return]
-        return lambda action: self.env.step(action)[1:]
-
-    def _grab(self, age: int) -> None:
-        read = self.ale.getScreenGrayscale if self.grayscale_obs else self.ale.getScreenRGB
-        read(self.obs_buffer[age])
-
-    def _observe(self) -> Array:
-        cv2, (latest, earlier) = require("cv2", "images"), self.obs_buffer
-        np.maximum(latest, earlier, out=latest)
-        small = cv2.resize(latest, self.screen_size, interpolation=cv2.INTER_AREA)
-        image: Array = small.reshape(self.observation_space.shape)
+    def _observe(self, screens: Screens) -> Array:
+        image, shape = screens.shrink(), self.observation_space.shape
+        image = image if image.shape == shape else image.reshape(shape)
         return image.astype(np.float32) / 255 if self.scale_obs else image
 
     def reset(
@@ -121,7 +127,7 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
     ) -> tuple[Array, dict[str, Any]]:
         """Reset the game, and idle for a random while."""
         info = self.env.reset(seed=seed, options=options)[1]
-        play_frame, space = self._frame_player(), self.env.action_space
+        play_frame, space = unobserved_step(self.env), self.env.action_space
         idle = np.zeros(space.shape, space.dtype) if isinstance(space, Box) else 0
         for _ in range(self.np_random.integers(1, self.noop_max + 1) if self.noop_max else 0):
             _, terminated, truncated, latest = play_frame(idle)
@@ -129,17 +135,19 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
             if terminated or truncated:
                 info = self.env.reset(seed=seed, options=options)[1]
         self.lives, self.game_over = self.ale.lives(), False
-        self._grab(0)
+        self._screens = None  # a seed brings a new console, whose palette may be another
         self.obs_buffer[1][:] = 0
-        return self._observe(), info
+        screens, read = self._screen_reader()
+        screens.grab(read, 0)
+        return self._observe(screens), info
 
     def step(self, action: Any) -> StepResult[Array]:
         """Hold the action. As in Gymnasium, the frame that ends an episode is not shown."""
-        earned: Any = 0.0
-        play_frame = self._frame_player()
+        total_reward: Any = 0.0
+        play_frame, (screens, read) = unobserved_step(self.env), self._screen_reader()
         for frames_left in reversed(range(self.frame_skip)):
             reward, terminated, truncated, info = play_frame(action)
-            earned += reward
+            total_reward += reward
             if self.terminal_on_life_loss:
                 before, self.lives = self.lives, self.ale.lives()
                 terminated = terminated or self.lives < before
@@ -147,5 +155,5 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
             if terminated or truncated:
                 break
             if frames_left < 2:
-                self._grab(frames_left)
-        return self._observe(), earned, terminated, truncated, info
+                screens.grab(read, frames_left)
+        return self._observe(screens), total_reward, terminated, truncated, info

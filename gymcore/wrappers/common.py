@@ -6,13 +6,18 @@ import time
 from collections import deque
 from typing import TYPE_CHECKING, Any, cast
 
-from gymcore._checks import require_integer
-from gymcore._layers import OuterLayer
+import numpy as np
+
+from gymcore._internal.base import WrapperBase
+from gymcore._internal.checks import require_integer
+from gymcore._internal.old_api import refusing_mode
+from gymcore._internal.rewards import has_shaped_rewards
 from gymcore.core import ActType, Env, ObsType, StepResult, Wrapper
 from gymcore.error import InvalidValue, ResetNeeded
+from gymcore.spaces.space import Space, as_space
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils import passive_env_checker as checks
-from gymcore.wrappers._values import layers, widened
+from gymcore.wrappers._values import NUMBERS, layers, listed, widened
 
 if TYPE_CHECKING:
     from gymcore.envs.registration import EnvSpec
@@ -28,7 +33,14 @@ __all__ = [
 
 
 class TimeLimit(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
-    """Truncates each episode after `max_episode_steps` steps."""
+    """Truncates each episode after `max_episode_steps` steps.
+
+    Args:
+        env: The env to wrap.
+        max_episode_steps: The most steps in an episode.
+    """
+
+    snapshot_keys = ["_elapsed_steps", "_max_episode_steps"]
 
     def __init__(self, env: Env[ObsType, ActType], max_episode_steps: int) -> None:
         self._max_episode_steps = require_integer("max_episode_steps", max_episode_steps, 1)
@@ -62,7 +74,7 @@ class TimeLimit(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorAr
             spec.max_episode_steps = min(own, inner or own)
             return
         # A wrapper in between may take several steps at once, so each limit keeps its place.
-        if inner is not None and spec._placed_time_limit() is None:
+        if inner is not None and spec._time_limit_index() is None:
             first = TimeLimit.wrapper_spec(max_episode_steps=inner)
             spec.additional_wrappers = (first, *spec.additional_wrappers)
         spec.additional_wrappers += (TimeLimit.wrapper_spec(max_episode_steps=own),)
@@ -70,7 +82,14 @@ class TimeLimit(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorAr
 
 
 class OrderEnforcing(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
-    """Raises `ResetNeeded` for a `step`, or a `render`, before the first `reset`."""
+    """Raises `ResetNeeded` for a `step`, or a `render`, before the first `reset`.
+
+    Args:
+        env: The env to wrap.
+        disable_render_order_enforcing: Whether to allow `render` before the first `reset`.
+    """
+
+    snapshot_keys = ["_disable_render_order_enforcing", "_has_reset"]
 
     def __init__(
         self, env: Env[ObsType, ActType], disable_render_order_enforcing: bool = False
@@ -101,6 +120,7 @@ class OrderEnforcing(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstruc
             return self.env.step(action)
         raise ResetNeeded("step() was called before the first reset()")
 
+    @refusing_mode
     def render(self) -> Any:
         """Render the env, if it has been reset."""
         if self._has_reset or self._disable_render_order_enforcing:
@@ -115,18 +135,27 @@ class OrderEnforcing(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstruc
 
 
 class PassiveEnvChecker(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
-    """Checks the env's spaces, and the results of its first calls. After that it only forwards."""
+    """Checks the env's spaces, and the results of its first calls. After that it only forwards.
 
-    _is_bystander = True
+    Args:
+        env: The env to wrap.
+
+    Raises:
+        AttributeError: The env lacks one of its two spaces.
+    """
+
+    snapshot_transparent = True
 
     def __init__(self, env: Env[ObsType, ActType]) -> None:
         RecordConstructorArgs.__init__(self)
         Wrapper.__init__(self, env)
         for name in ("action_space", "observation_space"):
-            if not hasattr(env, name):
+            if not hasattr(self.env, name):
                 raise AttributeError(f"{type(env).__name__} must set self.{name} in its __init__")
-        checks.check_action_space(env.action_space)
-        checks.check_observation_space(env.observation_space)
+            if not isinstance(space := getattr(self.env, name), Space):
+                setattr(self, name, as_space(name, space))  # the env keeps the other library's
+        checks.check_action_space(self.action_space)
+        checks.check_observation_space(self.observation_space)
         self.checked_reset = self.checked_step = self.checked_render = False
         self.checked_data_reuse = self.close_called = False
         self._previous_data: tuple[Any, Any] | None = None
@@ -159,6 +188,7 @@ class PassiveEnvChecker(Wrapper[ObsType, ActType, ObsType, ActType], RecordConst
         self.checked_data_reuse, self.checked_step = self.checked_step, True
         return result
 
+    @refusing_mode
     def render(self) -> Any:
         """Render the env, and check the first frame."""
         if self.checked_render:
@@ -184,12 +214,21 @@ class PassiveEnvChecker(Wrapper[ObsType, ActType, ObsType, ActType], RecordConst
 
 
 class Autoreset(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
-    """Resets the env in the step after an episode ends. That step's action is ignored."""
+    """Resets the env in the step after an episode ends. That step's action is ignored.
+
+    Args:
+        env: The env to wrap.
+    """
+
+    snapshot_keys = ["_zeros", "autoreset"]
+    _is_shaped = False
+    #: The reward for the reset that is due, if rewards are arrays.
+    _zeros: Any = None
 
     def __init__(self, env: Env[ObsType, ActType]) -> None:
         RecordConstructorArgs.__init__(self)
         Wrapper.__init__(self, env)
-        self.autoreset = False
+        self.autoreset, self._is_shaped = False, has_shaped_rewards(self.env)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -203,15 +242,18 @@ class Autoreset(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorAr
         """Step the env, or reset it and give a reward of zero."""
         if self.autoreset:
             first, info = self.reset()
-            return first, 0.0, False, False, info
+            return first, 0.0 if self._zeros is None else self._zeros, False, False, info
         result = self.env.step(action)
         self.autoreset = bool(result[2] or result[3])
+        if self.autoreset and self._is_shaped and np.ndim(last := np.asarray(result[1])):
+            self._zeros = np.zeros_like(last)
         return result
 
 
-class EpisodeLog(OuterLayer):
+class EpisodeLog(WrapperBase):
     """The returns, lengths and durations of the latest episodes, for both statistics wrappers."""
 
+    snapshot_keys = ["_stats_key", "episode_count", "length_queue", "return_queue", "time_queue"]
     #: The attribute that holds the clock's reading when the episodes began.
     _START = "episode_start_time"
 
@@ -221,7 +263,7 @@ class EpisodeLog(OuterLayer):
         return state | {self._START: time.perf_counter() - state[self._START]}
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        """Take over the state. The time since the snapshot does not count."""
+        """Restore the state. The time since the snapshot does not count."""
         super().set_snapshot_state(state | {self._START: time.perf_counter() - state[self._START]})
 
     def _start_log(self, buffer_length: int | None, stats_key: str) -> None:
@@ -243,7 +285,7 @@ class EpisodeLog(OuterLayer):
         kept = slice(-(self.return_queue.maxlen or 0), None)
         queues = self.return_queue, self.length_queue, self.time_queue
         for queue, values in zip(queues, (returns, lengths, seconds), strict=True):
-            queue.extend(values[kept] if type(values) is list else values[kept].tolist())
+            queue.extend(values[kept] if type(values) is list else listed(values[kept]))
 
 
 class RecordEpisodeStatistics(
@@ -252,7 +294,14 @@ class RecordEpisodeStatistics(
     """Puts `{"r": return, "l": length, "t": seconds}` into `info[stats_key]` as an episode ends.
 
     The latest `buffer_length` of each are in `return_queue`, `length_queue` and `time_queue`.
+
+    Args:
+        env: The env to wrap.
+        buffer_length: How many episodes the queues keep.
+        stats_key: The key in the info.
     """
+
+    snapshot_keys = ["_has_ended", "episode_lengths", "episode_returns", "episode_start_time"]
 
     def __init__(
         self, env: Env[ObsType, ActType], buffer_length: int = 100, stats_key: str = "episode"
@@ -282,7 +331,8 @@ class RecordEpisodeStatistics(
         if only_resets:
             self._start_episode()
             return observation, reward, terminated, truncated, info
-        self.episode_returns = self.episode_returns + widened(reward)
+        wide = float(reward) if type(reward) in NUMBERS else widened(reward)
+        self.episode_returns = self.episode_returns + wide
         self.episode_lengths += 1
         if terminated or truncated:
             self._has_ended = True

@@ -13,7 +13,11 @@ numpy_to_jax = partial(array_conversion, xp="jax.numpy")
 
 
 class JaxToNumpy(ArrayConversion):
-    """Gives an env that uses JAX a NumPy interface."""
+    """Gives an env that uses JAX a NumPy interface.
+
+    Args:
+        env: The env to wrap.
+    """
 
     def __init__(self, env: Env) -> None:
         RecordConstructorArgs.__init__(self)

@@ -14,7 +14,14 @@ torch_to_jax = partial(array_conversion, xp="jax.numpy")
 
 
 class JaxToTorch(ArrayConversion):
-    """Gives an env that uses JAX a PyTorch interface."""
+    """Gives an env that uses JAX a PyTorch interface.
+
+    Args:
+        env: The env to wrap.
+        device: The device for the tensors that go to the agent.
+    """
+
+    snapshot_keys = ["device"]
 
     def __init__(self, env: Env, device: Any = None) -> None:
         RecordConstructorArgs.__init__(self, device=recordable(device))

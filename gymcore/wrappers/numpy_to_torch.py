@@ -14,7 +14,14 @@ torch_to_numpy = partial(array_conversion, xp="numpy")
 
 
 class NumpyToTorch(ArrayConversion):
-    """Gives an env that uses NumPy a PyTorch interface."""
+    """Gives an env that uses NumPy a PyTorch interface.
+
+    Args:
+        env: The env to wrap.
+        device: The device for the tensors that go to the agent.
+    """
+
+    snapshot_keys = ["device"]
 
     def __init__(self, env: Env, device: Any = None) -> None:
         RecordConstructorArgs.__init__(self, device=recordable(device))

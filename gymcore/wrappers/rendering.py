@@ -1,19 +1,20 @@
-"""Wrappers that collect, show, record or disturb what an env renders."""
+"""Wrappers that collect, show, record or add noise to what an env renders."""
 
 import os
 from typing import Any
 
 import numpy as np
 
-from gymcore._checks import require_integer
-from gymcore._typing import Array
+from gymcore._internal.checks import require_integer
+from gymcore._internal.old_api import refusing_mode
+from gymcore._internal.typing import Array
 from gymcore.core import ActType, Env, ObsType, RenderFrame, StepResult, Wrapper
 from gymcore.error import UnsupportedMode
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils._pictures import as_picture
 from gymcore.wrappers._recording import Recording, Trigger
 from gymcore.wrappers._showing import Showing, with_render_mode
-from gymcore.wrappers._values import require_chance
+from gymcore.wrappers._values import own_frame, require_chance
 
 __all__ = ["AddWhiteNoise", "HumanRendering", "ObstructView", "RecordVideo", "RenderCollection"]
 
@@ -21,32 +22,34 @@ __all__ = ["AddWhiteNoise", "HumanRendering", "ObstructView", "RecordVideo", "Re
 class RenderCollection(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
     """Renders after each reset and step, and makes `render` return the list of those frames.
 
-    `pop_frames` empties the list at each `render`, and `reset_clean` at each `reset`.
+    Args:
+        env: The env to wrap.
+        pop_frames: Whether each `render` empties the list.
+        reset_clean: Whether each `reset` empties it.
+
+    Raises:
+        UnsupportedMode: The env has no render mode, or returns lists already.
     """
 
-    _is_bystander = True
+    snapshot_transparent = True
 
     def __init__(
         self, env: Env[ObsType, ActType], pop_frames: bool = True, reset_clean: bool = True
     ) -> None:
         RecordConstructorArgs.__init__(self, pop_frames=pop_frames, reset_clean=reset_clean)
         Wrapper.__init__(self, env)
-        if env.render_mode is None or env.render_mode.endswith("_list"):
+        if (mode := self.env.render_mode) is None or mode.endswith("_list"):
             raise UnsupportedMode(
-                f"RenderCollection: expected a mode with single frames, found {env.render_mode!r}"
+                f"RenderCollection: expected a mode with single frames, found {mode!r}"
             )
         self.pop_frames, self.reset_clean = pop_frames, reset_clean
         self.frame_list: list[Any] = []
-        self.metadata = with_render_mode(env.metadata, self.render_mode)
+        self.metadata = with_render_mode(self.env.metadata, self.render_mode)
 
     @property
     def render_mode(self) -> str:  # type: ignore[override]
         """The inner env's mode, with `_list` after it."""
         return f"{self.env.render_mode}_list"
-
-    def _collect(self) -> None:
-        frame = self.env.render()
-        self.frame_list.append(frame.copy() if isinstance(frame, np.ndarray) else frame)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -55,15 +58,16 @@ class RenderCollection(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstr
         result = self.env.reset(seed=seed, options=options)
         if self.reset_clean:
             self.frame_list = []
-        self._collect()
+        self.frame_list.append(own_frame(self.env.render))
         return result
 
     def step(self, action: ActType) -> StepResult[ObsType]:
         """Step the env and collect its frame."""
         result = self.env.step(action)
-        self._collect()
+        self.frame_list.append(own_frame(self.env.render))
         return result
 
+    @refusing_mode
     def render(self) -> list[RenderFrame]:
         """Return the frames collected so far."""
         collected = list(self.frame_list)
@@ -73,11 +77,18 @@ class RenderCollection(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstr
 
 
 class HumanRendering(Showing, Wrapper[ObsType, ActType, ObsType, ActType]):  # type: ignore[override]
-    """Shows the frames of an env that renders to arrays in a window, at its `render_fps`."""
+    """Shows the frames of an env that renders to arrays in a window, at its `render_fps`.
+
+    Args:
+        env: The env to wrap.
+
+    Raises:
+        UnsupportedMode: The env does not render to arrays.
+    """
 
     def __init__(self, env: Env[ObsType, ActType]) -> None:
         Wrapper.__init__(self, env)
-        self._set_up(env)
+        self._set_up(self.env)
 
     def _show(self) -> None:
         self._window.show(as_picture(self.env.render()), self.metadata["render_fps"])
@@ -103,12 +114,24 @@ class HumanRendering(Showing, Wrapper[ObsType, ActType, ObsType, ActType]):  # t
 
 
 class RecordVideo(Recording, Wrapper[ObsType, ActType, ObsType, ActType]):
-    """Streams chosen episodes to `video_folder` as H.264 files. Needs `gymcore[video]`.
+    """Records chosen episodes as H.264 files. Needs `gymcore[video]`.
 
-    `episode_trigger(n)` starts `PREFIX-episode-N.mp4`, and `step_trigger(n)` starts
-    `PREFIX-step-N.mp4`. With neither, episodes 0, 1, 8, 27, ... 1000, 2000, ... are recorded. A
-    video lasts until the next reset, or for `video_length` steps if that is not 0. The one in
+    With neither trigger, episodes 0, 1, 8, 27, ... 1000, 2000, ... are recorded. The video in
     progress is finished on `close`, when the env raises, and when the program ends.
+
+    Args:
+        env: The env to wrap.
+        video_folder: The folder, which is created if need be.
+        episode_trigger: Given an episode's number, tells whether to start `PREFIX-episode-N.mp4`.
+        step_trigger: Given a step's number, tells whether to start `PREFIX-step-N.mp4`.
+        video_length: The steps in a video, or 0 to record until the next reset.
+        name_prefix: The start of each file's name.
+        fps: The frames per second, by default the env's `render_fps`.
+        disable_logger: Whether to stay silent. Otherwise each saved file's name is printed.
+        gc_trigger: Given an episode's number, tells whether to collect garbage after its video.
+
+    Raises:
+        UnsupportedMode: The env does not render to arrays.
     """
 
     def __init__(
@@ -125,7 +148,7 @@ class RecordVideo(Recording, Wrapper[ObsType, ActType, ObsType, ActType]):
     ) -> None:
         Wrapper.__init__(self, env)
         self._set_up(
-            env,
+            self.env,
             video_folder=video_folder,
             name_prefix=name_prefix,
             episode_trigger=episode_trigger,
@@ -158,23 +181,31 @@ class RecordVideo(Recording, Wrapper[ObsType, ActType, ObsType, ActType]):
             self.render_history = []
         with self._saving_on_failure():
             self._begin_episode()
-            self._capture()
+            self._capture_frame()
         return result
 
     def step(self, action: ActType) -> StepResult[ObsType]:
         """Step the env, and record its frame."""
-        with self._saving_on_failure():
+        try:  # entering `_saving_on_failure` at each step would take longer than all the rest
             result = self.env.step(action)
             if self.episode_id < 0:  # it was restored from a snapshot, not reset
                 self._begin_episode()
-            self._count_step()
-            self._capture()
+            if self.step_trigger is None:
+                self.step_id += 1
+            else:
+                self._count_step()
+            if self._writer is not None:
+                self._capture_frame()
+        except BaseException:
+            with self._saving_on_failure():
+                raise
         return result
 
+    @refusing_mode
     def render(self) -> Any:
         """Return what the env would have, had it not been recorded."""
-        frames, owed, self.render_history = self.env.render(), self.render_history, []
-        return owed + frames if isinstance(frames, list) else frames
+        frames, pending, self.render_history = self.env.render(), self.render_history, []
+        return pending + frames if isinstance(frames, list) else frames
 
     def close(self) -> None:
         """Finish the video, and close the env."""
@@ -199,6 +230,7 @@ class _Noisy(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs)
         shares = self.np_random.integers([0] * 3, [76, 149, 29], shape, np.uint8)
         return shares.sum(axis=-1, keepdims=True, dtype=np.uint8)
 
+    @refusing_mode
     def render(self) -> Any:
         """Return the env's frame, or its list of frames, with noise."""
         frames = self.env.render()
@@ -208,7 +240,15 @@ class _Noisy(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs)
 
 
 class AddWhiteNoise(_Noisy[ObsType, ActType]):
-    """Turns each rendered pixel into noise, with the given probability."""
+    """Turns each rendered pixel into noise, with the given probability.
+
+    Args:
+        env: The env to wrap.
+        probability_of_noise_per_pixel: The chance that a pixel is replaced.
+        is_noise_grayscale: Whether the noise is grey, and not coloured.
+    """
+
+    snapshot_keys = ["is_noise_grayscale", "probability_of_noise_per_pixel"]
 
     def __init__(
         self,
@@ -226,12 +266,23 @@ class AddWhiteNoise(_Noisy[ObsType, ActType]):
 
     def _disturb(self, frame: Array) -> Array:
         noise = self._noise(frame.shape)
-        hit = self.np_random.random((*frame.shape[:2], 1)) < self.probability_of_noise_per_pixel
-        return np.where(hit, noise, frame)
+        hit = self.np_random.random(frame.shape[:2]) < self.probability_of_noise_per_pixel
+        pixels, noisy = np.flatnonzero(hit), frame.copy()
+        noisy.reshape(hit.size, -1)[pixels] = noise.reshape(hit.size, -1).take(pixels, axis=0)
+        return noisy
 
 
 class ObstructView(_Noisy[ObsType, ActType]):
-    """Covers about `obstructed_pixels_ratio` of each rendered frame with squares of noise."""
+    """Covers parts of each rendered frame with squares of noise.
+
+    Args:
+        env: The env to wrap.
+        obstructed_pixels_ratio: About what fraction of the frame to cover.
+        obstruction_width: The side of a square, in pixels.
+        is_noise_grayscale: Whether the noise is grey, and not coloured.
+    """
+
+    snapshot_keys = ["is_noise_grayscale", "obstruction_centers_ratio", "obstruction_width"]
 
     def __init__(
         self,

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from gymcore._checks import describe, is_integer, require_integer
-from gymcore._strictness import has_strict_actions
+from gymcore._internal.checks import describe, is_integer, require_integer
+from gymcore._internal.strictness import has_strict_actions
 from gymcore.core import ActionWrapper, ActType, Env, ObsType, StepResult, Wrapper
 from gymcore.error import InvalidBound, InvalidValue
 from gymcore.spaces.actions import check_action
@@ -16,8 +16,21 @@ __all__ = ["RepeatAction", "StickyAction"]
 class StickyAction(ActionWrapper[ObsType, ActType, ActType], RecordConstructorArgs):
     """By chance, sends the previous action again in place of the new one.
 
-    It then sticks for `repeat_action_duration` steps: a number, or a range to draw from.
+    Args:
+        env: The env to wrap.
+        repeat_action_probability: The chance of that at each step.
+        repeat_action_duration: The steps that the action then repeats for, as a number or as (low,
+            high) to draw from.
     """
+
+    snapshot_keys = [
+        "_is_strict",
+        "last_action",
+        "num_repeats",
+        "repeat_action_duration_range",
+        "repeat_action_probability",
+        "repeats_taken",
+    ]
 
     def __init__(
         self,
@@ -43,7 +56,7 @@ class StickyAction(ActionWrapper[ObsType, ActType, ActType], RecordConstructorAr
             raise InvalidBound(f"repeat_action_duration: expected low <= high, found {span}")
         self.repeat_action_probability = repeat_action_probability
         self.repeat_action_duration_range = shortest, longest
-        self._is_strict = has_strict_actions(env)
+        self._is_strict = has_strict_actions(self.env)
         self.last_action: Any = None
         self.num_repeats = self.repeats_taken = 0
 
@@ -79,7 +92,14 @@ class StickyAction(ActionWrapper[ObsType, ActType, ActType], RecordConstructorAr
 
 
 class RepeatAction(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
-    """Takes each action `num_repeats` times, or until the episode ends, and sums the rewards."""
+    """Takes each action `num_repeats` times, or until the episode ends, and sums the rewards.
+
+    Args:
+        env: The env to wrap.
+        num_repeats: The steps that each action lasts.
+    """
+
+    snapshot_keys = ["num_repeats"]
 
     def __init__(self, env: Env[ObsType, ActType], num_repeats: int) -> None:
         RecordConstructorArgs.__init__(self, num_repeats=num_repeats)
@@ -88,10 +108,10 @@ class RepeatAction(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructo
 
     def step(self, action: ActType) -> StepResult[ObsType]:
         """Step the env several times, and return the last observation and info."""
-        earned = 0.0
+        total_reward = 0.0
         for _ in range(self.num_repeats):
             observation, reward, terminated, truncated, info = self.env.step(action)
-            earned = earned + widened(reward)
+            total_reward = total_reward + (reward if type(reward) is float else widened(reward))
             if terminated or truncated:
                 break
-        return observation, earned, terminated, truncated, info
+        return observation, total_reward, terminated, truncated, info

@@ -1,11 +1,13 @@
 """Wrappers that change an observation by what came before it."""
 
+import sys
 from collections import deque
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 import numpy as np
 
-from gymcore._checks import describe, require_integer
+from gymcore._internal.checks import describe, require_integer
 from gymcore.core import (
     ActType,
     Env,
@@ -15,13 +17,15 @@ from gymcore.core import (
     Wrapper,
     WrapperObsType,
 )
+from gymcore.discovery.conversion import converted
 from gymcore.error import InvalidValue
 from gymcore.spaces import Box, Dict, Space, Tuple, flatten, flatten_space
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.batched_values import stack_values
+from gymcore.spaces.space import as_space
 from gymcore.utils import RecordConstructorArgs
 from gymcore.wrappers._normalising import ObservationNormaliser, given_statistics
-from gymcore.wrappers._values import kept, layers, widened
+from gymcore.wrappers._values import UNSHARED, kept, layers, widened
 from gymcore.wrappers.common import TimeLimit
 from gymcore.wrappers.utils import RunningMeanStd, create_zero_array
 
@@ -35,7 +39,14 @@ __all__ = [
 
 
 class DelayObservation(ObservationWrapper[ObsType, ActType, ObsType], RecordConstructorArgs):
-    """Shows each observation `delay` steps late. Until then, an episode shows blank ones."""
+    """Returns each observation some steps late. Until then, an episode has blank ones.
+
+    Args:
+        env: The env to wrap.
+        delay: The number of steps.
+    """
+
+    snapshot_keys = ["delay", "observation_queue"]
 
     def __init__(self, env: Env[ObsType, ActType], delay: int) -> None:
         RecordConstructorArgs.__init__(self, delay=delay)
@@ -51,22 +62,44 @@ class DelayObservation(ObservationWrapper[ObsType, ActType, ObsType], RecordCons
         self.observation_queue.clear()
         return self.observation(first), info
 
-    def observation(self, observation: ObsType) -> Any:
+    def observation(self, observation: Any) -> Any:
         """Queue `observation`, and return the one that is due."""
         waiting = self.observation_queue
-        waiting.append(kept(observation))
-        is_due = len(waiting) > self.delay
-        return waiting.popleft() if is_due else create_zero_array(self.observation_space)
+        waiting.append(observation.copy() if type(observation) is np.ndarray else kept(observation))
+        if len(waiting) > self.delay:
+            return waiting.popleft()
+        return create_zero_array(self.observation_space)
 
 
 class TimeAwareObservation(
     ObservationWrapper[WrapperObsType, ActType, ObsType], RecordConstructorArgs
 ):
-    """Adds the steps taken so far, or with `normalize_time` their share of the time limit.
+    """Adds the number of steps taken so far to each observation.
 
-    A Dict gains `dict_time_key`, a Tuple a last part, and anything else becomes a Dict of
-    `"obs"` and `"time"`. With `flatten`, the result is one array.
+    A Dict gains a key, a Tuple gains a last part, and anything else becomes a Dict of `"obs"` and
+    `"time"`.
+
+    Args:
+        env: The env to wrap.
+        flatten: Whether to flatten the result into one array.
+        normalize_time: Whether to give the time as a fraction of the time limit.
+        dict_time_key: The key that a Dict gains.
+
+    Raises:
+        InvalidValue: The env has no time limit, or its Dict has that key already.
     """
+
+    snapshot_keys = [
+        "_clock",
+        "_key",
+        "_timed",
+        "flatten",
+        "max_timesteps",
+        "normalize_time",
+        "timesteps",
+    ]
+    #: `Dict`, `Tuple` or `Space`, for the inner env's observations. It is found at the first one.
+    _inner_kind: type | None = None
 
     def __init__(
         self,
@@ -80,14 +113,16 @@ class TimeAwareObservation(
             self, flatten=flatten, normalize_time=normalize_time, dict_time_key=dict_time_key
         )
         ObservationWrapper.__init__(self, env)
-        limit = None if env.spec is None else env.spec.max_episode_steps
-        limits = (each._max_episode_steps for each in layers(env) if isinstance(each, TimeLimit))
+        limit = None if self.env.spec is None else self.env.spec.max_episode_steps
+        limits = (
+            each._max_episode_steps for each in layers(self.env) if isinstance(each, TimeLimit)
+        )
         if (limit := limit or next(limits, None)) is None:
             raise InvalidValue("TimeAwareObservation needs a time limit: apply TimeLimit first")
         self.max_timesteps, self.timesteps = limit, 0
         self.flatten, self.normalize_time, self._key = flatten, normalize_time, dict_time_key
         self._clock = Box(0, 1) if normalize_time else Box(0, limit, dtype=np.int32)
-        inner = env.observation_space
+        inner = as_space("observation_space", self.env.observation_space)
         self._timed: Space
         if isinstance(inner, Dict):
             if dict_time_key in inner.spaces:
@@ -102,16 +137,17 @@ class TimeAwareObservation(
     def observation(self, observation: Any) -> Any:
         """Return `observation` with the time."""
         elapsed = self.timesteps / self.max_timesteps if self.normalize_time else self.timesteps
-        time, inner = np.array([elapsed], self._clock.dtype), self.env.observation_space
+        time = np.array([elapsed], self._clock.dtype)
+        if self._inner_kind is None:
+            inner = converted(self.env.observation_space, Space)
+            self._inner_kind = next((k for k in (Dict, Tuple) if isinstance(inner, k)), Space)
         timed: Any
-        if isinstance(inner, Dict):
+        if self._inner_kind is Dict:
             timed = {self._key: time, **observation}
+        elif self._inner_kind is Tuple:
+            timed = (*observation, time)
         else:
-            timed = (
-                (*observation, time)
-                if isinstance(inner, Tuple)
-                else {"obs": observation, "time": time}
-            )
+            timed = {"obs": observation, "time": time}
         return flatten(self._timed, timed) if self.flatten else timed
 
     def reset(
@@ -124,13 +160,15 @@ class TimeAwareObservation(
 
     def step(self, action: ActType) -> StepResult[WrapperObsType]:
         """Step the env and the clock."""
-        seen, reward, terminated, truncated, info = self.env.step(action)
+        observation, reward, terminated, truncated, info = self.env.step(action)
         self.timesteps += 1
-        return self.observation(seen), reward, terminated, truncated, info
+        return self.observation(observation), reward, terminated, truncated, info
 
 
 class FrameStacking:
     """The arguments of both frame stacks."""
+
+    snapshot_keys: ClassVar[Sequence[str] | None] = ["padding_type", "padding_value", "stack_size"]
 
     def _read_arguments(self, space: Space, stack_size: int, padding_type: Any) -> Space:
         self.stack_size = require_integer("stack_size", stack_size, 1)
@@ -150,11 +188,16 @@ class FrameStacking:
 class FrameStackObservation(
     Wrapper[WrapperObsType, ActType, ObsType, ActType], FrameStacking, RecordConstructorArgs
 ):
-    """Shows the latest `stack_size` observations, oldest first, along a new first axis.
+    """Stacks the latest observations, oldest first, along a new first axis.
 
-    At the start of an episode the stack is filled with its first observation (`"reset"`), with
-    blank ones (`"zero"`), or with the observation that is given as `padding_type`.
+    Args:
+        env: The env to wrap.
+        stack_size: The number of observations.
+        padding_type: What fills the stack at the start of an episode. It is `"reset"` for the first
+            observation, `"zero"` for blank ones, or an observation of your own.
     """
+
+    snapshot_keys = ["obs_queue"]
 
     def __init__(
         self, env: Env[ObsType, ActType], stack_size: int, *, padding_type: Any = "reset"
@@ -162,29 +205,39 @@ class FrameStackObservation(
         RecordConstructorArgs.__init__(self, stack_size=stack_size, padding_type=padding_type)
         Wrapper.__init__(self, env)
         self.observation_space = self._read_arguments(
-            env.observation_space, stack_size, padding_type
+            self.env.observation_space, stack_size, padding_type
         )
         self.obs_queue: deque[Any] = deque(maxlen=self.stack_size)
 
     def _push(self, observation: Any, *, starts: bool) -> Any:
-        observation = kept(observation)
         if starts or not self.obs_queue:
             padding = observation if self.padding_type == "reset" else self.padding_value
             self.obs_queue.extend([padding] * self.stack_size)
         self.obs_queue.append(observation)
-        return stack_values(self.env.observation_space, self.obs_queue)
+        space = self.env.observation_space
+        if type(space) is Box:
+            try:
+                stack = np.array(self.obs_queue)
+                if stack.dtype == space.dtype and stack.shape[1:] == space._shape:
+                    return stack
+            except ValueError:  # which the general way explains
+                pass
+        return stack_values(space, self.obs_queue)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[WrapperObsType, dict[str, Any]]:
         """Reset the env, and fill the stack."""
         first, info = self.env.reset(seed=seed, options=options)
-        return self._push(first, starts=True), info
+        return self._push(kept(first), starts=True), info
 
     def step(self, action: ActType) -> StepResult[WrapperObsType]:
         """Step the env, and add its observation to the stack."""
-        seen, reward, terminated, truncated, info = self.env.step(action)
-        return self._push(seen, starts=False), reward, terminated, truncated, info
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        is_new = type(observation) is np.ndarray and observation.base is None
+        if not (is_new and sys.getrefcount(observation) == UNSHARED):
+            observation = kept(observation)
+        return self._push(observation, starts=False), reward, terminated, truncated, info
 
 
 class NormalizeObservation(
@@ -194,7 +247,12 @@ class NormalizeObservation(
 ):
     """Shifts and scales observations by their running mean and variance, `obs_rms`.
 
-    To evaluate, pass another wrapper's `obs_rms`, and `update_running_mean=False`.
+    Args:
+        env: The env to wrap.
+        epsilon: Is added to the variance, to avoid dividing by zero.
+        obs_rms: Statistics to use, such as those of another wrapper. They are shared, not copied.
+        update_running_mean: Whether to update the statistics. Pass False to evaluate a trained
+            agent.
     """
 
     def __init__(
@@ -209,7 +267,7 @@ class NormalizeObservation(
         RecordConstructorArgs.__init__(self, epsilon=epsilon, **carried)
         ObservationWrapper.__init__(self, env)
         self._start(epsilon, update_running_mean)
-        self.observation_space = self._start_observations(env.observation_space, obs_rms)
+        self.observation_space = self._start_observations(self.env.observation_space, obs_rms)
 
     def observation(self, observation: ObsType) -> Any:
         """Learn from `observation`, and return it normalised."""
@@ -220,25 +278,36 @@ class NormalizeObservation(
 class MaxAndSkipObservation(
     Wrapper[WrapperObsType, ActType, ObsType, ActType], RecordConstructorArgs
 ):
-    """Takes each action `skip` times, and shows the maximum of the last two observations."""
+    """Repeats each action, and returns the maximum of the last two observations.
+
+    Args:
+        env: The env to wrap.
+        skip: The steps that each action lasts, which is at least 2.
+    """
+
+    snapshot_keys = ["_skip"]
 
     def __init__(self, env: Env[ObsType, ActType], skip: int = 4) -> None:
         RecordConstructorArgs.__init__(self, skip=skip)
         Wrapper.__init__(self, env)
         self._skip = require_integer("skip", skip, 2)
-        if env.observation_space.shape is None:
+        if self.env.observation_space.shape is None:
             raise InvalidValue(
-                f"MaxAndSkipObservation: expected arrays, found {env.observation_space}"
+                f"MaxAndSkipObservation: expected arrays, found {self.env.observation_space}"
             )
 
     def step(self, action: ActType) -> StepResult[Any]:
         """Step the env until `skip` steps or the episode's end, and sum the rewards."""
-        latest: deque[Any] = deque(maxlen=2)
-        earned, dtype = 0.0, self.env.observation_space.dtype
-        for _ in range(self._skip):
-            seen, reward, terminated, truncated, info = self.env.step(action)
-            latest.append(np.array(seen, dtype))
-            earned = earned + widened(reward)
-            if terminated or truncated:
+        earlier, total_reward, dtype = None, 0.0, self.env.observation_space.dtype
+        for steps_left in reversed(range(self._skip)):
+            observation, reward, terminated, truncated, info = self.env.step(action)
+            total_reward = total_reward + (reward if type(reward) is float else widened(reward))
+            if terminated or truncated or not steps_left:
                 break
-        return np.maximum(latest[0], latest[-1]), earned, terminated, truncated, info
+            # The next step may be the last, and may write into an array that the env still has.
+            is_new = type(observation) is np.ndarray and observation.base is None
+            is_ours = is_new and sys.getrefcount(observation) == UNSHARED
+            earlier = np.asarray(observation, dtype) if is_ours else np.array(observation, dtype)
+        latest = np.asarray(observation, dtype)
+        brightest = np.maximum(latest if earlier is None else earlier, latest)
+        return brightest, total_reward, terminated, truncated, info

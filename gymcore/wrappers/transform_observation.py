@@ -1,6 +1,6 @@
 """Wrappers that change each observation by itself.
 
-Where one has a `convert_batch` method, its twin for batches calls that with whole arrays.
+Where one has a `convert_batch` method, the vector wrapper calls that with whole arrays.
 """
 
 import math
@@ -9,9 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, is_integer, require_integer, require_type
-from gymcore._typing import Array
+from gymcore._internal.checks import (
+    describe,
+    is_integer,
+    require_callable,
+    require_integer,
+    require_type,
+)
+from gymcore._internal.typing import Array
 from gymcore.core import ActType, Env, ObservationWrapper, ObsType, WrapperObsType
+from gymcore.discovery.conversion import accept, converted
 from gymcore.error import InvalidType, InvalidValue, UnsupportedMode
 from gymcore.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Space, Tuple
 from gymcore.spaces.batched_spaces import array_bounds
@@ -21,7 +28,7 @@ from gymcore.spaces.utils import flatten, flatten_space
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.extras import require
 from gymcore.wrappers._binning import Binning
-from gymcore.wrappers._values import kept, require_box, require_env, require_function
+from gymcore.wrappers._values import opencv, own_frame, require_box, require_env
 from gymcore.wrappers.utils import rescale_box
 
 __all__ = [
@@ -41,7 +48,16 @@ __all__ = [
 class TransformObservation(
     ObservationWrapper[WrapperObsType, ActType, ObsType], RecordConstructorArgs
 ):
-    """Applies `func` to each observation. Give the new space, or None if it stays the same."""
+    """Applies a function to each observation.
+
+    Args:
+        env: The env to wrap.
+        func: Turns the env's observation into the agent's.
+        observation_space: The observations that `func` returns, or None if the space stays the
+            same.
+    """
+
+    snapshot_keys = ["func"]
 
     def __init__(
         self,
@@ -49,8 +65,10 @@ class TransformObservation(
         func: Callable[[ObsType], Any],
         observation_space: Space[WrapperObsType] | None,
     ) -> None:
-        require_function("func", func)
-        require_type("observation_space", observation_space, (Space, type(None)), "a space or None")
+        require_callable("func", func)
+        observation_space = accept(
+            "observation_space", observation_space, (Space, type(None)), "a space or None"
+        )
         RecordConstructorArgs.__init__(
             self, _disable_deepcopy=True, func=func, observation_space=observation_space
         )
@@ -63,12 +81,22 @@ class TransformObservation(
 
 
 class FilterObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
-    """Keeps only some keys of a Dict observation, or some indices of a Tuple."""
+    """Keeps only some keys of a Dict observation, or some indices of a Tuple.
+
+    Args:
+        env: The env to wrap.
+        filter_keys: The keys or the indices to keep.
+
+    Raises:
+        InvalidValue: A key is unknown or repeated, or the space is neither a Dict nor a Tuple.
+    """
+
+    snapshot_keys = ["_by_name", "filter_keys"]
 
     def __init__(self, env: Env[ObsType, ActType], filter_keys: Sequence[str | int]) -> None:
         RecordConstructorArgs.__init__(self, filter_keys=filter_keys)
-        require_env(self, env)
-        whole: Any = env.observation_space
+        env = require_env(self, env)
+        whole: Any = converted(env.observation_space, Space)
         if not isinstance(whole, Dict | Tuple):
             raise InvalidValue(
                 f"FilterObservation: expected a Dict or a Tuple space, found {whole}"
@@ -90,26 +118,47 @@ class FilterObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
         super().__init__(env, self.convert_batch, space)  # type: ignore[arg-type]
 
     def convert_batch(self, values: Any) -> Any:
-        """Pick the parts."""
+        """Pick the parts.
+
+        Args:
+            values: The values, with a leading axis for the sub-environments.
+        """
         if self._by_name:
-            return {key: values[key] for key in self.filter_keys}
-        return tuple(values[key] for key in self.filter_keys)
+            parts = {}
+            for key in self.filter_keys:  # before Python 3.12, a comprehension is a call
+                parts[key] = values[key]
+            return parts
+        return tuple([values[key] for key in self.filter_keys])
 
 
 class FlattenObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
-    """Turns each observation into a flat array, with discrete parts one-hot."""
+    """Turns each observation into a flat array, with discrete parts one-hot.
+
+    Args:
+        env: The env to wrap.
+    """
+
+    snapshot_keys = ["_whole"]
 
     def __init__(self, env: Env[ObsType, ActType]) -> None:
         RecordConstructorArgs.__init__(self)
-        require_env(self, env)
-        self._whole = env.observation_space
+        env = require_env(self, env)
+        self._whole = converted(env.observation_space, Space)
         super().__init__(env, self._convert, flatten_space(self._whole))
 
     def _convert(self, observation: Any) -> Any:
-        return flatten(self._whole, observation)
+        whole = self._whole
+        is_array = type(whole) is Box and type(observation) is np.ndarray
+        if is_array and observation.dtype == whole.dtype and observation.shape == whole._shape:
+            return observation.flatten()  # finding the rule would take as long again
+        return flatten(whole, observation)
 
     def convert_batch(self, values: Any) -> Any:
-        """Flatten each observation of a batch."""
+        """Flatten each observation of a batch.
+
+        Args:
+            values: The values, with a leading axis for the sub-environments.
+        """
         return _flatten_batch(self._whole, values)
 
 
@@ -142,29 +191,47 @@ def _require_image(wrapper: object, space: Any, expected: str, fits: Callable[[A
 
 
 class GrayscaleObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
-    """Turns RGB images grey. With `keep_dim`, they keep a last axis of size 1."""
+    """Turns RGB images grey.
+
+    Args:
+        env: The env to wrap.
+        keep_dim: Whether to keep a last axis of size 1.
+    """
+
+    snapshot_keys = ["keep_dim"]
 
     def __init__(self, env: Env[ObsType, ActType], keep_dim: bool = False) -> None:
         RecordConstructorArgs.__init__(self, keep_dim=keep_dim)
-        require_env(self, env)
+        env = require_env(self, env)
         box = _require_image(self, env.observation_space, "(h, w, 3)", lambda s: s[2:] == (3,))
         self.keep_dim = keep_dim
         space: Any = Box(0, 255, box.shape[:2] + (1,) * bool(keep_dim), np.uint8)
         super().__init__(env, self.convert_batch, space)
 
     def convert_batch(self, values: Any) -> Array:
-        """Weigh the channels by their luminance."""
+        """Weigh the channels by their luminance.
+
+        Args:
+            values: The values, with a leading axis for the sub-environments.
+        """
         red, green, blue = np.moveaxis(np.asarray(values), -1, 0)
         grey: Array = (red * 0.2125 + green * 0.7154 + blue * 0.0721).astype(np.uint8)
         return grey[..., None] if self.keep_dim else grey
 
 
 class ResizeObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
-    """Resizes images to `shape`, which is (height, width). Needs `gymcore[images]`."""
+    """Resizes images. Needs `gymcore[images]`.
+
+    Args:
+        env: The env to wrap.
+        shape: The new (height, width).
+    """
+
+    snapshot_keys = ["cv2_shape", "shape"]
 
     def __init__(self, env: Env[ObsType, ActType], shape: tuple[int, int]) -> None:
         RecordConstructorArgs.__init__(self, shape=shape)
-        require_env(self, env)
+        env = require_env(self, env)
         box = _require_image(self, env.observation_space, "(h, w[, c])", lambda s: len(s) in (2, 3))
         require_type("shape", shape, (tuple, list), "(height, width)")
         if len(shape) != 2:
@@ -176,17 +243,24 @@ class ResizeObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
         super().__init__(env, self._convert, space)
 
     def _convert(self, image: Any) -> Any:
-        cv2 = require("cv2", "images")
+        cv2 = opencv()
         resized = cv2.resize(image, self.cv2_shape, interpolation=cv2.INTER_AREA)
         return resized.reshape(self.observation_space.shape)
 
 
 class ReshapeObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
-    """Gives Box observations a new shape, in which one size may be -1."""
+    """Gives Box observations a new shape.
+
+    Args:
+        env: The env to wrap.
+        shape: The shape, in which one size may be -1.
+    """
+
+    snapshot_keys = ["shape"]
 
     def __init__(self, env: Env[ObsType, ActType], shape: int | tuple[int, ...]) -> None:
         RecordConstructorArgs.__init__(self, shape=shape)
-        require_env(self, env)
+        env = require_env(self, env)
         box = require_box(self, env.observation_space)
         sizes = [
             require_integer("shape", size, -1) for size in np.atleast_1d(np.array(shape, object))
@@ -200,36 +274,59 @@ class ReshapeObservation(TransformObservation[WrapperObsType, ActType, ObsType])
         super().__init__(env, self._convert, space)
 
     def _convert(self, observation: Any) -> Array:
+        if type(observation) is np.ndarray:  # the method is quicker
+            return observation.reshape(self.shape)
         return np.reshape(observation, self.shape)
 
     def convert_batch(self, values: Any) -> Array:
-        """Reshape each observation of a batch."""
+        """Reshape each observation of a batch.
+
+        Args:
+            values: The values, with a leading axis for the sub-environments.
+        """
         return np.reshape(values, (len(values), *self.shape))
 
 
 class RescaleObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
-    """Maps Box observations linearly onto new bounds. Integers become float32."""
+    """Maps Box observations linearly onto new bounds. Integers become float32.
+
+    Args:
+        env: The env to wrap.
+        min_obs: The new lower bound, as a number or an array.
+        max_obs: The new upper bound.
+    """
 
     def __init__(self, env: Env[ObsType, ActType], min_obs: Any, max_obs: Any) -> None:
         RecordConstructorArgs.__init__(self, min_obs=min_obs, max_obs=max_obs)
-        require_env(self, env)
+        env = require_env(self, env)
         space: Any
         space, forward, _ = rescale_box(require_box(self, env.observation_space), min_obs, max_obs)
         super().__init__(env, forward, space)
 
     def convert_batch(self, values: Any) -> Any:
-        """Rescale each observation of a batch."""
+        """Rescale each observation of a batch.
+
+        Args:
+            values: The values, with a leading axis for the sub-environments.
+        """
         return self.func(values)
 
 
 class DtypeObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
-    """Casts observations to `dtype`. The space becomes a Box, unless it can stay MultiDiscrete."""
+    """Casts observations to `dtype`. The space becomes a Box, unless it can stay MultiDiscrete.
+
+    Args:
+        env: The env to wrap.
+        dtype: The new dtype.
+    """
+
+    snapshot_keys = ["_may_overflow", "dtype"]
 
     def __init__(self, env: Env[ObsType, ActType], dtype: Any) -> None:
         RecordConstructorArgs.__init__(self, dtype=dtype)
-        require_env(self, env)
+        env = require_env(self, env)
         old: Any = env.observation_space
-        require_type("DtypeObservation", old, (Box, Discrete, MultiDiscrete, MultiBinary), "arrays")
+        old = accept("DtypeObservation", old, (Box, Discrete, MultiDiscrete, MultiBinary), "arrays")
         self.dtype, is_whole = dtype, np.dtype(dtype).kind in "iu"
         space: Any
         if isinstance(old, MultiDiscrete) and is_whole:
@@ -240,7 +337,11 @@ class DtypeObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
         super().__init__(env, self.convert_batch, space)
 
     def convert_batch(self, values: Any) -> Any:
-        """Cast the values."""
+        """Cast the values.
+
+        Args:
+            values: The values, with a leading axis for the sub-environments.
+        """
         array = np.asarray(values)
         if self._may_overflow:
             low, high = dtype_range(np.dtype(self.dtype))
@@ -250,10 +351,21 @@ class DtypeObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
 
 
 class AddRenderObservation(TransformObservation[WrapperObsType, ActType, ObsType]):
-    """Makes the rendered frame the observation, or without `render_only` adds it to a Dict.
+    """Makes the rendered frame the observation, or a part of it.
 
     It resets the env once, to learn the size of a frame.
+
+    Args:
+        env: The env to wrap.
+        render_only: Whether the frame is the whole observation. Otherwise that is a Dict.
+        render_key: The frame's key in the Dict.
+        obs_key: The key of the env's own observation, unless that is a Dict already.
+
+    Raises:
+        UnsupportedMode: The env does not render to arrays.
     """
+
+    snapshot_keys = ["_obs_key", "_render_key"]
 
     def __init__(
         self,
@@ -265,7 +377,7 @@ class AddRenderObservation(TransformObservation[WrapperObsType, ActType, ObsType
         RecordConstructorArgs.__init__(
             self, render_only=render_only, render_key=render_key, obs_key=obs_key
         )
-        require_env(self, env)
+        env = require_env(self, env)
         if env.render_mode in (None, "human"):
             raise UnsupportedMode(
                 f'AddRenderObservation: expected render_mode="rgb_array", found {env.render_mode!r}'
@@ -275,7 +387,7 @@ class AddRenderObservation(TransformObservation[WrapperObsType, ActType, ObsType
         require_type("AddRenderObservation", frame, np.ndarray, "an array from render()")
         low, high = (0, 255) if frame.dtype == np.uint8 else dtype_range(frame.dtype)
         space: Any = Box(low, high, frame.shape, frame.dtype)
-        old = env.observation_space
+        old = converted(env.observation_space, Space)
         self._render_key = None if render_only else render_key
         self._obs_key = None if isinstance(old, Dict) else obs_key
         if not render_only:
@@ -286,7 +398,7 @@ class AddRenderObservation(TransformObservation[WrapperObsType, ActType, ObsType
         super().__init__(env, self._convert, space)
 
     def _convert(self, observation: Any) -> Any:
-        frame = kept(self.render())
+        frame = own_frame(self.render)
         if self._render_key is None:
             return frame
         parts = observation if self._obs_key is None else {self._obs_key: observation}
@@ -294,17 +406,22 @@ class AddRenderObservation(TransformObservation[WrapperObsType, ActType, ObsType
 
 
 class DiscretizeObservation(TransformObservation[WrapperObsType, ActType, ObsType], Binning):
-    """Reports which of `bins` equal parts each entry of a Box observation is in.
+    """Makes a Box observation discrete, by reporting which of its equal bins each entry is in.
 
-    `bins` is one count, or one for each entry. The result is one Discrete value, or with
-    `multidiscrete` an index for each entry.
+    Args:
+        env: The env to wrap.
+        bins: The number of bins, for all entries or for each.
+        multidiscrete: Whether to use an index for each entry, in place of one Discrete value for
+            all.
     """
+
+    snapshot_keys = ["bin_edges"]
 
     def __init__(
         self, env: Env[ObsType, ActType], bins: int | tuple[int, ...], multidiscrete: bool = False
     ) -> None:
         RecordConstructorArgs.__init__(self, bins=bins, multidiscrete=multidiscrete)
-        require_env(self, env)
+        env = require_env(self, env)
         space = self._cut(require_box(self, env.observation_space), bins, multidiscrete)
         self.bin_edges = [edges[1:-1] for edges in self._edges]
         super().__init__(env, self._convert, space)
@@ -314,12 +431,20 @@ class DiscretizeObservation(TransformObservation[WrapperObsType, ActType, ObsTyp
         return cell if self.multidiscrete else int(cell)
 
     def convert_batch(self, values: Any) -> Any:
-        """Find each value's cell. A value beyond the bounds is in the nearest one."""
+        """Return each value's bin. A value beyond the bounds is in the nearest one.
+
+        Args:
+            values: The values, with a leading axis for the sub-environments.
+        """
         entries = zip(self.bin_edges, self._entries(values), strict=True)
         return self._join([edges.searchsorted(entry, side="right") for edges, entry in entries])
 
     def revert_observation(self, obs: Any) -> tuple[Array, Array]:
-        """Return the lower and the upper corner of a cell."""
+        """Return the lower and the upper bounds of the values that give a discrete observation.
+
+        Args:
+            obs: The discrete observation.
+        """
         pairs = [edges[i : i + 2] for edges, i in zip(self._edges, self._split(obs), strict=True)]
         lower, upper = np.array(pairs, self._box.dtype).T
         return lower, upper

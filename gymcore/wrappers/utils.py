@@ -1,5 +1,6 @@
 """Building blocks for wrappers: running statistics, blank values and rescaling."""
 
+import math
 from collections.abc import Callable
 from functools import singledispatch
 from typing import Any
@@ -7,8 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from gymcore._checks import require_type
-from gymcore._typing import Array
+from gymcore._internal.typing import Array
 from gymcore.error import CustomSpaceError, InvalidValue
 from gymcore.spaces import (
     Box,
@@ -22,10 +22,12 @@ from gymcore.spaces import (
     Sequence,
     Space,
     Text,
+    TextChoice,
     Tuple,
 )
 from gymcore.spaces.batched_values import stack_values
-from gymcore.wrappers import _tall
+from gymcore.spaces.space import as_space
+from gymcore.wrappers import _jit_stats
 from gymcore.wrappers._rescaling import Rescaling
 
 __all__ = [
@@ -40,9 +42,15 @@ _NARROW_UPDATES = 2**16
 
 
 class RunningMeanStd:
-    """The `mean`, `var` and `count` of all values so far. `epsilon` is the count to start from.
+    """The `mean`, `var` and `count` of all values so far.
 
-    Give `mean`, `var` and `count` to carry on from saved statistics.
+    Args:
+        epsilon: The count to start from.
+        shape: The shape of one value.
+        dtype: The dtype that the statistics start in.
+        mean: A saved mean to carry on from.
+        var: A saved variance.
+        count: A saved count.
     """
 
     def __init__(
@@ -60,19 +68,39 @@ class RunningMeanStd:
         self.count = epsilon if count is None else count
 
     def update(self, x: Array) -> None:
-        """Take in a batch of values, along the first axis."""
+        """Add a batch of values to the statistics.
+
+        Args:
+            x: The values, along the first axis.
+
+        Raises:
+            InvalidValue: A value is not finite. The statistics are unchanged.
+        """
         x = np.asarray(x)
-        if len(x) > _tall.TALL:
-            if (both := _tall.merged(x, self.mean, self.var, self.count)) is None:
-                self.update_from_moments(*_tall.moments(x), len(x))
+        if len(x) > _jit_stats.TALL:
+            if (both := _jit_stats.merged(x, self.mean, self.var, self.count)) is None:
+                self.update_from_moments(*_jit_stats.moments(x), len(x))
             else:
                 self.mean, self.var, self.count = *both, self.count + len(x)
+        elif len(x) == 1 and x.dtype.kind in "biuf" and x.dtype != np.float16:
+            # NumPy would take longer to find the moments of one value than all else takes.
+            value = (x if x.dtype.kind == "f" else x.astype(float))[0]
+            self.update_from_moments(value, np.zeros(value.shape, value.dtype)[()], 1)
         elif len(x):
             x = x.astype(np.float32) if x.dtype == np.float16 else x
             self.update_from_moments(x.mean(axis=0), x.var(axis=0), len(x))
 
     def update_from_moments(self, batch_mean: Any, batch_var: Any, batch_count: float) -> None:
-        """Take in the statistics of a batch. A NaN is refused, as it would never wash out."""
+        """Add a batch of values, given by its own statistics.
+
+        Args:
+            batch_mean: The mean of the new values.
+            batch_var: Their variance.
+            batch_count: Their number.
+
+        Raises:
+            InvalidValue: The result would not be finite. The statistics are unchanged.
+        """
         mean, var = self.mean, self.var
         if self.count > _NARROW_UPDATES * batch_count:
             mean, var = np.asarray(mean, float), np.asarray(var, float)
@@ -80,7 +108,7 @@ class RunningMeanStd:
             new = update_mean_var_count_from_moments(
                 mean, var, self.count, batch_mean, batch_var, batch_count
             )
-        if not np.isfinite(new[1]).all():
+        if not _is_finite(new[1]):
             raise InvalidValue(
                 "running statistics: expected finite values, found a NaN or overflow"
             )
@@ -91,7 +119,11 @@ class RunningMeanStd:
         return vars(self)
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        """Take over the statistics in place, as an evaluation env may share this object."""
+        """Restore the statistics in place, as an evaluation env may share this object.
+
+        Args:
+            state: What `get_snapshot_state` returned.
+        """
         vars(self).update(state)
 
     def __eq__(self, other: object) -> bool:
@@ -102,10 +134,29 @@ class RunningMeanStd:
     __hash__ = None  # type: ignore[assignment]
 
 
+def _is_finite(values: Any) -> bool:
+    if isinstance(values, float):
+        return math.isfinite(values)
+    finite = np.isfinite(values)
+    return bool(np.count_nonzero(finite) == finite.size)  # several times as quick as `all`
+
+
 def update_mean_var_count_from_moments(
     mean: Any, var: Any, count: float, batch_mean: Any, batch_var: Any, batch_count: float
 ) -> tuple[Any, Any, float]:
-    """Merge the statistics of two sets of values, by the formula of Chan, Golub and LeVeque."""
+    """Merge the statistics of two sets of values, by the formula of Chan, Golub and LeVeque.
+
+    Args:
+        mean: The mean of the values so far.
+        var: Their variance.
+        count: Their number.
+        batch_mean: The mean of the new values.
+        batch_var: Their variance.
+        batch_count: Their number.
+
+    Returns:
+        The mean, the variance and the count of both sets together.
+    """
     total, gap = count + batch_count, batch_mean - mean
     squares = var * count + batch_var * batch_count + gap * gap * count * batch_count / total
     return mean + gap * batch_count / total, squares / total, total
@@ -113,14 +164,23 @@ def update_mean_var_count_from_moments(
 
 @singledispatch
 def create_zero_array(space: Space) -> Any:
-    """Return the blank member of `space`: zero or the bound nearest to it, or the first value."""
-    require_type("create_zero_array", space, Space, "a space")
+    """Return the blank member of `space`: zero or the bound nearest to it, or the first value.
+
+    Args:
+        space: The space.
+
+    Raises:
+        CustomSpaceError: A custom space has no registered rule.
+    """
+    space = as_space("create_zero_array", space)
     if isinstance(space, Box):
         return np.asarray(np.zeros(space.shape, space.dtype).clip(space.low, space.high))
     if isinstance(space, Discrete | MultiDiscrete):
         return space.start.copy()
     if isinstance(space, MultiBinary):
         return np.zeros(space.shape, space.dtype)
+    if isinstance(space, TextChoice):
+        return space.texts[0]
     if isinstance(space, Text):
         return space.characters[:1] * space.min_length
     if isinstance(space, Tuple):
@@ -148,6 +208,12 @@ def _one_blank(space: Space) -> Any:
 def rescale_box(
     box: Box, new_min: Any, new_max: Any
 ) -> tuple[Box, Callable[[Any], Array], Callable[[Any], Array]]:
-    """Return a Box with new bounds, the linear map into it, and the map back."""
+    """Return a Box with new bounds, the linear map into it, and the map back.
+
+    Args:
+        box: The original space.
+        new_min: The new lower bound, which is infinite exactly where the original one is.
+        new_max: The new upper bound, likewise.
+    """
     rescaling = Rescaling(box, new_min, new_max)
     return rescaling.new, rescaling.forward, rescaling.backward

@@ -114,6 +114,7 @@ def test_a_sound_env_passes():
     assert failures(Walk) == {}
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("env", "check", "words"),
     [
@@ -142,6 +143,7 @@ def test_a_nondeterministic_env_is_not_compared():
     assert failures(DrawsGlobally, nondeterministic=True) == {}
 
 
+@pytest.mark.exhaustive
 def test_a_rare_index_out_of_range_is_found_with_its_line():
     [(check, outcome)] = failures(Climbs).items()
     assert check == "rules"
@@ -168,6 +170,7 @@ def test_the_suite_fails_as_the_command_does(capsys):
     assert report["passed"] is False
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("source", "claims", "words"),
     [

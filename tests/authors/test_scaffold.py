@@ -10,6 +10,7 @@ import venv
 import pytest
 
 from gymcore.cli import main
+from tests.support.examples import fences, running_examples
 from tests.support.site import ROOT
 
 
@@ -25,8 +26,9 @@ def here(tmp_path, monkeypatch):
     return tmp_path
 
 
-def test_both_scaffolds_are_clean_pass_their_tests_and_agree(site, here):
-    for name, flags in (("quick", []), ("Plain_2", ["--plain"])):
+@pytest.mark.exhaustive
+def test_the_scaffolds_are_clean_pass_their_tests_and_agree(site, here):
+    for name, flags in (("quick", []), ("scalar", ["--dynamics"]), ("Plain_2", ["--plain"])):
         assert main(["new", name, *flags]) == 0
         pip_install(site, here / name)
         for command in (
@@ -39,13 +41,17 @@ def test_both_scaffolds_are_clean_pass_their_tests_and_agree(site, here):
     site.run(
         """
         from tests.support.compare import assert_same_run
-        quick, plain = (gym.make_vec(f"{name}/SimpleEnv-v1", 3) for name in ("quick", "Plain_2"))
-        assert isinstance(quick, gym.vector.CompiledVectorEnv)
+        names = "quick", "scalar", "Plain_2"
+        quick, scalar, plain = (gym.make_vec(f"{name}/SimpleEnv-v1", 3) for name in names)
+        assert type(quick) is type(scalar) is gym.vector.CompiledVectorEnv
+        assert not hasattr(gym.make("quick/SimpleEnv-v1").unwrapped, "dynamics")
         assert isinstance(plain, gym.vector.SyncVectorEnv)
         assert_same_run(quick, plain, 120)
+        assert_same_run(scalar, plain, 120)
         """
     )
-    [example] = re.findall(r"```python\n(.*?)```", (here / "quick/README.md").read_text(), re.S)
+    readme = (here / "quick/README.md").read_text("utf-8")
+    [example] = re.findall(r"```python\n(.*?)```", readme, re.S)
     site.run(example)
 
 
@@ -74,22 +80,29 @@ def test_a_bad_name_is_refused(here, capsys, name):
     assert list(here.iterdir()) == []
 
 
+@pytest.mark.smoke
 def test_nothing_is_overwritten(here, capsys):
     assert main(["new", "mine", "--json"]) == 0
     files = json.loads(capsys.readouterr().out)["files"]
     assert all((here / "mine" / each).is_file() for each in files)
     (here / "mine/README.md").write_text("edited")
+    assert main(["new", "mine"]) == 1
+    assert (here / "mine/README.md").read_text("utf-8") == "edited"
+
+
+@pytest.mark.posix
+def test_a_dangling_link_is_not_followed(here):
     (here / "link").symlink_to("nowhere")
-    assert main(["new", "mine"]) == main(["new", "link"]) == 1
-    assert (here / "mine/README.md").read_text() == "edited"
+    assert main(["new", "link"]) == 1
     assert not (here / "nowhere").exists()
 
 
+@pytest.mark.exhaustive
 def test_the_wrapper_only_example(site):
     example = ROOT / "examples/wrapper_plugin"
     pip_install(site, example)
-    [code] = re.findall(r"```python\n(.*?)```", (example / "README.md").read_text(), re.S)
-    assert site.python("-Werror", str(site.write("use.py", code))).returncode == 0
+    with running_examples("examples/wrapper_plugin/README.md", __file__) as [code]:
+        assert site.python("-Werror", str(site.write("use.py", code))).returncode == 0
     assert site.python("-m", "gymcore", "check", "noisy").returncode == 0
     site.run(
         """
@@ -123,6 +136,7 @@ def test_from_wheels_to_a_plugin_and_back_in_a_new_environment(tmp_path, monkeyp
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each run would compile numba
     shutil.copytree(ROOT, "repo", ignore=shutil.ignore_patterns(".*", "__pycache__", "tests"))
     run([sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "./repo"])
     venv.create("venv", with_pip=True)
@@ -130,19 +144,21 @@ def test_from_wheels_to_a_plugin_and_back_in_a_new_environment(tmp_path, monkeyp
     assert ids() == []
     assert "gymcore-classic-control" in run("gymcore run CartPole-v1", fails=True)
 
-    page = (ROOT / "docs/write-a-plugin.md").read_text()
-    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page, re.S | re.M):
-        if language == "python":
-            (tmp_path / block.splitlines()[0].removeprefix("# ")).write_text(block)
-        for command in block.splitlines() if language == "sh" else ():
-            run(command)
-    run(["pip", "install", "--force-reinstall", "--no-deps", *map(str, tmp_path.glob("dist/*"))])
-    run("pip install pytest")
-    run("pytest gridworld")
-    shutil.rmtree("gridworld")
-    assert ids() == ["gridworld/Grid-v0", "gridworld/SimpleEnv-v1"]
-    assert "CompiledVectorEnv" in run("gymcore run gridworld/Grid-v0 --num-envs 8")
-    run(["python", "-c", "import gymcore; gymcore.make('gridworld/SimpleEnv-v1').reset()"])
+    with running_examples("docs/write-a-plugin.md", __file__) as files:
+        for opening, block in fences("docs/write-a-plugin.md"):
+            if opening == "```python":
+                code = files.pop(0)
+                (tmp_path / code.splitlines()[0].removeprefix("# ")).write_text(code)
+            for command in block.splitlines() if opening == "```sh" else ():
+                run(command)
+        wheels = map(str, tmp_path.glob("dist/*"))
+        run(["pip", "install", "--force-reinstall", "--no-deps", *wheels])
+        run("pip install pytest")
+        run("pytest gridworld")
+        shutil.rmtree("gridworld")
+        assert ids() == ["gridworld/Grid-v0", "gridworld/SimpleEnv-v1"]
+        assert "CompiledVectorEnv" in run("gymcore run gridworld/Grid-v0 --num-envs 8")
+        run(["python", "-c", "import gymcore; gymcore.make('gridworld/SimpleEnv-v1').reset()"])
     run("pip uninstall -y gridworld gymcore")
 
     run("git init -q repo")

@@ -41,6 +41,7 @@ def assert_compiled_equals_interpreted(spec, count=64, steps=50):
     assert_same_run(*batches, steps)
 
 
+@pytest.mark.exhaustive
 def test_every_draw_equals_numpys():
     def draw_all(p, state, action, rng):
         small = rng.integers(13), rng.integers(-3, 4), rng.integers(1, 6, endpoint=True)
@@ -67,6 +68,7 @@ def test_arithmetic_is_the_same_to_the_bit():
     assert_compiled_equals_interpreted(define(compute, lambda p, rng: first, seen=seen), 256, 150)
 
 
+@pytest.mark.exhaustive
 def test_nested_actions_and_observations():
     def echo(p, state, action, rng):
         grid, (left, right), lamp = action.grid, action.pair, action.lamps[0]
@@ -83,6 +85,7 @@ def test_nested_actions_and_observations():
     )
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("transition", "error"),
     [
@@ -117,6 +120,7 @@ def refuse_zero(p, state, action, rng):
     return state + 1, 0.0, True
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("transition", "precision", "error", "words"),
     [
@@ -127,7 +131,7 @@ def refuse_zero(p, state, action, rng):
         (refuse_zero, "fast", KeyError, "'no move from', 0.0"),
     ],
 )
-def test_any_lane_raises_unless_it_is_only_being_reset(transition, precision, error, words):
+def test_any_env_raises_unless_it_is_only_being_reset(transition, precision, error, words):
     envs = gym.make_vec(define(transition), 75, vector_kwargs={"precision": precision})
     for lane in (0, 37, 74):
         envs.reset()
@@ -137,7 +141,8 @@ def test_any_lane_raises_unless_it_is_only_being_reset(transition, precision, er
             envs.step((np.arange(75) != lane).astype(int))
 
 
-def test_a_lane_that_is_being_reset_runs_no_transition(capfd):
+@pytest.mark.exhaustive
+def test_an_env_that_is_being_reset_runs_no_transition(capfd):
     def announce(p, state, action, rng):
         print(action)
         return state, 0.0, True
@@ -150,7 +155,7 @@ def test_a_lane_that_is_being_reset_runs_no_transition(capfd):
     assert capfd.readouterr().out.split() == ["1"] * 40
 
 
-def test_a_lane_that_raised_keeps_the_state_that_led_to_it():
+def test_an_env_that_raised_keeps_the_state_that_led_to_it():
     envs = gym.make_vec(define(refuse_zero, lambda p, rng: 7.0), 40)
     envs.reset()
     with pytest.raises(KeyError):
@@ -158,6 +163,7 @@ def test_a_lane_that_raised_keeps_the_state_that_led_to_it():
     assert envs.get_attr("state") == (7.0,) * 40
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("precision", ["exact", "fast"])
 @pytest.mark.parametrize(
     "transition",
@@ -263,6 +269,7 @@ def test_unsupported_definitions_are_refused():
         Dynamics(parameters=dict, initial=stay, transition=stay, observation=stay)
 
 
+@pytest.mark.exhaustive
 def test_a_redefined_constant_is_not_stale():
     for stride in (1.0, 2.0):
         envs = gym.make_vec(define(lambda p, state, action, rng: (state + stride, 0.0, False)))  # noqa: B023
@@ -338,7 +345,7 @@ def countdown(steps):
 @pytest.mark.parametrize(
     ("reward", "message"),
     [
-        (lambda p, action: float(2**-action), "gives the reward"),
+        (lambda p, action: float((2**62 + action) * 4 > 0), "gives the reward"),
         (lambda p, action: countdown(action), "calls itself"),
         (lambda p, action: np.ones(3).flat[action], "no bounds checks"),
     ],
@@ -349,8 +356,10 @@ def test_python_that_means_something_else_when_compiled_is_refused(reward, messa
 
 
 def test_a_difference_in_the_last_bits_warns():
-    with pytest.warns(UserWarning, match=r"last bits.*power\(\)"):
-        gym.make_vec(define(lambda p, state, action, rng: (rng.random() ** 7, 0.0, False)), 2)
+    with pytest.warns(UserWarning, match=r"last bits.*round32\(\)"):
+        gym.make_vec(
+            define(lambda p, state, action, rng: (np.float32(rng.random()) * 0.1, 0.0, False)), 2
+        )
 
 
 def shop_with(transition):
@@ -360,12 +369,14 @@ def shop_with(transition):
     return gym.EnvSpec("Changed-v0", Changed)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("test", [lambda p: "fixed" == p.pricing, lambda p: p.pricing != "fixed"])  # noqa: SIM300
 def test_a_string_parameter_compares_with_a_literal(test):
     spec = shop_with(lambda p, state, action, rng: (state, float(test(p)), False))
     assert_compiled_equals_interpreted(spec, 2, 2)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "use", [lambda p: p.pricing in ("a", "b"), lambda p: len(p.pricing), lambda p: bool(p.pricing)]
 )
@@ -397,6 +408,7 @@ def test_an_array_observation_is_not_wrapped_either():
         envs.step([0])
 
 
+@pytest.mark.exhaustive
 def test_a_helper_that_the_hash_cannot_follow_is_never_stale():
     def scaled(factor):
         helper = numba.vectorize(["float64(float64)"])(lambda x: x * factor)
@@ -413,6 +425,7 @@ def test_a_huge_action_runs_sync():
     assert isinstance(gym.make_vec(spec, 2), gym.vector.SyncVectorEnv)
 
 
+@pytest.mark.exhaustive
 def test_a_derived_parameter_follows_its_source():
     @dataclass
     class Square:

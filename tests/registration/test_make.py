@@ -211,7 +211,7 @@ def test_pprint_registry_groups_by_plugin(capsys):
     gym.register("mine/A-v0", Scripted)
     gym.pprint_registry()
     sections = capsys.readouterr().out.split("\n\n")
-    [classic] = [text for text in sections if "gymcore-classic-control 0.1.0" in text]
+    [classic] = [text for text in sections if "gymcore-classic-control 0." in text]
     assert "CartPole-v1" in classic
     assert sections[-1].split("\n")[1] == "mine/A-v0"
     text = gym.pprint_registry(exclude_namespaces=["mine", "classic_control"], disable_print=True)

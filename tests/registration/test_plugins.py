@@ -36,6 +36,7 @@ def test_only_the_owner_is_imported_and_only_when_used(site):
     """)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "first", ["", "import plain.entry", "import plain.ids", "list(gym.registry)"]
 )
@@ -72,6 +73,7 @@ def test_an_entry_point_may_name_a_function_or_serve_two_claims(site):
 HOOK = "import gymcore\n@gymcore.hookimpl\n"
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("source", "cause"),
     [
@@ -118,7 +120,9 @@ def test_a_broken_env_module_is_its_plugins_fault_and_can_be_mended(site):
     """)
 
 
-@pytest.mark.parametrize("requires", ["gymcore>=99", "GymCore[compiled] (<0.1)", "gymcore==2.*"])
+@pytest.mark.parametrize(
+    "requires", ["gymcore>=99", "GymCore[compiled] (<0.1)", "gymcore==2.*", "gymcore<0.1,>=0.1"]
+)
 def test_an_incompatible_plugin_is_not_imported(site, requires):
     site.install("future", requires=requires)
     site.run(f"""
@@ -167,6 +171,34 @@ def test_the_users_registration_wins_with_a_warning(site, first):
             gym.register("good/Tiny-v0", "tests.support.envs:Scripted")
         gym.register("good/Mine-v0", "tests.support.envs:Scripted")
         assert type(gym.make("good/Tiny-v0").unwrapped).__name__ == "Scripted"
+    """)
+
+
+def test_making_a_known_env_needs_no_parser(site):
+    site.run("""
+        gym.make("CartPole-v1")
+        gym.register("Mine-v0", "gymcore_classic_control.cartpole:CartPoleEnv")
+        assert not {"packaging", "tomllib", "email.parser"} & set(sys.modules)
+    """)
+
+
+def test_an_egg_info_folder_has_its_requirements_in_a_file_of_their_own(site):
+    info = site.install("egg").parent
+    (info / "METADATA").unlink()
+    (info / "PKG-INFO").write_bytes(b"Metadata-Version: 2.1\r\nName: Egg.Dist\r\nVersion: 3\r\n")
+    (info / "requires.txt").write_text("gymcore>=99\n")
+    info.rename(info.with_name("Egg.Dist.egg-info"))
+    site.run("""
+        with raises(gym.error.PluginLoadError, "Egg.Dist 3", "gymcore>=99"):
+            gym.make("egg/Tiny-v0")
+    """)
+
+
+def test_a_failure_that_ends_a_sentence_gets_no_second_full_stop(site):
+    site.install("broken", "raise ImportError('No engine.')", resolvers=["any"])
+    site.run("""
+        with raises(gym.error.PluginLoadError, "No engine. Without it"):
+            gym.make("Nothing-v0")
     """)
 
 
@@ -334,6 +366,7 @@ def test_family_paths_are_the_plugins_own_modules(site):
     """)
 
 
+@pytest.mark.posix
 def test_a_family_that_is_not_installed_names_its_plugin(site, tmp_path):
     """The process sees the core and its dependencies, but no plugin's files or metadata."""
     site.run(f"""
@@ -349,11 +382,16 @@ def test_a_family_that_is_not_installed_names_its_plugin(site, tmp_path):
             "frozenlake-v1": ("gymcore-toy-text",),
             "LunarLander-v3": ("gymcore-box2d", "./plugins/box2d_stub"),
             "HalfCheetah-v5": ("gymcore-mujoco",),
+            "Safety/AntVelocity-v1": ("gymcore-safety", ". ./plugins/mujoco ./plugins/safety"),
             "ALE/Pong-v5": ("gymcore-atari",),
+            "MiniGrid/DoorKey-8x8-v0": ("gymcore-minigrid",),
             "BreakoutNoFrameskip-v4": ("gymcore-atari",),
         }}.items():
             with raises(gym.error.UnregisteredEnv, *words):
                 gym.make(env_id)
+        gym.register("Own-v0", "tests.support.envs:Scripted")
+        with raises(ValueError, "gymcore-ray", "./plugins/ray"):
+            gym.make_vec("Own-v0", 2, "ray")
         with raises(ModuleNotFoundError, "gymcore-toy-text"):
             from gymcore.envs.toy_text.frozen_lake import generate_random_map
     """)

@@ -1,6 +1,6 @@
 import json
 from http import HTTPStatus
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 import gymnasium
 import numpy as np
@@ -39,6 +39,7 @@ def through_json(spec):
     return EnvSpec.from_json(text)
 
 
+@pytest.mark.exhaustive
 @given(st.lists(st.tuples(st.sampled_from([Repeat, TimeLimit]), st.integers(1, 9)), max_size=4))
 def test_a_spec_rebuilds_its_stack(layers):
     env = gym.make("Pendulum-v1", max_episode_steps=7, g=3.0)
@@ -86,6 +87,13 @@ def test_arguments_come_back_from_json_unchanged(value):
 def test_spaces_come_back_from_json(recipe):
     space = recipe(gym)
     assert through_json(EnvSpec("A-v0", "a:A", kwargs={"space": space})).kwargs["space"] == space
+
+
+def test_a_spec_may_be_only_a_label():
+    label = EnvSpec("Label-v0", "no-entry-point")
+    for use in (lambda: gym.make(label), lambda: gym.register(label.id, label.entry_point)):
+        with pytest.raises(ValueError, match="module:attribute"):
+            use()
 
 
 def test_functions_cannot_be_saved():
@@ -166,3 +174,8 @@ def test_pprint_shows_what_is_off_its_default():
         "\tname=Repeat, kwargs={'times': 2}",
         "]",
     ]
+
+
+def test_a_path_stored_on_windows_opens_anywhere():
+    spec = EnvSpec("Maze-v0", "a:b", kwargs={"file": PureWindowsPath("maps\\small.txt")})
+    assert EnvSpec.from_json(spec.to_json()).kwargs["file"].parts == ("maps", "small.txt")

@@ -1,4 +1,8 @@
+import functools
+import gzip
+import io
 import json
+import os
 import random
 import signal
 import zipfile
@@ -6,10 +10,13 @@ import zipfile
 import pytest
 
 import gymcore as gym
-from gymcore.error import SnapshotError
+from gymcore.error import InvalidType, SnapshotError
+from tests.snapshots.holder import holding
 from tests.support.compare import assert_same
 from tests.support.site import ROOT
 from tests.support.stacks import LAYERS, OUTER, play, wrapped
+
+pytestmark = pytest.mark.smoke
 
 SAMPLES = {
     "single": lambda: wrapped(gym.make("CartPole-v1"), ["TimeAwareObservation", *LAYERS]),
@@ -40,6 +47,20 @@ def test_files_of_version_1_resume(name):
     assert_same(play(new, 30), play(started(name), 30), rtol=1e-5)
 
 
+def shared_counts():
+    counts = [0]
+    return holding(counts=counts, add=functools.partial(list.append, counts))
+
+
+def test_a_file_of_version_2_resumes():
+    path, env = ROOT / "tests/samples/snapshot-2-partial.zip", shared_counts()
+    with zipfile.ZipFile(path) as archive:
+        assert json.loads(archive.read("format.json"))["version"] == 2
+    gym.restore(env, gym.Snapshot.load(path))
+    env.add(2)
+    assert env.counts == [0, 1, 2]
+
+
 def rewrite(source, target, **changes):
     with zipfile.ZipFile(source) as old, zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as new:
         for name in old.namelist():
@@ -50,8 +71,8 @@ def rewrite(source, target, **changes):
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    path = rewrite(sample("single"), tmp_path / "new", format=lambda data: data.replace(b"1", b"2"))
-    with pytest.raises(SnapshotError, match=r"version 2.*up to 1"):
+    path = rewrite(sample("single"), tmp_path / "new", format=lambda data: data.replace(b"1", b"3"))
+    with pytest.raises(SnapshotError, match=r"version 3.*up to 2"):
         gym.Snapshot.load(path)
 
 
@@ -79,10 +100,60 @@ def test_a_state_that_is_none_is_refused(tmp_path, state):
         gym.Snapshot.load(rewrite(sample("single"), tmp_path / "odd", state=lambda data: state))
 
 
+def test_bytes_are_the_contents_of_a_file(tmp_path):
+    env, new = started("sync"), SAMPLES["sync"]()
+    saved = gym.snapshot(env)
+    saved.save(tmp_path / "saved")
+    assert saved.to_bytes() == (tmp_path / "saved").read_bytes()
+    gym.restore(new, gym.Snapshot.from_bytes(memoryview(saved.to_bytes())))
+    assert_same(play(new, 9), play(env, 9))
+
+
+@pytest.mark.parametrize(("opener", "mode"), [(open, "wb"), (open, "ab"), (gzip.open, "wb")])
+def test_open_files_are_used_from_their_position_and_stay_open(tmp_path, opener, mode):
+    saved = gym.snapshot(started("single"))
+    with opener(tmp_path / "saved", mode) as file:
+        file.write(b"run 7\n")
+        saved.save(file)
+        assert not file.closed
+    with opener(tmp_path / "saved", "rb") as file:
+        file.readline()
+        assert gym.Snapshot.load(file).to_bytes() == saved.to_bytes()
+        assert not file.closed
+
+
+def test_a_snapshot_passes_through_a_pipe():
+    saved, (source, sink) = gym.snapshot(gym.make("CartPole-v1")), os.pipe()
+    with open(sink, "wb", buffering=0) as file:
+        saved.save(file)
+    with open(source, "rb", buffering=0) as file:
+        assert gym.Snapshot.load(file).to_bytes() == saved.to_bytes()
+
+
+def test_misused_files_and_bytes_are_explained():
+    saved, written = gym.snapshot(started("single")), io.BytesIO()
+    saved.save(written)
+    data, load, from_bytes = written.getvalue(), gym.Snapshot.load, gym.Snapshot.from_bytes
+    for call, error, text in [
+        (lambda: load(written), SnapshotError, r"seek\(0\)"),
+        (lambda: load(io.BytesIO(data * 2)), SnapshotError, "another snapshot"),
+        (lambda: load(io.BytesIO(bytes(10**5)), max_bytes=99), SnapshotError, "raise max_bytes"),
+        (lambda: load(data), InvalidType, "from_bytes"),
+        (lambda: load(io.StringIO()), InvalidType, "'rb'"),
+        (lambda: saved.save(io.StringIO()), InvalidType, "'wb'"),
+        (lambda: saved.save(None), InvalidType, "a path or a binary file"),
+        (lambda: from_bytes("saved.zip"), InvalidType, "to_bytes"),
+        (lambda: from_bytes(data[:-9]), SnapshotError, "cut short"),
+        (lambda: from_bytes(data, max_bytes=99), SnapshotError, "raise max_bytes"),
+    ]:
+        with pytest.raises(error, match=text):
+            call()
+
+
 def test_a_missing_file_or_folder_is_named(tmp_path):
     with pytest.raises(FileNotFoundError, match="nothing"):
         gym.Snapshot.load(tmp_path / "nothing")
-    with pytest.raises(FileNotFoundError, match="nowhere/saved'"):
+    with pytest.raises(FileNotFoundError, match=r"nowhere[/\\]+saved'"):
         gym.snapshot(gym.make("CartPole-v1")).save(tmp_path / "nowhere/saved")
 
 
@@ -91,9 +162,9 @@ def test_damaged_bytes_are_refused_or_harmless(tmp_path):
     gym.Snapshot.load(sample("single")).save(tmp_path / "expected")
     refused = 0
     for _ in range(1500):
-        data, place = bytearray(whole), rng.randrange(len(whole))
-        stop = rng.choice([place, place + 1, place + 1, place + 9, len(whole)])
-        data[place:stop] = rng.randbytes(rng.choice([0, 1, 1, 1, 9]))
+        data, start = bytearray(whole), rng.randrange(len(whole))
+        stop = rng.choice([start, start + 1, start + 1, start + 9, len(whole)])
+        data[start:stop] = rng.randbytes(rng.choice([0, 1, 1, 1, 9]))
         path.write_bytes(data)
         try:
             gym.Snapshot.load(path).save(path)
@@ -104,13 +175,14 @@ def test_damaged_bytes_are_refused_or_harmless(tmp_path):
     assert refused > 1000
 
 
-def places(tree):
+def entries(tree):
     for key, part in tree.items() if isinstance(tree, dict) else enumerate(tree):
         yield tree, key
         if isinstance(part, dict | list):
-            yield from places(part)
+            yield from entries(part)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("name", ["single", "compiled", "sync"])
 def test_an_edited_state_restores_or_is_refused_and_changes_nothing(tmp_path, name):
     rng, env, refused = random.Random(0), started(name), 0
@@ -119,7 +191,7 @@ def test_an_edited_state_restores_or_is_refused_and_changes_nothing(tmp_path, na
 
     def edit(data):
         tree = json.loads(data)
-        holder, key = rng.choice(list(places(tree)))
+        holder, key = rng.choice(list(entries(tree)))
         holder[key] = rng.choice(junk)
         return json.dumps(tree)
 
@@ -146,6 +218,7 @@ def test_loading_and_restoring_import_nothing(site):
 
 
 @pytest.mark.parametrize("how", ["SIG_IGN", "SIG_DFL"], ids=["full disk", "killed"])
+@pytest.mark.posix
 def test_a_failed_save_leaves_the_earlier_file(site, how):
     path = site.folder / "saved"
     gym.snapshot(gym.make("CartPole-v1")).save(path)

@@ -1,11 +1,10 @@
-"""Snapshots of envs whose authors wrote nothing for them, or only the pair."""
+"""Snapshots of envs whose authors wrote nothing for them, or only the two snapshot methods."""
 
 import array
 import copy
 import datetime
 import enum
 import logging
-import pickle
 import random
 import threading
 from collections import Counter, OrderedDict, defaultdict, deque
@@ -27,34 +26,7 @@ from hypothesis.extra import numpy as arrays
 import gymcore as gym
 from gymcore.error import SnapshotError
 from gymcore.spaces import Box, Dict, Discrete
-
-
-class Holder(gym.Env):
-    def __init__(self, database=None):
-        self.observation_space = self.action_space = gym.spaces.Discrete(2)
-        self._database = database
-
-
-def holding(**attributes):
-    env = Holder()
-    vars(env).update(attributes)
-    return env
-
-
-@pytest.fixture(scope="module", params=["memory", "pickle", "file"])
-def carry(request, tmp_path_factory):
-    """Restore a snapshot of one env into another, by each way that a snapshot can travel."""
-    path = tmp_path_factory.mktemp("carried") / "saved"
-
-    def carry(env, new=None):
-        new, saved = new or Holder(), gym.snapshot(env)
-        if request.param == "file":
-            saved.save(path)
-            saved = gym.Snapshot.load(path)
-        gym.restore(new, pickle.loads(pickle.dumps(saved)) if request.param == "pickle" else saved)
-        return new
-
-    return carry
+from tests.snapshots.holder import Holder, holding
 
 
 class Colour(enum.Enum):
@@ -295,7 +267,7 @@ class Driven(Holder):
             raise OSError("stalled")
 
 
-def test_the_pair_carries_an_engine_and_a_failure_changes_nothing(carry):
+def test_the_snapshot_methods_carry_an_engine_and_a_failure_changes_nothing(carry):
     env, weak = Driven(), Driven(most=3)
     env.engine.ticks, env.gear, env.inner = 5, 2, [1]
     new = carry(env, Driven())

@@ -1,9 +1,8 @@
 """A resumed run equals the uninterrupted one."""
 
 import copy
-import os
 import pickle
-import signal
+import textwrap
 
 import numpy as np
 import pytest
@@ -15,6 +14,7 @@ from gymcore import wrappers
 from gymcore.error import AlreadyPendingCallError, SnapshotError
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 from tests.support.envs import SHOP
+from tests.support.processes import KILLED, kill
 from tests.support.site import ROOT
 from tests.support.stacks import LAYERS, OUTER, STACKS, TWINS, build, play, wrapped
 
@@ -41,6 +41,7 @@ def assert_resumes(env, new, stop, path):
         assert_same(play(target, 25), expected)
 
 
+@pytest.mark.exhaustive
 @settings(max_examples=80)
 @given(st.data())
 def test_any_env_under_any_wrappers_on_any_backend(tmp_path_factory, data):
@@ -68,13 +69,14 @@ def test_any_env_under_any_wrappers_on_any_backend(tmp_path_factory, data):
         assert_resumes(env, new, stop, tmp_path_factory.getbasetemp() / "any")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("env_id", "layers"), STACKS)
 def test_every_wrapper(env_id, layers, tmp_path):
     assert_resumes(*(build(gym, env_id, layers) for _ in range(2)), 13, tmp_path / "saved")
 
 
 @pytest.mark.parametrize(("env", "name", "kwargs"), TWINS)
-def test_every_vector_twin(env, name, kwargs, tmp_path):
+def test_every_vector_wrapper(env, name, kwargs, tmp_path):
     both = (gym.wrap(gym.make_vec(env, 2), name, **kwargs) for _ in range(2))
     assert_resumes(*both, 7, tmp_path / "saved")
 
@@ -181,8 +183,8 @@ def test_windows_and_recorders_are_left_alone(tmp_path):
     ("other", "sides"),
     [
         (lambda: gym.make("CartPole-v1"), "CartPoleEnv.*PendulumEnv"),
-        (lambda: gym.make("Pendulum-v1", g=3), "g=3 there, and 10.0 here"),
-        (lambda: gym.make("Pendulum-v1", 5), "max_episode_steps=5 there, and 200 here"),
+        (lambda: gym.make("Pendulum-v1", g=3), "g=3 in the snapshot, and 10.0 here"),
+        (lambda: gym.make("Pendulum-v1", 5), "max_episode_steps=5 in the snapshot, and 200 here"),
         (lambda: wrappers.ClipAction(gym.make("Pendulum-v1")), "in ClipAction, and this is"),
         (lambda: gym.make_vec("Pendulum-v1", 2), "compiled batch .*2 envs.*PendulumEnv"),
     ],
@@ -235,7 +237,7 @@ def test_sync_and_async_take_each_others_snapshots(tmp_path):
 @pytest.mark.filterwarnings("ignore:.*being replaced")
 def test_a_snapshot_carries_a_lost_worker_and_the_seeds_of_later_ones():
     def lose_a_worker(envs):
-        os.kill(envs.processes[-1].pid, signal.SIGKILL)
+        kill(envs.processes[-1])
         return play(envs, 1)
 
     options = {"on_failure": "restart", "num_workers": 2}
@@ -250,14 +252,14 @@ def test_a_snapshot_carries_a_lost_worker_and_the_seeds_of_later_ones():
         assert_same(*([play(e, 3), lose_a_worker(e), play(e, 5)] for e in (new, envs)))
 
 
+@pytest.mark.smoke
 def test_a_killed_job_resumes_in_a_new_process(site):
-    job = site.write(
-        "job.py",
-        """
-        import os, signal, sys
+    job = textwrap.dedent("""
+        import os, sys
         import gymcore as gym
+        from tests.support.processes import die
 
-        options = {"num_workers": int(sys.argv[1]), "context": "fork"}
+        options = {"num_workers": int(sys.argv[1])}
         envs = gym.make_vec("CartPole-v1", 4, "async", options)
         envs = gym.wrappers.vector.NormalizeObservation(envs)
         if os.path.exists("job.snapshot"):
@@ -269,11 +271,10 @@ def test_a_killed_job_resumes_in_a_new_process(site):
                 envs.step(envs.action_space.sample())
             gym.snapshot(envs).save("job.snapshot")
         print([envs.step(envs.action_space.sample())[0].tolist() for _ in range(40)], flush=True)
-        os.kill(os.getpid(), signal.SIGKILL)
-        """,
-    )
-    first, resumed = site.python(str(job), "2"), site.python(str(job), "3")
-    assert first.returncode == resumed.returncode == -signal.SIGKILL
+        die()
+    """)
+    first, resumed = site.python("-c", job, "2"), site.python("-c", job, "3")
+    assert first.returncode == resumed.returncode == KILLED
     assert resumed.stdout == first.stdout != ""
 
 

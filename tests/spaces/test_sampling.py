@@ -13,6 +13,8 @@ from gymcore.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Sequ
 from tests.support.compare import assert_same
 from tests.support.strategies import Recipe, any_spaces, array_products
 
+pytestmark = pytest.mark.smoke
+
 
 @settings(max_examples=200)
 @given(any_spaces, st.integers(0, 2**64))

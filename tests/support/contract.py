@@ -1,14 +1,13 @@
-"""What every vector backend must do. A backend's tests inherit this and name their mode."""
+"""The shipped contract on an env with nested spaces and infos, and what needs particular envs."""
 
 import copy
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 import gymcore as gym
-from gymcore.error import Error, InvalidAction, ResetNeeded, SnapshotError
+from gymcore import testing
+from gymcore.error import Error, InvalidAction, ResetNeeded
 from gymcore.vector import AutoresetMode
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 from tests.support.envs import SHOP
@@ -20,10 +19,8 @@ def mask(*flags):
     return {"reset_mask": np.array(flags, bool)}
 
 
-class BackendContract:
-    vectorization_mode: str
-    vector_kwargs = {}
-    backend: type
+class BackendContract(testing.BackendContract):
+    env_id = SHOP
 
     @pytest.fixture(autouse=True)
     def _close_batches(self):
@@ -38,15 +35,6 @@ class BackendContract:
         self.opened.append(envs)
         assert isinstance(envs, self.backend)
         return envs
-
-    def test_describes_itself(self):
-        envs, single = self.make(mode="SameStep"), gym.make("CartPole-v1")
-        assert envs.num_envs == 3
-        assert envs.single_observation_space == single.observation_space
-        assert envs.action_space == gym.spaces.MultiDiscrete([2, 2, 2])
-        assert envs.reset()[0] in envs.observation_space
-        assert envs.metadata["autoreset_mode"] is AutoresetMode.SAME_STEP
-        assert "autoreset_mode" not in single.metadata
 
     @MODES
     def test_env_i_is_the_single_env_seeded_with_s_plus_i(self, mode):
@@ -77,50 +65,16 @@ class BackendContract:
         assert endings >= {(True, False), (False, True)}
 
     @MODES
-    @pytest.mark.parametrize("env", ["Pendulum-v1", SHOP], ids=["Pendulum", "Shop"])
-    def test_results_and_infos_equal_sync(self, env, mode):
+    def test_continuous_actions_give_the_results_of_sync(self, mode):
+        env = "Pendulum-v1"
         sync = gym.make_vec(env, 5, "sync", {"autoreset_mode": mode}, max_episode_steps=6)
         assert_same_run(self.make(env, 5, mode, max_episode_steps=6), sync)
 
-    @MODES
-    def test_any_order_of_calls_equals_sync(self, mode):
-        envs = self.make(SHOP, mode=mode)
-        sync = gym.make_vec(SHOP, 3, "sync", {"autoreset_mode": mode})
-        seeds = st.none() | st.integers(0, 2**130)
-        masks = st.lists(st.booleans(), min_size=3, max_size=3).filter(any)
-        resets = st.tuples(
-            seeds | st.lists(seeds, min_size=3, max_size=3), masks, st.integers(0, 9)
-        )
-
-        @settings(max_examples=20)
-        @given(st.lists(resets | st.integers(1, 9), max_size=6))
-        def check(calls):
-            assert_same(envs.reset(seed=1), sync.reset(seed=1))
-            for call in calls:
-                if isinstance(call, int):
-                    assert_same_from_here(envs, sync, call, seed=call)
-                else:
-                    options = {**mask(*call[1]), "stock": call[2]}
-                    assert_same(
-                        *(each.reset(seed=call[0], options=options) for each in (envs, sync))
-                    )
-            assert envs.np_random_seed == sync.np_random_seed
-
-        check()
-
-    @pytest.mark.parametrize(
-        "seed", [np.int32(7), [7, 8, 9], (7, 8, np.uint8(9)), np.arange(7, 10)]
-    )
-    def test_forms_of_a_seed(self, seed):
-        envs = self.make()
-        assert_same(envs.reset(seed=seed), envs.reset(seed=7))
-        assert envs.np_random_seed == (7, 8, 9)
-
-    def test_unseeded_envs_differ_and_report_their_seeds(self):
-        envs = self.make()
-        first, _ = envs.reset()
-        assert len(np.unique(first, axis=0)) == 3
-        assert_same(envs.reset(seed=list(envs.np_random_seed))[0], first)
+    def test_a_dtype_assigned_to_the_observation_space_changes_no_result(self):
+        envs, untouched = (self.make(mode="SameStep", max_episode_steps=3) for _ in range(2))
+        envs.single_observation_space.dtype = np.float16  # as CleanRL's SAC does with float32
+        assert envs.single_observation_space.sample().dtype == np.float16
+        assert_same_run(envs, untouched, 4)
 
     def test_options_hold_for_one_reset_and_are_not_changed(self):
         envs = self.make(max_episode_steps=1)
@@ -141,7 +95,7 @@ class BackendContract:
         envs.reset()
         assert envs.step([0, 0, 0])[1].tolist() == [1, 1, 1]
 
-    def test_ended_envs_cannot_step_without_autoreset(self):
+    def test_the_error_names_the_envs_that_have_ended(self):
         envs = self.make(mode="Disabled", max_episode_steps=1)
         envs.reset(seed=0)
         envs.step([0, 0, 0])
@@ -150,34 +104,6 @@ class BackendContract:
             envs.step([0, 0, 0])
         envs.reset(options=mask(0, 1, 0))
         assert envs.step([0, 0, 0])[1].tolist() == [1, 1, 1]
-
-    def test_a_full_reset_comes_first(self):
-        envs = self.make()
-        with pytest.raises(ResetNeeded):
-            envs.step([0, 0, 0])
-        with pytest.raises(ResetNeeded):
-            envs.reset(options=mask(1, 0, 0))
-        assert_same_run(envs, self.make(), 5)
-
-    @MODES
-    def test_results_are_never_overwritten(self, mode):
-        envs = self.make(SHOP, mode=mode, max_episode_steps=1)
-        kept = [envs.reset(seed=0), envs.step(envs.action_space.sample())]
-        copies = copy.deepcopy(kept)
-        for _ in range(3):
-            envs.reset()
-            envs.step(envs.action_space.sample())
-        assert_same(kept, copies)
-
-    def test_changing_results_does_not_change_the_batch(self):
-        envs, twin = self.make(max_episode_steps=2), self.make(max_episode_steps=2)
-        envs.reset(seed=0)
-        twin.reset(seed=0)
-        for _ in range(5):
-            results = envs.step([0, 1, 0])
-            assert_same(results, twin.step([0, 1, 0]))
-            for array in results[:4]:
-                array[...] = ~array if array.dtype == bool else 9
 
     @pytest.mark.parametrize(
         ("env", "bad"),
@@ -239,13 +165,8 @@ class BackendContract:
         envs, twin = self.make(), self.make()
         assert_same_run(envs, twin, 3)
         for arguments in (
-            *({"seed": seed} for seed in (-1, 1.5, "1", True, [1, 2], [1, 2, -3], [1, 2, 3.0])),
             {"seed": 5, "options": {"low": 1, "high": 0}},
             {"seed": 5, "options": {"low": "far"}},
-            {"seed": 5, "options": {"reset_mask": [True] * 3}},
-            {"seed": 5, "options": {"reset_mask": np.ones(3, int)}},
-            {"seed": 5, "options": mask(1, 1)},
-            {"seed": 5, "options": mask(0, 0, 0)},
         ):
             with pytest.raises(Error, match="expected"):
                 envs.reset(**arguments)
@@ -304,8 +225,8 @@ class BackendContract:
             assert_same_run(again, envs, 20)
 
     @MODES
-    @pytest.mark.parametrize("steps", [0, 6, 7])  # the time limit ends episodes at the sixth
-    def test_a_snapshot_resumes_exactly(self, mode, steps, tmp_path):
+    @pytest.mark.parametrize("steps", [6])  # the time limit ends episodes at the sixth
+    def test_a_snapshot_keeps_attributes(self, mode, steps, tmp_path):
         envs, new, unbroken = (self.make(SHOP, mode=mode, max_episode_steps=6) for _ in range(3))
         for each in (envs, unbroken):
             each.set_attr("price", [1.0, 2.0, 3.0])
@@ -324,30 +245,3 @@ class BackendContract:
         assert_same_from_here(envs, unbroken, 15)
         gym.restore(unbroken, saved)
         assert_same_from_here(new, unbroken, 15)
-
-    def test_a_snapshot_from_before_the_first_reset(self):
-        envs, new = self.make(), self.make()
-        saved = gym.snapshot(envs)
-        new.reset()
-        gym.restore(new, saved)
-        with pytest.raises(ResetNeeded):
-            new.step([0, 0, 0])
-        assert_same(new.reset(), envs.reset())
-
-    def test_a_snapshot_of_another_batch_is_refused(self):
-        envs, twin = self.make(), self.make()
-        assert_same_run(envs, twin, 3)
-        for other, sides in (
-            (self.make(count=2), "2 envs.*3 envs"),
-            (self.make(mode="SameStep"), "SameStep.*NextStep"),
-            (self.make("Acrobot-v1"), "Acrobot.*CartPole"),
-        ):
-            with pytest.raises(SnapshotError, match=sides):
-                gym.restore(envs, gym.snapshot(other))
-        assert_same_from_here(envs, twin, 20)
-
-    def test_closes_twice(self):
-        envs = self.make()
-        envs.close()
-        envs.close()
-        assert envs.closed

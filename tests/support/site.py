@@ -72,7 +72,7 @@ class Site:
     def write(self, path, text):
         file = self.folder / path
         file.parent.mkdir(parents=True, exist_ok=True)
-        file.write_text(textwrap.dedent(text))
+        file.write_text(textwrap.dedent(text), "utf-8")
         return file
 
     def install(self, package, source=None, *, name=None, requires="gymcore>=0.1", **groups):

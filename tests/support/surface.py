@@ -1,25 +1,41 @@
-"""What the core adds to Gymnasium's API. Run this module to print `tests/public_names.txt`."""
+"""What the core adds to Gymnasium's API. Run this module to print `tests/public_names.txt`.
+
+With the argument `plugins`, it prints `tests/plugin_names.txt`.
+"""
 
 import importlib
 import inspect
 import pkgutil
 import re
+import sys
 from functools import partial
 from types import FunctionType, MethodType
 
+import gymnasium
+
 import gymcore
+from gymcore._internal.old_api import AttributeHint
 from tests.support.site import ROOT
 
 # Gymnasium's cannot be imported without a large package, so these have nothing to be compared with.
 UNCOMPARED = re.compile("jax|torch|save_video", re.I)
 ABSENT = object()
 # What the docs exempt: constructors that only gymcore calls, and a class that is public in part.
-RESULTS = {"gymcore.Snapshot", "gymcore.discovery.Plugin", "gymcore.testing.Outcome"}
+RESULTS = {
+    "gymcore.Snapshot",
+    "gymcore.discovery.Plugin",
+    "gymcore.testing.Outcome",
+    "gymcore.utils.notebook.EpisodeVideo",
+    "gymcore.wrappers.batched.BatchedResults",
+}
 PUBLIC_MEMBERS = {"gymcore.vector.block.EnvBlock": {"envs", "call", "set_attr", "close"}}
+# Members that were released on one class, and have since moved to a base of it.
+MOVED_TO_A_BASE = {"gymcore.dynamics.DynamicsEnv": {"draw"}}
 
 
 def _section(page, heading):
-    return (ROOT / "docs" / page).read_text().partition(f"## {heading}\n")[2].partition("\n#")[0]
+    text = (ROOT / "docs" / page).read_text("utf-8")
+    return text.partition(f"## {heading}\n")[2].partition("\n#")[0]
 
 
 def documented():
@@ -50,7 +66,10 @@ def find(path):
 
 def gymnasiums(path):
     """Return what Gymnasium has in the place of gymcore's `path`."""
-    return find(path.replace("gymcore", "gymnasium", 1))
+    try:
+        return find(path.replace("gymcore", "gymnasium", 1))
+    except gymnasium.error.DependencyNotInstalled:  # it is there, but needs MoviePy, say
+        return None
 
 
 def is_added(path):
@@ -90,7 +109,8 @@ def _members(cls):
     """Return the names in the bodies of a class and of those of its bases that are the core's."""
     bases = [base for base in cls.__mro__ if base.__module__.startswith("gymcore")]
     names = {n for base in bases for n in (*vars(base), *inspect.get_annotations(base))}
-    return {name for name in names if name[0] != "_"}
+    hints = {n for base in bases for n, x in vars(base).items() if isinstance(x, AttributeHint)}
+    return {name for name in names - hints if name[0] != "_"}
 
 
 def _has_member(theirs, name):
@@ -126,12 +146,26 @@ def additions():
         seen.append(ours)
         if inspect.isclass(ours) and not is_repeat:
             inherited = {n for base in ours.__mro__[1:] if base in classes for n in _members(base)}
-            members = _members(ours) - inherited
+            members = (_members(ours) - inherited) | MOVED_TO_A_BASE.get(path, set())
             for name in members & PUBLIC_MEMBERS.get(path, members):
                 pair = getattr(ours, name, None), getattr(theirs, name, None)
                 lines += _line(f"{path}.{name}", *pair, not _has_member(theirs, name))
     return sorted(lines)
 
 
+def plugin_exports():
+    """Return a line for each name in a plugin's `__all__`, and for its own classes' members."""
+    lines = []
+    for folder in sorted(ROOT.glob("plugins/*/gymcore_*")):
+        package = importlib.import_module(folder.name)
+        for name in getattr(package, "__all__", ()):
+            thing, path = getattr(package, name), f"{folder.name}.{name}"
+            lines += _line(path, thing, None, True)
+            is_own = inspect.isclass(thing) and thing.__module__.startswith(folder.name)
+            for member in [each for each in vars(thing) if each[0] != "_"] if is_own else ():
+                lines += _line(f"{path}.{member}", getattr(thing, member, None), None, True)
+    return sorted(lines)
+
+
 if __name__ == "__main__":
-    print(*additions(), sep="\n")
+    print(*(plugin_exports() if "plugins" in sys.argv else additions()), sep="\n")

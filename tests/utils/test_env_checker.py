@@ -83,21 +83,23 @@ ERRORS = {
     "no action space": {"after": lambda env, spaces: delattr(env, "action_space")},
     "not a space": {"after": lambda env, spaces: setattr(env, "observation_space", (0, 1))},
     "empty Dict": {"after": lambda env, spaces: setattr(env, "action_space", spaces.Dict())},
-    "reset without info": {"reset": lambda env, seen, info: seen},
-    "reset with a list as info": {"reset": lambda env, seen, info: (seen, [])},
-    "reset outside the space": {"reset": lambda env, seen, info: (seen + 2, info)},
-    "reset in float64": {"reset": lambda env, seen, info: (seen.astype(float), info)},
+    "reset without info": {"reset": lambda env, observation, info: observation},
+    "reset with a list as info": {"reset": lambda env, observation, info: (observation, [])},
+    "reset outside the space": {"reset": lambda env, observation, info: (observation + 2, info)},
+    "reset in float64": {"reset": lambda env, observation, info: (observation.astype(float), info)},
     "no seed": {"own_reset": lambda base: lambda self, options=None: base.reset(self)},
     "no options": {"own_reset": lambda base: lambda self, seed=None: base.reset(self, seed=seed)},
     "ignores the seed": {"own_reset": lambda base: lambda self, **kwargs: base.reset(self)},
     "one fixed seed": {"own_reset": lambda base: lambda self, **kwargs: base.reset(self, seed=1)},
     "no generator": {"own_reset": lambda base: lambda self, **kwargs: (np.zeros(2, "f"), {})},
-    "unrepeatable reset": {"reset": lambda env, seen, info: (unrepeatable(env), info)},
+    "unrepeatable reset": {"reset": lambda env, observation, info: (unrepeatable(env), info)},
     "step returns a list": {"step": lambda env, *result: list(result)},
     "three values": {"step": lambda env, *result: result[:3]},
     "step without info": {"step": lambda env, *result: (*result[:4], None)},
-    "unrepeatable step": {"step": lambda env, seen, *rest: (unrepeatable(env), *rest)},
-    "unrepeatable reward": {"step": lambda env, seen, _, *rest: (seen, next(env.counter), *rest)},
+    "unrepeatable step": {"step": lambda env, observation, *rest: (unrepeatable(env), *rest)},
+    "unrepeatable reward": {
+        "step": lambda env, observation, _, *rest: (observation, next(env.counter), *rest)
+    },
     "unrepeatable info": {"step": lambda env, *result: (*result[:4], {"n": next(env.counter)})},
     "truncated at once": {"step": lambda env, *result: (*result[:3], True, {})},
     "reused observation": {"look": into_buffer},
@@ -118,11 +120,13 @@ WARNINGS = {
     "seed=None": {
         "own_reset": lambda base: lambda self, seed=1, options=None: base.reset(self, seed=seed)
     },
-    "within the observation space": {"step": lambda env, seen, *rest: (seen + 2, *rest)},
-    "finite number": {"step": lambda env, seen, _, *rest: (seen, np.inf, *rest)},
+    "within the observation space": {
+        "step": lambda env, observation, *rest: (observation + 2, *rest)
+    },
+    "finite number": {"step": lambda env, observation, _, *rest: (observation, np.inf, *rest)},
     "expected a bool": {"step": lambda env, *result: (*result[:2], 0, False, {})},
     "slightly different": {
-        "step": lambda env, seen, *rest: (unrepeatable(env) * np.float32(1e-6), *rest)
+        "step": lambda env, observation, *rest: (unrepeatable(env) * np.float32(1e-6), *rest)
     },
     "uint8": {"render": lambda self: np.zeros((2, 2, 3))},
     "render_fps": {"metadata": {"render_modes": ["rgb_array"]}},
@@ -166,10 +170,10 @@ def outcome(env):
 
 
 LATE_STEPS = {
-    "within the observation space": lambda env, seen, *rest: (seen + 2, *rest),
-    "finite number": lambda env, seen, _, *rest: (seen, np.nan, *rest),
-    "Draw only from self.np_random": lambda env, seen, *rest: (unrepeatable(env), *rest),
-    "Return a copy": lambda env, seen, *rest: (into_buffer(env), *rest),
+    "within the observation space": lambda env, observation, *rest: (observation + 2, *rest),
+    "finite number": lambda env, observation, _, *rest: (observation, np.nan, *rest),
+    "Draw only from self.np_random": lambda env, observation, *rest: (unrepeatable(env), *rest),
+    "Return a copy": lambda env, observation, *rest: (into_buffer(env), *rest),
     "expected a dict": lambda env, *result: (*result[:4], None),
 }
 
@@ -183,11 +187,13 @@ def test_a_fault_on_a_later_step_is_found(message, step):
 
 
 @given(st.integers(1, 6), st.booleans())
-def test_a_fault_on_a_later_reset_is_found(count, strays):
-    def late(env, seen, info):
-        return (seen + 2 if strays else unrepeatable(env)) if env.resets == count else seen, info
+def test_a_fault_on_a_later_reset_is_found(count, is_outside):
+    def late(env, observation, info):
+        return (
+            observation + 2 if is_outside else unrepeatable(env)
+        ) if env.resets == count else observation, info
 
-    assert ("within" if strays else "same seed") in outcome(faulty(gym, reset=late))
+    assert ("within" if is_outside else "same seed") in outcome(faulty(gym, reset=late))
 
 
 @pytest.mark.parametrize("env_id", ["CartPole-v1", "Pendulum-v1", "Taxi-v4", "Blackjack-v1"])
@@ -196,11 +202,6 @@ def test_our_envs_pass(env_id):
     env = gym.wrappers.RecordEpisodeStatistics(gym.make(env_id))
     check_env(env)
     assert env.episode_count > 0
-
-
-def test_a_gymnasium_env_is_named_as_such():
-    with pytest.raises(TypeError, match="built on gymnasium"):
-        check_env(sound(gymnasium)())
 
 
 @pytest.mark.parametrize(

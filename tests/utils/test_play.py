@@ -25,14 +25,14 @@ def test_held_keys_choose_the_action_across_episodes():
         [(pygame.KEYDOWN, pygame.K_a), (pygame.KEYUP, pygame.K_a)],
         [(pygame.KEYDOWN, pygame.K_ESCAPE)],
     ]
-    seen, env = [], car(max_episode_steps=3)
+    calls, env = [], car(max_episode_steps=3)
 
     def callback(before, after, action, reward, terminated, truncated, info):
-        seen.append((action, truncated, before in env.observation_space))
+        calls.append((action, truncated, before in env.observation_space))
         post(*script.pop(0))
 
     play(env, fps=1000, callback=callback, keys_to_action={"a": 0, "da": 2}, noop=1, zoom=0.5)
-    assert seen == [
+    assert calls == [
         (1, False, True),
         (0, False, True),
         (2, True, True),

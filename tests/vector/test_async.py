@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import sys
 import threading
 import time
 from functools import partial
@@ -18,21 +19,26 @@ from gymcore.vector import AsyncVectorEnv, SyncVectorEnv
 from tests.support.compare import assert_same, assert_same_run
 from tests.support.contract import BackendContract
 from tests.support.envs import SHOP, Sampling, Scripted
+from tests.support.processes import START_METHODS
 from tests.support.strategies import any_spaces
 
 
+@pytest.mark.exhaustive
 class TestAProcessEach(BackendContract):
     vectorization_mode, backend = "async", AsyncVectorEnv
 
 
+@pytest.mark.exhaustive
 class TestTwoWorkers(TestAProcessEach):
     vector_kwargs = {"num_workers": 2, "on_failure": "restart"}
 
 
+@pytest.mark.exhaustive
 class TestOneAtATimeThroughPipes(TestAProcessEach):
     vector_kwargs = {"shared_memory": False, "max_concurrency": 1, "num_workers": 2}
 
 
+@pytest.mark.exhaustive
 @settings(max_examples=30)
 @given(any_spaces, st.booleans(), st.integers(1, 3), st.sampled_from(["NextStep", "SameStep"]))
 def test_any_space_equals_sync(recipe, shared, workers, mode):
@@ -88,7 +94,9 @@ def test_envs_get_their_actions_uncast_and_may_keep_them():
         assert_same(envs.get_attr("actions"), sync.get_attr("actions"))
 
 
-@pytest.mark.parametrize("context", ["fork", "spawn", "forkserver"])
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("context", START_METHODS)
+@pytest.mark.smoke
 def test_start_methods_with_lambdas_plugins_and_ids_registered_at_run_time(site, context):
     site.install("extra")
     script = f"""
@@ -124,7 +132,7 @@ def test_start_methods_with_lambdas_plugins_and_ids_registered_at_run_time(site,
 
 
 def test_the_number_of_workers():
-    cores = len(os.sched_getaffinity(0))
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
     for given_number, expected in ((None, {5}), (2, {2}), (9, {5}), ("auto", range(1, cores + 1))):
         with AsyncVectorEnv([Scripted] * 5, num_workers=given_number) as envs:
             assert len({process.pid for process in envs.processes}) in expected
@@ -181,6 +189,7 @@ def test_differing_spaces():
         assert envs.observation_space.high.tolist() == [[1, 1], [2, 2]]
 
 
+@pytest.mark.smoke
 def test_large_messages_in_both_directions():
     large = np.arange(3_000_000)
     with AsyncVectorEnv([Scripted] * 3, timeout=60) as envs:
@@ -189,6 +198,7 @@ def test_large_messages_in_both_directions():
         assert (envs.step([0, 0, 0])[4]["large"] == large).all()
 
 
+@pytest.mark.linux
 def test_an_idle_pool_sleeps():
     def times_woken(process):
         with open(f"/proc/{process.pid}/schedstat") as statistics:
@@ -211,6 +221,7 @@ def test_workers_outlive_the_thread_that_made_them():
         assert envs.reset()[0].shape == (1, 2)
 
 
+@pytest.mark.linux
 def test_envs_are_closed_and_nothing_is_left_open(tmp_path):
     class Tidy(Scripted):
         def close(self):

@@ -22,6 +22,7 @@ from gymcore.vector import AsyncVectorEnv
 from tests.support.compare import assert_same
 from tests.support.contract import MODES, mask
 from tests.support.envs import Scripted
+from tests.support.processes import KILLED, START_METHODS, WINDOWS, die, kill
 from tests.support.site import ROOT
 
 
@@ -81,13 +82,20 @@ def hang():
 
 def segfault():
     faulthandler.disable()
+    if WINDOWS:  # where ctypes turns a crash in its own thread into an exception
+        ctypes.windll.kernel32.CreateThread(None, 0, ctypes.c_void_p(1), None, 0, None)
+        hang()
     ctypes.string_at(0)
+
+
+CRASH = "access violation" if WINDOWS else "SIGSEGV"
 
 
 @pytest.mark.parametrize("when", ["init", "reset", "step"])
 def test_an_exception_keeps_its_type_and_gains_its_env_and_traceback(when):
     with pytest.raises(KeyError, match=r"'lost'\n.*env 2") as caught:
         run(partial(throw, KeyError("lost")), when)
+    assert caught.value.env_index == 2
     assert "in maybe" in str(caught.value.__cause__)
 
 
@@ -107,6 +115,7 @@ class Prefixed(Exception):
         super().__init__(f"trouble: {text}")
 
 
+@pytest.mark.posix
 def test_exceptions_that_do_not_pickle_keep_their_type_and_text():
     class Local(Exception):
         pass
@@ -138,12 +147,12 @@ def test_an_exception_is_not_hidden_by_another_worker_that_hangs():
     envs.close(terminate=True)
 
 
-@pytest.mark.parametrize("when", ["init", "step"])
+@pytest.mark.parametrize("when", ["init", pytest.param("step", marks=pytest.mark.smoke)])
 @pytest.mark.parametrize(
     ("fault", "how"),
     [
-        (lambda: os.kill(os.getpid(), signal.SIGKILL), "SIGKILL"),
-        (segfault, "SIGSEGV"),
+        (die, f"status {KILLED}" if WINDOWS else "SIGKILL"),
+        (segfault, CRASH),
         (lambda: os._exit(3), "status 3"),
         (lambda: sys.exit(4), "status 4"),
     ],
@@ -158,11 +167,12 @@ def test_a_death_is_reported_while_another_worker_is_busy_and_again_afterwards()
     envs.reset()
     envs.processes[1].kill()
     for call in (lambda: envs.step([0, 0]), envs.reset, envs.render):
-        with pytest.raises(WorkerError, match=r"env 1 .*SIGKILL"):
+        with pytest.raises(WorkerError, match=f"env 1 .*{'SIGTERM' if WINDOWS else 'SIGKILL'}"):
             call()
     envs.close(terminate=True)
 
 
+@pytest.mark.posix
 def test_a_death_is_seen_though_the_envs_own_child_holds_the_socket():
     def leave_a_child():
         libc = ctypes.CDLL(None)
@@ -175,12 +185,17 @@ def test_a_death_is_seen_though_the_envs_own_child_holds_the_socket():
         run(leave_a_child, timeout=2.5)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("when", ["init", "reset", "step"])
-def test_the_timeout_bounds_every_call_and_close_is_prompt(when):
-    start = time.monotonic()
+def test_the_timeout_bounds_every_call_and_close_is_prompt(when, tmp_path):
+    def note_and_hang():
+        (tmp_path / "hung").touch()  # not before, as a spawned worker may be slow to start
+        hang()
+
     with pytest.raises(multiprocessing.TimeoutError, match="envs 2 to 3"):
-        run(hang, when, timeout=0.5)
-    assert time.monotonic() - start < 0.5 + 3 + (2 if when == "init" else 0) + 1
+        run(note_and_hang, when, timeout=0.5)
+    start = (tmp_path / "hung").stat().st_mtime
+    assert time.time() - start < 0.5 + 3 + (2 if when == "init" else 0) + 1
 
 
 def test_a_late_answer_is_never_taken_for_the_next():
@@ -195,6 +210,8 @@ def test_a_late_answer_is_never_taken_for_the_next():
         assert envs.get_attr("time") == (0,) * 4
 
 
+@pytest.mark.exhaustive
+@pytest.mark.posix
 def test_a_frozen_worker_blocks_neither_a_large_message_nor_close():
     envs = AsyncVectorEnv([Scripted] * 2, timeout=0.5)
     os.kill(envs.processes[0].pid, signal.SIGSTOP)
@@ -228,20 +245,21 @@ def test_a_batch_of_the_wrong_length_reaches_no_env():
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"observe": lambda env: np.zeros(1)}, r"env 1: observation: expected shape \(2,\)"),
-        ({"info": {"lock": threading.Lock()}}, "info of env 1 cannot be pickled"),
-        ({"info": {"function": lambda: 0}}, "info of env 1 cannot be pickled"),
+        (lambda: {"observe": lambda _: np.zeros(1)}, r"env 1: observation: expected shape \(2,\)"),
+        (lambda: {"info": {"lock": threading.Lock()}}, "info of env 1 cannot be pickled"),
+        (lambda: {"info": {"function": lambda: 0}}, "info of env 1 cannot be pickled"),
     ],
 )
 def test_what_cannot_be_delivered_names_its_env(arguments, message, shared):
-    builders = [Scripted, partial(Scripted, **arguments)]
+    builders = [Scripted, lambda: Scripted(**arguments())]
     with (
-        AsyncVectorEnv(builders, shared, context="fork", num_workers=1) as envs,
+        AsyncVectorEnv(builders, shared, num_workers=1) as envs,
         pytest.raises(gym.error.Error, match=message),
     ):
         envs.reset()
 
 
+@pytest.mark.posix
 def test_without_room_for_shared_memory_it_falls_back_to_pipes(site):
     site.run("""
         import resource
@@ -282,7 +300,7 @@ def is_running(pid):
         return False
 
 
-@pytest.fixture(params=["fork", "spawn", "forkserver"])
+@pytest.fixture(params=START_METHODS)
 def stuck_program(request):
     command = [sys.executable, "-c", textwrap.dedent(PARENT), request.param]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -294,6 +312,7 @@ def stuck_program(request):
         parent.kill()
 
 
+@pytest.mark.linux
 def test_no_worker_outlives_a_killed_parent(stuck_program):
     parent, workers = stuck_program
     # Memory without a name goes with its last process.
@@ -305,6 +324,8 @@ def test_no_worker_outlives_a_killed_parent(stuck_program):
         time.sleep(0.01)
 
 
+@pytest.mark.exhaustive
+@pytest.mark.linux
 def test_ctrl_c_gives_one_traceback(stuck_program):
     parent, workers = stuck_program
     os.killpg(parent.pid, signal.SIGINT)
@@ -324,8 +345,12 @@ def surviving(mode="NextStep", **options):
 STILL, SECOND = np.zeros((4, 1), np.float32), [False, False, True, True]
 
 
-def lose_second(envs, blow=signal.SIGKILL):
-    os.kill(envs.processes[1].pid, blow)
+def freeze(process):
+    os.kill(process.pid, signal.SIGSTOP)
+
+
+def lose_second(envs, blow=kill):
+    blow(envs.processes[1])
     with pytest.warns(UserWarning, match="envs 2 to 3.*replaced"):
         return envs.step(STILL)
 
@@ -361,17 +386,20 @@ def test_a_lost_workers_envs_are_truncated_and_then_follow_the_autoreset_mode(mo
         assert_same(envs.step(STILL)[0][:2], plain.step(STILL)[0][:2])
 
 
+@pytest.mark.exhaustive
+@pytest.mark.posix
 def test_new_seeds_are_reproducible_and_never_repeat():
     def seeds(blow):
         with surviving("SameStep", timeout=1) as envs:
             envs.reset(seed=7)
             return [lose_second(envs, blow) and envs.np_random_seed[2:] for _ in range(2)]
 
-    killed = seeds(signal.SIGKILL)
-    assert killed == seeds(signal.SIGSTOP)
+    killed = seeds(kill)
+    assert killed == seeds(freeze)
     assert len({7, 8, 9, 10, *killed[0], *killed[1]}) == 8
 
 
+@pytest.mark.smoke
 def test_a_new_worker_gets_the_attributes_that_were_set():
     with surviving() as envs:
         envs.set_attr("g", [1, 2, 3, 4])
@@ -400,7 +428,7 @@ def test_max_restarts_ends_a_crash_loop_with_its_cause(when):
             envs.step([0] * 4)
 
     with third_of_four(segfault, when, on_failure="restart", max_restarts=3) as envs:
-        with pytest.raises(WorkerError, match=r"max_restarts=3.*SIGSEGV"):
+        with pytest.raises(WorkerError, match=f"max_restarts=3.*{CRASH}"):
             play(envs)
         assert envs.restarts == 3
 
@@ -410,6 +438,7 @@ def test_an_exception_is_not_a_lost_worker():
         run(partial(throw, ValueError("bad")), on_failure="restart")
 
 
+@pytest.mark.exhaustive
 @pytest.mark.filterwarnings("ignore:.*being replaced")
 @pytest.mark.parametrize(("fault", "restarts"), [(hang, 1), (segfault, 2)])
 def test_a_call_that_always_fails_does_not_use_up_the_restarts(fault, restarts):
@@ -423,3 +452,83 @@ def test_a_call_that_always_fails_does_not_use_up_the_restarts(fault, restarts):
             envs.call("misbehave")
         assert envs.restarts == restarts
         assert envs.step([0])[4]["worker_failed"].all()
+
+
+@pytest.mark.exhaustive
+def test_a_reset_revives_the_batch_wherever_ctrl_c_lands(site):
+    site.run("""
+        import itertools
+
+        def interrupt_at(count):
+            instructions = itertools.count()
+            def trace(frame, event, argument):
+                frame.f_trace_opcodes = True
+                if "distributed" in frame.f_code.co_filename and next(instructions) == count:
+                    raise KeyboardInterrupt
+                return trace
+            sys.settrace(trace)
+
+        sys.unraisablehook = id  # a generator that is being closed swallows its interrupt
+        for env_id in ("CartPole-v1", "Taxi-v4"):  # only Taxi's answers have bodies
+            with gym.make_vec(env_id, 2, "async") as envs:
+                expected, interrupts = envs.reset(seed=0)[0].tolist(), 0
+                for count in range(1800):
+                    try:
+                        interrupt_at(count)
+                        envs.step(envs.action_space.sample())
+                        sys.settrace(None)
+                    except KeyboardInterrupt:
+                        interrupts += 1
+                        assert envs.reset(seed=0)[0].tolist() == expected
+                assert 200 < interrupts < 1800
+    """)
+
+
+@pytest.mark.posix
+def test_the_limit_on_open_files_is_raised_or_named(site):
+    site.run("""
+        import resource
+        resource.setrlimit(resource.RLIMIT_NOFILE, (40, 200))
+        with gym.make_vec("CartPole-v1", 12, "async") as envs:
+            envs.reset()
+        resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
+        with raises(OSError):
+            gym.make_vec("CartPole-v1", 12, "async")
+        assert "num_workers" in raises.error.__notes__[0]
+    """)
+
+
+@pytest.mark.parametrize("method", [each for each in START_METHODS if each != "fork"])
+def test_a_script_without_a_main_guard_is_told_so(site, method):
+    script = (
+        f"import gymcore\ngymcore.make_vec('CartPole-v1', 1, 'async', {{'context': {method!r}}})"
+    )
+    done = site.python(str(site.write("unguarded.py", script)))
+    assert 'under `if __name__ == "__main__":`' in done.stderr.splitlines()[-1]
+
+
+class SlowToSet(Scripted):
+    """Refuses a negative level, and takes `delay` seconds over any level beyond 1."""
+
+    def __init__(self, delay):
+        super().__init__()
+        self.delay, self._level = delay, 0
+
+    @property
+    def level(self):
+        return self._level
+
+    @level.setter
+    def level(self, level):
+        time.sleep(self.delay * (abs(level) > 1))
+        if level < 0:
+            raise ValueError("level: expected at least 0")
+        self._level = level
+
+
+def test_a_refused_set_attr_is_undone_in_workers_that_answer_late():
+    with AsyncVectorEnv([partial(SlowToSet, delay) for delay in (0, 1.5, 1.5)]) as envs:
+        envs.set_attr("level", 1)
+        with pytest.raises(ValueError, match="level"):
+            envs.set_attr("level", [-2, 2, -2])
+        assert envs.get_attr("level") == (1, 1, 1)

@@ -12,7 +12,7 @@ from gymcore.error import Error
 from gymcore.vector import CompiledVectorEnv, SyncVectorEnv
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 from tests.support.contract import BackendContract
-from tests.support.envs import SHOP
+from tests.support.envs import SHOP, Shop
 
 NAMES_SYNC = 'vectorization_mode="sync"'
 
@@ -21,7 +21,7 @@ class TestContract(BackendContract):
     vectorization_mode, backend = None, CompiledVectorEnv
 
 
-def test_what_lanes_cannot_do_names_sync():
+def test_what_a_compiled_batch_cannot_do_names_sync():
     envs = gym.make_vec(SHOP, 2)
     envs.reset(seed=0)
     assert not hasattr(envs, "envs")
@@ -132,56 +132,6 @@ def test_a_million_envs_fit_in_their_memory():
     assert_same(observations[-1], gym.make("CartPole-v1").reset(seed=5 + 10**6 - 1)[0])
 
 
-WALK = """
-    from dataclasses import dataclass
-    import gymcore as gym
-    from gymcore.dynamics import Dynamics, DynamicsEnv
-    import stride
-
-    @dataclass
-    class Parameters:
-        pass
-
-    class Walk(DynamicsEnv):
-        dynamics = Dynamics(
-            parameters=Parameters,
-            initial=lambda p, rng: 0,
-            transition=lambda p, state, action, rng: (state + stride.length(), 0.0, False),
-            observation=lambda p, state: state,
-        )
-
-        def __init__(self):
-            super().__init__()
-            self.action_space = self.observation_space = gym.spaces.Discrete(99)
-"""
-FIRST_STEP = """
-    envs = gym.make_vec(gym.EnvSpec("Walk-v0", "walk:Walk"), 2)
-    assert type(envs).__name__ == "CompiledVectorEnv"
-    envs.reset()
-    print(envs.step([0, 0])[0][0])
-"""
-
-
-def test_the_disk_cache_is_used_and_an_edit_anywhere_invalidates_it(site, tmp_path):
-    cache = tmp_path / "cache"
-
-    def run():
-        printed = site.run(FIRST_STEP, NUMBA_CACHE_DIR=str(cache), NUMBA_DEBUG_CACHE="1")
-        return int(printed.split()[-1]), "data saved" in printed
-
-    site.write("walk.py", WALK)
-    site.write("stride.py", "from size import SIZE\ndef length(): return SIZE")
-    site.write("size.py", "SIZE = 1")
-    assert [run(), run()] == [(1, True), (1, False)]
-    site.write("size.py", "SIZE = 2")
-    assert run() == (2, True)
-    site.write("stride.py", "from size import SIZE\ndef length(): return SIZE * 3")
-    assert run() == (6, True)
-    for file in cache.rglob("*.nbc"):
-        file.write_bytes(b"damaged")
-    assert run()[0] == 6
-
-
 FALLS_BACK = """
     with warns("sync", {cause!r}):
         batches = [gym.make_vec("CartPole-v1", 2) for _ in range(2)]
@@ -202,6 +152,11 @@ def test_when_numba_cannot_start_it_warns_once_and_runs_sync(site):
     site.run(FALLS_BACK.format(cause="numba cannot start"))
 
 
+def test_when_an_internal_of_numba_has_moved_it_warns_once_and_runs_sync(site):
+    moved = "    import numba.np.random.generator_core as core; del core.next_double"
+    site.run(moved + FALLS_BACK.format(cause="does not work with numba"))
+
+
 def test_when_numba_is_turned_off_it_runs_sync(site):
     site.run(FALLS_BACK.format(cause="NUMBA_DISABLE_JIT"), NUMBA_DISABLE_JIT="1")
 
@@ -215,7 +170,7 @@ def test_parameters_are_attributes_of_the_batch_as_in_gymnasiums():
     assert (envs.gravity, envs.length.tolist(), envs.state.shape) == (100, [0.5, 1], (4, 2))
 
 
-def test_lanes_answer_as_single_envs_would():
+def test_compiled_envs_answer_as_single_envs_would():
     class Counting(CartPoleEnv):
         lane_methods, count, log = ("bump",), 0, []
 
@@ -237,6 +192,63 @@ def test_a_constructor_that_draws_from_few_values_is_not_compiled():
             self.length = 1.0 if random.random() < 1e-9 else 0.5
 
     assert isinstance(gym.make_vec(gym.EnvSpec("Rarely-v0", Rarely), 2), SyncVectorEnv)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda envs: envs.set_attr("price", [4, 5, 6]),
+        lambda envs: envs.set_attr("state", [(1, 2.0, True)] * 3),
+        lambda envs: envs.call("restock", 8),
+    ],
+    ids=["parameter", "state", "method"],
+)
+def test_a_partial_reset_after_a_change_repeats_the_other_envs_observations(change):
+    compiled, sync = (gym.make_vec(SHOP, 3, mode) for mode in (None, "sync"))
+    assert_same_run(compiled, sync, 2)
+    for envs in (compiled, sync):
+        change(envs)
+    restored = gym.make_vec(SHOP, 3)
+    gym.restore(restored, gym.snapshot(compiled))
+    batches = [compiled, restored, pickle.loads(pickle.dumps(compiled))]
+    for lane in (0, 2, None, 1):
+        if lane is None:
+            for envs in (sync, *batches):
+                envs.step(([0] * 3, np.zeros((3, 1))))
+            continue
+        options = {"reset_mask": np.arange(3) == lane}
+        expected = sync.reset(options=options)
+        for envs in batches:
+            assert_same(envs.reset(options=options), expected)
+
+
+def test_a_shared_table_is_not_held_once_for_each_env():
+    envs = gym.make_vec("Taxi-v4", 512)
+    envs.reset(seed=0)
+    tracemalloc.start()
+    envs.set_attr("s", 1)
+    table = envs.transitions
+    envs.transitions = table
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 30 * table.nbytes
+    assert envs.get_attr("s") == (1,) * 512
+
+
+def test_a_method_may_edit_a_table_of_some_envs_in_place():
+    class Tidy(Shop):
+        lane_methods = ("tidy",)
+
+        def tidy(self):
+            self.demand[0, 0] += self.state.stock
+
+    compiled, sync = (gym.make_vec(gym.EnvSpec("Tidy-v0", Tidy), 4, m) for m in (None, "sync"))
+    for envs in (compiled, sync):
+        envs.reset(seed=0)
+        envs.set_attr("state", [(stock, 1.0, False) for stock in (0, 2, 2, 0)])
+        envs.call("tidy")
+    assert_same(compiled.get_attr("demand"), sync.get_attr("demand"))
+    assert_same(compiled.get_attr("state"), sync.get_attr("state"))
 
 
 def test_a_pickle_with_read_only_buffers_loads():

@@ -24,6 +24,7 @@ def both(env, count, **options):
     ]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("env_id", [*VECTORISED, "MountainCar-v0", "MountainCarContinuous-v0"])
 def test_one_step_is_within_a_millionth(env_id):
     fast, exact = both(env_id, 203, autoreset_mode="SameStep")
@@ -59,6 +60,7 @@ def first_returns(envs, seed):
     return np.sort(returns)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("env_id", VECTORISED)
 def test_returns_have_the_same_distribution(env_id):
     count = 2000
@@ -79,11 +81,13 @@ def test_autoreset_and_time_limits_are_as_in_an_exact_batch(mode):
     )
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("env", [SHOP, "Blackjack-v1"], ids=["Shop", "Blackjack"])
 def test_rules_that_do_not_vectorise_still_run(env):
     assert_same_run(*both(env, 5, autoreset_mode="SameStep"), 30, rtol=1e-6)
 
 
+@pytest.mark.exhaustive
 def test_a_parameter_that_was_compiled_in_can_still_change():
     fast, exact = both("CartPole-v1", 2)
     for envs in (fast, exact):
@@ -133,7 +137,8 @@ def dial(transition):
     return envs
 
 
-def test_the_stand_ins_are_accurate_for_angles_up_to_a_million():
+@pytest.mark.exhaustive
+def test_the_replacements_are_accurate_for_angles_up_to_a_million():
     rng = np.random.default_rng(0)
     angles, places = (
         rng.normal(size=1000) * 10 ** rng.uniform(-9, 6, 1000),
@@ -145,7 +150,7 @@ def test_the_stand_ins_are_accurate_for_angles_up_to_a_million():
 
 
 @pytest.mark.parametrize("transition", [turn, search])
-def test_a_stray_index_raises(transition):
+def test_an_index_out_of_bounds_raises(transition):
     actions = np.zeros((1000, 2))
     actions[500, 1] = 9
     with pytest.raises(IndexError):
@@ -160,6 +165,7 @@ def test_the_options_are_checked_and_give_way_to_sync():
     assert envs.single_action_space == Discrete(2)
 
 
+@pytest.mark.exhaustive
 def test_the_kernels_use_vector_instructions_and_leave_exact_ones_exact(site, tmp_path):
     printed = site.run(
         f"""

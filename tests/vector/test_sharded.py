@@ -2,9 +2,7 @@
 
 import copy
 import functools
-import os
 import pickle
-import signal
 import threading
 import time
 
@@ -26,9 +24,11 @@ from gymcore.error import (
 from gymcore.spaces import Box, Dict, Discrete, Graph, OneOf, Sequence, Text, Tuple
 from gymcore.vector import SyncVectorEnv
 from gymcore.vector.sharded import Hosts, Shard, ShardedVectorEnv
+from tests.classes.shop import SPEC
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 from tests.support.contract import MODES, BackendContract, mask
 from tests.support.envs import SHOP, Sampling, Scripted, Shop
+from tests.support.processes import kill
 
 COMPILED, SYNC = "CompiledVectorEnv", "SyncVectorEnv"
 REPLACED = pytest.mark.filterwarnings("ignore:.*being replaced")
@@ -120,14 +120,17 @@ def build(spec, num_envs, wrappers, fast=True, **options):
 """
 
 
+@pytest.mark.exhaustive
 class TestCompiledShards(Contract):
     vector_kwargs = {"num_workers": 2}
 
 
+@pytest.mark.exhaustive
 class TestOneShardForEachEnv(Contract):
     vector_kwargs = {"num_workers": 5}
 
 
+@pytest.mark.exhaustive
 class TestShardsOfSingleEnvs(Contract):
     vector_kwargs = {"num_workers": 2, "fast": False}
 
@@ -135,6 +138,7 @@ class TestShardsOfSingleEnvs(Contract):
 # Results
 
 
+@pytest.mark.exhaustive
 @MODES
 @pytest.mark.parametrize("env", ["Acrobot-v1", "Blackjack-v1", "FrozenLake-v1"])
 def test_any_number_of_shards_equals_sync_with_one_message_each_a_step(env, mode):
@@ -203,6 +207,7 @@ def test_a_step_in_two_halves():
 # Between the fast batch and single envs
 
 
+@pytest.mark.exhaustive
 @MODES
 @pytest.mark.parametrize("env", [SHOP, "FrozenLake-v1", "Pendulum-v1"], ids=["Shop", "Lake", "Pen"])
 def test_snapshots_pass_between_any_workers_and_backends_and_stay_compiled(env, mode, tmp_path):
@@ -248,7 +253,7 @@ class Auditable(Shop):
         return self.audits
 
 
-def test_what_lanes_refuse_is_done_on_single_envs_which_then_become_lanes_again():
+def test_what_compiled_envs_refuse_is_done_on_single_envs_which_then_compile_again():
     spec = gym.EnvSpec("Auditable-v0", Auditable, max_episode_steps=7)
     envs, sync = sharded(spec), gym.make_vec(spec, 4, "sync")
     assert_same_run(envs, sync, 3)
@@ -269,7 +274,7 @@ def test_what_lanes_refuse_is_done_on_single_envs_which_then_become_lanes_again(
         ),
     ],
 )
-def test_a_shard_that_lanes_cannot_hold_stays_on_single_envs(name, values):
+def test_a_shard_that_cannot_be_compiled_stays_on_single_envs(name, values):
     options = {"autoreset_mode": "SameStep"}
     envs, sync = sharded(SHOP, **options), gym.make_vec(SHOP, 4, "sync", options)
     assert_same_run(envs, sync, 1)
@@ -334,6 +339,7 @@ def test_an_exception_keeps_its_type_and_names_its_env_and_a_reset_revives_the_b
     envs.reset()
     with pytest.raises(KeyError, match="snapped") as caught:
         envs.step([0, 0, 0, 1])
+    assert caught.value.env_index == 3
     assert caught.value.__notes__ == [
         "Raised by env 3 of the batch.",
         "It came from the worker of envs 2 to 3 (host 1).",
@@ -410,6 +416,7 @@ def test_a_late_shard_times_out_and_a_reset_revives_the_batch(hosts):
         envs.close(timeout=0.01)
 
 
+@pytest.mark.exhaustive
 @MODES
 @REPLACED
 @pytest.mark.parametrize("wrappers", [[], ["ClipAction"]], ids=["lanes", "singles"])
@@ -421,7 +428,7 @@ def test_restarts_give_the_results_of_async(hosts, mode, wrappers):
 
         def lose(place, hang=False):
             hosts.hung.add(place) if hang else hosts.shards.pop(place)
-            os.kill(workers.processes[place].pid, signal.SIGKILL)
+            kill(workers.processes[place])
 
         for each in (envs, workers):
             each.set_attr("g", [1, 2, 3, 4])
@@ -454,6 +461,7 @@ def test_an_attribute_that_is_set_after_a_restart_is_in_snapshots(hosts):
     assert new.get_attr("label") == ("kept",) * 4
 
 
+@pytest.mark.exhaustive
 @REPLACED
 @pytest.mark.parametrize(("hangs", "restarts"), [(True, 1), (False, 2)], ids=["hang", "crash"])
 @pytest.mark.parametrize("command", ["call", "set_attr", "save"])
@@ -489,3 +497,14 @@ def test_a_replacement_that_dies_is_replaced_up_to_max_restarts(hosts):
     hosts.stillborn = 1
     with pytest.raises(WorkerError, match=r"max_restarts=3.*it is gone"):
         envs.step([0] * 4)
+
+
+def test_a_compilable_class_moves_to_single_envs_for_a_snapshot_and_back():
+    envs, sync = sharded(SPEC), gym.make_vec(SPEC, 4, "sync")
+    assert_same_run(envs, sync, 5)
+    saved, saved_sync = gym.snapshot(envs), gym.snapshot(sync)
+    assert_same_from_here(envs, sync, 7)
+    gym.restore(envs, saved)
+    gym.restore(sync, saved_sync)
+    assert_same_from_here(envs, sync, 20)
+    assert set(envs.local_backends()) == {COMPILED}

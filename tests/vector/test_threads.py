@@ -18,6 +18,7 @@ def batch(env="CartPole-v1", count=333, **options):
     return gym.make_vec(env, count, vector_kwargs=options, max_episode_steps=12)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
 @pytest.mark.parametrize(
     ("env", "precision"), [("CartPole-v1", "exact"), (SHOP, "exact"), ("CartPole-v1", "fast")]
@@ -33,9 +34,10 @@ def test_results_do_not_depend_on_the_threads(env, precision, mode):
         assert_same(many.get_attr("full_state"), one.get_attr("full_state"))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("count", [4096, 6147, 8191])
 @pytest.mark.parametrize("precision", ["exact", "fast"])
-def test_a_long_span_equals_short_ones_when_all_lanes_end_at_once(precision, count):
+def test_a_long_span_equals_short_ones_when_all_envs_end_at_once(precision, count):
     long, short = (batch(count=count, num_threads=n, precision=precision) for n in (1, 7))
     assert_same_run(long, short, 16)
 
@@ -50,7 +52,7 @@ def test_only_a_large_batch_takes_more_threads_by_itself():
     assert min(2, usable_cores()) <= large.num_threads <= usable_cores()
 
 
-def test_a_bad_action_in_the_last_share_moves_no_lane():
+def test_a_bad_action_in_the_last_share_moves_no_env():
     envs, twin = batch(num_threads=3), batch(num_threads=1)
     assert_same_run(envs, twin, 2)
     with pytest.raises(InvalidAction, match=r"actions\[332\]"):
@@ -86,6 +88,7 @@ def meet(count):
     return split_across_threads(lambda *span: (barrier.wait(), span)[1], 10, count)
 
 
+@pytest.mark.posix
 def test_threads_work_after_a_fork():
     envs, twin = batch(num_threads=2), batch(num_threads=1)
     assert_same_run(envs, twin, 3)

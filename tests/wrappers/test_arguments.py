@@ -2,7 +2,6 @@
 
 import inspect
 
-import gymnasium
 import pytest
 
 import gymcore as gym
@@ -14,13 +13,13 @@ KINDS = ["Action", "Observation", "Reward"]
 
 
 @pytest.mark.parametrize("name", [*transform_action.__all__, *transform_observation.__all__])
-def test_an_env_of_gymnasiums_is_named_as_the_cause(name):
+def test_what_is_no_env_is_named_as_the_cause(name):
     wrapper = getattr(wrappers, name)
     _, *parameters = inspect.signature(wrapper).parameters.values()
     needed = [each.name for each in parameters if each.default is each.empty]
     arguments = {each: abs if each == "func" else None for each in needed}
-    with pytest.raises(InvalidType, match=f"{name} env: expected a gymcore.Env.* on gymnasium"):
-        wrapper(gymnasium.make("Pendulum-v1"), **arguments)
+    with pytest.raises(InvalidType, match=f"{name} env: expected a gymcore.Env.*Pendulum"):
+        wrapper("Pendulum-v1", **arguments)
 
 
 @pytest.mark.parametrize("prefix", ["Transform", "VectorizeTransform"])

@@ -64,17 +64,34 @@ def between(box, share):
 def test_rescaled_observations_span_their_new_space(box, bounds):
     env = wrappers.RescaleObservation(Scripted(space=box), *bounds)
     for value, expected in ((box.low, bounds[0]), (box.high, bounds[1])):
-        seen = env.observation(value)
-        assert seen in env.observation_space
-        np.testing.assert_allclose(seen, expected, atol=1e-3 * (bounds[1] - bounds[0]))
+        observation = env.observation(value)
+        assert observation in env.observation_space
+        np.testing.assert_allclose(observation, expected, atol=1e-3 * (bounds[1] - bounds[0]))
 
 
 @given(bounded_boxes(), st.floats(-1, 1))
+@pytest.mark.smoke
 def test_rescaled_actions_stay_in_the_envs_space(box, push):
     env = wrappers.RescaleAction(Recorder(box), -1, 1)
     env.step(np.array([push, 1], env.action_space.dtype))
     assert env.unwrapped.received in box
     assert env.unwrapped.received[1] >= between(box, 0.999)[1]
+
+
+@pytest.mark.parametrize("longdouble", [np.longdouble, np.float64], ids=["native", "as on Windows"])
+@pytest.mark.parametrize("new", [1.0, 1e-300, 1e300])
+@pytest.mark.parametrize("old", [1e-300, 1.7e308, np.finfo(float).max, np.iinfo(np.int64).max])
+def test_extreme_boxes_rescale_whatever_a_long_double_is(monkeypatch, longdouble, old, new):
+    monkeypatch.setattr(np, "longdouble", longdouble)
+    box = Box(-old, old, (3,), np.asarray(old).dtype)
+    new = new if box.dtype.kind == "f" else 1.0
+    ours, theirs = np.array([-new, new / 2, new]), np.array([-old, old / 2, old], float)
+    env = wrappers.RescaleAction(Recorder(box), -new, new)
+    env.step(ours.astype(env.action_space.dtype))
+    assert env.unwrapped.received in box
+    np.testing.assert_allclose(env.unwrapped.received, theirs, 1e-6)
+    observer = wrappers.RescaleObservation(Scripted(space=box), -new, new)
+    np.testing.assert_allclose(observer.observation(env.unwrapped.received), ours, 1e-6)
 
 
 @given(NARROW, st.sampled_from([wrappers.RepeatAction, wrappers.MaxAndSkipObservation]))
@@ -248,8 +265,9 @@ def test_arguments_reach_each_env_of_a_batch(size, chance, gravity, padding):
 # A twin for batches that drifts from the single env's wrapper
 
 
+@pytest.mark.exhaustive
 @given(fixed_spaces | array_products, st.sampled_from(["NextStep", "SameStep", "Disabled"]))
-def test_twins_agree_on_any_space(recipe, mode):
+def test_vector_wrappers_agree_on_any_space(recipe, mode):
     for name, args in (("FlattenObservation", ()), ("FrameStackObservation", (2,))):
 
         def batch(wrap):

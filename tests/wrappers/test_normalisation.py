@@ -90,6 +90,7 @@ def test_a_nan_does_not_poison_the_statistics():
     assert np.isfinite(env.step(0)[1])
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("without_numba", ["0", "1"])
 def test_a_tall_batch_is_normalised_accurately(site, without_numba):
     site.run(
@@ -120,6 +121,7 @@ def test_a_tall_batch_is_normalised_accurately(site, without_numba):
     )
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
 def test_the_compiled_loops_of_a_tall_batch_equal_numpys(mode):
     def build(rewards):

@@ -98,8 +98,8 @@ def test_episode_statistics(inner):
 
 
 def test_discretizers_revert():
-    seen = wrappers.DiscretizeObservation(gym.make("Pendulum-v1"), (2, 4, 8))
-    low, high = seen.revert_observation(seen.observation(np.float32([0.5, -0.7, 3])))
+    binned = wrappers.DiscretizeObservation(gym.make("Pendulum-v1"), (2, 4, 8))
+    low, high = binned.revert_observation(binned.observation(np.float32([0.5, -0.7, 3])))
     assert (low.tolist(), high.tolist()) == ([0, -1, 2], [1, -0.5, 4])
     acting = wrappers.DiscretizeAction(gym.make("Pendulum-v1"), 4)
     assert [acting.revert_action(acting.action(k) + 0.4) for k in range(4)] == [0, 1, 2, 3]
@@ -160,10 +160,11 @@ def test_bad_arguments_raise_what_gymnasium_raises(name, args):
 
 
 def test_every_gymnasium_wrapper_is_here():
-    assert set(wrappers.__all__) == set(gymnasium.wrappers.__all__)
+    assert set(wrappers.__all__) == {*gymnasium.wrappers.__all__, "LinearReward"}
     assert set(wrappers.vector.__all__) == {
         *gymnasium.wrappers.vector.__all__,
         "FrameStackObservation",
+        "LinearReward",
     }
 
 

@@ -30,10 +30,11 @@ def batch(env="CartPole-v1", mode="NextStep", backend=None, library=gym, **kwarg
     )
 
 
+@pytest.mark.exhaustive
 @twins
 @MODES
 @BACKENDS
-def test_a_twin_equals_the_single_wrapper_on_each_env(env, name, kwargs, mode, backend):
+def test_a_vector_wrapper_equals_the_single_wrapper_on_each_env(env, name, kwargs, mode, backend):
     outside = getattr(vector, name)(batch(env, mode, backend), **kwargs)
     inside = batch(env, mode, wrappers=[lambda env: getattr(wrappers, name)(env, **kwargs)])
     assert (outside.observation_space, outside.action_space) == (
@@ -55,6 +56,7 @@ def test_a_twin_equals_the_single_wrapper_on_each_env(env, name, kwargs, mode, b
     outside.close()
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("env", "name", "kwargs"),
     [
@@ -72,7 +74,7 @@ def test_specs_and_copies_rebuild_the_stack(env, name, kwargs):
 
 
 @MODES
-def test_image_twins(mode):
+def test_image_vector_wrappers(mode):
     def images(wrap):
         return SyncVectorEnv(
             [lambda: wrap(Sampling(Box(0, 255, (6, 8, 3), np.uint8)))] * 2, autoreset_mode=mode
@@ -127,7 +129,7 @@ def test_a_bad_action_is_refused_before_it_is_clipped():
 
 def test_transforms_of_whole_batches():
     envs = vector.TransformObservation(
-        batch(), lambda seen: seen[:, :1], single_observation_space=Box(-5, 5)
+        batch(), lambda observation: observation[:, :1], single_observation_space=Box(-5, 5)
     )
     envs = vector.TransformReward(
         vector.TransformAction(envs, lambda actions: 1 - actions), np.negative
@@ -154,6 +156,7 @@ def test_normalisation_equals_gymnasiums(name, mode):
     assert_same_run(ours, theirs, 40, rtol=1e-5)
 
 
+@pytest.mark.exhaustive
 @MODES
 @BACKENDS
 def test_statistics_follow_each_env_through_any_calls(mode, backend):

@@ -12,9 +12,11 @@ from gymcore.vector import SyncVectorEnv
 from gymcore.wrappers import RecordVideo, RenderCollection, vector
 from tests.support.contract import MODES
 from tests.support.envs import Scripted
+from tests.support.processes import WINDOWS
+from tests.support.videos import frames_of
 
 
-class Film(Scripted):
+class Fading(Scripted):
     """Its frames are of an odd size, and get brighter by 20 a step."""
 
     def __init__(self, **kwargs):
@@ -26,7 +28,7 @@ class Film(Scripted):
 
 def decode(path):
     with av.open(f"file:{path}") as container:
-        return [frame.to_ndarray(format="rgb24") for frame in container.decode(video=0)]
+        return frames_of(container)
 
 
 def times(folder):
@@ -45,7 +47,7 @@ def play(env, episodes):
 
 
 def test_chosen_episodes_become_files_that_browsers_play(tmp_path):
-    with RecordVideo(Film(), tmp_path, lambda n: n % 2 == 0, name_prefix="run", fps=12.5) as env:
+    with RecordVideo(Fading(), tmp_path, lambda n: n % 2 == 0, name_prefix="run", fps=12.5) as env:
         play(env, 3)
     assert times(tmp_path) == {f"run-episode-{n}.mp4": [0, 1, 2, 3] for n in (0, 2)}
     path = tmp_path / "run-episode-0.mp4"
@@ -58,7 +60,7 @@ def test_chosen_episodes_become_files_that_browsers_play(tmp_path):
 
 
 def test_a_step_trigger_and_a_length_span_episodes(tmp_path):
-    with RecordVideo(Film(), tmp_path, step_trigger=lambda n: n == 1, video_length=3) as env:
+    with RecordVideo(Fading(), tmp_path, step_trigger=lambda n: n == 1, video_length=3) as env:
         play(env, 3)
     assert times(tmp_path) == {"rl-video-step-1.mp4": [2, 3, 0, 1]}
 
@@ -74,19 +76,19 @@ def test_colours_survive(tmp_path):
     with gym.make(gym.EnvSpec.from_json(spec.to_json())) as recording:
         recording.reset(seed=0)
         frame = recording.render()
-    [seen] = decode(tmp_path / "rl-video-episode-0.mp4")
-    assert np.abs(seen.astype(int) - frame).mean() < 3
+    [decoded] = decode(tmp_path / "rl-video-episode-0.mp4")
+    assert np.abs(decoded.astype(int) - frame).mean() < 3
 
 
 def test_a_list_mode_keeps_its_frames(tmp_path):
-    with RecordVideo(RenderCollection(Film()), tmp_path) as env:
+    with RecordVideo(RenderCollection(Fading()), tmp_path) as env:
         play(env, 1)
         assert [frame[0, 0, 0] for frame in env.render()] == [0, 20, 40, 60]
     assert times(tmp_path) == {"rl-video-episode-0.mp4": [0, 1, 2, 3]}
 
 
 def test_the_video_is_kept_when_the_env_raises(tmp_path):
-    env = RecordVideo(Film(observe=lambda env: np.zeros(2) + 1 / (2 - env.time)), tmp_path)
+    env = RecordVideo(Fading(observe=lambda env: np.zeros(2) + 1 / (2 - env.time)), tmp_path)
     with pytest.raises(ZeroDivisionError):
         play(env, 1)
     assert times(tmp_path) == {"rl-video-episode-0.mp4": [0, 1]}
@@ -105,7 +107,7 @@ def test_the_video_is_kept_when_the_program_ends(site, tmp_path, ending):
 
 
 def test_memory_is_flat_in_the_episodes_length(tmp_path):
-    with RecordVideo(Film(length=10**6), tmp_path) as env:
+    with RecordVideo(Fading(length=10**6), tmp_path) as env:
         env.reset()
         tracemalloc.start()
         for _ in range(1000):
@@ -116,16 +118,25 @@ def test_memory_is_flat_in_the_episodes_length(tmp_path):
     assert len(decode(tmp_path / "rl-video-episode-0.mp4")) == 1001
 
 
+@pytest.mark.smoke
 def test_names_are_text_and_overwriting_warns(tmp_path):
-    folder, prefix = tmp_path / "a: b %d", "pipe:1 $(x) %03d é"
-    with RecordVideo(Film(), folder, name_prefix=prefix) as env:
+    folder, prefix = "a: b %d", "pipe:1 $(x) %03d é"
+    if WINDOWS:
+        with pytest.raises(ValueError, match="name_prefix: Windows allows no ':'"):
+            RecordVideo(Fading(), tmp_path, name_prefix=prefix)
+        folder, prefix = folder.replace(":", ""), prefix.replace(":", "")
+    folder = tmp_path / folder
+    with RecordVideo(Fading(), folder, name_prefix=prefix) as env:
         play(env, 1)
         assert not copy.deepcopy(env).recording
     assert list(times(folder)) == [f"{prefix}-episode-0.mp4"]
-    with RecordVideo(Film(), folder, name_prefix=prefix) as env, pytest.warns(match="Overwriting"):
+    with (
+        RecordVideo(Fading(), folder, name_prefix=prefix) as env,
+        pytest.warns(match="Overwriting"),
+    ):
         env.reset()
     with pytest.raises(ValueError, match="name_prefix"):
-        RecordVideo(Film(), folder, name_prefix="../elsewhere")
+        RecordVideo(Fading(), folder, name_prefix="../elsewhere")
 
 
 def test_save_video_streams_a_generator(tmp_path):
@@ -147,7 +158,7 @@ def test_a_bad_frame_is_refused_and_the_rest_is_kept(tmp_path, bad):
 
 @MODES
 def test_a_batch_is_cut_at_its_first_envs_episodes(tmp_path, mode):
-    inner = SyncVectorEnv([Film, lambda: Film(length=2), Film, Film], autoreset_mode=mode)
+    inner = SyncVectorEnv([Fading, lambda: Fading(length=2), Fading, Fading], autoreset_mode=mode)
     with vector.RecordVideo(inner, tmp_path) as envs:
         envs.reset()
         for _ in range(9):
@@ -157,6 +168,43 @@ def test_a_batch_is_cut_at_its_first_envs_episodes(tmp_path, mode):
     expected = [0, 1, 2] if mode == "SameStep" else [0, 1, 2, 3]
     assert times(tmp_path) == {f"rl-video-episode-{n}.mp4": expected for n in (0, 1)}
     assert decode(tmp_path / "rl-video-episode-0.mp4")[0].shape == (66, 94, 3)
+
+
+@pytest.mark.parametrize(
+    ("options", "shown", "shape"),
+    [
+        ({}, 64, (10 * 33, 7 * 47 + 1, 3)),
+        ({"max_envs": 70}, 70, (10 * 33, 7 * 47 + 1, 3)),
+        ({"max_envs": 4}, 4, (66, 94, 3)),
+        ({"record_first_only": True}, 1, (34, 48, 3)),
+    ],
+)
+def test_a_large_batch_draws_only_the_envs_that_are_shown(tmp_path, options, shown, shape):
+    drawn = []
+
+    class Counted(Fading):
+        def render(self):
+            drawn.append(self)
+            return super().render()
+
+    inner = SyncVectorEnv([Counted] * 100)
+    with vector.RecordVideo(vector.RecordEpisodeStatistics(inner), tmp_path, **options) as envs:
+        envs.reset()
+    assert drawn == inner.envs[:shown]
+    assert decode(tmp_path / "rl-video-episode-0.mp4")[0].shape == shape
+
+
+def test_the_video_shows_what_a_wrapper_renders_of_a_compiled_batch(tmp_path):
+    class Cropped(gym.vector.VectorWrapper):
+        def render(self):
+            return tuple(frame[:10, :10] for frame in self.env.render())
+
+    inner = gym.make_vec("CartPole-v1", 5, render_mode="rgb_array")
+    for name, batch, shape in (("a", Cropped(inner), (20, 20, 3)), ("b", inner, (800, 1200, 3))):
+        envs = vector.RecordVideo(batch, tmp_path / name, max_envs=4)
+        envs.reset()
+        envs.stop_recording()
+        assert decode(tmp_path / name / "rl-video-episode-0.mp4")[0].shape == shape
 
 
 def test_the_command_line_records(tmp_path):

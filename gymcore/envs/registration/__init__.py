@@ -7,6 +7,7 @@ from gymcore.envs.registration.listing import pprint_registry
 from gymcore.envs.registration.lookup import find_highest_version, spec
 from gymcore.envs.registration.making import make
 from gymcore.envs.registration.making_batches import VectorizeMode, make_vec
+from gymcore.envs.registration.plugins import plugin_specs
 from gymcore.envs.registration.specs import EnvCreator, EnvSpec, VectorEnvCreator
 from gymcore.envs.registration.store import namespace, register, register_envs, registry
 from gymcore.envs.registration.wrapping import wrap
@@ -26,6 +27,7 @@ __all__ = [
     "make_vec",
     "namespace",
     "parse_env_id",
+    "plugin_specs",
     "pprint_registry",
     "register",
     "register_envs",

@@ -2,7 +2,7 @@
 
 from gymcore.discovery import index, loading
 from gymcore.discovery.index import Plugin, Source
-from gymcore.envs.registration import plugins
+from gymcore.envs.registration import plugins, resolvers
 from gymcore.error import PluginError
 
 FINE, DISABLED, BROKEN, IN_CONFLICT = "fine", "disabled", "broken", "in conflict"
@@ -23,14 +23,16 @@ def diagnose(plugin: Plugin) -> tuple[str, str | None]:
         for source in sources_of(plugin, index.NAMESPACES, index.ENVS):
             plugins.load(source)
         for source in sources_of(plugin, index.RESOLVERS):
-            plugins.ask(source, "NobodyHasThis-v0")
+            resolvers.ask(source, "NobodyHasThis-v0")
+        for source in sources_of(plugin, index.CONVERTERS):
+            loading.hooks_of(source)
         for source in sources_of(plugin, index.BACKENDS):
             loading.import_callable(source)
     except PluginError as failure:
         return BROKEN, str(failure)
     try:
         for group, name, _ in plugin.claims:
-            if group != index.RESOLVERS:  # whose names mean nothing
+            if group not in (index.RESOLVERS, index.CONVERTERS):  # whose names mean nothing
                 index.owner(group, name)
     except PluginError as conflict:
         return IN_CONFLICT, str(conflict)

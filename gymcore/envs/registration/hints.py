@@ -1,21 +1,26 @@
-"""The error for an id that was not found, with what the user probably meant.
+"""The errors for an unknown id or a misplaced option, with what the user probably meant.
 
 Beyond metadata, it loads only the plugin that owns the id it is about to suggest.
 """
 
+import inspect
 import re
 import sys
 from contextlib import suppress
+from enum import Enum
+from typing import Any
 
-from gymcore._checks import closest
-from gymcore.discovery import index
-from gymcore.discovery.families import FAMILIES, family_named
-from gymcore.envs.registration import plugins
+from gymcore import vector
+from gymcore._internal.checks import closest
+from gymcore.discovery import aliases, index
+from gymcore.discovery.families import all_families, family_named, without_suffix
+from gymcore.envs.registration import plugins, variants
 from gymcore.envs.registration.ids import ENV_ID_RE, get_env_id, parse_env_id
 from gymcore.envs.registration.store import registry
 from gymcore.error import (
     DeprecatedEnv,
     Error,
+    InvalidType,
     NameNotFound,
     NamespaceNotFound,
     PluginError,
@@ -25,7 +30,6 @@ from gymcore.error import (
 _LOOSE_ID = re.compile(
     r"(?:(.*)[/\\])?(.*?)(?:[\W_]*v[\W_]*([0-9]+)|[\W_]+([0-9]+))?\W*", re.I | re.S
 )
-_ATARI_VARIANT = re.compile(r"(-ram)?(NoFrameskip|Deterministic)?$")
 
 
 def is_claimed(env_id: str) -> bool:
@@ -47,7 +51,9 @@ def not_found(env_id: str) -> Error:
             is_old = exact_version is not None and exact_version < (latest.version or 0)
             kind = DeprecatedEnv if is_old or latest.version is None else VersionNotFound
             listed = ", ".join(spec.id for spec in versions)
-            return kind(f"there is no env {env_id!r}, only {listed}. Did you mean {latest.id!r}?")
+            advice = exact_namespace and variants.advice(exact_namespace, name, version)
+            advice = advice or f" Did you mean {latest.id!r}?"
+            return kind(f"there is no env {env_id!r}, only {listed}.{advice}")
         if exact_namespace is not None and exact_namespace not in _namespaces():
             kind = NamespaceNotFound
         if advice := disabled_advice(*plugins.claim_for(exact_namespace, exact_name)):
@@ -55,8 +61,11 @@ def not_found(env_id: str) -> Error:
     advice = _family_advice(namespace, name, exactly=True) or _gymnasium_advice(
         env_id, exactly=True
     )
+    if not advice and namespace is not None:
+        advice = variants.advice(namespace, name, version)
     if not advice and (meant := _suggest(namespace, name, version)):
         advice = f" Did you mean {meant!r}?"
+    advice = advice or variants.advice(None, name, version)
     advice = advice or _family_advice(namespace, name, exactly=False)
     advice = advice or _gymnasium_advice(env_id, exactly=False)
     return kind(f"there is no env {env_id!r}.{advice or ' `gymcore list` shows those installed.'}")
@@ -70,6 +79,19 @@ def disabled_advice(group: str, name: str) -> str:
     return (
         f" The plugin {sources[0].plugin} claims it, but {index.DISABLE_VARIABLE} turns that off."
     )
+
+
+def refuse_backend_option(error: TypeError, kwargs: dict[str, Any]) -> None:
+    """Raise a clearer error if an env refused an argument of `make_vec` that backends take."""
+    backends = vector.SyncVectorEnv, vector.AsyncVectorEnv, vector.CompiledVectorEnv
+    options = {name for backend in backends for name in inspect.signature(backend).parameters}
+    for name, value in kwargs.items():
+        if name in options and repr(name) in str(error):
+            shown = value if isinstance(value, Enum) else repr(value)
+            raise InvalidType(
+                f"{name} is an option of the batch, and the env refused it. "
+                f"Pass vector_kwargs={{{name!r}: {shown}}}"
+            ) from error
 
 
 def _read_loosely(text: str) -> tuple[str | None, str, int | None]:
@@ -89,15 +111,14 @@ def _suggest(namespace: str | None, name: str, version: int | None) -> str | Non
     names = dict.fromkeys(index.claimed_names(index.ENVS), None) | {
         s.name: s.namespace for s in own
     }
-    places: list[dict[str, str | None]] = [names]
+    candidates: list[dict[str, str | None]] = [names]
     if namespace is not None and (near := closest(namespace, _namespaces())):
         with suppress(PluginError):
-            places.insert(0, {spec.name: near for spec in registry._related(near, name).values()})
-    for family in FAMILIES:  # `Pong-v5` is meant for `ALE/Pong-v5`
-        if family.namespace in _namespaces() and family.name == "atari":
-            places.append(dict.fromkeys(family.envs.split(), family.namespace))
-    for known in places:
-        if match := closest(name, known) or closest(_ATARI_VARIANT.sub("", name), known):
+            candidates.insert(
+                0, {spec.name: near for spec in registry._related(near, name).values()}
+            )
+    for known in candidates:
+        if match := closest(name, known) or closest(without_suffix(name), known):
             versions = registry._versions(known[match], match)
             same = [spec for spec in versions if spec.version == version] or versions
             return same[-1].id if same else get_env_id(known[match], match, version)
@@ -105,21 +126,22 @@ def _suggest(namespace: str | None, name: str, version: int | None) -> str | Non
 
 
 def _family_advice(namespace: str | None, name: str, *, exactly: bool) -> str:
-    installed = {index.normalise(plugin.name) for plugin in index.known_plugins()}
-    name = _ATARI_VARIANT.sub("", name)
-    for family in FAMILIES:
-        if family.distribution in installed:
+    name = without_suffix(name)
+    for family in all_families():
+        if index.is_installed(family.distribution):
             continue
         if namespace is not None:
             if namespace.casefold() == (family.namespace or "").casefold():
                 return f" The namespace {family.namespace} {family.advice}"
-        elif (match := closest(name, family.envs.split())) and (match == name or not exactly):
+        elif (match := closest(name, family.envs)) and (match == name or not exactly):
             return f" {match} {family.advice}"
     return ""
 
 
 def _gymnasium_advice(env_id: str, *, exactly: bool) -> str:
     """Point to an env in Gymnasium's registry, if the program has imported Gymnasium."""
+    if "gymnasium" in aliases.stand_ins:
+        return ""
     known = list(getattr(sys.modules.get("gymnasium"), "registry", ()))
     wanted = env_id.removeprefix("gymnasium/")
     is_explicit = wanted != env_id
@@ -128,7 +150,7 @@ def _gymnasium_advice(env_id: str, *, exactly: bool) -> str:
         match = closest(wanted, known)
     if match is None or (bridge := family_named("gymnasium")) is None:
         return ""
-    if not any(index.normalise(p.name) == bridge.distribution for p in index.known_plugins()):
+    if not index.is_installed(bridge.distribution):
         return f" Gymnasium has {match!r}, and the bridge to it {bridge.advice}"
     spellings = [match] * (not is_explicit) + [f"gymnasium/{match.replace('/', '.')}"]
     with suppress(PluginError):

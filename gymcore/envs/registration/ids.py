@@ -2,10 +2,11 @@
 
 import re
 
-from gymcore._checks import describe, require_type
+from gymcore._internal.checks import describe, require_type
 from gymcore.error import InvalidValue
 
 MAX_ID_LENGTH = 256
+#: The form of an id, with the groups `namespace`, `name` and `version`.
 ENV_ID_RE = re.compile(r"(?:(?P<namespace>[\w:-]+)/)?(?P<name>[\w:.-]+?)(?:-v(?P<version>[0-9]+))?")
 
 
@@ -17,7 +18,17 @@ def check_id_text(env_id: object) -> None:
 
 
 def parse_env_id(env_id: str) -> tuple[str | None, str, int | None]:
-    """Split an id into its namespace, name and version."""
+    """Split an id into its namespace, name and version.
+
+    Args:
+        env_id: An id such as `"myproject/Maze-v0"`.
+
+    Returns:
+        `(namespace, name, version)`, with None for a part that the id lacks.
+
+    Raises:
+        InvalidValue: The id is malformed or too long.
+    """
     check_id_text(env_id)
     parts = ENV_ID_RE.fullmatch(env_id)
     if parts is None:
@@ -26,5 +37,11 @@ def parse_env_id(env_id: str) -> tuple[str | None, str, int | None]:
 
 
 def get_env_id(ns: str | None, name: str, version: int | None) -> str:
-    """Join a namespace, a name and a version into an id."""
+    """Join a namespace, a name and a version into an id.
+
+    Args:
+        ns: The namespace, or None.
+        name: The env's name, without a namespace or a version.
+        version: The version, or None.
+    """
     return ("" if ns is None else f"{ns}/") + name + ("" if version is None else f"-v{version}")

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 
-from gymcore._checks import require_integer
+from gymcore._internal.checks import require_integer
 from gymcore.envs.registration.specs import EnvSpec
-from gymcore.envs.registration.store import Survey, registry
+from gymcore.envs.registration.store import registry
+from gymcore.envs.registration.survey import Survey
 
 _OWN = "registered by this program"
 
@@ -19,8 +20,15 @@ def pprint_registry(
 ) -> str | None:
     """Print the envs and wrappers of each plugin, then any that failed to load.
 
-    `exclude_namespaces` takes namespaces, distribution names, and families such as `"toy_text"`.
-    With `disable_print`, the text is returned instead.
+    Args:
+        print_registry: The specs to list, by id.
+        num_cols: The number of columns.
+        exclude_namespaces: Namespaces, distributions, and families such as `"toy_text"`, to leave
+            out.
+        disable_print: Whether to return the text in place of printing it.
+
+    Returns:
+        The text with `disable_print`, and otherwise None.
     """
     found = registry._survey()
     if print_registry is not registry:

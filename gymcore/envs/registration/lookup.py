@@ -4,15 +4,24 @@ import importlib
 
 from gymcore import logger
 from gymcore.discovery import index
-from gymcore.envs.registration import hints
-from gymcore.envs.registration.ids import ENV_ID_RE, check_id_text, parse_env_id
+from gymcore.envs.registration import hints, resolvers
+from gymcore.envs.registration.ids import ENV_ID_RE, check_id_text, get_env_id, parse_env_id
 from gymcore.envs.registration.specs import EnvSpec
 from gymcore.envs.registration.store import note_env_module, registry
 from gymcore.error import InvalidValue, PluginLoadError
 
 
 def spec(env_id: str) -> EnvSpec:
-    """Return the spec with this id. `"module:Id"` imports the module first."""
+    """Return the spec of an env, loading only the plugin that owns it.
+
+    Args:
+        env_id: The id, with its version. `"module:Id"` imports the module first.
+
+    Raises:
+        UnregisteredEnv: No env has this id.
+        DeprecatedEnv: This version has been replaced.
+        PluginError: Its plugin fails to load, or several plugins claim it.
+    """
     return _find(env_id, latest_will_do=False)
 
 
@@ -26,7 +35,12 @@ def spec_to_make(env_id: str) -> EnvSpec:
 
 
 def find_highest_version(ns: str | None, name: str) -> int | None:
-    """Return the latest version of an env, or None if it has no versions."""
+    """Return the latest version of an env, or None if it has no versions.
+
+    Args:
+        ns: The namespace, or None.
+        name: The env's name, without a namespace or a version.
+    """
     related = registry._related(ns, name).values()
     return max(
         (s.version for s in related if s.name == name and s.version is not None), default=None
@@ -42,15 +56,24 @@ def _find(text: str, *, latest_will_do: bool) -> EnvSpec:
         if found is not None:
             return found
         namespace, name, version = parse_env_id(env_id)
-        if latest_will_do and version is None and (versions := registry._versions(namespace, name)):
-            logger.warn(f"{env_id!r} has no version, so the latest, {versions[-1].id}, is used")
-            return versions[-1]
+        if latest_will_do and version is None and (latest := _latest(namespace, name)):
+            logger.warn(f"{env_id!r} has no version, so the latest, {latest.id}, is used")
+            return latest
     missing = hints.not_found(env_id)
     unreadable = [p for p in index.known_plugins() if p.unreadable and not p.disabled]
     for failure in (*failures, *map(index.unreadable_error, unreadable)):
         if not hints.is_claimed(env_id):  # so the broken plugin may be the one that has it
-            raise PluginLoadError(f"{failure}. Without it, {missing}") from failure.__cause__
+            reason = str(failure).removesuffix(".")
+            raise PluginLoadError(f"{reason}. Without it, {missing}") from failure.__cause__
     raise missing
+
+
+def _latest(namespace: str | None, name: str) -> EnvSpec | None:
+    if versions := registry._versions(namespace, name):
+        return versions[-1]
+    listed = map(parse_env_id, filter(ENV_ID_RE.fullmatch, resolvers.listed_ids()))
+    numbers = [each[2] for each in listed if each[:2] == (namespace, name) and each[2] is not None]
+    return registry.get(get_env_id(namespace, name, max(numbers))) if numbers else None
 
 
 def _import_prefix(text: str) -> str:

@@ -6,9 +6,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from gymcore import logger, wrappers
-from gymcore._checks import describe, did_you_mean, is_integer, require_integer, require_type
+from gymcore._internal.checks import describe, did_you_mean, is_integer, require_integer
 from gymcore.core import Env, Wrapper
 from gymcore.discovery import index, loading
+from gymcore.discovery.conversion import accept
 from gymcore.envs.registration import plugins
 from gymcore.envs.registration.entry_points import load_env_creator
 from gymcore.envs.registration.lookup import spec_to_make
@@ -25,10 +26,25 @@ def make(
     disable_env_checker: bool | None = None,
     **kwargs: Any,
 ) -> Env:
-    """Build the env with this id or spec. `kwargs` go to its constructor.
+    """Build an env, inside the wrappers that its spec asks for.
 
-    `max_episode_steps` replaces the spec's time limit, and -1 removes it. An env that renders
-    `"rgb_array"` also gets the modes `"human"` and `"rgb_array_list"`.
+    An env that renders `"rgb_array"` also gets the modes `"human"` and `"rgb_array_list"`.
+
+    Args:
+        id: An id or a spec. An id without a version means the latest, and `"module:Id"` imports the
+            module first.
+        max_episode_steps: Replaces the spec's time limit. -1 removes it.
+        disable_env_checker: Whether to leave out `PassiveEnvChecker`. By default the spec decides.
+        **kwargs: Arguments for the env's constructor, which override the spec's.
+
+    Returns:
+        The env, which must be reset before its first step.
+
+    Raises:
+        UnregisteredEnv: No env has this id.
+        DeprecatedEnv: This version has been replaced.
+        PluginError: Its plugin fails to load, or several plugins claim it.
+        UnsupportedMode: The env has no such `render_mode`.
     """
     spec = own_spec(id)
     override(spec, max_episode_steps, disable_env_checker)
@@ -41,7 +57,7 @@ def make(
             env = PassiveEnvChecker(env)
         if spec.order_enforce:
             env = OrderEnforcing(env)
-        if spec.max_episode_steps is not None and spec._placed_time_limit() is None:
+        if spec.max_episode_steps is not None and spec._time_limit_index() is None:
             env = TimeLimit(env, spec.max_episode_steps)
         for record in spec.additional_wrappers:
             env = apply_spec(env, record)
@@ -53,7 +69,7 @@ def make(
 
 def own_spec(id: str | EnvSpec) -> EnvSpec:
     """Return a copy of the spec, or of the one that the id names, for the caller to change."""
-    require_type("id", id, (str, EnvSpec), "a string or an EnvSpec")
+    id = accept("id", id, (str, EnvSpec), "a string or an EnvSpec")
     return copy.deepcopy(id if isinstance(id, EnvSpec) else spec_to_make(id))
 
 
@@ -66,12 +82,14 @@ def override(spec: EnvSpec, max_episode_steps: Any, disable_env_checker: Any) ->
     limit = None
     if not (is_integer(max_episode_steps) and max_episode_steps == -1):
         limit = require_integer("max_episode_steps", max_episode_steps, 1)
-    if (place := spec._placed_time_limit()) is not None:
+    if (position := spec._time_limit_index()) is not None:
         stack = spec.additional_wrappers
         # Limits further in go too, or they would end the episode before the new one does.
-        inner = [each for each in stack[:place] if each.entry_point != stack[place].entry_point]
+        inner = [
+            each for each in stack[:position] if each.entry_point != stack[position].entry_point
+        ]
         replaced = [] if limit is None else [TimeLimit.wrapper_spec(max_episode_steps=limit)]
-        spec.additional_wrappers = (*inner, *replaced, *stack[place + 1 :])
+        spec.additional_wrappers = (*inner, *replaced, *stack[position + 1 :])
     spec.max_episode_steps = limit
 
 
@@ -82,19 +100,19 @@ def load_creator(spec: EnvSpec) -> Callable[..., Any]:
     try:
         return load_env_creator(spec.entry_point)
     except Exception as error:
-        _blame_plugin(spec, error)
+        _raise_if_plugins_own(spec, error)
         error.add_note(f"It was raised while importing {spec.entry_point} for {spec.id}.")
         raise
 
 
-def _blame_plugin(spec: EnvSpec, error: Exception) -> None:
+def _raise_if_plugins_own(spec: EnvSpec, error: Exception) -> None:
     """Raise a `PluginLoadError` if `error` came from importing a plugin's own entry point."""
     if isinstance(error, DependencyNotInstalled) or spec.id in registry._own:
         return
     source = index.owner(*plugins.claim_for(spec.namespace, spec.name))
     registered = None if source is None else plugins.load(source).envs.get(spec.id)
     if source is not None and registered and registered.entry_point == spec.entry_point:
-        with loading.blaming(source):
+        with loading.reporting_load_errors(source):
             raise error
 
 
@@ -105,7 +123,7 @@ def construct(spec: EnvSpec, creator: Callable[..., Any]) -> Env:
     except TypeError as error:
         error.add_note(f"{spec.id} was being built with the arguments {describe(spec.kwargs)}.")
         raise
-    require_type(f"the result of {spec.id}'s entry point", env, Env, "a gymcore.Env")
+    env = accept(f"the result of {spec.id}'s entry point", env, Env, "a gymcore.Env")
     bare = dataclasses.replace(
         spec,
         max_episode_steps=None,

@@ -6,24 +6,30 @@ import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from enum import Enum
-from typing import Any
+from typing import Any, cast
 
 from gymcore import logger, vector
-from gymcore._checks import describe, did_you_mean, require_integer, require_type
+from gymcore._internal.checks import describe, did_you_mean, require_integer, require_type
 from gymcore.core import Env
-from gymcore.discovery import index, loading
-from gymcore.discovery.families import family_named
+from gymcore.discovery import conversion, index, loading
+from gymcore.discovery.conversion import accept, converted
+from gymcore.discovery.families import all_families
 from gymcore.envs.registration import hints, making
 from gymcore.envs.registration.entry_points import load_env_creator
 from gymcore.envs.registration.specs import EnvSpec
-from gymcore.envs.registration.wrapping import apply_spec, find_wrapper, wrap
-from gymcore.error import DependencyNotInstalled, InvalidValue, NeedsSingleEnvs
+from gymcore.envs.registration.wrapping import WrapperLike, apply_spec, apply_wrapper, find_wrapper
+from gymcore.error import (
+    DependencyNotInstalled,
+    DynamicsError,
+    InvalidType,
+    InvalidValue,
+    NeedsSingleEnvs,
+)
 from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.vector import AutoresetMode, CompiledVectorEnv, SyncVectorEnv, VectorEnv
 from gymcore.vector.arguments import MAX_COMPILED_ENVS, MAX_ENVS
 from gymcore.vector.compiled import eligibility
-
-WrapperLike = Callable[[Env], Env] | WrapperSpec | str
+from gymcore.vector.compiled._numba import require_numba
 
 # Options that ask for speed alone, and that a batch which falls back to sync can do without.
 _COMPILED_ONLY = ("num_threads", "precision")
@@ -52,11 +58,29 @@ def make_vec(
     wrappers: Sequence[WrapperLike] | None = None,
     **kwargs: Any,
 ) -> VectorEnv:
-    """Build `num_envs` envs that step together. `kwargs` are those of `make`.
+    """Build a vector env, whose sub-environments step together.
 
-    By default the batch is compiled, or is the plugin's own, if the arguments allow that, and
-    otherwise `"sync"`. It never starts a process unless asked to. `vector_kwargs` go to the
-    backend. `wrappers` are applied to each single env, and may be given by name.
+    By default it is compiled, or is the plugin's own, if the arguments allow that, and otherwise it
+    is `"sync"`. It never starts a process unless asked to.
+
+    Args:
+        id: An id or a spec, as for `make`.
+        num_envs: The number of sub-environments, by default one or as many as the spec records.
+        vectorization_mode: The backend, which is `"sync"`, `"async"`, `"compiled"`,
+            `"vector_entry_point"`, or a plugin's, such as `"ray"`.
+        vector_kwargs: Arguments for the backend, such as `autoreset_mode`.
+        wrappers: Wrappers for each sub-environment, as callables or by name, innermost first. They
+            make the default backend `"sync"`, and run on whole arrays under `"vector_entry_point"`
+            or `"compiled"`.
+        **kwargs: The other arguments of `make`.
+
+    Returns:
+        The vector env, which must be reset before its first step.
+
+    Raises:
+        UnregisteredEnv: No env has this id.
+        NeedsSingleEnvs: The backend that was asked for cannot take these arguments.
+        DynamicsError: The env was to be compiled, and cannot be.
     """
     spec = making.own_spec(id)
     outer_wrappers = spec.kwargs.pop("vector_wrappers", ())
@@ -66,19 +90,23 @@ def make_vec(
         "vector_kwargs": vector_kwargs,
         "wrappers": wrappers,
     }
+    is_wrapped = bool(spec.kwargs.get("wrappers") or spec.additional_wrappers)
     for key, stored in [(key, spec.kwargs.pop(key)) for key in given if key in spec.kwargs]:
         if given[key] is (_ONE if key == "num_envs" else None):
             # The fastest backend is the default anyway, and gives way if new arguments need that.
-            given[key] = (
-                None if key == "vectorization_mode" and stored == "vector_entry_point" else stored
-            )
+            is_default = key == "vectorization_mode" and stored == "vector_entry_point"
+            given[key] = None if is_default and not is_wrapped else stored
     limit, unchecked = (
         kwargs.pop(key, spec.kwargs.pop(key, None))
         for key in ("max_episode_steps", "disable_env_checker")
     )
     making.override(spec, limit, unchecked)
     order = _Order.read(spec, kwargs, given["num_envs"], given["vector_kwargs"], given["wrappers"])
-    mode, batch = _build(order, given["vectorization_mode"])
+    try:
+        mode, batch = _build(order, given["vectorization_mode"])
+    except TypeError as error:
+        hints.refuse_backend_option(error, kwargs)
+        raise
     batch.unwrapped.spec = order.record(mode)
     if not isinstance(batch.metadata.get("autoreset_mode"), AutoresetMode):
         logger.warn(f"{batch} should have an AutoresetMode in metadata['autoreset_mode']")
@@ -106,21 +134,19 @@ class _Order:
         count = require_integer("num_envs", num_envs, 1, MAX_COMPILED_ENVS)
         require_type("vector_kwargs", options, (Mapping, type(None)), "a dict")
         require_type("wrappers", wrappers, (list, tuple, type(None)), "a list")
-        for wrapper in wrappers or ():
-            if isinstance(wrapper, str):
-                find_wrapper(wrapper)
-            elif not callable(wrapper):
-                require_type("wrappers", wrapper, WrapperSpec, "names, specs or callables")
-        return cls(spec, kwargs, count, dict(options or {}), tuple(wrappers or ()))
+        return cls(
+            spec, kwargs, count, dict(options or {}), tuple(map(_read_wrapper, wrappers or ()))
+        )
 
     def build_env(self) -> Env:
-        env = making.make(self.spec, **self.kwargs)
-        for wrapper in self.wrappers:
-            if isinstance(wrapper, WrapperSpec):
-                env = apply_spec(env, wrapper)
-            else:
-                env = wrap(env, wrapper) if isinstance(wrapper, str) else wrapper(env)
-        return env
+        return functools.reduce(apply_wrapper, self.wrappers, making.make(self.spec, **self.kwargs))
+
+    def with_all_wrappers(self) -> "_Order":
+        """Return the same order, with the wrappers of its spec first among `wrappers`."""
+        limit = self.spec.max_episode_steps if self.spec._time_limit_index() is None else None
+        bare = dataclasses.replace(self.spec, additional_wrappers=(), max_episode_steps=limit)
+        wrappers = *self.spec.additional_wrappers, *self.wrappers
+        return dataclasses.replace(self, spec=bare, wrappers=wrappers)
 
     def env_fns(self) -> list[Callable[[], Env]]:
         require_integer("num_envs of a batch that is not compiled", self.num_envs, 1, MAX_ENVS)
@@ -143,8 +169,21 @@ class _Order:
         return spec
 
 
+def _read_wrapper(wrapper: Any) -> WrapperLike:
+    if isinstance(wrapper, str):
+        find_wrapper(wrapper)
+    elif not callable(wrapper):
+        wrapper = accept("wrappers", wrapper, WrapperSpec, "names, specs or callables")
+    return cast(WrapperLike, wrapper)
+
+
 def _build(order: _Order, mode: Any) -> tuple[str, VectorEnv]:
+    if not isinstance(mode, str | None):
+        mode = converted(mode, VectorizeMode)
     mode = mode.value if isinstance(mode, VectorizeMode) else mode
+    is_wrapped = bool(order.wrappers or order.spec.additional_wrappers)
+    if is_wrapped and mode in ("vector_entry_point", "compiled"):
+        return _build_wrapped(order, mode)
     if mode is None or mode == "vector_entry_point":
         try:
             batch = _build_native(order)
@@ -159,23 +198,80 @@ def _build(order: _Order, mode: Any) -> tuple[str, VectorEnv]:
             logger.warn(f"{order.spec.id} runs on the sync backend here, which has no {unused[0]}")
             for name in unused:
                 del order.options[name]
+    if mode == "compiled":
+        return mode, _build_asked(order)
     if mode == "sync":
+        if "batch_size" in order.options:
+            raise InvalidType('batch_size needs workers: pass vectorization_mode="async" or "ray"')
         return mode, SyncVectorEnv(order.env_fns(), **order.options)
     if mode == "async":
         return mode, vector.AsyncVectorEnv(order.env_fns(), **order.options)
     backend = _find_backend(mode)
     batch = backend(order.single_spec(), order.num_envs, order.wrappers, **order.options)
-    require_type(f"the result of the {mode!r} backend", batch, VectorEnv, "a VectorEnv")
-    return mode, batch
+    return mode, accept(f"the result of the {mode!r} backend", batch, VectorEnv, "a VectorEnv")
 
 
-def _build_native(order: _Order) -> VectorEnv | None:
-    """Build the compiled batch or the plugin's own. None means that numba is out of order."""
+def _build_wrapped(order: _Order, mode: str) -> tuple[str, VectorEnv]:
+    """Build the batch that `mode` names, under the batch forms of the wrappers."""
+    from gymcore.envs.registration.wrapper_stacks import split_wrappers
+    from gymcore.wrappers.batched.env import WrappedVectorEnv
+
+    whole = order.with_all_wrappers()
+    with making.make(whole.spec, **whole.kwargs) as env:
+        stack = split_wrappers(env, whole.wrappers, order.num_envs)
+    options = dict(order.options)
+    if stack.batched:  # it does the autoreset then
+        autoreset_mode = AutoresetMode(options.pop("autoreset_mode", AutoresetMode.NEXT_STEP))
+    inner = dataclasses.replace(whole, options=options, wrappers=stack.inner)
+    built, batch = (
+        _build_unbatched(inner, mode, stack.reason) if stack.inner else _build(inner, mode)
+    )
+    if built == "sync":  # numba is out of order, and there has been a warning
+        batch.close()
+        for name in _COMPILED_ONLY:
+            order.options.pop(name, None)
+        return _build(order, built)
+    if not stack.batched:
+        return mode, batch
+    try:
+        if not isinstance(batch, CompiledVectorEnv | vector.NativeVectorEnv):
+            raise NeedsSingleEnvs(f"{order.spec.id}'s own batch is not a NativeVectorEnv")
+        batch.spec = dataclasses.replace(inner, wrappers=()).record(mode)
+        return mode, WrappedVectorEnv(batch, stack.batched, stack.others, autoreset_mode)
+    except BaseException:
+        batch.close()
+        raise
+
+
+def _build_unbatched(order: _Order, mode: str, reason: str) -> tuple[str, VectorEnv]:
+    """Build a batch of envs inside `order.wrappers`, of which the last has no batch form."""
+    if mode != "compiled":
+        raise NeedsSingleEnvs(f'{reason}. With vectorization_mode="compiled", it may compile')
+    return mode, _build_asked(order)
+
+
+def _build_asked(order: _Order) -> VectorEnv:
+    """Compile an env, with any wrappers in `order`, whether or not its author has asked for it."""
+    require_numba()
+    try:
+        _require_bare(dataclasses.replace(order, wrappers=()))
+        return cast(VectorEnv, _build_compiled(order, order.single_spec(), is_asked=True))
+    except NeedsSingleEnvs as reason:
+        raise DynamicsError(f"{order.spec.id} cannot be compiled: {reason}") from None
+
+
+def _require_bare(order: _Order) -> None:
     spec = order.single_spec()
     if order.wrappers or spec.additional_wrappers:
         raise NeedsSingleEnvs(f"wrappers go around single envs, and {spec.id}'s own batch has none")
     if str(spec.kwargs.get("render_mode")).endswith("_list"):
         raise NeedsSingleEnvs(f"{spec.id}'s own batch does not collect frames")
+
+
+def _build_native(order: _Order) -> VectorEnv | None:
+    """Build the compiled batch or the plugin's own. None means that numba is out of order."""
+    _require_bare(order)
+    spec = order.single_spec()
     own = None if spec.vector_entry_point is None else load_env_creator(spec.vector_entry_point)
     if own is None or own is CompiledVectorEnv:
         return _build_compiled(order, spec)
@@ -190,7 +286,7 @@ def _build_native(order: _Order) -> VectorEnv | None:
         raise NeedsSingleEnvs(f"{spec.id}'s own batch refuses the arguments ({misfit})") from None
     require_integer("num_envs of a batch that is not compiled", order.num_envs, 1, MAX_ENVS)
     batch: VectorEnv = own(**arguments)
-    require_type(f"the result of {spec.id}'s vector_entry_point", batch, VectorEnv, "a VectorEnv")
+    batch = accept(f"the result of {spec.id}'s vector_entry_point", batch, VectorEnv, "a VectorEnv")
     try:
         batch.unwrapped.spec = spec  # its last chance to say that it does not stand for this env
     except BaseException:
@@ -199,9 +295,10 @@ def _build_native(order: _Order) -> VectorEnv | None:
     return batch
 
 
-def _build_compiled(order: _Order, spec: EnvSpec) -> VectorEnv | None:
+def _build_compiled(order: _Order, spec: EnvSpec, is_asked: bool = False) -> VectorEnv | None:
     creator = making.load_creator(spec)
-    if isinstance(creator, type) or spec.vector_entry_point is None:
+    takes_classes = is_asked or eligibility.is_compilable(creator)
+    if not takes_classes and (isinstance(creator, type) or spec.vector_entry_point is None):
         eligibility.check_class(creator)
     options = dict(order.options)
     options.pop("copy", None)  # its arrays are always new
@@ -210,16 +307,22 @@ def _build_compiled(order: _Order, spec: EnvSpec) -> VectorEnv | None:
     if unknown := sorted(options.keys() - {"autoreset_mode", *_COMPILED_ONLY}):
         raise NeedsSingleEnvs(f"the compiled backend has no option {unknown[0]!r}")
     try:
-        eligibility.require_numba()
+        require_numba("classes" if eligibility.is_compilable(creator) else "compiler")
     except DependencyNotInstalled as problem:
         _warn_once(f"Batches run on the slower sync backend, because {problem}")
         return None
 
     def build_env() -> Env:
         env = making.construct(order.single_spec(), creator)
+        if not takes_classes:
+            eligibility.check_class(env)
         env.unwrapped.spec = spec  # a lane stands for the env with its standard wrappers
         return env
 
+    if order.wrappers:  # they must see the time limit, so it is compiled as one of them
+        unchecked = dataclasses.replace(order.spec, disable_env_checker=True, order_enforce=False)
+        wrapped = dataclasses.replace(order, spec=unchecked)
+        return CompiledVectorEnv(wrapped.build_env, order.num_envs, **options)
     limit = spec.max_episode_steps
     return CompiledVectorEnv(build_env, order.num_envs, max_episode_steps=limit, **options)
 
@@ -233,10 +336,16 @@ def _find_backend(mode: Any) -> Callable[..., VectorEnv]:
     source = index.owner_after_rescan(index.BACKENDS, mode) if isinstance(mode, str) else None
     if source is not None:
         return loading.import_callable(source)
-    known = ["sync", "async", "vector_entry_point", *index.claimed_names(index.BACKENDS)]
+    known = [
+        "sync",
+        "async",
+        "compiled",
+        "vector_entry_point",
+        *index.claimed_names(index.BACKENDS),
+    ]
     advice = hints.disabled_advice(index.BACKENDS, str(mode)) or did_you_mean(str(mode), known)
-    if mode == "ray" and not advice and (family := family_named(mode)):
-        advice = f" It {family.advice}"
-    raise InvalidValue(
-        f"vectorization_mode: expected one of {known}, found {describe(mode)}.{advice}"
-    )
+    for family in all_families():
+        if not advice and str(mode) in family.backends:
+            advice = f" It {family.advice}"
+    found = describe(mode) + conversion.advice(mode)
+    raise InvalidValue(f"vectorization_mode: expected one of {known}, found {found}.{advice}")

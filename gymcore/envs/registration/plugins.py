@@ -1,20 +1,19 @@
 """The envs and wrappers that each plugin brings, accepted all together or not at all."""
 
 import copy
+import sys
 from collections.abc import Callable, Iterable, Mapping
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-from gymcore._checks import require_type
-from gymcore.discovery import index, loading
+from gymcore._internal.checks import did_you_mean, require_type
+from gymcore.discovery import aliases, conversion, index, loading
+from gymcore.discovery.families import all_families
 from gymcore.discovery.index import Source
+from gymcore.envs.registration import resolvers
 from gymcore.envs.registration.entry_points import check_entry_point
-from gymcore.envs.registration.ids import parse_env_id
+from gymcore.envs.registration.ids import ENV_ID_RE, parse_env_id
 from gymcore.envs.registration.specs import EnvSpec
-from gymcore.error import InvalidValue, PluginConflictError, PluginLoadError, RegistrationError
-
-#: What `gymcore.namespace` has set.
-current_namespace: ContextVar[str | None] = ContextVar("current_namespace", default=None)
+from gymcore.error import InvalidValue, NameNotFound, RegistrationError
 
 
 class Contents(NamedTuple):
@@ -22,6 +21,8 @@ class Contents(NamedTuple):
 
     envs: dict[str, EnvSpec]
     wrappers: dict[str, str | Callable[..., Any]]
+    #: Whether it registers its envs with another library, where a resolver finds them.
+    is_resolved: bool = False
 
 
 # What plugins have passed to `register`. It counts only once their load succeeds.
@@ -35,7 +36,7 @@ def claim_for(namespace: str | None, name: str) -> tuple[str, str]:
 
 
 def _staged_by(source: Source) -> dict[str, EnvSpec]:
-    return _staged.setdefault((source.plugin.name, source.value), {})
+    return _staged.setdefault((source.plugin._key, source.value), {})
 
 
 def _claims(source: Source, env_id: str) -> bool:
@@ -61,7 +62,8 @@ def stage(spec: EnvSpec) -> bool:
             _staged_by(source)[spec.id] = spec
             return True
     for source, is_surely_its_own in callers:
-        if is_surely_its_own:
+        # A package of Gymnasium's may claim only some of the ids that it gives to the stand-in.
+        if is_surely_its_own and not aliases.stand_ins:
             raise _unclaimed(source, spec.id)
     return False
 
@@ -72,19 +74,35 @@ def load(source: Source) -> Contents:
         return _loaded[source]
     if loading.is_running(source):
         return Contents(dict(_staged_by(source)), {})
-    with loading.blaming(source):
-        token = current_namespace.set(None)
-        try:
+    with loading.reporting_load_errors(source):
+        with resolvers.outside_namespace():
             target = loading.import_target(source)
             is_partial = loading.is_half_imported(source)
             contents = loading.run_hooks(source, target, lambda hooks: _collect(source, hooks))
-        finally:
-            current_namespace.reset(token)
+        if not contents.envs and (found := _resolved_envs(source)):
+            contents = Contents(found, contents.wrappers, is_resolved=True)
         if is_partial:  # it calls `make` while being imported, and may register more afterwards
             return contents
         if not contents.envs and not contents.wrappers:
-            raise RegistrationError("it registers no env and no wrapper")
+            raise RegistrationError(f"it registers no env and no wrapper{_resolver_advice()}")
     return _loaded.setdefault(source, contents)  # atomic, so racing threads share one result
+
+
+def _resolved_envs(source: Source) -> dict[str, EnvSpec]:
+    listed = filter(ENV_ID_RE.fullmatch, resolvers.listed_ids())
+    answers = {key: resolvers.resolve(key) for key in listed if _claims(source, key)}
+    for spec, failures in answers.values():
+        if spec is None and failures:
+            raise failures[0]
+    return {key: spec for key, (spec, _) in answers.items() if spec is not None}
+
+
+def _resolver_advice() -> str:
+    for family in all_families():
+        library = next((each for each in family.converts if each in sys.modules), None)
+        if library and not aliases.stand_ins and not index.is_enabled(family.distribution):
+            return f". If it registers them with {library}, finding them there {family.advice}"
+    return ""
 
 
 def _collect(source: Source, hooks: Any) -> Contents:
@@ -92,7 +110,7 @@ def _collect(source: Source, hooks: Any) -> Contents:
     require_type("gymcore_envs()", listed, Iterable, "a list of EnvSpec")
     envs: dict[str, EnvSpec] = {}
     for spec in listed:
-        require_type("gymcore_envs()", spec, EnvSpec, "only EnvSpec in its list")
+        spec = conversion.accept("gymcore_envs()", spec, EnvSpec, "only EnvSpec in its list")
         if spec.id in envs:
             raise RegistrationError(f"gymcore_envs() lists {spec.id!r} twice")
         envs[spec.id] = copy.deepcopy(spec)
@@ -115,11 +133,12 @@ def check_registrable(spec: EnvSpec, others: Iterable[EnvSpec]) -> None:
     """Refuse a spec that builds nothing, or whose id would be ambiguous beside `others`."""
     if spec.entry_point is None and spec.vector_entry_point is None:
         raise InvalidValue(f"{spec.id}: expected an entry_point or a vector_entry_point")
+    spec._check_entry_points()
     for other in others:
         is_sibling = (other.namespace, other.name) == (spec.namespace, spec.name)
         if is_sibling and (other.version is None) != (spec.version is None):
             raise RegistrationError(
-                f"{spec.id!r} cannot stand beside {other.id!r}: give both a version"
+                f"{spec.id!r} cannot be registered with {other.id!r}: give both a version"
             )
 
 
@@ -129,28 +148,25 @@ def specs_owning(namespace: str | None, name: str) -> dict[str, EnvSpec] | None:
     return None if source is None else load(source).envs
 
 
-def resolve(env_id: str) -> tuple[EnvSpec | None, list[PluginLoadError]]:
-    """Ask every resolver for an unclaimed id. Return the answer, and the failures on the way."""
-    answers, failures = {}, []
-    for source in index.sources(index.RESOLVERS):
-        try:
-            if not loading.is_running(source) and (spec := ask(source, env_id)) is not None:
-                answers[str(source.plugin)] = spec
-        except PluginLoadError as failure:
-            failures.append(failure)
-    if len(answers) > 1:
-        raise PluginConflictError(
-            f"{' and '.join(answers)} each resolve {env_id!r}. Uninstall one, or name it in "
-            f"{index.DISABLE_VARIABLE}"
+def plugin_specs(name: str) -> list[EnvSpec]:
+    """Return the specs of one plugin, without loading any other.
+
+    Args:
+        name: Its distribution's name, or a namespace that it claims.
+
+    Raises:
+        NameNotFound: No plugin with envs has this name or namespace.
+        PluginError: The plugin cannot be loaded.
+    """
+    require_type("name", name, str, "a distribution's name or a namespace")
+    if (owner := index.owner_after_rescan(index.NAMESPACES, name)) is not None:
+        return [spec for spec in load(owner).envs.values() if spec.namespace == name]
+    every = index.sources(index.NAMESPACES, index.ENVS)
+    own = [each for each in every if each.plugin._key == index.normalise(name)]
+    if not own:
+        known = [*index.claimed_names(index.NAMESPACES), *(each.plugin.name for each in every)]
+        raise NameNotFound(
+            f"no plugin with envs is called {name!r} or claims that namespace."
+            + did_you_mean(name, known)
         )
-    return next(iter(answers.values()), None), failures
-
-
-def ask(source: Source, env_id: str) -> EnvSpec | None:
-    """Return one resolver's answer."""
-    with loading.blaming(source):
-        target = loading.import_target(source)
-        spec = loading.run_hooks(source, target, lambda hooks: hooks.gymcore_resolve(env_id=env_id))
-        require_type("gymcore_resolve()", spec, (EnvSpec, type(None)), "an EnvSpec or None")
-    answer: EnvSpec | None = spec
-    return answer
+    return [spec for source in own for spec in load(source).envs.values()]

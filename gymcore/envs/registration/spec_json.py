@@ -7,13 +7,14 @@ names and layouts: add to them, and change none.
 import json
 import math
 from collections.abc import Callable
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
 
 from gymcore import spaces
-from gymcore._checks import describe, did_you_mean, require_type
+from gymcore._internal.checks import describe, did_you_mean, require_type
+from gymcore.discovery.conversion import converted
 from gymcore.error import InvalidValue
 from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.vector import AutoresetMode
@@ -45,6 +46,7 @@ _RECORDS: dict[type, Callable[[Any], dict[str, Any]]] = {
         "min_length": s.min_length,
         "charset": "".join(s.character_list),
     },
+    spaces.TextChoice: lambda s: {"texts": list(s.texts)},
     spaces.Tuple: lambda s: {"spaces": list(s.spaces)},
     spaces.OneOf: lambda s: {"spaces": list(s.spaces)},
     spaces.Dict: lambda s: {"spaces": list(map(list, s.items())), "sort_keys": s.sort_keys},
@@ -89,7 +91,7 @@ def _encode(value: Any, path: str) -> Any:
     if value is None or type(value) in (str, int, float, bool):
         return value
     if isinstance(value, list):
-        return [_encode(part, f"{path}[{place}]") for place, part in enumerate(value)]
+        return [_encode(part, f"{path}[{index}]") for index, part in enumerate(value)]
     if isinstance(value, dict):
         if _TAG in value or not all(isinstance(key, str) for key in value):
             return tagged("dict", list(map(list, value.items())))
@@ -100,6 +102,8 @@ def _encode(value: Any, path: str) -> Any:
         return tagged("set", sorted(value, key=repr))
     if isinstance(value, bytes):
         return tagged("bytes", value.decode("latin-1"))
+    if isinstance(value, PurePath):  # with slashes, which every system reads as separators
+        return tagged("path", value.as_posix())
     if hasattr(value, "__fspath__"):
         return tagged("path", value.__fspath__())
     if isinstance(value, np.dtype):
@@ -108,6 +112,8 @@ def _encode(value: Any, path: str) -> Any:
         return tagged("scalar_type", np.dtype(value).str)
     if type(value) in _RECORDS:
         return tagged(type(value).__name__, _RECORDS[type(value)](value))
+    if type(own := converted(value, (spaces.Space, AutoresetMode, WrapperSpec))) in _RECORDS:
+        return _encode(own, path)
     hint = ". Name it as 'module:attribute'" if path.endswith("entry_point") else ""
     raise InvalidValue(f"{path}: expected data that JSON can hold, found {describe(value)}{hint}")
 

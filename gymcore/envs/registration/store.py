@@ -6,27 +6,19 @@ import sys
 from collections.abc import Callable, Iterator, MutableMapping
 from contextlib import contextmanager, suppress
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NoReturn
 
-from gymcore import _inheritance, logger
-from gymcore.discovery import index
-from gymcore.discovery.index import Plugin
-from gymcore.envs.registration import plugins
+from gymcore import logger
+from gymcore._internal import worker_initializers
+from gymcore.discovery import aliases, conversion, index, loading
+from gymcore.discovery.families import all_families
+from gymcore.envs.registration import plugins, resolvers
 from gymcore.envs.registration.ids import get_env_id, parse_env_id
-from gymcore.envs.registration.plugins import current_namespace as current_namespace
+from gymcore.envs.registration.resolvers import current_namespace as current_namespace
 from gymcore.envs.registration.specs import EnvCreator, EnvSpec, VectorEnvCreator
-from gymcore.error import InvalidType, InvalidValue, PluginError, PluginLoadError
+from gymcore.envs.registration.survey import Survey, take_survey
+from gymcore.error import DeprecatedEnv, InvalidType, InvalidValue, PluginError, PluginLoadError
 from gymcore.utils.record_constructor import WrapperSpec
-
-
-class Survey(NamedTuple):
-    """Everything there is, after loading every plugin."""
-
-    envs: dict[str, EnvSpec]
-    #: The plugin behind each env and wrapper. The user's own envs have none.
-    env_owners: dict[str, Plugin]
-    wrapper_owners: dict[str, Plugin]
-    failures: list[PluginError]
 
 
 class Registry(MutableMapping[str, EnvSpec]):
@@ -35,6 +27,8 @@ class Registry(MutableMapping[str, EnvSpec]):
     def __init__(self) -> None:
         #: The specs that the user has registered.
         self._own: dict[str, EnvSpec] = {}
+        #: The module that registered each of those, if it took gymcore for another library.
+        self._own_modules: dict[str, str] = {}
         self._deleted: set[str] = set()
         #: Modules that were imported for their envs, which a resolver may be the one to find.
         self._env_modules: list[str] = []
@@ -65,45 +59,22 @@ class Registry(MutableMapping[str, EnvSpec]):
         namespace, name, _ = parse_env_id(env_id)
         source = index.owner_after_rescan(*plugins.claim_for(namespace, name))
         if source is not None:
-            return plugins.load(source).envs.get(env_id), []
-        answer = plugins.resolve(env_id)
+            envs, _, is_resolved = plugins.load(source)
+            if env_id in envs or not is_resolved:
+                return envs.get(env_id), []
+        answer = resolvers.resolve(env_id)
         # A spawned worker inherits only the modules' names, and imports them once it needs to.
         for module in list(self._env_modules):
             if answer[0] is None and module not in sys.modules:
                 with suppress(ImportError):
                     importlib.import_module(module)
-                answer = plugins.resolve(env_id)
-        return answer
+                answer = resolvers.resolve(env_id)
+        # A package that was imported on the way may have registered it here.
+        return (self._own[env_id], []) if env_id in self._own else answer
 
     def _survey(self) -> Survey:
         """Load every plugin, and note the failures instead of raising them."""
-        found = Survey({}, {}, {}, [])
-        for plugin in index.installed_plugins():
-            if plugin.unreadable and not plugin.disabled:
-                found.failures.append(index.unreadable_error(plugin))
-        contested = set()
-        for group in (index.NAMESPACES, index.ENVS):
-            for name in index.claimed_names(group):
-                try:
-                    index.owner(group, name)
-                except PluginError as conflict:
-                    contested.add((group, name))
-                    found.failures.append(conflict)
-        for source in index.sources(index.NAMESPACES, index.ENVS):
-            try:
-                envs, wrappers = plugins.load(source)
-            except PluginError as failure:
-                found.failures.append(failure)
-                continue
-            for key, spec in envs.items():
-                is_free = plugins.claim_for(spec.namespace, spec.name) not in contested
-                if is_free and key not in self._deleted and key not in self._own:
-                    found.envs[key], found.env_owners[key] = spec, source.plugin
-            for key in wrappers:
-                if (index.NAMESPACES, key.partition("/")[0]) not in contested:
-                    found.wrapper_owners[key] = source.plugin
-        found.envs.update(self._own)
-        return found
+        return take_survey(self._own, self._own_modules, self._deleted)
 
     def copy(self) -> dict[str, EnvSpec]:
         """Return every spec in a plain dict. Each plugin that fails gives a warning."""
@@ -117,13 +88,19 @@ class Registry(MutableMapping[str, EnvSpec]):
             spec = self._find(env_id)[0]
         except (InvalidType, InvalidValue):
             spec = None
+        if (
+            spec is None
+            and aliases.stand_ins
+            and env_id not in self._deleted
+            and _is_retired(env_id)
+        ):
+            return EnvSpec(env_id, functools.partial(_refuse_retired, env_id))
         if spec is None:
             raise KeyError(env_id)
         return spec
 
     def __setitem__(self, env_id: str, spec: EnvSpec) -> None:
-        if not isinstance(spec, EnvSpec):
-            raise InvalidType(f"registry[{env_id!r}]: expected an EnvSpec, found {type(spec)}")
+        spec = conversion.accept(f"registry[{env_id!r}]", spec, EnvSpec, "an EnvSpec")
         if not plugins.stage(spec):
             self._own[env_id] = spec
 
@@ -141,8 +118,22 @@ class Registry(MutableMapping[str, EnvSpec]):
     def __repr__(self) -> str:
         return f"<registry of {sorted(self._survey().envs)}>"
 
+    def _repr_html_(self) -> str:
+        from gymcore.display.reprs import registry_html  # only a notebook needs it
 
+        return registry_html(self._survey())
+
+
+#: Every env's spec, by id. Looking one up loads only its plugin, and iterating loads them all.
 registry = Registry()
+
+
+def _is_retired(env_id: str) -> bool:
+    return any(env_id in family.retired_ids for family in all_families())
+
+
+def _refuse_retired(env_id: str, /, **kwargs: Any) -> NoReturn:
+    raise DeprecatedEnv(f"{env_id} needs an older engine: use the latest version")
 
 
 def _inherit(env_id: str, spec: EnvSpec) -> None:
@@ -155,19 +146,23 @@ def note_env_module(name: str) -> None:
         registry._env_modules.append(name)
 
 
-def _bequests() -> list[Callable[[], None]]:
+def _initializers() -> list[Callable[[], None]]:
     return [
         *(functools.partial(_inherit, *entry) for entry in list(registry._own.items())),
         *(functools.partial(note_env_module, name) for name in registry._env_modules),
     ]
 
 
-_inheritance.sources.append(_bequests)
+worker_initializers.sources.append(_initializers)
 
 
 @contextmanager
 def namespace(ns: str) -> Iterator[None]:
-    """Put every env that this thread registers inside the block into the namespace `ns`."""
+    """Put every env that this thread registers inside a `with` block into a namespace.
+
+    Args:
+        ns: The namespace.
+    """
     parse_env_id(get_env_id(ns, "Name", None))
     token = current_namespace.set(ns)
     try:
@@ -188,9 +183,26 @@ def register(
     vector_entry_point: VectorEnvCreator | str | None = None,
     kwargs: dict[str, Any] | None = None,
 ) -> None:
-    """Make an env available to `make`. The arguments are the fields of `EnvSpec`.
+    """Make an env available to `make` and `make_vec`.
 
-    It takes the place of any other env with this id, a plugin's included, with a warning.
+    It replaces any other env with this id, a plugin's included, with a warning.
+
+    Args:
+        id: The env's id, as in `"myproject/Maze-v0"`.
+        entry_point: A class or function that builds the env, or its path as `"module:attribute"`.
+        reward_threshold: The mean return at which the task counts as solved.
+        nondeterministic: Whether episodes can differ even for the same seed and actions.
+        max_episode_steps: The time limit, or None for none.
+        order_enforce: Whether to add `OrderEnforcing`.
+        disable_env_checker: Whether to leave out `PassiveEnvChecker`.
+        additional_wrappers: More wrappers to apply, innermost first.
+        vector_entry_point: Builds a whole vector env, given `num_envs` and `kwargs`. A
+            `DynamicsEnv` needs none.
+        kwargs: Arguments for the entry point.
+
+    Raises:
+        InvalidValue: The id is malformed, or there is no entry point of either kind.
+        RegistrationError: The name would exist both with and without a version.
     """
     own_namespace, name, version = parse_env_id(id)
     chosen = current_namespace.get() or own_namespace
@@ -209,7 +221,8 @@ def register(
         vector_entry_point,
     )
     plugins.check_registrable(spec, ())
-    if plugins.stage(spec):
+    caller = loading.calling_module() if aliases.stand_ins else ""
+    if (caller and _is_replaced(caller)) or plugins.stage(spec):
         return
     siblings = registry._versions(chosen, name)
     plugins.check_registrable(spec, siblings)
@@ -218,12 +231,22 @@ def register(
         earlier = "registered earlier" if owner is None else f"from the plugin {owner.plugin}"
         logger.warn(f"Overriding the env {spec.id!r} {earlier}")
     registry._own[spec.id] = spec
+    registry._own_modules[spec.id] = caller
+
+
+def _is_replaced(module: str) -> bool:
+    """Tell whether the module belongs to a package whose envs an enabled plugin has too."""
+    package = module.partition(".")[0]
+    return any(f.replaces == package and index.is_enabled(f.distribution) for f in all_families())
 
 
 def register_envs(env_module: object) -> None:
     """Mark a module as imported for the envs that it registers, so that linters keep the import.
 
     A spawned worker imports it too, if it is asked for an id that it does not know.
+
+    Args:
+        env_module: The module.
     """
     if isinstance(env_module, ModuleType):
         note_env_module(env_module.__name__)

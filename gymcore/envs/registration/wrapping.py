@@ -4,13 +4,14 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from gymcore import _removed as removed
 from gymcore import wrappers as core_wrappers
-from gymcore._checks import did_you_mean, require_type
-from gymcore._layers import OuterLayer
+from gymcore._internal import removed
+from gymcore._internal.base import WrapperBase
+from gymcore._internal.checks import did_you_mean
 from gymcore.core import Env, Wrapper
 from gymcore.discovery import index
-from gymcore.envs.registration import hints, plugins
+from gymcore.discovery.conversion import accept, call_wrapper
+from gymcore.envs.registration import hints, old_specs, plugins
 from gymcore.envs.registration.entry_points import load_env_creator
 from gymcore.envs.registration.ids import check_id_text
 from gymcore.error import InvalidValue, NameNotFound, NamespaceNotFound
@@ -19,20 +20,37 @@ from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.vector import VectorEnv
 
 EnvT = TypeVar("EnvT", Env, VectorEnv)
+WrapperLike = Callable[[Env], Env] | WrapperSpec | str
 
 # Recorded for a wrapper that no import reaches, such as a lambda or a partial.
 _BY_NAME = "gymcore:wrap"
 
 
 def wrap(env: EnvT, name: str, /, **kwargs: Any) -> EnvT:
-    """Apply a wrapper by name: a plugin's, as `"myproject/Double"`, or one of the core's.
+    """Apply a wrapper by name, and return the wrapped env.
 
-    It is recorded in `env.spec`, so that `make` or `make_vec` applies it again. On a batch, a bare
-    name is looked up in `gymcore.wrappers.vector`.
+    It is recorded in `env.spec`, so that `make` or `make_vec` applies it again.
+
+    Args:
+        env: An env or a vector env.
+        name: A plugin's wrapper, as in `"myproject/Double"`, or one of the core's. For a vector
+            env, a bare name is looked up in `gymcore.wrappers.vector`.
+        **kwargs: The wrapper's arguments.
+
+    Raises:
+        NamespaceNotFound: No plugin owns the namespace.
+        NameNotFound: There is no wrapper of this name.
     """
-    require_type("wrap", env, (Env, VectorEnv), "an env or a batch, then the wrapper's name")
+    env = accept("wrap", env, (Env, VectorEnv), "an env or a batch, then the wrapper's name")
     found = find_wrapper(name, batched=isinstance(env, VectorEnv))
     return _apply(env, WrapperSpec(name, _entry_point_of(found), kwargs), load_env_creator(found))
+
+
+def apply_wrapper(env: Env, wrapper: WrapperLike) -> Env:
+    """Apply one of the `wrappers` of `make_vec`."""
+    if isinstance(wrapper, WrapperSpec):
+        return apply_spec(env, wrapper)
+    return wrap(env, wrapper) if isinstance(wrapper, str) else call_wrapper(wrapper, env)
 
 
 def _entry_point_of(wrapper: Any) -> str:
@@ -54,16 +72,17 @@ def apply_spec(env: EnvT, record: WrapperSpec) -> EnvT:
         )
     if record.entry_point == _BY_NAME:
         return wrap(env, record.name, **record.kwargs)
+    record = old_specs.upgrade_wrapper(record, env)
     return _apply(env, record, load_env_creator(record.entry_point))
 
 
 def _apply(env: EnvT, record: WrapperSpec, build: Callable[..., Any]) -> EnvT:
     kwargs = record.kwargs or {}
     record = WrapperSpec(record.name, record.entry_point, copy_or_share(kwargs))
-    wrapped: EnvT = build(env, **kwargs)
+    wrapped: EnvT = call_wrapper(build, env, **kwargs)
     kind = Env if isinstance(env, Env) else VectorEnv
-    require_type(f"the result of {record.name}", wrapped, kind, f"a gymcore {kind.__name__}")
-    if isinstance(wrapped, OuterLayer) and wrapped is not env:
+    wrapped = accept(f"the result of {record.name}", wrapped, kind, f"a gymcore {kind.__name__}")
+    if isinstance(wrapped, WrapperBase) and wrapped is not env:
         if wrapped.env is not env and isinstance(wrapped, Wrapper) and env.spec is not None:
             # A function that applies several wrappers is recorded in place of them all.
             spec = wrapped._cached_spec = copy_or_share(env.spec)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from gymcore.snapshots.kinds import Node
 from gymcore.snapshots.rules.callables import rebuild_kept
+from gymcore.snapshots.rules.objects import with_attributes
 
 if TYPE_CHECKING:
     from gymcore.snapshots.capture import Capture
@@ -39,7 +40,7 @@ def capture_deque(capture: "Capture", value: deque[Any]) -> Node:
 def rebuild_list(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return a list or a deque."""
     new: Any = deque(maxlen=node[2]) if node[0] == "deque" else []
-    built = plan.place(new, now)
+    built = plan.allocate(new, now)
     new.extend(plan.items(node[1], now))
     return built
 
@@ -47,7 +48,7 @@ def rebuild_list(plan: "Rebuild", node: Node, now: Any) -> Any:
 def rebuild_set(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return a set."""
     new: set[Any] = set()
-    built = plan.place(new, now)
+    built = plan.allocate(new, now)
     new.update(plan.items(node[1]))
     return built
 
@@ -61,7 +62,7 @@ def capture_mapping(capture: "Capture", value: dict[Any, Any]) -> Node:
 def rebuild_mapping(plan: "Rebuild", node: Node, now: Any, new: Any = None) -> Any:
     """Return one of `MAPPINGS`, or fill `new`."""
     new = MAPPINGS[node[0]]() if new is None else new
-    built = plan.place(new, now)
+    built = plan.allocate(new, now)
     keys = plan.items(node[1])
     live = list(map(now.get, keys)) if isinstance(now, dict) else None
     for key, value in zip(keys, plan.items(node[2], live), strict=True):
@@ -69,14 +70,25 @@ def rebuild_mapping(plan: "Rebuild", node: Node, now: Any, new: Any = None) -> A
     return built
 
 
+def capture_ordered(capture: "Capture", value: Any) -> Node:
+    """Save an `OrderedDict` or a `Counter`, which may have attributes too."""
+    return with_attributes(capture, value, capture_mapping(capture, value))
+
+
 def capture_defaultdict(capture: "Capture", value: defaultdict[Any, Any]) -> Node:
-    """Save a dict, and the name of its factory if that is a built-in one."""
+    """Save a dict, and its factory: by name if that is a built-in one, or else as any callable."""
     factory: Any = value.default_factory
-    is_named = factory is None or factory in _FACTORIES.values()
-    return [
-        *capture_mapping(capture, value),
-        getattr(factory, "__name__", None) if is_named else "kept",
-    ]
+    node = capture_mapping(capture, value)
+    if factory is None or factory in _FACTORIES.values():
+        return [*node, getattr(factory, "__name__", None)]
+    return ["factory", node, capture.value(factory)]
+
+
+def rebuild_factory(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return a dict with a factory that is not built in."""
+    built = rebuild_mapping(plan, node[1], now, new := defaultdict[Any, Any]())
+    new.default_factory = plan.value(node[2], getattr(now, "default_factory", None))
+    return built
 
 
 def rebuild_defaultdict(plan: "Rebuild", node: Node, now: Any) -> Any:

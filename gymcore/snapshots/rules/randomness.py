@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
 from gymcore.snapshots import identity
-from gymcore.snapshots.kinds import Node
-from gymcore.snapshots.problems import Misfit, Uncapturable
+from gymcore.snapshots.errors import Mismatch, Uncapturable
+from gymcore.snapshots.kinds import STRICT, Node
 from gymcore.spaces import Space
 
 if TYPE_CHECKING:
@@ -21,7 +21,7 @@ _BIT_GENERATORS: dict[str, Any] = {
     name: getattr(np.random, name) for name in ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 }
 _KNOWN_BITS = frozenset(_BIT_GENERATORS.values())
-_MOST_POOL = 1024
+_MAX_POOL_SIZE = 1024
 _Generator, _PCG64, _SeedSequence = np.random.Generator, np.random.PCG64, np.random.SeedSequence
 _seeding = operator.attrgetter("entropy", "spawn_key", "pool_size", "n_children_spawned")
 
@@ -35,18 +35,37 @@ def _sequence_of(bits: np.random.BitGenerator) -> tuple[Any, ...] | None:
 
 
 def _check_position(state: dict[str, Any]) -> None:
-    """NumPy trusts a generator's place in its buffer, and would read outside it."""
+    """NumPy trusts a generator's position in its buffer, and would read outside it."""
     if not (0 <= state["state"].get("pos", 0) <= 624 and 0 <= state.get("buffer_pos", 0) <= 4):
         raise ValueError("a generator's position is outside its buffer")
 
 
 def capture_generator(capture: "Capture", value: np.random.Generator) -> Node:
     """Save a generator's state, and its seed sequence."""
-    capture.number(value)
     bits = value.bit_generator
     if type(bits) not in _KNOWN_BITS:
-        raise Uncapturable(bits)
+        raise Uncapturable(bits if capture.policy is STRICT else value)
+    capture.number(value)
+    first = capture.generators.setdefault(id(bits), value)
+    if first is not value and id(first) in capture.numbers:
+        return ["same_bits", capture.numbers[id(first)], False]
     return ["Generator", bits.state, _sequence_of(bits)]
+
+
+def _bits_of(generator: Any) -> Any:
+    return getattr(generator, "_bit_generator", None)
+
+
+def rebuild_same_bits(plan: "Rebuild", node: Node, now: Any) -> Any:
+    """Return a generator or a `RandomState` that draws from an earlier one's bit generator."""
+    kind: Any = np.random.RandomState if node[2] else _Generator
+    bits = _bits_of(plan.built[node[1]])
+    if not plan.can_reuse(now, kind) or _bits_of(now) is not bits:
+        now = kind(bits)
+    if node[2]:
+        _check_position(node[2])
+        plan.steps.append((now.set_state, (node[2],)))
+    return plan.reuse(now)
 
 
 def rebuild_generator(plan: "Rebuild", node: Node, now: Any) -> Any:
@@ -56,22 +75,28 @@ def rebuild_generator(plan: "Rebuild", node: Node, now: Any) -> Any:
     if type(seeds) is list:  # as a file has it
         seeds = seeds[0], tuple(seeds[1]), *seeds[2:]
     kind = _BIT_GENERATORS[state["bit_generator"]]
-    is_free = type(now) is _Generator and id(now) not in plan.reused
-    bits = now.bit_generator if is_free else None
-    if bits is None or type(bits) is not kind or _sequence_of(bits) != seeds:
+    is_reusable = type(now) is _Generator and id(now) not in plan.reused
+    bits = now.bit_generator if is_reusable else None
+    if (
+        bits is None
+        or type(bits) is not kind
+        or id(bits) in plan.reused
+        or _sequence_of(bits) != seeds
+    ):
         sequence = None
         if seeds is not None:
             entropy, key, pool_size, spawned = seeds
             sequence = np.random.SeedSequence(
                 entropy,
                 spawn_key=key,
-                pool_size=min(pool_size, _MOST_POOL),
+                pool_size=min(pool_size, _MAX_POOL_SIZE),
                 n_children_spawned=spawned,
             )
         bits = kind(sequence)
         now = np.random.Generator(bits)
     if kind is not _PCG64:
         _check_position(state)
+    plan.reused.add(id(bits))
     plan.steps.append((setattr, (bits, "state", state)))
     return plan.reuse(now)
 
@@ -79,15 +104,21 @@ def rebuild_generator(plan: "Rebuild", node: Node, now: Any) -> Any:
 def capture_random_state(capture: "Capture", value: np.random.RandomState) -> Node:
     """Save a `RandomState`."""
     capture.number(value)
+    first = capture.generators.setdefault(id(_bits_of(value)), value)
+    if first is not value and id(first) in capture.numbers:
+        return ["same_bits", capture.numbers[id(first)], value.get_state(legacy=False)]
     return ["RandomState", value.get_state(legacy=False)]
 
 
 def rebuild_random_state(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return a `RandomState`, and plan to set its state."""
     name = node[1]["bit_generator"]
-    is_free = plan.is_free(now, np.random.RandomState)
-    if not is_free or now.get_state(legacy=False)["bit_generator"] != name:
+    is_reusable = (
+        plan.can_reuse(now, np.random.RandomState) and id(_bits_of(now)) not in plan.reused
+    )
+    if not is_reusable or now.get_state(legacy=False)["bit_generator"] != name:
         now = np.random.RandomState(_BIT_GENERATORS[name](0))
+    plan.reused.add(id(_bits_of(now)))
     _check_position(node[1])
     plan.steps.append((now.set_state, (node[1],)))
     return plan.reuse(now)
@@ -101,7 +132,7 @@ def capture_random(capture: "Capture", value: random.Random) -> Node:
 
 def rebuild_random(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return a `random.Random`, and plan to set its state."""
-    now = now if plan.is_free(now, random.Random) else random.Random(0)
+    now = now if plan.can_reuse(now, random.Random) else random.Random(0)
     plan.steps.append((now.setstate, ((node[1], tuple(node[2]), node[3]),)))
     return plan.reuse(now)
 
@@ -133,7 +164,7 @@ def rebuild_space(plan: "Rebuild", node: Node, now: Any) -> Any:
         saved = (
             f"Discrete({shape[0]})" if kind == "Discrete" else f"a {kind} of shape {tuple(shape)}"
         )
-        raise Misfit(f"the snapshot has another space, {saved}, and this has {describe(now)}")
+        raise Mismatch(f"the snapshot has another space, {saved}, and this has {describe(now)}")
     plan.reuse(now)
     if type(generator) is int and generator >= 0:
         if now._promised_seed != generator or now._np_random is not None:

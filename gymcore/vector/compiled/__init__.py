@@ -1,5 +1,4 @@
-"""The backend that compiles an env's dynamics into one loop over all its lanes.
+"""The backend that compiles an env into one loop over all its lanes.
 
-A lane is one env of the batch. `compiler` and the modules that it uses import numba, and
-are imported when the first batch is built.
+A lane is one env of the batch. The modules in `_numba` are imported when the first batch is built.
 """

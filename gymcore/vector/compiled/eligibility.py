@@ -1,22 +1,53 @@
-"""Whether an env can be compiled without changing its episodes, and whether numba works."""
+"""Whether an env can be compiled without changing its episodes."""
 
-import functools
-import os
 import random
+import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from gymcore._checks import describe
+from gymcore._internal.checks import describe
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
-from gymcore.error import DependencyNotInstalled, NeedsSingleEnvs
+from gymcore.error import InvalidType, NeedsSingleEnvs
 from gymcore.utils.data import same_data
-from gymcore.utils.extras import require
 
-_RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
-_TWINS = 8
+RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
+_OTHER_BUILDS = 8
+EnvClass = TypeVar("EnvClass", bound=type)
+_compilable: weakref.WeakSet[type] = weakref.WeakSet()
+
+
+def compilable(cls: EnvClass) -> EnvClass:
+    """Have `make_vec` compile this `Env` class by default. It stays an ordinary class.
+
+    A subclass is compiled by default only if it has this decorator too.
+
+    Args:
+        cls: The class.
+
+    Returns:
+        The same class.
+    """
+    if not (isinstance(cls, type) and hasattr(cls, "step") and hasattr(cls, "reset")):
+        raise InvalidType(f"compilable: expected a class of envs, found {describe(cls)}")
+    _compilable.add(cls)
+    return cls
+
+
+def is_compilable(creator: Any) -> bool:
+    """Tell whether an entry point is a class whose author has asked for it to be compiled."""
+    return isinstance(creator, type) and creator in _compilable
+
+
+def is_dynamics(candidate: Any) -> bool:
+    """Tell whether an env, or a class, is compiled from its dynamics."""
+    try:
+        check_class(candidate)
+    except NeedsSingleEnvs:
+        return False
+    return True
 
 
 def check_class(candidate: Any) -> None:
@@ -24,31 +55,34 @@ def check_class(candidate: Any) -> None:
     cls = candidate if isinstance(candidate, type) else type(candidate)
     if not issubclass(cls, DynamicsEnv):
         raise NeedsSingleEnvs(
-            f"only a DynamicsEnv can be compiled, and {describe(candidate)} is none"
+            f"{describe(candidate)} is neither a DynamicsEnv nor marked as compilable, though "
+            'vectorization_mode="compiled" may compile it'
         )
-    for name in _RUN_BY_THE_KERNEL:
+    for name in RUN_BY_THE_KERNEL:
         on_instance = candidate is not cls and name in vars(candidate)
         if on_instance or getattr(cls, name) is not getattr(DynamicsEnv, name):
-            raise NeedsSingleEnvs(f"{cls.__name__} overrides {name}(), which compiled lanes skip")
+            raise NeedsSingleEnvs(
+                f"{cls.__name__} overrides {name}(), which compiled dynamics skip"
+            )
 
 
-def build_prototype(env_fn: Callable[[], Env], num_envs: int) -> DynamicsEnv:
-    """Build the one env that stands for all lanes, if others built the same way are its equals."""
-    luck = _global_generators()
+def build_prototype(env_fn: Callable[[], Env], num_envs: int) -> Env:
+    """Build the first env. Dynamics have only this one, so others must come out as its equals."""
+    generators = _global_generators()
     env = env_fn()
     try:
-        check_class(env)
-        assert isinstance(env, DynamicsEnv)
         name = type(env).__name__
         if env.render_mode == "human":
-            raise NeedsSingleEnvs('compiled lanes cannot show themselves with render_mode="human"')
+            raise NeedsSingleEnvs('a compiled batch does not support render_mode="human"')
+        if not is_dynamics(env):
+            return env
         if env._np_random is not None:
             raise NeedsSingleEnvs(f"{name} uses its generator in its constructor")
         identity = _identity(env)
-        for _ in range(min(num_envs - 1, _TWINS)):
-            with env_fn() as twin:
-                if not same_data([_identity(twin), _global_generators()], [identity, luck]):
-                    raise NeedsSingleEnvs(f"{name} can come out different each time it is built")
+        for _ in range(min(num_envs - 1, _OTHER_BUILDS)):
+            with env_fn() as other:
+                if not same_data([_identity(other), _global_generators()], [identity, generators]):
+                    raise NeedsSingleEnvs(f"{name} may differ each time it is built")
     except BaseException:
         env.close()
         raise
@@ -66,24 +100,3 @@ def _identity(env: Any) -> list[Any]:
         env.observation_space,
         vars(getattr(env, "parameters", env)),
     ]
-
-
-def require_numba() -> None:
-    """Raise `DependencyNotInstalled` unless numba imports, starts and will compile."""
-    if (problem := _numba_problem()) is not None:
-        raise DependencyNotInstalled(problem)
-
-
-@functools.cache
-def _numba_problem() -> str | None:
-    # Cached because numba raises only the first time, and carries on half-initialised.
-    try:
-        numba = require("numba", "compiled")
-        require("numba.core.entrypoints", "compiled").init_all()
-    except DependencyNotInstalled as error:
-        return str(error)
-    except Exception as error:
-        return f"numba cannot start ({type(error).__name__}: {error})"
-    if numba.config.DISABLE_JIT:
-        return f"numba is turned off (NUMBA_DISABLE_JIT={os.environ.get('NUMBA_DISABLE_JIT')})"
-    return None

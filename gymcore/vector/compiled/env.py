@@ -1,67 +1,78 @@
-"""The batch that runs compiled dynamics."""
+"""The batch that runs compiled dynamics, or a compiled class."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 from numpy import empty, ndarray
 
-from gymcore._checks import describe, require_integer
-from gymcore._typing import Array
+from gymcore._internal.checks import describe, require_integer
+from gymcore._internal.rewards import reward_space_of, shape_of
+from gymcore._internal.typing import Array
 from gymcore.core import ActType, Env, ObsType
-from gymcore.dynamics.records import read_options
 from gymcore.error import InvalidValue
-from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_spaces import batch_space
-from gymcore.spaces.batched_values import assemble, leaves
 from gymcore.spaces.space import ArraySpace
+from gymcore.utils.data import same_data
 from gymcore.vector import arguments
-from gymcore.vector.compiled import attributes, eligibility, saving
-from gymcore.vector.compiled.lanes import Lanes, refuse
-from gymcore.vector.compiled.plan import (
-    MARKED,
-    REFUSED,
-    RESET_ENDED,
-    RESET_MARKED,
-    STEP,
-    Plan,
-    record_words,
+from gymcore.vector.compiled import eligibility
+from gymcore.vector.compiled._numba import require_numba
+from gymcore.vector.compiled.dynamics_envs import DynamicsEnvs
+from gymcore.vector.compiled.interface import (
+    NO_LIMIT,
+    Arrays,
+    CompiledEnvs,
+    action_types,
+    allocate,
+    convert_actions,
+    refuse,
 )
-from gymcore.vector.compiled.sharing import Sharing
-from gymcore.vector.compiled.trial import compare_with_interpreted
+from gymcore.vector.compiled.lanes import Lanes
+from gymcore.vector.compiled.observations import ObservationColumns
+from gymcore.vector.compiled.plan import Plan
+from gymcore.vector.compiled.scheduler import REFUSED, Scheduler
 from gymcore.vector.infos import final_observations
+from gymcore.vector.status import BatchStatus
 from gymcore.vector.vector_env import AutoresetMode, Backend, BatchResult
 
-_FLOAT, _BOOL = np.dtype(float), np.dtype(bool)
+_BOOL = np.dtype(bool)
 _SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
-_tried: set[Any] = set()
-_NO_LIMIT = 2**63 - 2
 
 
-def _read_only(table: Array) -> Array:
-    """Lanes may share a table, so a rule that writes to one must not compile."""
-    view = table.view()
-    view.flags.writeable = False
-    return view
+def _compile(prototype: Any, env_fn: Callable[[], Env], count: int, is_fast: bool) -> CompiledEnvs:
+    if not eligibility.is_dynamics(prototype):
+        require_numba("classes")
+        from gymcore.vector.compiled.classes.batch import build_class_envs
+
+        return build_class_envs(prototype, env_fn, count)
+    envs = DynamicsEnvs(Lanes(prototype, Plan.of(prototype), count), is_fast)
+    envs.try_out()
+    return envs
 
 
 class CompiledVectorEnv(Backend[ObsType, ActType]):
-    """`num_envs` copies of the `DynamicsEnv` that `env_fn` builds, stepped by one compiled loop.
+    """Steps all of its sub-environments in one compiled loop.
 
-    The results are those of `SyncVectorEnv`, to the bit, and always come in new arrays.
-    `make_vec` builds this by itself for any env that can be compiled.
+    The results are those of `SyncVectorEnv`, to the bit, and always come in new arrays. `make_vec`
+    builds this by itself for a `DynamicsEnv`, and for a `compilable` class.
 
-    A large batch uses several threads, or `num_threads`, with the same results. With
-    `precision="fast"` it uses vector instructions, and its episodes drift from the single env's.
+    Args:
+        env_fn: A function that builds the single env.
+        num_envs: The number of sub-environments.
+        max_episode_steps: The time limit, or None for none.
+        autoreset_mode: When a sub-environment whose episode has ended is reset.
+        num_threads: The number of threads, or `"auto"` to use several for a large batch. The
+            results are the same.
+        precision: `"exact"`, or `"fast"` for vector instructions, under which episodes drift from
+            the single env's.
+
+    Raises:
+        DynamicsError: The env's code cannot be compiled.
+        NeedsSingleEnvs: The env, or the way that it was built, needs the sync backend.
     """
 
-    snapshot_skips = (
-        *("num_envs", "autoreset_mode", "_lanes", "_kernel", "_interruption", "_no_step"),
-        *("_action_types", "_plain_action", "_output_types", "_plain_output", "_default_options"),
-        *("_is_fast", "_sharing"),
-    )
+    snapshot_keys = ["max_episode_steps"]
     _snapshot_kind = "a compiled batch"
 
     def __init__(
@@ -83,186 +94,134 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
             raise InvalidValue(
                 f'precision: expected "exact" or "fast", found {describe(precision)}'
             )
-        self._is_fast, self._sharing = precision == "fast", Sharing(num_threads, self.num_envs)
+        self._is_fast, self._scheduler = precision == "fast", Scheduler(num_threads, self.num_envs)
         prototype = eligibility.build_prototype(env_fn, self.num_envs)
-        eligibility.require_numba()
         self.metadata = {**prototype.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = prototype.render_mode
         self.single_action_space = prototype.action_space
-        self.single_observation_space = prototype.observation_space
+        self._show_observation_space(prototype.observation_space)
         self.action_space = batch_space(prototype.action_space, self.num_envs)
         self.observation_space = batch_space(prototype.observation_space, self.num_envs)
-        self._lanes = Lanes(prototype, Plan.of(prototype), self.num_envs)
-        self._interruption: str | None = None
-        self._prepare()
-        if self._kernel not in _tried:
-            compare_with_interpreted(self._miniature())
-            _tried.add(self._kernel)
+        if not eligibility.is_dynamics(prototype):  # whose rewards are numbers
+            self.single_reward_space = reward_space_of(prototype)
+        self._envs = _compile(prototype, env_fn, self.num_envs, self._is_fast)
+        self._status = BatchStatus(self.num_envs, self.autoreset_mode)
+        self._find_shortcuts()
 
-    def _miniature(self) -> "CompiledVectorEnv[Any, Any]":
-        """Return a batch of a few lanes with the same kernel, to be tried out."""
-        small: CompiledVectorEnv[Any, Any] = object.__new__(CompiledVectorEnv)
-        vars(small).update(vars(self), num_envs=4, max_episode_steps=None)
-        small.autoreset_mode = AutoresetMode.NEXT_STEP
-        small._lanes = Lanes(self._lanes.prototype, self._lanes.plan, small.num_envs)
-        small._sharing = Sharing(1, small.num_envs)
-        small._prepare()
-        return small
-
-    def _prepare(self) -> None:
-        """Work out once what each call needs, and fetch the kernel."""
-        from gymcore.vector.compiled.compiler import kernel_for
-
-        lanes, count = self._lanes, self.num_envs
-        env = lanes.prototype
-        self._action_types = [
-            ((count, *space.shape), space.dtype if space.dtype.kind == "f" else np.dtype(np.int64))
-            for space, _ in leaves(env.action_space)
-        ]
-        is_plain = isinstance(env.action_space, ArraySpace)
-        self._plain_action = self._action_types[0] if is_plain else None
-        self._output_types = [((count, *each.shape), each.dtype) for each in lanes.plan.outputs]
-        is_plain = isinstance(env.observation_space, ArraySpace) and not env.dynamics.info
-        self._plain_output = self._output_types[0] if is_plain else None
-        self._default_options = record_words(read_options(env.dynamics.options, None))
-        self._no_step = (
-            tuple(empty((0, *shape[1:]), dtype) for shape, dtype in self._action_types),
-            *(empty(0, dtype) for dtype in (_FLOAT, _BOOL, _BOOL)),
-        )
-        outputs = tuple(empty((0, *shape[1:]), dtype) for shape, dtype in self._output_types)
-        held = (
-            lanes.states,
-            lanes.ages,
-            lanes.generators,
-            lanes.scalars,
-            tuple(map(_read_only, lanes.tables)),
-        )
-        example = (STEP, 0, 0, _NO_LIMIT, *held, self._default_options, *self._no_step, outputs)
-        self._kernel = kernel_for(lanes, example, self._is_fast)
-
-    def _run(self, command: int, *arrays: Any) -> int:
-        limit, lanes = self.max_episode_steps, self._lanes
-        limit = _NO_LIMIT if limit is None or limit > _NO_LIMIT else limit
-        held = lanes.states, lanes.ages, lanes.generators, lanes.scalars, lanes.tables
-        try:
-            if self._sharing.is_idle:
-                return self._kernel(command, 0, lanes.count, limit, *held, *arrays)
-            return self._sharing.run(self._kernel, command, limit, *held, *arrays)
-        except BaseException as error:
-            self._interruption = repr(error)
-            raise
+    def _find_shortcuts(self) -> None:
+        """Note whether actions and observations are single arrays, which a step passes through."""
+        env = self._envs.prototype
+        self._action_types = action_types(env.action_space, self.num_envs)
+        self._rewards_shape = self.num_envs, *shape_of(self.single_reward_space)
+        is_array = isinstance(env.action_space, ArraySpace)
+        self._plain_action = self._action_types[0] if is_array else None
+        self._observes_array = isinstance(env.observation_space, ArraySpace)
+        self._columns = ObservationColumns(env.observation_space)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
-        """Reset every lane, or those in `options["reset_mask"]`."""
-        lanes, request = self._lanes, arguments.read_reset(self.num_envs, seed, options)
-        if request.mask is not None and (self._interruption or not lanes.started):
-            arguments.refuse_until_reset(self._interruption)
-        chosen = record_words(read_options(lanes.prototype.dynamics.options, request.options))
-        lanes.seed(request)
-        lanes.ages[... if request.mask is None else request.mask] = MARKED
-        outputs = tuple([empty(*each) for each in self._output_types])
-        lanes.waiting = self._run(RESET_MARKED, chosen, *self._no_step, outputs)
-        lanes.started, self._interruption = True, None
-        return self._observations(outputs), self._infos(outputs, request.mask)
+        """Reset every env, or those in `options["reset_mask"]`."""
+        envs, request = self._envs, arguments.read_reset(self.num_envs, seed, options)
+        self._status.check_reset(request.mask)
+        prepared = envs.prepare_reset(request)
+        outputs = allocate(envs.output_types)
+        try:
+            envs.reset(self._scheduler, request.mask, prepared, outputs)
+        except BaseException as error:
+            self._status.note_failure(error)
+            raise
+        self._status.note_reset(request.mask)
+        return self._observations(outputs), envs.infos(outputs, request.mask)
 
     def step(self, actions: Any) -> BatchResult[ObsType, Array]:
-        """Step every lane. A bad action raises `InvalidAction`, and no lane moves."""
-        count, mode = self.num_envs, self.autoreset_mode
-        if self._interruption or not self._lanes.started:
-            arguments.refuse_until_reset(self._interruption)
-        if self._lanes.waiting and mode is _DISABLED:
-            arguments.refuse_ended(np.flatnonzero(self._lanes.ages < 0).tolist())
+        """Step every env. A bad action raises `InvalidAction`, and then no env steps."""
+        envs, count, limit = self._envs, self.num_envs, self.max_episode_steps
+        self._status.check_step()
         if (
             type(actions) is ndarray
             and (actions.shape, actions.dtype) == self._plain_action
             and actions.flags.c_contiguous
         ):
-            given: tuple[Array, ...] = (actions,)  # the kernel checks the values
+            given: Arrays = (actions,)  # the kernel checks the values
         else:
             given = self._convert(actions)
-        plain = self._plain_output
-        outputs = (empty(*plain),) if plain else tuple([empty(*t) for t in self._output_types])
-        rewards, terminated, truncated = empty(count), empty(count, _BOOL), empty(count, _BOOL)
-        waiting = self._run(
-            STEP, self._default_options, given, rewards, terminated, truncated, outputs
-        )
-        if waiting == REFUSED:
+        limit = NO_LIMIT if limit is None or limit > NO_LIMIT else limit
+        types = envs.output_types
+        is_plain = self._observes_array and len(types) == 1
+        outputs = (empty(*types[0]),) if is_plain else allocate(types)
+        results = empty(self._rewards_shape), empty(count, _BOOL), empty(count, _BOOL)
+        rewards, terminated, truncated = results
+        final = None
+        try:
+            num_ended = envs.step(self._scheduler, limit, given, results, outputs)
+            if num_ended > 0 and self.autoreset_mode is _SAME_STEP:
+                final = self._final_infos(outputs, terminated | truncated)
+                envs.reset_ended(self._scheduler, outputs)
+        except BaseException as error:
+            self._status.note_failure(error)
+            raise
+        if num_ended == REFUSED:
             self._convert(actions)  # raises, and names the action
-        self._lanes.waiting = waiting
-        if waiting and mode is _SAME_STEP:
-            infos = self._reset_ended(outputs, terminated | truncated)
-        elif plain:
-            return outputs[0], rewards, terminated, truncated, {}  # type: ignore[return-value]
-        else:
-            infos = self._infos(outputs)
+        if num_ended and self.autoreset_mode is _DISABLED:
+            self._status.ended = terminated | truncated
+        if is_plain:
+            return outputs[0], rewards, terminated, truncated, final or {}  # type: ignore[return-value]
+        infos = final | envs.infos(outputs) if final else envs.infos(outputs)
         return self._observations(outputs), rewards, terminated, truncated, infos
 
-    def _convert(self, actions: Any) -> tuple[Array, ...]:
-        space = self._lanes.prototype.action_space
-        checked = leaves(space, check_action(space, actions, self.num_envs))
-        with np.errstate(over="ignore"):
-            return tuple(
-                np.ascontiguousarray(array, dtype)
-                for (_, array), (_, dtype) in zip(checked, self._action_types, strict=True)
-            )
+    def _convert(self, actions: Any) -> Arrays:
+        space = self._envs.prototype.action_space
+        types = None if self._envs.keeps_action_dtypes else self._action_types
+        return convert_actions(space, actions, types, self.num_envs)
 
-    def _reset_ended(self, outputs: tuple[Array, ...], ended: Array) -> dict[str, Any]:
-        space = self._lanes.prototype.observation_space
-        final = {
+    def _observations(self, outputs: Arrays) -> Any:
+        if self._observes_array:
+            return outputs[0]
+        return self._columns.batch(outputs)
+
+    def _set_ended(self, ended: Array) -> None:
+        """Have these envs await a reset, and no others, as a wrapper has decided."""
+        self._envs.ended[:] = ended
+
+    def _reset_ended(self, observations: Any) -> tuple[Any, dict[str, Any]]:
+        """Do the resets of the next step now. Return the step's `observations` with theirs."""
+        envs = self._envs
+        ended, outputs = envs.ended.copy(), allocate(envs.output_types)
+        for output, rows in zip(outputs, self._columns.arrays(observations), strict=False):
+            output[...] = rows
+        envs.reset_ended(self._scheduler, outputs)
+        return self._observations(outputs), envs.infos(outputs, ended)
+
+    def _final_infos(self, outputs: Arrays, ended: Array) -> dict[str, Any]:
+        space = self._envs.prototype.observation_space
+        return {
             "final_obs": final_observations(space, self._observations(outputs), ended),
             "_final_obs": ended,
-            "final_info": self._infos(outputs, ended),
+            "final_info": self._envs.infos(outputs, ended),
             "_final_info": ended.copy(),
         }
-        self._lanes.waiting = self._run(RESET_ENDED, self._default_options, *self._no_step, outputs)
-        return final | self._infos(outputs)
-
-    def _observations(self, outputs: tuple[Array, ...]) -> Any:
-        return assemble(self._lanes.prototype.observation_space, iter(outputs))
-
-    def _infos(self, outputs: tuple[Array, ...], mask: Array | None = None) -> dict[str, Any]:
-        infos = {}
-        for output, array in zip(self._lanes.plan.outputs, outputs, strict=True):
-            if output.key is not None:
-                if mask is not None:
-                    array = array.copy()
-                    array[~mask] = 0
-                given = np.ones(self.num_envs, _BOOL) if mask is None else mask.copy()
-                infos[output.key], infos[f"_{output.key}"] = array, given
-        return infos
 
     def render(self) -> tuple[Any, ...]:
-        """Return each lane's frame."""
-        if not self._lanes.started:
+        """Return each env's frame."""
+        return self._render_first(self.num_envs)
+
+    def _render_first(self, count: int) -> tuple[Any, ...]:
+        if not self._status.started:
             arguments.refuse_until_reset(None)
-        return tuple(self._lanes.load(lane).render() for lane in range(self.num_envs))
+        return tuple(self._envs.render(count))
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Return a copy of each lane's attribute, or call one of the env's `lane_methods`."""
+        """Return a copy of each env's attribute, or call one of the env's `lane_methods`."""
         if name == "_max_episode_steps" and self.max_episode_steps is not None:
             return (self.max_episode_steps,) * self.num_envs
         if name == "_elapsed_steps":
-            return tuple(max(age, ~age) for age in self._lanes.ages.tolist())
-        with self._following_parameters():
-            return tuple(attributes.call(self._lanes, name, args, kwargs))
+            return tuple(self._envs.elapsed_steps.tolist())
+        return tuple(self._envs.call(name, args, kwargs))
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Set a parameter, the state or another attribute. A list gives each lane its own."""
-        with self._following_parameters():
-            attributes.set_attr(self._lanes, name, values)
-
-    @contextmanager
-    def _following_parameters(self) -> Iterator[None]:
-        """Switch kernels when lanes come to differ. Shared parameters have a quicker one."""
-        before = self._compiled_in()
-        yield
-        if self._compiled_in() != before:
-            self._prepare()
-
-    def _compiled_in(self) -> tuple[Any, ...]:
-        return self._lanes.vary, self._is_fast and self._lanes.switches()
+        """Set a parameter, the state or another attribute. A list gives each env its own."""
+        self._envs.set_attr(name, values)
 
     @property
     def precision(self) -> str:
@@ -272,7 +231,7 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
     @property
     def num_threads(self) -> int:
         """The threads that the next step will use."""
-        return self._sharing.threads
+        return self._scheduler.threads
 
     @property
     def envs(self) -> NoReturn:
@@ -280,47 +239,89 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         refuse("offer `envs`")
 
     def close_extras(self, **kwargs: Any) -> None:
-        """Close the env that stands for the lanes."""
-        self._lanes.prototype.close()
+        """Close the envs."""
+        self._envs.close()
 
-    def _is_the_lanes(self, name: str) -> bool:
-        lanes = vars(self).get("_lanes")
-        if lanes is None or name.startswith("_") or name in vars(self) or hasattr(type(self), name):
+    def _is_lane_data(self, name: str) -> bool:
+        envs = vars(self).get("_envs")
+        if envs is None or name.startswith("_") or name in vars(self) or hasattr(type(self), name):
             return False
-        return not callable(inspect.getattr_static(lanes.prototype, name, callable))
+        return not callable(inspect.getattr_static(envs.prototype, name, callable))
 
     def __getattr__(self, name: str) -> Any:
-        """Offer the lanes' parameters, state and other data, as Gymnasium's CartPole batch does."""
-        if self._is_the_lanes(name):
-            return attributes.gather(self._lanes, name)
-        return object.__getattribute__(self, name)
+        """Offer the lanes' data as Gymnasium's NumPy batches hold it: once, or with lanes last."""
+        if not self._is_lane_data(name):
+            return object.__getattribute__(self, name)
+        each = iter(self._envs.call(name, (), {}))
+        gathered = next(each)
+        if gathered is not None and name == "state":
+            gathered = np.moveaxis(np.array([gathered, *each]), 0, -1)
+        elif gathered is not None and not all(same_data(value, gathered) for value in each):
+            gathered = np.stack(self.call(name), axis=-1)
+        if isinstance(gathered, ndarray):
+            gathered.flags.writeable = False  # it is a copy, so an edit in place would be lost
+        return gathered
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if self._is_the_lanes(name):
-            self.set_attr(name, attributes.scatter(self._lanes, name, value))
-        else:
-            super().__setattr__(name, value)
+        if not self._is_lane_data(name):
+            return super().__setattr__(name, value)
+        if name == "state" and not self._status.started:
+            refuse("take a state before its first reset")
+        own, given = np.shape(next(iter(self._envs.call(name, (), {})))), np.array(value, object)
+        if given.shape == (wanted := (*own, self.num_envs)):
+            return self.set_attr(name, np.moveaxis(given, -1, 0).tolist())
+        if name == "state" or given.ndim != len(own):
+            raise InvalidValue(f"{name}: expected shape {wanted}, found {given.shape}")
+        return self.set_attr(name, [value] * self.num_envs)
 
     def get_snapshot_state(self) -> dict[str, Any]:
-        """Return the lanes' arrays."""
-        own = {"lanes": saving.save(self._lanes), "interruption": self._interruption}
+        """Return the arrays that hold the envs' state."""
+        own = {"lanes": self._envs.save(), "interruption": self._status.failure}
         return super().get_snapshot_state() | own
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        """Take over the lanes' arrays."""
-        with self._following_parameters():
-            self._lanes = saving.load(self._lanes, state.pop("lanes"))
-        self._interruption = state.pop("interruption")
+        """Restore the arrays that hold the envs' state."""
+        self._envs.load(state.pop("lanes"))
+        self._status.restore(self._envs.started, state.pop("interruption"), self._envs.ended)
         super().set_snapshot_state(state)
 
-    def _snapshot_facts(self) -> dict[str, Any]:
-        own = {"env": type(self._lanes.prototype).__name__, "precision": self.precision}
-        return super()._snapshot_facts() | own
+    def copy_to_envs(self, envs: Sequence[Env]) -> None:
+        """Put single envs into the states of the sub-environments.
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_kernel"}
+        Args:
+            envs: A single env for each sub-environment, as `make` builds it.
+        """
+        self._envs.copy_to_envs(envs)
+
+    def copy_from_envs(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        """Put the sub-environments into the states of single envs.
+
+        Args:
+            envs: A single env for each sub-environment, as `make` builds it.
+            observations: The latest observation of each sub-environment.
+            ended: Marks those that await a reset.
+
+        Raises:
+            NeedsSingleEnvs: A compiled vector env cannot hold those states.
+        """
+        if (limit := self.max_episode_steps) is not None and any(
+            env.get_wrapper_attr("_max_episode_steps") != limit for env in envs
+        ):
+            refuse("change its time limit")
+        self._envs.copy_from_envs(envs, observations, ended)
+        self._status.restore(True, None, ended)
+
+    def _snapshot_facts(self) -> dict[str, Any]:
+        return {"env": type(self._envs.prototype).__name__, "precision": self.precision}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        eligibility.require_numba()
-        self._prepare()
+        if "_lanes" in state:  # the first release pickled other parts
+            lanes, old, failure = map(vars(self).pop, ("_lanes", "_sharing", "_interruption"))
+            self._envs = DynamicsEnvs(lanes, self._is_fast)
+            self._scheduler = Scheduler("auto" if old._untimed else old.threads, self.num_envs)
+            self._status = BatchStatus(self.num_envs, self.autoreset_mode)
+            self._status.restore(lanes.started, failure, lanes.ended)
+        self._find_shortcuts()

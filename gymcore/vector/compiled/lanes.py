@@ -1,33 +1,32 @@
-"""The arrays that hold a compiled batch, and single envs made from one lane of them."""
+"""The arrays that hold a batch of dynamics, and single envs made from one lane of them."""
 
 import copy
 import dataclasses
-import os
-from collections.abc import Sequence
-from typing import Any, NoReturn
+from collections.abc import Iterable, Sequence
+from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe
-from gymcore._typing import Array
-from gymcore.dynamics import DynamicsEnv
-from gymcore.dynamics.records import coerce, field_kinds, settable_fields
-from gymcore.error import NeedsSingleEnvs
-from gymcore.utils.data import same_data
-from gymcore.vector.arguments import ResetRequest
-from gymcore.vector.compiled import plan as words
-from gymcore.vector.compiled.plan import GENERATOR_WORDS, Plan
+from gymcore._internal.typing import Array
+from gymcore.dynamics import DynamicsEnv, values
+from gymcore.dynamics.records import TABLES, coerce, field_kinds, settable_fields
+from gymcore.vector.compiled.generators import Generators
+from gymcore.vector.compiled.interface import Arrays, refuse
+from gymcore.vector.compiled.plan import (
+    Plan,
+    from_words,
+    record_words,
+    scalar_fields,
+    table_fields,
+    to_word,
+)
 
-_WORD = 2**64
-
-
-def refuse(what: str) -> NoReturn:
-    """Raise the error for something that only single envs can do."""
-    raise NeedsSingleEnvs(f"a compiled batch keeps arrays, not single envs, so it cannot {what}")
+#: The attributes of a single env that the arrays hold.
+IN_THE_ARRAYS = frozenset({"_state", "_lent", "_parameters", "_np_random", "_np_random_seed"})
 
 
 class Lanes:
-    """Every lane's state, age, generator and parameters. Plain data, so it pickles and copies.
+    """Every lane's state, generator and parameters. Plain data, so it pickles and copies.
 
     A parameter that all lanes share is stored once: `scalars` then has one column, and a table
     has one entry along its first axis.
@@ -37,31 +36,46 @@ class Lanes:
         self.prototype, self.plan, self.count = prototype, plan, count
         # Rows a large power of two apart would all compete for the same cache sets.
         padded = count + 8 * (count % 512 == 0)
-        self.states = np.zeros((len(words.state_words(plan.state, plan.state)), padded), np.int64)
-        self.ages = np.zeros(count, np.int64)
-        self.generators = np.zeros((count, GENERATOR_WORDS), np.uint64)
-        self.seeds = np.zeros((count, 2), np.uint64)
-        #: The seeds that two words cannot hold: huge ones, and -1 for an assigned generator.
-        self.odd_seeds: dict[int, int] = {}
-        self.seeded = self.started = False
-        #: How many lanes' episodes have ended and await a reset.
-        self.waiting = 0
+        #: A row of words for each number of the state.
+        self.states = np.zeros((len(plan.state_kinds), padded), np.int64)
+        self.elapsed_steps, self.ended = np.zeros(count, np.int64), np.zeros(count, bool)
+        self.generators = Generators(count)
+        self.started = False
         parameters = prototype.parameters
-        self.scalars = words.record_words(parameters)
-        names = words.table_fields(type(parameters))
+        self.scalars = record_words(parameters)
+        names = table_fields(type(parameters))
         self.tables = tuple(np.array([getattr(parameters, name)], order="C") for name in names)
         #: The strings behind the hashes in `scalars`.
-        self.strings = {
-            words.to_word(str, v): v for v in vars(parameters).values() if type(v) is str
-        }
+        self.strings = {to_word(str, v): v for v in vars(parameters).values() if type(v) is str}
         #: Attributes that the rules do not read, with a value for each lane.
         self.extras: dict[str, Sequence[Any]] = {}
+        #: The leaves of the latest observations, if the lanes may have been changed since.
+        self.observations: Arrays | None = None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        # Pickle may hand arrays over read-only, or share them with the original.
-        for name in ("states", "ages", "generators", "seeds", "scalars"):
-            setattr(self, name, np.require(state[name], requirements=["C", "W", "O"]))
+        if "ages" in state:  # as the first release pickled it
+            self.ages, self.observations = vars(self).pop("ages"), None
+            self.generators = Generators(self.count)
+            own = {name: vars(self).pop(name) for name in ("seeds", "odd_seeds", "seeded")}
+            self.generators.__setstate__({"words": state["generators"], **own})
+        # A copy has its own arrays, though `copy.copy` or pickle shares them or locks them.
+        for name in ("states", "elapsed_steps", "ended", "scalars"):
+            setattr(self, name, getattr(self, name).copy())
+
+    @property
+    def ages(self) -> Array:
+        """Two arrays in their stored form: the elapsed steps, inverted where a lane has ended."""
+        return np.where(self.ended, ~self.elapsed_steps, self.elapsed_steps)
+
+    @ages.setter
+    def ages(self, ages: Array) -> None:
+        self.elapsed_steps, self.ended = np.maximum(ages, ~ages), ages < 0
+
+    @property
+    def record(self) -> type:
+        """The class of the parameters."""
+        return type(self.prototype.parameters)
 
     @property
     def vary(self) -> bool:
@@ -73,143 +87,102 @@ class Lanes:
 
         Those tend to turn code off, and a fast kernel is vectorised only if it knows that.
         """
-        fields = words.scalar_fields(type(self.prototype.parameters))
+        fields = scalar_fields(self.record)
         return {
             name: int(row[0])
             for (name, kind), row in zip(fields.items(), self.scalars, strict=True)
             if (kind in (bool, str) or row[0] == 0) and (row == row[0]).all()
         }
 
-    def seed(self, request: ResetRequest) -> None:
-        """Seed the lanes that `request` gives a seed, and from the system any never seeded."""
-        chosen = np.ones(self.count, bool) if request.mask is None else request.mask
-        seeds: Any = request.seed
-        if isinstance(seeds, int) and seeds + self.count <= _WORD:
-            consecutive = np.arange(self.count, dtype=np.uint64) + np.uint64(seeds)
-            np.copyto(self.seeds[:, 0], consecutive, where=chosen)
-            self.seeds[chosen, 1] = 0
-            self._restart(chosen)
-            return
-        self.ensure_seeded()
-        if seeds is not None:
-            seeds = seeds if isinstance(seeds, list) else range(seeds, seeds + self.count)
-            chosen = chosen & np.array([seed is not None for seed in seeds])
-            given = {lane: seeds[lane] for lane in np.flatnonzero(chosen).tolist()}
-            self.seeds[chosen, 0] = [seed % _WORD for seed in given.values()]
-            self.seeds[chosen, 1] = [seed // _WORD % _WORD for seed in given.values()]
-            self._restart(chosen)
-            for lane, seed in given.items():
-                if seed >= _WORD**2:
-                    self._store_generator(lane, np.random.default_rng(seed), seed)
+    def parameter(self, name: str, lanes: range) -> Iterable[Any]:
+        """Return a copy of one parameter for each of these lanes."""
+        kind = field_kinds(self.record)[name]
+        if kind in TABLES:
+            table = self.tables[table_fields(self.record).index(name)]
+            entries = (table[lane % len(table)] for lane in lanes)
+            return (each.copy() if kind is np.ndarray else kind(each.tolist()) for each in entries)
+        row = self.scalars[list(scalar_fields(self.record)).index(name)]
+        words = row[lanes.start : lanes.stop] if len(row) > 1 else row.repeat(len(lanes))
+        return [self.strings[w] for w in words.tolist()] if kind is str else from_words(kind, words)
 
-    def ensure_seeded(self) -> None:
-        """Give every lane a seed from the system, unless they have seeds."""
-        if not self.seeded:
-            self.seeds[:] = np.frombuffer(os.urandom(self.seeds.nbytes), np.uint64).reshape(-1, 2)
-            self._restart(np.ones(self.count, bool))
-
-    def _restart(self, chosen: Array) -> None:
-        from gymcore.vector.compiled.compiler import seeder
-
-        seeder()(self.generators, self.seeds, chosen)
-        self.odd_seeds = {lane: seed for lane, seed in self.odd_seeds.items() if not chosen[lane]}
-        self.seeded = True
-
-    def seed_of(self, lane: int) -> int:
-        """Return the lane's `np_random_seed`."""
-        self.ensure_seeded()
-        low, high = self.seeds[lane].tolist()
-        return int(self.odd_seeds.get(lane, high * _WORD + low))
-
-    def _load_generator(self, lane: int) -> np.random.Generator:
-        state_low, state_high, step_low, step_high, spare = self.generators[lane].tolist()
-        bits = np.random.PCG64(0)
-        bits.state = {
-            "bit_generator": "PCG64",
-            "state": {"state": state_high * _WORD + state_low, "inc": step_high * _WORD + step_low},
-            "has_uint32": spare >> 32,
-            "uinteger": spare & 0xFFFFFFFF,
-        }
-        return np.random.Generator(bits)
-
-    def _store_generator(self, lane: int, generator: Any, seed: int) -> None:
-        saved = generator.bit_generator.state
-        state, step = (divmod(saved["state"][key], _WORD)[::-1] for key in ("state", "inc"))
-        self.generators[lane] = (*state, *step, saved["has_uint32"] << 32 | saved["uinteger"])
-        if seed != self.seed_of(lane):
-            self.odd_seeds[lane] = seed
-
-    def parameter(self, name: str, lane: int) -> Any:
-        """Return a copy of one parameter of one lane."""
-        record = type(self.prototype.parameters)
-        kind = field_kinds(record)[name]
-        if name in (names := words.table_fields(record)):
-            table = self.tables[names.index(name)]
-            entry = table[lane % len(table)]
-            return entry.copy() if kind is np.ndarray else kind(entry.tolist())
-        row = self.scalars[list(words.scalar_fields(record)).index(name)]
-        word = int(row[lane % len(row)])
-        return self.strings[word] if kind is str else words.from_word(kind, word)
-
-    def set_parameter(self, name: str, values: Sequence[Any]) -> None:
+    def set_parameter(self, name: str, given: Sequence[Any]) -> None:
         """Give a parameter one value for all lanes, or a value for each."""
-        record = type(self.prototype.parameters)
-        kind = field_kinds(record)[name]
-        if all(value is values[0] for value in values):
-            values = values[:1]
-        values = [coerce(name, kind, value) for value in values]
-        if name in (names := words.table_fields(record)):
-            if len({np.shape(value) for value in values}) > 1:
-                refuse(f"give the lanes' {name!r} different shapes")
-            place, given = names.index(name), np.array(values)
-            old = self.tables[place]
-            # The kernel was compiled for this dtype and this number of axes.
-            with np.errstate(all="ignore"):
-                table = given.astype(old.dtype, order="C")
-            if table.ndim != old.ndim or not np.array_equal(table, given, equal_nan=True):
-                refuse(f"change {name!r} from {old.ndim - 1}-dimensional {old.dtype} values")
-            self.tables = (*self.tables[:place], table, *self.tables[place + 1 :])
+        kind = field_kinds(self.record)[name]
+        if all(value is given[0] for value in given):
+            given = given[:1]
+        given = [coerce(name, kind, value) for value in given]
+        if kind in TABLES:
+            index, tables = table_fields(self.record).index(name), list(self.tables)
+            tables[index] = _stack_tables(name, given, like=tables[index])
+            self.tables = tuple(tables)
             return
-        row = [words.to_word(kind, value) for value in values]
+        row = [to_word(kind, value) for value in given]
         if kind is str:
-            self.strings.update(zip(row, values, strict=True))
-        if len(row) > self.scalars.shape[1]:
-            self.scalars = np.repeat(self.scalars, self.count, axis=1)
-        self.scalars[list(words.scalar_fields(record)).index(name)] = row
+            self.strings = self.strings | dict(zip(row, given, strict=True))
+        row = row if len(set(row)) > 1 else row[:1]
+        self.scalars = self.scalars.repeat(self.count if len(row) > self.scalars.shape[1] else 1, 1)
+        self.scalars[list(scalar_fields(self.record)).index(name)] = row
+
+    def full_states(self, lanes: range) -> list[Any]:
+        """Return the states of these lanes, as the rules see them."""
+        rows = self.states[:, lanes.start : lanes.stop]
+
+        def join(example: Any, columns: list[Any]) -> Any:
+            parts = zip(*columns, strict=True) if columns else [()] * len(lanes)
+            return map(example._make, parts) if hasattr(example, "_make") else parts
+
+        columns = map(from_words, self.plan.state_kinds, rows)
+        return list(values.build_state(self.plan.state, columns, join))
 
     def load(self, lane: int) -> DynamicsEnv:
         """Return a single env that is in the lane's state. Changing it leaves the lane alone."""
-        env = copy.copy(self.prototype)
-        env._np_random_seed, env._np_random = self.seed_of(lane), self._load_generator(lane)
-        names = settable_fields(type(env.parameters))
-        own = {name: self.parameter(name, lane) for name in names}
+        env, alone = copy.copy(self.prototype), range(lane, lane + 1)
+        env._np_random_seed = self.generators.seed_of(lane)
+        env._np_random = self.generators.load(lane)
+        names = settable_fields(self.record)
+        own = {name: value for name in names for value in self.parameter(name, alone)}
         env._parameters = dataclasses.replace(env.parameters, **own)
         if self.started:
-            env._state = words.state_from_words(
-                self.plan.state, iter(self.states[:, lane].tolist())
-            )
+            [env._state] = self.full_states(alone)
         vars(env).update({name: each[lane] for name, each in self.extras.items()})
         return env
 
-    def store(self, envs: Sequence[DynamicsEnv]) -> None:
-        """Take over the states, generators and parameters of envs from `load`, all or none."""
-        for env in envs:
-            if not isinstance(getattr(env.np_random, "bit_generator", None), np.random.PCG64):
-                refuse(f"draw from {describe(env.np_random)}, only from PCG64")
-        if self.count > 1 and envs[0].np_random is envs[1].np_random:
-            refuse("share one generator between lanes")
-        has_state = [env._state is not None or env._lent is not None for env in envs]
-        if any(has_state) and not self.started:
-            refuse("take a state before its first reset")
-        states = [words.state_words(self.plan.state, e.full_state) for e in envs if self.started]
-        trial = copy.copy(self)
-        trial.scalars, trial.strings = self.scalars.copy(), dict(self.strings)
-        for name in field_kinds(type(self.prototype.parameters)):
-            values = [getattr(env.parameters, name) for env in envs]
-            shared = all(same_data(value, values[0]) for value in values)
-            trial.set_parameter(name, values[:1] if shared else values)
-        self.scalars, self.tables, self.strings = trial.scalars, trial.tables, trial.strings
-        if self.started:
-            self.states[:, : self.count] = np.array(states, np.int64).T
+    def store(self, envs: Iterable[Any]) -> None:
+        """Take over the states, generators and parameters of an env for each lane, all or none.
+
+        No env is kept, since each has its own copy of every table.
+        """
+        new, previous = copy.copy(self), None
+        new.generators, kinds = copy.copy(self.generators), field_kinds(self.record)
+        new.generators.odd_seeds = dict(self.generators.odd_seeds)
+        parameters: dict[str, list[Any]] = {name: [] for name in kinds}
         for lane, env in enumerate(envs):
-            self._store_generator(lane, env.np_random, env.np_random_seed)
+            if env.np_random is previous:
+                refuse("share one generator between envs")
+            new.generators.store(lane, previous := env.np_random, env.np_random_seed)
+            if self.started:
+                numbers = values.flatten_state(self.plan.state, env.full_state)
+                new.states[:, lane] = [to_word(kind, number) for _, kind, number in numbers]
+            elif env._state is not None or env._lent is not None:
+                refuse("take a state before its first reset")
+            for name, each in parameters.items():
+                value = getattr(env.parameters, name)
+                if kinds[name] in TABLES:
+                    value = np.asarray(coerce(name, kinds[name], value))
+                    value = each[-1] if each and np.array_equal(value, each[-1]) else value
+                each.append(value)
+        for name, each in parameters.items():
+            new.set_parameter(name, each)
+        vars(self).update(vars(new))
+
+
+def _stack_tables(name: str, tables: Sequence[Any], like: Array) -> Array:
+    if len({np.shape(table) for table in tables}) > 1:
+        refuse(f"give {name!r} a different shape in each env")
+    given = np.array(tables)
+    # The kernel was compiled for this dtype and this number of axes.
+    with np.errstate(all="ignore"):
+        stacked = given.astype(like.dtype, order="C")
+    if stacked.ndim != like.ndim or not np.array_equal(stacked, given, equal_nan=True):
+        refuse(f"change {name!r} from {like.ndim - 1}-dimensional {like.dtype} values")
+    return stacked

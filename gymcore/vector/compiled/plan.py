@@ -9,25 +9,34 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gymcore._checks import describe
-from gymcore._typing import Array
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
 from gymcore.dynamics.records import TABLES, field_kinds
-from gymcore.error import DynamicsError, NeedsSingleEnvs
+from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.spaces import Dict, Tuple
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import leaves
 
-# What the kernel is asked to do.
-STEP, CHECK, RESET_MARKED, RESET_ENDED = range(4)
-# A lane's age is its steps so far, or the complement of that once its episode has ended, or:
-MARKED = -(2**63)
-# What the kernel returns for a bad action, in place of the number of ended lanes.
-REFUSED = -1
+# What the kernel is asked to do. `CHECK` only checks a step's actions. Both of the others reset the
+# lanes that have ended, and then `RESET` observes all lanes, and `RESET_ENDED` at least those.
+STEP, CHECK, RESET, RESET_ENDED = range(4)
 # A lane's generator: PCG64's state and increment, low word first, then its spare 32 bits.
 GENERATOR_WORDS = 5
 # An action becomes a tuple, and the time to compile grows steeply with a tuple's length.
 MAX_ACTION_SIZE = 128
+
+
+class LaneArrays(NamedTuple):
+    """The arrays of `Lanes`, as the kernel takes them, with the words of a reset's options."""
+
+    states: Array
+    elapsed_steps: Array
+    ended: Array
+    generators: Array
+    scalars: Array
+    tables: tuple[Array, ...]
+    options: Array
 
 
 class Output(NamedTuple):
@@ -49,18 +58,20 @@ class Plan(NamedTuple):
     state: Any
     outputs: tuple[Output, ...]
 
+    @property
+    def state_kinds(self) -> list[type]:
+        """The kind of each number of the state."""
+        return [kind for _, kind, _ in values.flatten_state(self.state, self.state)]
+
     @classmethod
     def of(cls, env: DynamicsEnv) -> "Plan":
         """Try each rule once. That reports most mistakes as Python would, before compiling."""
         values.require_supported("action_space", env.action_space)
         values.require_supported("observation_space", env.observation_space)
-        actions_used = [space for space, _ in leaves(env.action_space)]
-        if sum(math.prod(space.shape) for space in actions_used) > MAX_ACTION_SIZE:
+        if sum(math.prod(space.shape) for space, _ in leaves(env.action_space)) > MAX_ACTION_SIZE:
             raise NeedsSingleEnvs(f"a compiled action has at most {MAX_ACTION_SIZE} numbers")
-        if any(
-            s.dtype == np.float16
-            for s, _ in (*leaves(env.action_space), *leaves(env.observation_space))
-        ):
+        both = *leaves(env.action_space), *leaves(env.observation_space)
+        if any(space.dtype == np.float16 for space, _ in both):
             raise NeedsSingleEnvs("compiled code has no float16")
         dynamics, parameters, rng = env.dynamics, env.parameters, np.random.default_rng(0)
         state = dynamics._start(parameters, rng)
@@ -70,10 +81,10 @@ class Plan(NamedTuple):
         result = dynamics.transition(parameters, state, action, rng)
         if not isinstance(result, tuple) or len(result) != 3:
             raise dynamics._misshapen(result)
-        _check_same_types(state, result[0], "state")
-        seen = dynamics.observation(parameters, state)
-        values.from_rules(env.observation_space, seen)
-        outputs = list(_observation_outputs(env.observation_space, seen, ()))
+        _check_same_types(state, result[0])
+        observation = dynamics.observation(parameters, state)
+        values.from_rules(env.observation_space, observation)
+        outputs = list(_observation_outputs(env.observation_space, observation, ()))
         for key, rule in dynamics.info.items():
             example = rule(parameters, state)
             array = np.asarray(example)
@@ -87,30 +98,27 @@ class Plan(NamedTuple):
         return cls(state, tuple(outputs))
 
 
-def _check_same_types(before: Any, after: Any, path: str) -> None:
-    if isinstance(before, tuple):
-        if not isinstance(after, tuple) or len(after) != len(before):
+def _check_same_types(before: Any, after: Any) -> None:
+    try:
+        numbers = list(values.flatten_state(before, after))
+    except InvalidValue as cause:
+        raise DynamicsError(f"transition must keep the structure from initial. {cause}") from None
+    for (path, kind, first), (*_, then) in zip(
+        values.flatten_state(before, before), numbers, strict=True
+    ):
+        if not np.can_cast(wider := values.kind_of(then, path), kind):
             raise DynamicsError(
-                f"{path}: expected {len(before)} entries, as from initial, "
-                f"but transition returned {describe(after)}"
+                f"{path} is {first!r} from initial but {then!r} from transition: "
+                f"make it {wider.__name__} in both, as in {wider(first)!r}"
             )
-        for index, part in enumerate(before):
-            _check_same_types(part, after[index], f"{path}[{index}]")
-        return
-    first, then = values.kind_of(before, path), values.kind_of(after, path)
-    if not np.can_cast(then, first):
-        raise DynamicsError(
-            f"{path} is {before!r} from initial but {after!r} from transition: "
-            f"make it {then.__name__} in both, as in {then(before)!r}"
-        )
 
 
-def _observation_outputs(space: Any, seen: Any, path: tuple[int, ...]) -> Iterator[Output]:
+def _observation_outputs(space: Any, observation: Any, path: tuple[int, ...]) -> Iterator[Output]:
     if isinstance(space, Tuple | Dict):
-        for key, place in values.parts_of(space, seen, "observation"):
-            yield from _observation_outputs(space[key], seen[place], (*path, place))
+        for key, index in values.parts_of(space, observation, "observation"):
+            yield from _observation_outputs(space[key], observation[index], (*path, index))
     else:
-        yield Output(None, path, seen, space.shape, space.dtype)
+        yield Output(None, path, observation, space.shape, space.dtype)
 
 
 # Every number of a state or a record is stored as one 64-bit word.
@@ -125,23 +133,10 @@ def to_word(kind: type, value: Any) -> int:
     return int(value)
 
 
-def from_word(kind: type, word: int) -> Any:
-    """Return the float, int or bool that `to_word` stored."""
-    return struct.unpack("=d", struct.pack("=q", word))[0] if kind is float else kind(word)
-
-
-def state_words(example: Any, state: Any) -> list[int]:
-    """Flatten a state that has the structure of `example`."""
-    if not isinstance(example, tuple):
-        return [to_word(values.kind_of(example, "state"), state)]
-    return [word for pair in zip(example, state, strict=True) for word in state_words(*pair)]
-
-
-def state_from_words(example: Any, words: Iterator[int]) -> Any:
-    """Rebuild a state from the result of `state_words`."""
-    if not isinstance(example, tuple):
-        return from_word(values.kind_of(example, "state"), next(words))
-    return values.rebuild(example, [state_from_words(part, words) for part in example])
+def from_words(kind: type, words: Array) -> list[Any]:
+    """Return the floats, ints or bools that `to_word` stored."""
+    numbers: list[Any] = (words.view(float) if kind is float else words.astype(kind)).tolist()
+    return numbers
 
 
 def scalar_fields(record: type | None) -> dict[str, type]:

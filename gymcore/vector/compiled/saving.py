@@ -7,61 +7,59 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._attributes import attributes_of
-from gymcore._checks import describe
-from gymcore._typing import Array
+from gymcore._internal.attributes import attributes_of
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.error import SnapshotError
 from gymcore.utils.data import same_data
 from gymcore.vector.compiled import eligibility
-from gymcore.vector.compiled.lanes import Lanes, refuse
+from gymcore.vector.compiled.generators import Generators
+from gymcore.vector.compiled.interface import refuse
+from gymcore.vector.compiled.lanes import IN_THE_ARRAYS, Lanes
 from gymcore.vector.compiled.plan import scalar_fields, table_fields
 
-_IN_THE_ARRAYS = ("_state", "_lent", "_parameters", "_np_random", "_np_random_seed")
 _SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "dynamics")
 _ABSENT = object()
 
 
 def save(lanes: Lanes) -> dict[str, Any]:
     """Return all that can change. A parameter that the lanes share has one entry."""
-    lanes.ensure_seeded()
-    record = type(lanes.prototype.parameters)
-    parameters = dict(zip(scalar_fields(record), lanes.scalars, strict=True))
+    generators = lanes.generators
+    generators.ensure_seeded()
+    parameters = dict(zip(scalar_fields(lanes.record), lanes.scalars, strict=True))
+    parameters |= zip(table_fields(lanes.record), lanes.tables, strict=True)
     return {
         "states": lanes.states[:, : lanes.count].T,
         "ages": lanes.ages,
-        "generators": lanes.generators,
-        "seeds": lanes.seeds,
-        "odd_seeds": lanes.odd_seeds,
-        "parameters": parameters | dict(zip(table_fields(record), lanes.tables, strict=True)),
+        "generators": generators.words,
+        "seeds": generators.seeds,
+        "odd_seeds": generators.odd_seeds,
+        "parameters": parameters,
         "strings": lanes.strings,
         "attributes": lanes.extras,
         "started": lanes.started,
-    }
+    } | ({} if lanes.observations is None else {"observations": lanes.observations})
 
 
 def load(lanes: Lanes, saved: dict[str, Any]) -> Lanes:
     """Return new lanes like `lanes`, in the saved state."""
-    new, count = copy.copy(lanes), lanes.count
-    new.states = np.zeros_like(lanes.states)
+    new, count, parameters = copy.copy(lanes), lanes.count, saved["parameters"]
     new.states[:, :count] = _checked("states", saved["states"], lanes.states.T, {count}).T
-    for name in ("ages", "generators", "seeds"):
-        setattr(new, name, _checked(name, saved[name], getattr(lanes, name), {count}))
-    record, parameters = type(lanes.prototype.parameters), saved["parameters"]
-    rows = [
-        _checked(name, parameters[name], lanes.ages, {1, count}) for name in scalar_fields(record)
-    ]
-    new.scalars = np.array(np.broadcast_arrays(*rows), np.int64) if rows else lanes.scalars
+    new.ages = _checked("ages", saved["ages"], lanes.elapsed_steps, {count})
+    generators = new.generators = Generators(count)
+    generators.words = _checked("generators", saved["generators"], generators.words, {count})
+    generators.seeds = _checked("seeds", saved["seeds"], generators.seeds, {count})
+    generators.odd_seeds, generators.seeded = saved["odd_seeds"], True
+    if names := scalar_fields(lanes.record):
+        rows = [_checked(name, parameters[name], lanes.elapsed_steps, {1, count}) for name in names]
+        new.scalars = np.array(np.broadcast_arrays(*rows), np.int64)
     new.tables = tuple(
         _checked(name, parameters[name], table, {1, count}, any_size=True)
-        for name, table in zip(table_fields(record), lanes.tables, strict=True)
+        for name, table in zip(table_fields(lanes.record), lanes.tables, strict=True)
     )
-    new.odd_seeds, new.strings, new.extras = (
-        saved["odd_seeds"],
-        saved["strings"],
-        saved["attributes"],
-    )
-    new.seeded, new.started, new.waiting = True, saved["started"], int((new.ages < 0).sum())
+    new.strings, new.extras, new.started = saved["strings"], saved["attributes"], saved["started"]
+    new.observations = saved.get("observations")
     return new
 
 
@@ -79,11 +77,11 @@ def _checked(name: str, array: Any, like: Array, counts: set[int], any_size: boo
 
 def to_envs(lanes: Lanes, envs: Sequence[Env]) -> None:
     """Put each of `envs`, which are as `make` builds them, into the state of its lane."""
-    for lane, (env, age) in enumerate(zip(envs, lanes.ages.tolist(), strict=True)):
+    for lane, (env, steps) in enumerate(zip(envs, lanes.elapsed_steps.tolist(), strict=True)):
         loaded = lanes.load(lane)
-        for name in _IN_THE_ARRAYS:
+        for name in IN_THE_ARRAYS:
             setattr(env.unwrapped, name, getattr(loaded, name))
-        env.set_wrapper_attr("_elapsed_steps", max(age, ~age), force=False)
+        env.set_wrapper_attr("_elapsed_steps", steps, force=False)
         env.set_wrapper_attr("_has_reset", lanes.started, force=False)
         for name, each in lanes.extras.items():
             setattr(env.unwrapped, name, each[lane])
@@ -93,19 +91,16 @@ def from_envs(lanes: Lanes, envs: Sequence[Env], ended: Sequence[bool]) -> Lanes
     """Return new lanes in the state of `envs`, which have been reset, or refuse."""
     changes = [_changed_attributes(env, lanes.prototype) for env in envs]
     new = copy.copy(lanes)
-    for name in ("states", "generators", "seeds", "odd_seeds"):
-        setattr(new, name, getattr(lanes, name).copy())
-    new.seeded = new.started = True
-    new.store([env.unwrapped for env in envs])  # type: ignore[misc]
-    new.extras = {}
+    new.started, new.extras = True, {}
+    new.store(env.unwrapped for env in envs)
     for name in sorted(set().union(*changes)):
         usual = getattr(lanes.prototype, name, _ABSENT)
         new.extras[name] = values = [each.get(name, usual) for each in changes]
         if any(value is _ABSENT or callable(value) for value in values):
             refuse(f"hold {name!r}")
     is_timed = envs[0].has_wrapper_attr("_elapsed_steps")
-    ages = np.array([is_timed and env.get_wrapper_attr("_elapsed_steps") for env in envs], np.int64)
-    new.ages, new.waiting = np.where(ended, ~ages, ages), sum(ended)
+    new.elapsed_steps[:] = [is_timed and env.get_wrapper_attr("_elapsed_steps") for env in envs]
+    new.ended[:] = ended
     return new
 
 
@@ -117,7 +112,7 @@ def _changed_attributes(env: Env, prototype: Env) -> dict[str, Any]:
     return {
         name: value
         for name, value in attributes_of(env.unwrapped).items()
-        if name not in (*_IN_THE_ARRAYS, "_terminal_state")
+        if name not in (*IN_THE_ARRAYS, "_terminal_state")
         and not _is_same(value, getattr(prototype, name, _ABSENT))
     }
 

@@ -6,14 +6,18 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Generic
 
-from gymcore._typing import TypeVar
+from gymcore._internal.typing import TypeVar
 from gymcore.core import Env
 
 EnvT = TypeVar("EnvT", bound=Env, covariant=True, default=Env)
 
 
 class CloudpickleWrapper(Generic[EnvT]):
-    """Carries a function that `pickle` cannot, such as a lambda, to another process."""
+    """Carries a function that `pickle` cannot, such as a lambda, to another process.
+
+    Args:
+        fn: The function. Calling the wrapper calls it.
+    """
 
     def __init__(self, fn: Callable[[], EnvT]) -> None:
         self.fn = fn

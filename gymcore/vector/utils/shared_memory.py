@@ -2,42 +2,67 @@
 
 import math
 from functools import singledispatch
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 
-from gymcore._checks import require_type
 from gymcore.error import CustomSpaceError, InvalidType
 from gymcore.spaces import Dict, Graph, OneOf, Sequence, Space, Text, Tuple
 from gymcore.spaces.batched_values import fit_value, unstack
 from gymcore.spaces.discrete import Discrete
-from gymcore.spaces.space import ArraySpace
+from gymcore.spaces.space import ArraySpace, as_space
 from gymcore.spaces.utils import flatten, flatten_space, unflatten
 
 
-def _refuse(function: str, space: Any) -> NoReturn:
-    require_type(function, space, Space, "a space")
+def _without_rule(function: Any, space: Any, *arguments: Any) -> Any:
+    """Call `function` again if the space is another library's, and otherwise raise."""
+    name = function.__name__
+    if not isinstance(space, Space):
+        return function(as_space(name, space), *arguments)
     if isinstance(space, Graph | Sequence):
-        raise InvalidType(f"{function}: expected a space of a fixed size, found {space}")
-    raise CustomSpaceError(f"{function} has no rule for {type(space).__name__}: register one")
+        raise InvalidType(f"{name}: expected a space of a fixed size, found {space}")
+    raise CustomSpaceError(f"{name} has no rule for {type(space).__name__}: register one")
 
 
 @singledispatch
 def create_shared_memory(space: Space, n: int = 1, ctx: Any = None) -> Any:
-    """Allocate room for `n` values, from a `multiprocessing` context or the default one."""
-    _refuse("create_shared_memory", space)
+    """Return shared memory with room for a batch of values.
+
+    Args:
+        space: The space of one value.
+        n: The number of values.
+        ctx: A `multiprocessing` context, or None for the default one.
+
+    Raises:
+        InvalidType: The size of the space's values varies.
+        CustomSpaceError: A custom space has no registered rule.
+    """
+    return _without_rule(create_shared_memory, space, n, ctx)
 
 
 @singledispatch
 def read_from_shared_memory(space: Space, shared_memory: Any, n: int = 1) -> Any:
-    """Return the batch. Its arrays are live views; Text and OneOf values must be read again."""
-    _refuse("read_from_shared_memory", space)
+    """Return the batch. Its arrays are live views; Text and OneOf values must be read again.
+
+    Args:
+        space: The space of one value.
+        shared_memory: The result of `create_shared_memory`.
+        n: The number of values.
+    """
+    return _without_rule(read_from_shared_memory, space, shared_memory, n)
 
 
 @singledispatch
 def write_to_shared_memory(space: Space, index: int, value: Any, shared_memory: Any) -> None:
-    """Store the value of env `index`."""
-    _refuse("write_to_shared_memory", space)
+    """Store the value of env `index`.
+
+    Args:
+        space: The space of one value.
+        index: The index of the sub-environment.
+        value: A member of the space.
+        shared_memory: The result of `create_shared_memory`.
+    """
+    _without_rule(write_to_shared_memory, space, index, value, shared_memory)
 
 
 @create_shared_memory.register(ArraySpace)

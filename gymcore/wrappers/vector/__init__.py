@@ -1,4 +1,7 @@
-"""Wrappers that change a whole batch. All work under each autoreset mode and partial resets."""
+"""Wrappers that change a whole batch. All work under each autoreset mode and partial resets.
+
+All but `FrameStackObservation`, `HumanRendering` and `RecordVideo` also take first-ready stepping.
+"""
 
 from gymcore.wrappers.vector.array_conversion import ArrayConversion
 from gymcore.wrappers.vector.common import RecordEpisodeStatistics
@@ -28,6 +31,7 @@ from gymcore.wrappers.vector.vectorize_observation import (
 )
 from gymcore.wrappers.vector.vectorize_reward import (
     ClipReward,
+    LinearReward,
     TransformReward,
     VectorizeTransformReward,
 )
@@ -45,6 +49,7 @@ __all__ = [
     "HumanRendering",
     "JaxToNumpy",
     "JaxToTorch",
+    "LinearReward",
     "NormalizeObservation",
     "NormalizeReward",
     "NumpyToTorch",

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from gymcore import logger
-from gymcore._typing import Array
+from gymcore._internal.checks import require_type
+from gymcore._internal.typing import Array
 from gymcore.vector import AutoresetMode, VectorEnv
 
 
@@ -27,11 +28,28 @@ class Episodes:
         """Reset `env`, and return its result and the envs that were restarted."""
         # Someone's own batch may take the mask out of the options, as Gymnasium's do.
         result = env.reset(seed=seed, options=copy.copy(options))
-        chosen = np.ones_like(self.ended)
-        if options is not None and "reset_mask" in options:
-            chosen = np.array(options["reset_mask"], bool)
+        chosen = self._chosen(options)
         self.ended = self.ended & ~chosen
         return result, chosen
+
+    def _chosen(self, options: dict[str, Any] | None) -> Array:
+        if options is not None and "reset_mask" in options:
+            return np.array(options["reset_mask"], bool)
+        return np.ones_like(self.ended)
+
+    def note_async_reset(self, options: dict[str, Any] | None) -> Array:
+        """Return the envs that are being reset. `note_recv` will find them idle."""
+        chosen = self._chosen(options)
+        self.ended = self.ended | chosen
+        return chosen
+
+    def note_recv(self, terminated: Any, truncated: Any, infos: Any) -> tuple[Array, Array, Array]:
+        """Return the envs of a partial batch, and for its rows what `note_step` does."""
+        require_type("infos", infos, dict, "a dict, so put DictInfoToList outside this wrapper")
+        envs, done = infos["env_id"], np.logical_or(terminated, truncated)
+        idle = self.ended[envs]
+        self.ended[envs] = False if self.is_same_step else done
+        return envs, idle, done
 
     def note_step(self, terminated: Any, truncated: Any) -> tuple[Array, Array]:
         """Return the envs that this step only reset, and those whose episodes it ended."""

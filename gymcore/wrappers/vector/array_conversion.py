@@ -7,9 +7,18 @@ from gymcore.wrappers.array_conversion import Converting
 
 
 class ArrayConversion(VectorWrapper, Converting):
-    """Lets an agent that uses `target_xp` work with a batch that uses `env_xp`. Apply it last.
+    """Converts arrays between the vector env's array library and the agent's. Apply it last.
 
-    Both are array libraries, such as `numpy`, `torch` or `jax.numpy`, or their names.
+    Args:
+        env: The vector env to wrap.
+        env_xp: The array library that the env uses, such as `numpy`, `torch` or `jax.numpy`, or its
+            name.
+        target_xp: The array library that the agent uses.
+        env_device: The device for the arrays that go to the env.
+        target_device: The device for the arrays that go to the agent.
+
+    Raises:
+        DependencyNotInstalled: A library, or the extra `gymcore[arrays]`, is missing.
     """
 
     def __init__(
@@ -30,3 +39,15 @@ class ArrayConversion(VectorWrapper, Converting):
     def step(self, actions: Any) -> Any:
         """Step the batch, converting the actions and the results."""
         return self._outward(self.env.step(self._inward(actions)))
+
+    def async_reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> None:
+        """Begin a reset, converting the options."""
+        super().async_reset(seed=seed, options=self._inward(options))
+
+    def send(self, actions: Any, env_ids: Any) -> None:
+        """Begin a step of these envs, converting the actions."""
+        super().send(self._inward(actions), env_ids)
+
+    def recv(self) -> Any:
+        """Return the first envs to be ready, converting the results."""
+        return self._outward(super().recv())

@@ -6,7 +6,11 @@ from gymcore.wrappers.vector.array_conversion import ArrayConversion
 
 
 class JaxToNumpy(ArrayConversion):
-    """Gives a batch that uses JAX a NumPy interface."""
+    """Gives a batch that uses JAX a NumPy interface.
+
+    Args:
+        env: The vector env to wrap.
+    """
 
     def __init__(self, env: VectorEnv) -> None:
         RecordConstructorArgs.__init__(self)

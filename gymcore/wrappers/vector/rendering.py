@@ -5,15 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._checks import describe, is_real
-from gymcore._typing import Array
+from gymcore._internal.checks import describe, is_real, require_integer
+from gymcore._internal.typing import Array
 from gymcore.core import ActType, ObsType
 from gymcore.error import InvalidValue
 from gymcore.utils._pictures import as_picture, tile
+from gymcore.vector import SyncVectorEnv
 from gymcore.vector.vector_env import ArrayType, BatchResult, VectorEnv, VectorWrapper
 from gymcore.wrappers._recording import Recording, Trigger
 from gymcore.wrappers._showing import Showing
 from gymcore.wrappers.vector._episodes import Episodes
+
+_MAX_ENVS = 64
 
 
 def _aspect(name: str, pair: Any) -> float:
@@ -22,12 +25,39 @@ def _aspect(name: str, pair: Any) -> float:
     return float(pair[0] / pair[1])
 
 
+def _render_first(envs: Any, count: int) -> Any:
+    """Return the frames of the first `count` envs, and draw no others if that can be helped."""
+    while _inherits_render(envs, VectorWrapper):
+        envs = envs.env
+    # An env that collects its frames would keep them all, if nobody asked for them.
+    if count < envs.num_envs and not str(envs.render_mode).endswith("_list"):
+        # Only a class that has both can tell that the two draw the same.
+        owner = next((cls for cls in type(envs).__mro__ if "_render_first" in vars(cls)), None)
+        if owner is not None and _inherits_render(envs, owner):
+            return envs._render_first(count)
+        if _inherits_render(envs, SyncVectorEnv):
+            return [env.render() for env in envs.envs[:count]]
+    return envs.render()[:count]
+
+
+def _inherits_render(envs: Any, cls: Any) -> bool:
+    return isinstance(envs, cls) and getattr(envs.render, "__func__", None) is cls.render
+
+
 class HumanRendering(Showing, VectorWrapper[ObsType, ActType, ObsType, ActType, ArrayType]):  # type: ignore[override]
-    """Shows all envs in one window, of `screen_size` (width, height) or the size of one frame."""
+    """Shows all sub-environments in one window.
+
+    Args:
+        env: The vector env to wrap.
+        screen_size: The window's (width, height), by default that of one frame.
+
+    Raises:
+        UnsupportedMode: The env does not render to arrays.
+    """
 
     def __init__(self, env: VectorEnv, screen_size: tuple[int, int] | None = None) -> None:
         VectorWrapper.__init__(self, env)
-        self._set_up(env, screen_size=screen_size)
+        self._set_up(self.env, screen_size=screen_size)
         if screen_size is not None:
             _aspect("screen_size", screen_size)
         self.screen_size = screen_size
@@ -58,11 +88,30 @@ class HumanRendering(Showing, VectorWrapper[ObsType, ActType, ObsType, ActType, 
 
 
 class RecordVideo(Recording, VectorWrapper[ObsType, ActType, ObsType, ActType, Array]):
-    """Streams a grid of all envs, or only the first, to H.264 files. Needs `gymcore[video]`.
+    """Records a grid of sub-environments as H.264 files. Needs `gymcore[video]`.
 
-    Episodes are those of the first env, and the other arguments are as for a single env's
-    `RecordVideo`. Under same-step autoreset, an episode's last frame cannot be drawn.
+    The episodes that the triggers count are those of the first sub-environment. Under same-step
+    autoreset, an episode's last frame cannot be drawn.
+
+    Args:
+        env: The vector env to wrap.
+        video_folder: The folder, which is created if need be.
+        video_aspect_ratio: The ratio of width to height that the grid should come near.
+        record_first_only: Whether to record only the first sub-environment.
+        episode_trigger: Given an episode's number, tells whether to start `PREFIX-episode-N.mp4`.
+        step_trigger: Given a step's number, tells whether to start `PREFIX-step-N.mp4`.
+        video_length: The steps in a video, or 0 to record until the next reset.
+        name_prefix: The start of each file's name.
+        fps: The frames per second, by default the env's `render_fps`.
+        disable_logger: Whether to stay silent. Otherwise each saved file's name is printed.
+        gc_trigger: Given an episode's number, tells whether to collect garbage after its video.
+        max_envs: The most sub-environments in the grid.
+
+    Raises:
+        UnsupportedMode: The env does not render to arrays.
     """
+
+    max_envs = _MAX_ENVS  # for one that was pickled without it
 
     def __init__(
         self,
@@ -77,13 +126,15 @@ class RecordVideo(Recording, VectorWrapper[ObsType, ActType, ObsType, ActType, A
         fps: float | None = None,
         disable_logger: bool = True,
         gc_trigger: Trigger = None,
+        max_envs: int = _MAX_ENVS,
     ) -> None:
         VectorWrapper.__init__(self, env)
         self._aspect = _aspect("video_aspect_ratio", video_aspect_ratio)
         self.video_aspect_ratio, self.record_first_only = video_aspect_ratio, record_first_only
-        self._episodes = Episodes(env)
+        self.max_envs = require_integer("max_envs", max_envs, 1)
+        self._episodes = Episodes(self.env)
         self._set_up(
-            env,
+            self.env,
             video_folder=video_folder,
             name_prefix=name_prefix,
             video_aspect_ratio=video_aspect_ratio,
@@ -94,10 +145,11 @@ class RecordVideo(Recording, VectorWrapper[ObsType, ActType, ObsType, ActType, A
             video_length=video_length,
             fps=fps,
             disable_logger=disable_logger,
+            max_envs=max_envs,
         )
 
     def _frame(self) -> Any:
-        frames: Any = self.env.render()
+        frames = _render_first(self.env, 1 if self.record_first_only else self.max_envs)
         return frames[0] if self.record_first_only else tile(frames, self._aspect)
 
     def reset(
@@ -108,7 +160,7 @@ class RecordVideo(Recording, VectorWrapper[ObsType, ActType, ObsType, ActType, A
         if chosen[0]:
             with self._saving_on_failure():
                 self._begin_episode()
-                self._capture()
+                self._capture_frame()
         return result
 
     def step(self, actions: ActType) -> BatchResult[ObsType, Array]:
@@ -119,7 +171,7 @@ class RecordVideo(Recording, VectorWrapper[ObsType, ActType, ObsType, ActType, A
             if restarted[0] or self.episode_id < 0:  # the latter was restored, not reset
                 self._begin_episode()
             self._count_step()
-            self._capture()
+            self._capture_frame()
         return result
 
     def close(self, **kwargs: Any) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._typing import Array
+from gymcore._internal.typing import Array
 from gymcore.core import ActType, ObsType, WrapperObsType
 from gymcore.spaces import Space
 from gymcore.spaces.batched_values import assemble, leaves, stack_values
@@ -23,8 +23,8 @@ from gymcore.vector.vector_env import (
 from gymcore.wrappers._normalising import ObservationNormaliser, given_statistics
 from gymcore.wrappers.stateful_observation import FrameStacking
 from gymcore.wrappers.utils import RunningMeanStd
+from gymcore.wrappers.vector._adapters import set_spaces
 from gymcore.wrappers.vector._episodes import Episodes
-from gymcore.wrappers.vector._twins import set_spaces
 
 
 class NormalizeObservation(
@@ -32,11 +32,21 @@ class NormalizeObservation(
     VectorObservationWrapper[Array, ActType, Array, ArrayType],
     RecordConstructorArgs,
 ):
-    """Shifts and scales observations by `obs_rms`, their running mean and variance over all envs.
+    """Shifts and scales observations by their running mean and variance, `obs_rms`.
 
-    Each new observation is counted once; `final_obs` is normalised but not counted. To evaluate,
-    pass another wrapper's `obs_rms`, and `update_running_mean=False`.
+    All sub-environments share the statistics. Each new observation is counted once, and `final_obs`
+    is normalised but not counted.
+
+    Args:
+        env: The vector env to wrap.
+        epsilon: Is added to the variance, to avoid dividing by zero.
+        obs_rms: Statistics to use, such as those of another wrapper. They are shared, not copied.
+        update_running_mean: Whether to update the statistics. Pass False to evaluate a trained
+            agent.
     """
+
+    snapshot_keys = ["_episodes"]
+    row_wise = True
 
     def __init__(
         self,
@@ -50,9 +60,9 @@ class NormalizeObservation(
         RecordConstructorArgs.__init__(self, epsilon=epsilon, **carried)
         VectorObservationWrapper.__init__(self, env)
         self._start(epsilon, update_running_mean)
-        space = self._start_observations(env.single_observation_space, obs_rms)
+        space = self._start_observations(self.env.single_observation_space, obs_rms)
         set_spaces(self, "observation", None, space)
-        self._episodes = Episodes(env)
+        self._episodes = Episodes(self.env)
 
     def observations(self, observations: Array) -> Array:
         """Learn from a batch, and return it normalised."""
@@ -72,24 +82,36 @@ class NormalizeObservation(
         self._learn(observations[chosen])
         return self._normalised(observations), infos
 
+    def async_reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> None:
+        """Begin a reset. `recv` returns only new observations, so all of those count."""
+        super().async_reset(seed=seed, options=options)
+
 
 class FrameStackObservation(
     VectorWrapper[WrapperObsType, ActType, ObsType, ActType, ArrayType],
     FrameStacking,
     RecordConstructorArgs,
 ):
-    """Shows each env's latest `stack_size` observations, oldest first, along a new second axis.
+    """Stacks each sub-environment's latest observations, oldest first, along a new second axis.
 
     The results are those of the single env's `FrameStackObservation` on each env.
+
+    Args:
+        env: The vector env to wrap.
+        stack_size: The number of observations.
+        padding_type: What fills the stack at the start of an episode. It is `"reset"` for the first
+            observation, `"zero"` for blank ones, or an observation of your own.
     """
+
+    snapshot_keys = ["_episodes", "_padding", "_single", "_stacks"]
 
     def __init__(self, env: VectorEnv, stack_size: int, *, padding_type: Any = "reset") -> None:
         RecordConstructorArgs.__init__(self, stack_size=stack_size, padding_type=padding_type)
         VectorWrapper.__init__(self, env)
-        self._single = env.single_observation_space
+        self._single = self.env.single_observation_space
         stacked = self._read_arguments(self._single, stack_size, padding_type)
         set_spaces(self, "observation", None, stacked)
-        self._episodes = Episodes(env)
+        self._episodes = Episodes(self.env)
         #: An array of shape (envs, stack_size, ...) for each leaf of the space.
         self._stacks: list[Array] = []
         self._padding: list[Array] = []
@@ -105,14 +127,14 @@ class FrameStackObservation(
 
     def _refill(self, observations: Any, envs: Array) -> Any:
         """Start the stacks of `envs` afresh, and return a copy of all of them."""
-        places, newest = np.flatnonzero(envs), _leaves(self._single, observations)
+        indices, newest = np.flatnonzero(envs), _leaves(self._single, observations)
         if not self._stacks:
             self._stacks = [
                 np.repeat(frames[:, None], self.stack_size, axis=1) for frames in newest
             ]
         for leaf, (stack, frames) in enumerate(zip(self._stacks, newest, strict=True)):
-            stack[places] = (self._padding[leaf] if self._padding else frames[places])[:, None]
-            stack[places, -1] = frames[places]
+            stack[indices] = (self._padding[leaf] if self._padding else frames[indices])[:, None]
+            stack[indices, -1] = frames[indices]
         return _assemble(self._single, (stack.copy() for stack in self._stacks))
 
     def reset(

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._typing import Array
+from gymcore._internal.rewards import shape_of
+from gymcore._internal.typing import Array
 from gymcore.core import ActType, ObsType
 from gymcore.utils import RecordConstructorArgs
 from gymcore.vector.vector_env import BatchResult, VectorEnv, VectorWrapper
-from gymcore.wrappers import _tall
+from gymcore.wrappers import _jit_stats
 from gymcore.wrappers._normalising import RewardNormaliser, given_statistics
+from gymcore.wrappers._values import sums_like
 from gymcore.wrappers.utils import RunningMeanStd
 from gymcore.wrappers.vector._episodes import Episodes
 
@@ -21,8 +23,20 @@ class NormalizeReward(
 ):
     """Divides rewards by the running standard deviation of their discounted sums, over all envs.
 
+    Each entry of a reward with a shape has its own statistics.
     To evaluate, pass another wrapper's `return_rms`, and `update_running_mean=False`.
+
+    Args:
+        env: The vector env to wrap.
+        gamma: The discount factor of the sum.
+        epsilon: Is added to the variance, to avoid dividing by zero.
+        return_rms: Statistics to use, such as those of another wrapper. They are shared, not
+            copied.
+        update_running_mean: Whether to update the statistics. Pass False to evaluate a trained
+            agent.
     """
+
+    snapshot_keys = ["_episodes", "accumulated_reward"]
 
     def __init__(
         self,
@@ -37,9 +51,10 @@ class NormalizeReward(
         RecordConstructorArgs.__init__(self, gamma=gamma, epsilon=epsilon, **carried)
         VectorWrapper.__init__(self, env)
         self._start(epsilon, update_running_mean)
-        self._start_rewards(gamma, return_rms)
-        self._episodes = Episodes(env)
-        self.accumulated_reward: Array = np.zeros(env.num_envs)
+        shape = shape_of(self.single_reward_space)
+        self._start_rewards(gamma, return_rms, shape)
+        self._episodes = Episodes(self.env)
+        self.accumulated_reward: Array = np.zeros((self.env.num_envs, *shape))
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -53,22 +68,51 @@ class NormalizeReward(
         """Step the batch, and scale its rewards. A step that only resets an env is not counted."""
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         idle, done = self._episodes.note_step(terminated, truncated)
-        old = self.accumulated_reward
-        loop = _tall.loop_for(_tall.discount, rewards, terminated, old)
+        sums = self._discounted(self.accumulated_reward, rewards, terminated, idle, done)
+        self.accumulated_reward = sums
+        return observations, self._normalised(rewards), terminated, truncated, infos
+
+    def async_reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> None:
+        """Begin a reset, and reset the sums of those envs."""
+        super().async_reset(seed=seed, options=options)
+        self.accumulated_reward[self._episodes.note_async_reset(options)] = 0
+
+    def recv(self) -> BatchResult[ObsType, Array]:
+        """Return the first envs to be ready, with their rewards scaled."""
+        observations, rewards, terminated, truncated, infos = super().recv()
+        envs, idle, done = self._episodes.note_recv(terminated, truncated, infos)
+        self.accumulated_reward = sums_like(rewards, self.accumulated_reward)
+        sums = self._discounted(self.accumulated_reward[envs], rewards, terminated, idle, done)
+        self.accumulated_reward[envs] = sums
+        return observations, self._normalised(rewards), terminated, truncated, infos
+
+    def _discounted(
+        self, old: Array, rewards: Any, terminated: Any, idle: Array, done: Array
+    ) -> Array:
+        """Return the sums after a step, and learn from them."""
+        loop = _jit_stats.loop_for(_jit_stats.discount, rewards, terminated, old)
         if loop is not None and rewards.shape == terminated.shape == idle.shape == old.shape:
             sums, counted = np.empty(len(idle)), np.empty(len(idle))
             found = loop(old, float(self.gamma), rewards, terminated, idle, sums, counted)
             self._learn(counted[:found])
-        else:
+        elif old.ndim == 1 == getattr(rewards, "ndim", 1):
             sums = old * self.gamma * np.logical_not(terminated) + rewards
             self._learn(sums[~idle])
             np.copyto(sums, old, where=idle)
+        else:  # The flags have an entry for each env, which transposing puts on the last axis.
+            old = sums_like(rewards, old)
+            sums = (old.T * self.gamma * np.logical_not(terminated)).T + rewards
+            self._learn(sums[~idle])
+            np.copyto(sums.T, old.T, where=idle)
         if self._episodes.is_same_step:
             sums[done] = 0
-        self.accumulated_reward = sums
-        return observations, self._normalised(rewards), terminated, truncated, infos
+        return sums
 
     def normalize(self, reward: Any) -> Any:
-        """Learn from the present sums, and return `reward` scaled."""
+        """Update the statistics with the present discounted sums, and return the rewards scaled.
+
+        Args:
+            reward: The batch of rewards.
+        """
         self._learn(self.accumulated_reward)
         return self._normalised(reward)

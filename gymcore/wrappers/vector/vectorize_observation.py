@@ -3,20 +3,35 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gymcore._internal.checks import require_callable
 from gymcore.core import ActType, ObservationWrapper, ObsType, WrapperObsType
 from gymcore.spaces import Space
 from gymcore.spaces.batched_values import stack_values, unstack
 from gymcore.utils import RecordConstructorArgs
 from gymcore.vector.vector_env import ArrayType, VectorEnv, VectorObservationWrapper
 from gymcore.wrappers import transform_observation as single
-from gymcore.wrappers._values import require_function
-from gymcore.wrappers.vector._twins import recordable_class, set_spaces, twin, whole_array_form
+from gymcore.wrappers.vector._adapters import (
+    recordable_class,
+    set_spaces,
+    single_wrapper,
+    whole_array_form,
+)
 
 
 class TransformObservation(
     VectorObservationWrapper[WrapperObsType, ActType, ObsType, ArrayType], RecordConstructorArgs
 ):
-    """Applies `func` to each whole batch of observations. Give the new space if it changes."""
+    """Applies a function to each whole batch of observations.
+
+    Args:
+        env: The vector env to wrap.
+        func: Turns the env's batch into the agent's.
+        observation_space: The batches that `func` returns, if the space changes.
+        single_observation_space: The same for one sub-environment. It is enough to give this.
+    """
+
+    snapshot_keys = ["func"]
+    row_wise = True
 
     def __init__(
         self,
@@ -25,7 +40,7 @@ class TransformObservation(
         observation_space: Space | None = None,
         single_observation_space: Space | None = None,
     ) -> None:
-        require_function("func", func)
+        require_callable("func", func)
         RecordConstructorArgs.__init__(
             self,
             _disable_deepcopy=True,
@@ -48,12 +63,20 @@ class VectorizeTransformObservation(
     """Applies a stateless `ObservationWrapper` class, built with `kwargs`, to a batch.
 
     If the class has a `convert_batch` method, that gets whole arrays. Otherwise it is a loop.
+
+    Args:
+        env: The vector env to wrap.
+        wrapper: The class.
+        **kwargs: Its arguments, apart from the env.
     """
+
+    snapshot_keys = ["_convert", "wrapper"]
+    row_wise = True
 
     def __init__(self, env: VectorEnv, wrapper: Any, **kwargs: Any) -> None:
         RecordConstructorArgs.__init__(self, wrapper=recordable_class(wrapper), **kwargs)
         VectorObservationWrapper.__init__(self, env)
-        self.wrapper = twin(env, wrapper, ObservationWrapper, kwargs)
+        self.wrapper = single_wrapper(self.env, wrapper, ObservationWrapper, kwargs)
         set_spaces(self, "observation", None, self.wrapper.observation_space)
         self._convert = whole_array_form(self.wrapper, "observation")
 
@@ -72,49 +95,84 @@ class _Twin(VectorizeTransformObservation[WrapperObsType, ActType, ObsType, Arra
 
 
 class FilterObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
-    """Keeps only some keys of Dict observations, or some indices of Tuples."""
+    """Keeps only some keys of Dict observations, or some indices of Tuples.
+
+    Args:
+        env: The vector env to wrap.
+        filter_keys: The keys or the indices to keep.
+    """
 
     def __init__(self, env: VectorEnv, filter_keys: Sequence[str | int]) -> None:
         super().__init__(env, single.FilterObservation, filter_keys=filter_keys)
 
 
 class FlattenObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
-    """Turns each env's observation into a flat array, with discrete parts one-hot."""
+    """Turns each env's observation into a flat array, with discrete parts one-hot.
+
+    Args:
+        env: The vector env to wrap.
+    """
 
     def __init__(self, env: VectorEnv) -> None:
         super().__init__(env, single.FlattenObservation)
 
 
 class GrayscaleObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
-    """Turns RGB images grey. With `keep_dim`, they keep a last axis of size 1."""
+    """Turns RGB images grey.
+
+    Args:
+        env: The vector env to wrap.
+        keep_dim: Whether to keep a last axis of size 1.
+    """
 
     def __init__(self, env: VectorEnv, keep_dim: bool = False) -> None:
         super().__init__(env, single.GrayscaleObservation, keep_dim=keep_dim)
 
 
 class ResizeObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
-    """Resizes images to `shape`, which is (height, width). Needs `gymcore[images]`."""
+    """Resizes images. Needs `gymcore[images]`.
+
+    Args:
+        env: The vector env to wrap.
+        shape: The new (height, width).
+    """
 
     def __init__(self, env: VectorEnv, shape: tuple[int, int]) -> None:
         super().__init__(env, single.ResizeObservation, shape=shape)
 
 
 class ReshapeObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
-    """Gives each env's Box observation a new shape."""
+    """Gives each env's Box observation a new shape.
+
+    Args:
+        env: The vector env to wrap.
+        shape: The shape of one observation, in which one size may be -1.
+    """
 
     def __init__(self, env: VectorEnv, shape: int | tuple[int, ...]) -> None:
         super().__init__(env, single.ReshapeObservation, shape=shape)
 
 
 class RescaleObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
-    """Maps Box observations linearly onto new bounds. Integers become float32."""
+    """Maps Box observations linearly onto new bounds. Integers become float32.
+
+    Args:
+        env: The vector env to wrap.
+        min_obs: The new lower bound, as a number or an array.
+        max_obs: The new upper bound.
+    """
 
     def __init__(self, env: VectorEnv, min_obs: Any, max_obs: Any) -> None:
         super().__init__(env, single.RescaleObservation, min_obs=min_obs, max_obs=max_obs)
 
 
 class DtypeObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
-    """Casts observations to `dtype`."""
+    """Casts observations to `dtype`.
+
+    Args:
+        env: The vector env to wrap.
+        dtype: The new dtype.
+    """
 
     def __init__(self, env: VectorEnv, dtype: Any) -> None:
         super().__init__(env, single.DtypeObservation, dtype=dtype)

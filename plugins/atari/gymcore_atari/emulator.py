@@ -13,10 +13,14 @@ None of these can be read or set, and some last for a whole episode. But a reset
 known condition. So a copy starts from the state before the latest reset, and plays the same inputs.
 """
 
+import functools
 import os
 import zlib
+from array import array
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec
 
 from gymcore.error import InvalidAction, InvalidType, InvalidValue, SnapshotError
 from gymcore_atari.engine import Action, ALEInterface, ALEState, LoggerMode, find_rom
@@ -27,6 +31,24 @@ _ACTION_CODES = {
 }
 # Called once a frame, where `super()` would cost as much as the record does.
 _play_frame = ALEInterface.act
+_FULL_STRENGTH = array("f", (1.0,))
+_AS_BYTES = [bytes((code,)) for code in range(256)]
+P = ParamSpec("P")
+
+
+def _repeated_if_interrupted(change: Callable[P, None]) -> Callable[P, None]:
+    """Keep Ctrl-C from coming between a change and its record. It must be harmless to do twice."""
+
+    @functools.wraps(change)
+    def whole(*args: P.args, **kwargs: P.kwargs) -> None:
+        try:
+            change(*args, **kwargs)
+        except BaseException:
+            with suppress(Exception):  # a bad argument is refused again
+                change(*args, **kwargs)
+            raise
+
+    return whole
 
 
 class Emulator(ALEInterface):
@@ -50,6 +72,7 @@ class Emulator(ALEInterface):
         """Switch on a new console, with the settings and the seed that have been set."""
         self.loadROM(self.rom)
 
+    @_repeated_if_interrupted
     def loadROM(self, rom: str | os.PathLike[str]) -> None:
         """Switch on a new console with this cartridge."""
         super().loadROM(rom)
@@ -60,18 +83,28 @@ class Emulator(ALEInterface):
     def reset_game(self) -> None:
         """Start an episode."""
         state = self.cloneSystemState()
+        history = History(state.serialize())
         if self.getBool("sound_obs") and not self._history.is_blank:
-            # The sound generator's phase alone outlives a reset. It takes a new console.
-            super().loadROM(self.rom)
-            super().restoreState(state)
-        self._history = History(state.serialize())
+            self._reset_new_console(state, history)
+        else:
+            self._history = history  # with no call before the reset, as in `act`
+            ALEInterface.reset_game(self)
+
+    @_repeated_if_interrupted
+    def _reset_new_console(self, state: ALEState, history: History) -> None:
+        """The sound generator's phase alone outlives a reset, so sound takes a new console."""
+        super().loadROM(self.rom)
+        super().restoreState(state)
+        self._history = history
         super().reset_game()
 
+    @_repeated_if_interrupted
     def setMode(self, mode: int) -> None:
         """Choose a variant of the game, from the next reset on."""
         super().setMode(mode)
         self._history.add_edit("setMode", int(mode))
 
+    @_repeated_if_interrupted
     def setDifficulty(self, difficulty: int) -> None:
         """Set the console's difficulty switches."""
         super().setDifficulty(difficulty)
@@ -82,16 +115,21 @@ class Emulator(ALEInterface):
         code = _ACTION_CODES.get(action)
         if code is None:  # the emulator would end the process
             raise InvalidAction(f"action: expected an Action or 0 to 17, found {action!r}")
-        # The record comes first, because Ctrl-C strikes as the emulator returns.
-        self._history.strengths.append(paddle_strength)
-        self._history.actions.append(code)
+        is_full = type(paddle_strength) is float and paddle_strength == 1.0
+        strength = _FULL_STRENGTH if is_full else array("f", (paddle_strength,))
+        history, played = self._history, _AS_BYTES[code]
+        # Python delivers Ctrl-C as a call returns, so there is no call from here to the frame.
+        history.strengths += strength
+        history.actions += played
         return _play_frame(self, code, paddle_strength)
 
+    @_repeated_if_interrupted
     def setRAM(self, index: int, value: int) -> None:
         """Write one byte of the console's memory."""
         super().setRAM(index, value)
         self._history.add_edit("setRAM", int(index), int(value))
 
+    @_repeated_if_interrupted
     def restoreState(self, state: ALEState) -> None:
         """Go to a state from `cloneState`: quickly, and not exactly."""
         if not isinstance(state, ALEState):

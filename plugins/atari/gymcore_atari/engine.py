@@ -34,7 +34,9 @@ def _load_extension(folder: Path) -> ModuleType:
     if spec is None or spec.loader is None:
         raise ImportError(f"{folder} holds no emulator for this Python")
     if sys.platform == "win32":
-        os.add_dll_directory(str(folder))
+        # What the package's `__init__` does. Its wheel has the C++ runtime in a folder beside it.
+        for libraries in filter(Path.is_dir, (folder, folder.with_name("ale_py.libs"))):
+            os.add_dll_directory(str(libraries))
     extension = module_from_spec(spec)
     spec.loader.exec_module(extension)
     # Under its own name, a later `import ale_py` shares it. It cannot be loaded twice.

@@ -5,34 +5,48 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymcore import logger
-from gymcore.core import Env, StepResult
-from gymcore.error import UnsupportedMode
+from gymcore.core import RenderFrame, StepResult
 from gymcore.spaces import Box, Dict, Discrete
 from gymcore.spaces.actions import check_action
 from gymcore.utils import seeding
+from gymcore.utils.arguments import require_bool, require_choice
+from gymcore.utils.rendering import RenderableEnv
 from gymcore.utils.window import Window
 from gymcore_atari import arguments, joystick
 from gymcore_atari.emulator import Emulator
 from gymcore_atari.engine import Action, ALEState
-from gymcore_atari.games import title
+from gymcore_atari.games import GAMES, title
 
 _CONSOLE_FPS = 60
+_INTEGERS = int, np.int64
 _PIXEL_HEIGHT, _PIXEL_WIDTH = 3, 5  # on a television, a pixel is much wider than it is high
 
 
-class AtariEnv(Env):
-    """One game, such as `"pong"`, with the defaults of Machado et al. (2018).
+class AtariEnv(RenderableEnv[Any, Any]):
+    """One Atari 2600 game, with the defaults of Machado et al. (2018).
 
-    A step holds its action for `frameskip` frames, or for a number drawn from `range(low, high)`.
-    On each frame, the console keeps the previous action with `repeat_action_probability`.
-    `obs_type` is `"rgb"`, `"grayscale"` or `"ram"`. `mode` and `difficulty` pick a variant of the
-    game. With `continuous`, an action is the stick's radius and angle, and the button's pressure.
+    Args:
+        game: The game's name, such as `"pong"`.
+        mode: A variant of the game, or None for its default.
+        difficulty: A difficulty of the game, or None for its default.
+        obs_type: `"rgb"`, `"grayscale"` or `"ram"`.
+        frameskip: The frames that a step lasts, or (low, high) to draw them from
+            `range(low, high)`.
+        repeat_action_probability: The chance, on each frame, that the console keeps the previous
+            action.
+        full_action_space: Whether to offer all 18 actions, and not just those that the game uses.
+        continuous: Whether an action is the stick's radius and angle, and the button's pressure.
+        continuous_action_threshold: How far the stick or the button must be pushed to count.
+        max_num_frames_per_episode: The frames after which an episode is truncated, or None for no
+            limit.
+        render_mode: One of `metadata["render_modes"]`, or None.
+        sound_obs: Whether an observation is a Dict of `"image"` and `"sound"`.
     """
 
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": 30}
     strict_actions = True
-    snapshot_skips = ("ale", "_window")
+    snapshot_skips = ("ale",)
+    _window: Window
 
     def __init__(
         self,
@@ -49,27 +63,26 @@ class AtariEnv(Env):
         render_mode: str | None = None,
         sound_obs: bool = False,
     ) -> None:
-        modes = [None, *self.metadata["render_modes"]]
-        if render_mode not in modes:
-            raise UnsupportedMode(f"render_mode: expected one of {modes}, found {render_mode!r}")
-        arguments.choice("obs_type", obs_type, ("rgb", "grayscale", "ram"))
-        self.render_mode, self._obs_type = render_mode, obs_type
-        self._game, self._frameskip = arguments.game(game), arguments.frameskip(frameskip)
+        super().__init__(render_mode)
+        require_choice("obs_type", obs_type, ("rgb", "grayscale", "ram"))
+        self._obs_type = obs_type
+        self._game = require_choice("game", game, GAMES)
+        self._frameskip = arguments.frameskip(frameskip)
         self._game_mode = None if mode is None else arguments.integer("mode", mode, 0)
         self._game_difficulty = (
             None if difficulty is None else arguments.integer("difficulty", difficulty, 0)
         )
-        self.continuous = arguments.switch("continuous", continuous)
-        self.continuous_action_threshold = arguments.number(
-            "continuous_action_threshold", continuous_action_threshold, 0, 1
+        self.continuous = require_bool("continuous", continuous)
+        self.continuous_action_threshold = arguments.fraction(
+            "continuous_action_threshold", continuous_action_threshold
         )
-        self.sound_obs = arguments.switch("sound_obs", sound_obs)
-        has_every_action = arguments.switch("full_action_space", full_action_space) or continuous
+        self.sound_obs = require_bool("sound_obs", sound_obs)
+        has_every_action = require_bool("full_action_space", full_action_space) or continuous
         limit = 0 if max_num_frames_per_episode is None else max_num_frames_per_episode
         #: The emulator. Snapshots and copies include whatever you do to it.
         self.ale = Emulator(
             game,
-            arguments.number("repeat_action_probability", repeat_action_probability, 0, 1),
+            arguments.fraction("repeat_action_probability", repeat_action_probability),
             arguments.integer("max_num_frames_per_episode", limit, 0),
             self.sound_obs,
         )
@@ -85,7 +98,11 @@ class AtariEnv(Env):
         self.observation_space = Dict(image=image, sound=sound) if sound_obs else image
 
     def seed_game(self, seed: int | None = None) -> tuple[np.uint32, np.uint32]:
-        """Seed `np_random`, and the next `load_game`. Return the two seeds derived for them."""
+        """Seed `np_random`, and the next `load_game`. Return the two seeds derived for them.
+
+        Args:
+            seed: The seed, or None for a random one.
+        """
         super().reset(seed=seeding.np_random()[1] if seed is None else seed)
         own, console = np.random.SeedSequence(self.np_random_seed).generate_state(2)
         # Assigning a new generator would lose `np_random_seed`.
@@ -98,10 +115,10 @@ class AtariEnv(Env):
         ale = self.ale
         ale.load()
         if self._game_mode is not None:
-            arguments.choice(f"mode of {self._game}", self._game_mode, ale.getAvailableModes())
+            require_choice(f"mode of {self._game}", self._game_mode, ale.getAvailableModes())
             ale.setMode(self._game_mode)
         if (level := self._game_difficulty) is not None:
-            arguments.choice(f"difficulty of {self._game}", level, ale.getAvailableDifficulties())
+            require_choice(f"difficulty of {self._game}", level, ale.getAvailableDifficulties())
             ale.setDifficulty(level)
 
     def reset(
@@ -123,12 +140,19 @@ class AtariEnv(Env):
         return self._get_obs(), *outcome
 
     def step_unobserved(self, action: Any) -> tuple[float, bool, bool, dict[str, Any]]:
-        """Do as `step` does, but save the time of building an observation."""
+        """Do as `step` does, but save the time of building an observation.
+
+        Args:
+            action: A member of `action_space`.
+
+        Returns:
+            `(reward, terminated, truncated, info)`.
+        """
         ale, frames, strength = self.ale, self._frameskip, 1.0
         if self.continuous:
             threshold = self.continuous_action_threshold
             code, strength = joystick.read_push(self.action_space, action, threshold)
-        elif type(action) in (int, np.int64) and 0 <= action < len(self._action_set):
+        elif type(action) in _INTEGERS and 0 <= action < len(self._action_set):
             code = self._action_set[action]
         else:
             code = self._action_set[int(check_action(self.action_space, action))]
@@ -144,10 +168,11 @@ class AtariEnv(Env):
         return {"image": image, "sound": self.ale.getAudio()} if self.sound_obs else image
 
     def _get_info(self) -> dict[str, Any]:
+        ale = self.ale
         return {
-            "lives": self.ale.lives(),
-            "episode_frame_number": self.ale.getEpisodeFrameNumber(),
-            "frame_number": self.ale.getFrameNumber(),
+            "lives": ale.lives(),
+            "episode_frame_number": ale.getEpisodeFrameNumber(),
+            "frame_number": ale.getFrameNumber(),
         }
 
     def _read_image(self) -> NDArray[np.uint8]:
@@ -155,19 +180,17 @@ class AtariEnv(Env):
             return self.ale.getScreenRGB()
         return self.ale.getRAM() if self._obs_type == "ram" else self.ale.getScreenGrayscale()
 
-    def render(self) -> NDArray[np.uint8] | None:
+    def draw(self, mode: str) -> NDArray[np.uint8]:
+        """Return the screen."""
+        return self.ale.getScreenRGB()
+
+    def render(self) -> RenderFrame | None:
         """Return the screen in `"rgb_array"` mode. In `"human"` mode it is on show already."""
-        if self.render_mode is None:
-            logger.warn('render() draws nothing without a mode: pass render_mode="rgb_array"')
-        return self.ale.getScreenRGB() if self.render_mode == "rgb_array" else None
+        return None if self.render_mode == "human" else super().render()
 
     def _show(self) -> None:
         picture = self.ale.getScreenRGB().repeat(_PIXEL_WIDTH, axis=1).repeat(_PIXEL_HEIGHT, axis=0)
         self._window.show(picture, _CONSOLE_FPS)
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        self._window.close()
 
     def get_action_meanings(self) -> list[str]:
         """Return each action's name, such as `"UPFIRE"`."""
@@ -181,15 +204,29 @@ class AtariEnv(Env):
 
     @staticmethod
     def map_action_idx(left_center_right: int, down_center_up: int, fire: bool) -> Action:
-        """Return the emulator's action for a stick at -1, 0 or 1 on each axis, and the button."""
+        """Return the emulator's action for a position of the stick and the button.
+
+        Args:
+            left_center_right: -1, 0 or 1, from left to right.
+            down_center_up: -1, 0 or 1, from down to up.
+            fire: Whether the button is pressed.
+        """
         return joystick.POSITIONS[left_center_right, down_center_up, fire]
 
     def clone_state(self, include_rng: bool = False) -> ALEState:
-        """Return the emulator's own state: quick, but incomplete, unlike `gymcore.snapshot`."""
+        """Return the emulator's own state: quick, but incomplete, unlike `gymcore.snapshot`.
+
+        Args:
+            include_rng: Whether to include the emulator's random generator.
+        """
         return self.ale.cloneState(include_rng=include_rng)
 
     def restore_state(self, state: ALEState) -> None:
-        """Go back to a state from `clone_state`."""
+        """Put the emulator back into an earlier state.
+
+        Args:
+            state: The result of `clone_state`.
+        """
         self.ale.restoreState(state)
 
     def get_snapshot_state(self) -> dict[str, Any]:

@@ -1,6 +1,9 @@
 """The ids of this plugin. Every unknown id is put to it, so it imports no emulator."""
 
+from typing import Any, NoReturn
+
 import gymcore
+from gymcore.error import NeedsSingleEnvs
 from gymcore_atari.games import EARLY_GAMES, GAMES, title
 
 _EARLY_TITLES = {title(game): game for game in EARLY_GAMES}
@@ -22,10 +25,29 @@ def _spec(
     return gymcore.EnvSpec(env_id, "gymcore_atari.env:AtariEnv", kwargs=arguments)
 
 
+def refuse_native_batch(**arguments: Any) -> NoReturn:
+    """Stand in for `ale_py`'s own batch in a stored spec, so that `make_vec` uses single envs."""
+    raise NeedsSingleEnvs("Atari games have no native batch")
+
+
 @gymcore.hookimpl
 def gymcore_envs() -> list[gymcore.EnvSpec]:
     """Return the specs of `ALE/Pong-v5` and its siblings."""
     return [_spec(f"ALE/{title(game)}-v5", game, 4, 0.25) for game in GAMES]
+
+
+@gymcore.hookimpl
+def gymcore_wrappers() -> dict[str, str]:
+    """Return the wrappers of DQN's set-up."""
+    names = "EpisodicLife", "FireOnReset"
+    return {f"ALE/{name}": f"gymcore_atari.wrappers:{name}" for name in names}
+
+
+@gymcore.hookimpl
+def gymcore_list_ids() -> dict[str, str]:
+    """List the ids that `gymcore_resolve` answers for."""
+    names = [name + variant for name in _EARLY_TITLES for variant in ("", "NoFrameskip")]
+    return {f"{name}-{version}": __name__ for name in names for version in _EARLY_STICKINESS}
 
 
 @gymcore.hookimpl

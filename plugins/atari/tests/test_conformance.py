@@ -1,6 +1,9 @@
+import pytest
+
 from gymcore.testing import Conformance
 
 
+@pytest.mark.exhaustive
 class TestConformance(Conformance):
     target = ["ALE/Pong-v5", "Breakout-v4"]
     steps = 12

@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -6,7 +7,10 @@ import gymnasium
 import pytest
 
 import gymcore as gym
+from gymcore.cli import main
+from gymcore.discovery.reserved import is_reserved
 from gymcore.error import DependencyNotInstalled, UnregisteredEnv
+from gymcore_atari.games import EARLY_GAMES, GAMES, title
 
 PACKAGE = Path(ale_py.__file__).parent
 REFERENCE = {
@@ -16,6 +20,7 @@ REFERENCE = {
 }
 
 
+@pytest.mark.exhaustive
 def test_every_id_of_ale_py_is_here_with_its_arguments():
     assert len(REFERENCE) == 104 + 62 * 4
     for env_id, theirs in REFERENCE.items():
@@ -89,3 +94,58 @@ def test_roms_may_come_from_another_folder_and_are_checked(tmp_path, monkeypatch
             gym.make("ALE/Pong-v5")
     shutil.copy(PACKAGE / "roms/pong.bin", tmp_path)
     assert gym.make("ALE/Pong-v5").unwrapped.ale.rom == tmp_path / "pong.bin"
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("ALE/PongNoFrameskip-v4", "'PongNoFrameskip-v4'"),
+        ("ALE/PongNoFrameskip", "'PongNoFrameskip-v4'"),
+        ("PongNoFrameSkip-v0", "'PongNoFrameskip-v0'"),
+        ("PongNoFrameskip-v3", "'PongNoFrameskip-v4'"),
+        ("ALE/Pong-v4", "'Pong-v4'"),
+        ("pong-v4", "'Pong-v4'"),
+        ("Pong-v5", "'ALE/Pong-v5'"),
+        ("PongNoFrameskip-v5", "'ALE/Pong-v5', with frameskip=1"),
+        ("ALE/Tetris-ram-v5", "'ALE/Tetris-v5', with obs_type='ram'"),
+        ("Pong-ram-v0", "'Pong-v0', with obs_type='ram'"),
+        ("Pong-ramNoFrameskip-v4", "'PongNoFrameskip-v4', with obs_type='ram'"),
+        ("PongDeterministic-v4", "'Pong-v4', with frameskip=4"),
+        ("SpaceInvadersDeterministic-v0", "'SpaceInvaders-v0', with frameskip=3"),
+        (
+            "SpaceInvaders-ramDeterministic-v4",
+            "'SpaceInvaders-v4', with obs_type='ram', frameskip=3",
+        ),
+        ("blackjack-v1", "'Blackjack-v1'"),
+    ],
+)
+def test_the_advice_for_an_unknown_id_keeps_its_task(typed, meant):
+    with pytest.raises(gym.error.Error) as caught:
+        gym.make(typed)
+    assert str(caught.value).endswith(f". Did you mean {meant}?")
+
+
+def test_an_ending_alone_suggests_no_game():
+    with pytest.raises(UnregisteredEnv, match="`gymcore list`"):
+        gym.make("MyEnvDeterministic-v0")
+
+
+def test_the_core_knows_the_games_that_have_old_ids():
+    assert {game for game in GAMES if is_reserved(None, title(game))} == {*EARLY_GAMES, "blackjack"}
+
+
+def test_the_list_finds_the_old_ids(capsys):
+    assert main(["list", "NoFrameskip", "--json"]) == 0
+    listed = {row["id"] for row in json.loads(capsys.readouterr().out)["envs"]}
+    assert listed == {env_id for env_id in REFERENCE if "NoFrameskip" in env_id}
+
+
+def test_a_spec_that_gymnasium_saved_means_this_atari(site):
+    site.run(f"""
+        spec = gym.EnvSpec.from_json({REFERENCE["ALE/Pong-v5"].to_json()!r})
+        assert spec.vector_entry_point == "ale_py.vector_env:AtariVectorEnv"
+        assert type(gym.make(spec).unwrapped).__module__ == "gymcore_atari.env"
+        batch, by_id = (gym.make_vec(each, 2).reset(seed=0)[0] for each in (spec, "ALE/Pong-v5"))
+        assert batch.shape == (2, 210, 160, 3) and (batch == by_id).all()
+        assert "gymnasium" not in sys.modules
+    """)

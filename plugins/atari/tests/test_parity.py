@@ -63,6 +63,7 @@ def test_stick_positions_equal_gymnasiums():
         assert AtariEnv.map_action_idx(*position) is ale_py.AtariEnv.map_action_idx(*position)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("mode", [None, "async"])
 def test_a_batch_is_the_single_envs_task(mode):
     options = {"num_workers": "auto"} if mode else {}
@@ -85,6 +86,7 @@ def prepared(library, env_id, between=lambda env: env, **arguments):
     return library.wrappers.FrameStackObservation(env, 4)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("env_id", "arguments"),
     [

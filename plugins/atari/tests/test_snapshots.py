@@ -13,6 +13,7 @@ from gymcore_atari import AtariEnv
 from gymcore_atari.games import GAMES
 from gymcore_atari.history import Edit, History
 from tests.support.compare import assert_same, assert_same_from_here
+from tests.support.interrupts import interruptions
 
 SAMPLE = Path(__file__).with_name("breakout-1.snapshot")
 RESET = None
@@ -51,12 +52,14 @@ def seeded(game, **arguments):
     return env
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("game", GAMES)
 def test_every_game_continues_exactly_in_a_later_episode(game):
     env = AtariEnv(game, obs_type="grayscale")
     assert_exact_at(env, script(env, 22, resets=[6]), [14], 8)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "arguments",
     [
@@ -237,3 +240,17 @@ def test_a_damaged_record_is_refused(pair):
     ]:
         with pytest.raises(SnapshotError, match=words):
             env.set_snapshot_state(state | {"emulator": damaged})
+
+
+def test_a_snapshot_after_ctrl_c_continues():
+    env, other = (AtariEnv("pong", frameskip=2) for _ in range(2))
+    env.reset(seed=0)
+
+    def work():
+        env.step(2)
+        env.ale.setRAM(13, env.ale.getFrameNumber() % 9)
+        env.ale.reset_game()
+
+    for _ in interruptions(work):
+        gym.restore(other, gym.snapshot(env))
+        assert_same(play(other, [3, 2]), play(env, [3, 2]))

@@ -1,39 +1,24 @@
-"""What the three envs share: a scene for each episode, actions, windows and copies."""
+"""What the three envs share: a scene for each episode, actions and copies."""
 
 import math
-from numbers import Real
 from operator import attrgetter
 from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gymcore import Env, logger
-from gymcore.error import InvalidType, InvalidValue, ResetNeeded, UnsupportedMode
+from gymcore.error import ResetNeeded
 from gymcore.spaces.actions import check_action
-from gymcore.utils.window import Window
+from gymcore.utils.rendering import RenderableEnv
 from gymcore_box2d.scenes.saved import entry
 from gymcore_box2d.scenes.scene import FPS, Scene
 
 SceneType = TypeVar("SceneType", bound=Scene)
 Frame = NDArray[np.uint8]
 
+#: The largest size of an argument that the engine can work with.
+LARGEST = 1_000_000
 _INTEGERS = frozenset({int, np.int64, np.int32})
-
-
-def require_number(name: str, value: Any) -> None:
-    """Raise unless the argument is a number that the engine can work with."""
-    if not isinstance(value, Real):
-        raise InvalidType(f"{name}: expected a number, found {value!r}")
-    if not abs(value) <= 1e6:  # type: ignore[operator]
-        raise InvalidValue(f"{name}: expected a number within ±1e6, found {value}")
-
-
-def read_flag(name: str, value: Any) -> bool:
-    """Return an argument that is on or off. The text "False", say, is refused."""
-    if not isinstance(value, int | np.bool_ | np.integer):
-        raise InvalidType(f"{name}: expected True or False, found {value!r}")
-    return bool(value)
 
 
 def part_of_scene(path: str, doc: str) -> Any:
@@ -42,22 +27,18 @@ def part_of_scene(path: str, doc: str) -> Any:
     return property(lambda env: None if env._scene is None else read(env._scene), doc=doc)
 
 
-class Box2DEnv(Env[Any, Any], Generic[SceneType]):
+class Box2DEnv(RenderableEnv[Any, Any], Generic[SceneType]):
     """An env whose `reset` builds a new `_scene`, so that no episode depends on the one before."""
 
     metadata = {"render_modes": ["human", "rgb_array"], "render_fps": FPS}
-    snapshot_skips: ClassVar[tuple[str, ...]] = ("_scene", "_window")
+    snapshot_skips: ClassVar[tuple[str, ...]] = ("_scene",)
     world = part_of_scene("world", "This episode's `b2World`.")
 
     _scene_type: type[SceneType]
 
     def __init__(self, render_mode: str | None) -> None:
-        modes = [None, *self.metadata["render_modes"]]
-        if not isinstance(render_mode, str | None) or render_mode not in modes:
-            raise UnsupportedMode(f"render_mode: expected one of {modes}, found {render_mode!r}")
-        self.render_mode = render_mode
+        super().__init__(render_mode)
         self._scene: SceneType | None = None
-        self._window: Window | None = None
 
     def _require_scene(self) -> SceneType:
         if self._scene is None:
@@ -80,23 +61,10 @@ class Box2DEnv(Env[Any, Any], Generic[SceneType]):
     def _draw(self, scene: SceneType, mode: str) -> Frame:
         raise NotImplementedError
 
-    def render(self) -> Frame | None:
-        """Return a picture of the present state, or in `"human"` mode show it in a window."""
-        if self.render_mode is None:
-            logger.warn('render() draws nothing without a mode: pass render_mode="rgb_array"')
-            return None
-        frame = self._draw(self._require_scene(), self.render_mode)
-        if self.render_mode != "human":
-            return frame
-        if self._window is None:
-            self._window = Window(type(self).__name__ if self.spec is None else self.spec.id)
-        self._window.show(frame, self.metadata["render_fps"])
-        return None
-
-    def close(self) -> None:
-        """Close the window, if there is one."""
-        if self._window is not None:
-            self._window.close()
+    def draw(self, mode: str) -> Frame:
+        """Return a picture of the present state. A window may get a larger one."""
+        is_for_window = (mode, self.render_mode) == ("rgb_array", "human")
+        return self._draw(self._require_scene(), "human" if is_for_window else mode)
 
     def get_snapshot_state(self) -> dict[str, Any]:
         """Return the attributes, and under `"box2d"` the layout and the journal of the world."""

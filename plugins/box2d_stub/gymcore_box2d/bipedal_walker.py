@@ -7,7 +7,8 @@ import numpy as np
 
 from gymcore.core import StepResult
 from gymcore.spaces import Box
-from gymcore_box2d.base import Frame, LeggedEnv, part_of_scene, read_flag
+from gymcore.utils.arguments import require_bool
+from gymcore_box2d.base import Frame, LeggedEnv, part_of_scene
 from gymcore_box2d.scenes.scene import FPS
 from gymcore_box2d.scenes.terrain import (
     SCALE,
@@ -60,8 +61,12 @@ _CONTROLS = Box(-1, 1, (4,))
 class BipedalWalker(LeggedEnv[WalkerScene]):
     """Walk to the end of a course without falling, on as little torque as possible.
 
-    An action has a number for each hip and knee: its sign is the direction in which the motor
-    turns, and its size is the torque. `hardcore` adds stumps, stairs and pits.
+    An action has a number for each hip and knee. Its sign is the direction in which the motor
+    turns, and its size is the torque.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        hardcore: Whether the course has stumps, stairs and pits.
     """
 
     strict_actions = True
@@ -75,7 +80,7 @@ class BipedalWalker(LeggedEnv[WalkerScene]):
 
     def __init__(self, render_mode: str | None = None, hardcore: bool = False) -> None:
         super().__init__(render_mode)
-        self.hardcore = read_flag("hardcore", hardcore)
+        self.hardcore = require_bool("hardcore", hardcore)
         self.prev_shaping: float | None = None
         hull, leg, lidar = [math.pi, 5, 5, 5], [math.pi, 5, math.pi, 5, 5], [1] * 10
         high = np.array(hull + leg + leg + lidar, np.float32)
@@ -107,26 +112,26 @@ class BipedalWalker(LeggedEnv[WalkerScene]):
             motors += (speed if control > 0 else -speed if control else 0), MOTORS_TORQUE * effort
         scene.advance(motors)
 
-        seen = self._observe(scene)
-        x, tilt = scene.position.x, seen[0]
+        observation = self._observe(scene)
+        x, tilt = scene.position.x, observation[0]
         shaping = 130 * x / SCALE - 5.0 * abs(tilt)
         reward: Any = 0.0 if self.prev_shaping is None else shaping - self.prev_shaping
         self.prev_shaping = shaping
-        price: Any = 0.00035 * MOTORS_TORQUE
+        cost: Any = 0.00035 * MOTORS_TORQUE
         if getattr(action, "dtype", None) == _CONTROLS.dtype:
-            price = np.float32(price)  # the benchmark's reward has the precision of the action
+            cost = np.float32(cost)  # the benchmark's reward has the precision of the action
         for effort in efforts:
-            reward -= price * effort
+            reward -= cost * effort
 
         has_failed = scene.touches.crashed or x < 0
         if self.render_mode == "human":
             self.render()
-        earned = -100.0 if has_failed else float(reward)
-        return np.array(seen, np.float32), earned, has_failed or x > FINISH, False, {}
+        final_reward = -100.0 if has_failed else float(reward)
+        return np.array(observation, np.float32), final_reward, has_failed or x > FINISH, False, {}
 
     def _observe(self, scene: WalkerScene) -> list[float]:
         hull, velocity, joints = scene.hull, scene.velocity, scene.joints
-        seen = [
+        observation = [
             hull.angle,
             2.0 * hull.angularVelocity / FPS,
             0.3 * velocity.x * (VIEWPORT_W / SCALE) / FPS,
@@ -134,9 +139,14 @@ class BipedalWalker(LeggedEnv[WalkerScene]):
         ]
         for side, is_grounded in enumerate(scene.touches.grounded):
             hip, knee = joints[2 * side], joints[2 * side + 1]
-            seen += hip.angle, hip.speed / SPEED_HIP, knee.angle + 1.0, knee.speed / SPEED_KNEE
-            seen.append(is_grounded * 1.0)
-        return seen + scene.ranges()
+            observation += (
+                hip.angle,
+                hip.speed / SPEED_HIP,
+                knee.angle + 1.0,
+                knee.speed / SPEED_KNEE,
+            )
+            observation.append(is_grounded * 1.0)
+        return observation + scene.ranges()
 
     def _draw(self, scene: WalkerScene, mode: str) -> Frame:
         from gymcore_box2d.drawing.walker import draw

@@ -45,6 +45,12 @@ class Car:
 
     Each wheel has its controls `gas`, `brake` and `steer`, its spin `omega` and angle `phase`, and
     the `tiles` under it. Whoever listens to the world's contacts keeps those up to date.
+
+    Args:
+        world: The Box2D world.
+        init_angle: The car's heading, in radians.
+        init_x: The x of its position.
+        init_y: The y of its position.
     """
 
     def __init__(self, world: Any, init_angle: float, init_x: float, init_y: float) -> None:
@@ -65,27 +71,47 @@ class Car:
             self.wheels.append(wheel)
 
     def gas(self, gas: float) -> None:
-        """Move the throttle towards `gas`, from 0 to 1. It opens gradually, and shuts at once."""
+        """Move the throttle, which opens gradually and shuts at once.
+
+        Args:
+            gas: The setting to move towards, from 0 to 1.
+        """
         wanted = min(max(gas, 0.0), 1.0)
         for wheel in self.wheels[2:]:
             wheel.gas += min(wanted - wheel.gas, 0.1)
 
     def brake(self, b: float) -> None:
-        """Set the brakes, from 0 to 1. From 0.9 up, the wheels lock."""
+        """Set the brakes.
+
+        Args:
+            b: Their strength, from 0 to 1. From 0.9 up, the wheels lock.
+        """
         for wheel in self.wheels:
             wheel.brake = b
 
     def steer(self, s: float) -> None:
-        """Set the angle that the front wheels turn towards. Positive is to the left."""
+        """Set the angle that the front wheels turn towards.
+
+        Args:
+            s: The angle in radians. Positive is to the left.
+        """
         for wheel in self.wheels[:2]:
             wheel.steer = s
 
     def step(self, dt: float) -> None:
-        """Let `dt` seconds pass for the wheels, and apply their forces. Step the world next."""
+        """Let `dt` seconds pass for the wheels, and apply their forces. Step the world next.
+
+        Args:
+            dt: The time, in seconds.
+        """
         self.apply(self.drive(dt))
 
     def drive(self, dt: float) -> list[float]:
-        """Let `dt` seconds pass for the wheels, and return each one's steering speed and force."""
+        """Let `dt` seconds pass for the wheels, and return each one's steering speed and force.
+
+        Args:
+            dt: The time, in seconds.
+        """
         inputs: list[float] = []
         for wheel in self.wheels:
             error = wheel.steer - wheel.joint.angle
@@ -95,9 +121,13 @@ class Car:
         return inputs
 
     def apply(self, inputs: Sequence[float]) -> None:
-        """Hand the result of `drive` to the engine."""
-        for place, wheel in enumerate(self.wheels):
-            wheel.joint.motorSpeed, force_x, force_y = inputs[3 * place : 3 * place + 3]
+        """Pass the wheels' steering speeds and forces to the engine.
+
+        Args:
+            inputs: The result of `drive`.
+        """
+        for index, wheel in enumerate(self.wheels):
+            wheel.joint.motorSpeed, force_x, force_y = inputs[3 * index : 3 * index + 3]
             _push(wheel, (force_x, force_y), True)
 
     def _spin(self, wheel: Any, dt: float) -> None:

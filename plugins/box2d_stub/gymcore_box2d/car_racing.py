@@ -8,7 +8,8 @@ import numpy as np
 from gymcore.core import StepResult
 from gymcore.error import InvalidType
 from gymcore.spaces import Box, Discrete
-from gymcore_box2d.base import Box2DEnv, Frame, part_of_scene, read_flag, require_number
+from gymcore.utils.arguments import require_bool, require_number
+from gymcore_box2d.base import LARGEST, Box2DEnv, Frame, part_of_scene
 from gymcore_box2d.drawing import circuit as drawing
 from gymcore_box2d.scenes.circuit import CircuitScene, layout_of
 from gymcore_box2d.scenes.scene import FPS, TIME_STEP
@@ -48,10 +49,14 @@ _PRESETS = (0.0, 0.0, 0.0), (0.6, 0.0, 0.0), (-0.6, 0.0, 0.0), (0.0, 0.2, 0.0), 
 class CarRacing(Box2DEnv[CircuitScene]):
     """Drive over every tile of a random track, quickly, seeing only 96x96 pixels.
 
-    An action is steering, gas and brake. Without `continuous`, the five actions are to coast,
-    steer right, steer left, accelerate and brake. `domain_randomize` draws new colours at each
-    reset. A lap also counts if the first tile is first reached once `lap_complete_percent` of the
-    tiles have been. `verbose` prints how the track came about.
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        verbose: Whether to print how each track was generated.
+        lap_complete_percent: A lap also counts if the first tile is first reached after this
+            fraction of the tiles.
+        domain_randomize: Whether each reset draws new colours.
+        continuous: Whether an action is steering, gas and brake. Otherwise the five actions are to
+            coast, steer right, steer left, accelerate and brake.
     """
 
     metadata = {"render_modes": ["human", "rgb_array", "state_pixels"], "render_fps": FPS}
@@ -72,11 +77,12 @@ class CarRacing(Box2DEnv[CircuitScene]):
         continuous: bool = True,
     ) -> None:
         super().__init__(render_mode)
-        require_number("lap_complete_percent", lap_complete_percent)
+        require_number("lap_complete_percent", lap_complete_percent, -LARGEST, LARGEST)
         self.lap_complete_percent = lap_complete_percent
-        self.verbose = read_flag("verbose", verbose)
-        self.domain_randomize = read_flag("domain_randomize", domain_randomize)
-        self.continuous = read_flag("continuous", continuous)
+        is_level = isinstance(verbose, int | np.integer)  # as in `verbose=2`
+        self.verbose = bool(verbose) if is_level else require_bool("verbose", verbose)
+        self.domain_randomize = require_bool("domain_randomize", domain_randomize)
+        self.continuous = require_bool("continuous", continuous)
         self.observation_space = Box(0, 255, (STATE_H, STATE_W, 3), np.uint8)
         self.action_space = Box(_CONTROLS.low, _CONTROLS.high) if self.continuous else Discrete(5)
         self.road_color: Any = np.array([102, 102, 102])
@@ -102,11 +108,11 @@ class CarRacing(Box2DEnv[CircuitScene]):
         """Put the car on a new track. `options={"randomize": False}` keeps the colours."""
         if not isinstance(options, Mapping | None):
             raise InvalidType(f"options: expected a dict or None, found {options!r}")
-        recolour = read_flag("options['randomize']", (options or {}).get("randomize", True))
+        recolour = require_bool("options['randomize']", (options or {}).get("randomize", True))
         super().reset(seed=seed)
         if self.domain_randomize and recolour:
             self._draw_colours()
-        track = random_track(self.np_random, print if self.verbose else lambda news: None)
+        track = random_track(self.np_random, print if self.verbose else lambda message: None)
         self._scene = CircuitScene(layout_of(track))
         self._clear_score()
         return self.step(None)[0], {}
@@ -127,20 +133,20 @@ class CarRacing(Box2DEnv[CircuitScene]):
         scene.advance(car.drive(TIME_STEP))
         self.t += TIME_STEP
         self._score_tiles(scene)
-        self.state = seen = self._draw(scene, "state_pixels")
+        self.state = observation = self._draw(scene, "state_pixels")
 
-        earned, info = 0.0, {}
+        reward, info = 0.0, {}
         if not is_reset:
             car.fuel_spent = 0.0
             self.reward -= 0.1
-            earned, self.prev_reward = self.reward - self.prev_reward, self.reward
+            reward, self.prev_reward = self.reward - self.prev_reward, self.reward
             if max(map(abs, car.hull.position)) > PLAYFIELD:
-                earned, info = -100.0, {"lap_finished": False}
+                reward, info = -100.0, {"lap_finished": False}
             elif self.new_lap or self.tile_visited_count == len(scene.road):
                 info = {"lap_finished": True}
         if self.render_mode == "human":
             self.render()
-        return seen, earned, bool(info), False, info
+        return observation, reward, bool(info), False, info
 
     def _score_tiles(self, scene: CircuitScene) -> None:
         for tile in scene.reached:

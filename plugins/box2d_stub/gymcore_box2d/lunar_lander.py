@@ -1,6 +1,7 @@
 """LunarLander: its engines, wind, observations and rewards."""
 
 import math
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ from gymcore import logger
 from gymcore.core import StepResult
 from gymcore.error import InvalidValue
 from gymcore.spaces import Box, Discrete
-from gymcore_box2d.base import Frame, LeggedEnv, part_of_scene, read_flag, require_number
+from gymcore.utils.arguments import require_bool, require_number
+from gymcore_box2d.base import LARGEST, Frame, LeggedEnv, part_of_scene
 from gymcore_box2d.pilot import heuristic
 from gymcore_box2d.scenes.lander import (
     HEIGHT,
@@ -69,9 +71,14 @@ def _gust(phase: int) -> float:
 class LunarLander(LeggedEnv[LanderScene]):
     """Bring a lander to rest between two flags, with a main engine and two side thrusters.
 
-    The four actions are to coast, and to fire the left, the main or the right engine. With
-    `continuous`, an action is the main and the side throttle. `gravity` lies between -12 and 0.
-    `enable_wind` adds a force of up to `wind_power` and a torque of up to `turbulence_power`.
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        continuous: Whether an action is the main and the side throttle. Otherwise the four actions
+            are to coast, and to fire the left, the main or the right engine.
+        gravity: The vertical acceleration, above -12 and below 0.
+        enable_wind: Whether wind and turbulence act on the lander.
+        wind_power: The wind's largest force. The task is designed for 0 to 20.
+        turbulence_power: The turbulence's largest torque. The task is designed for 0 to 2.
     """
 
     strict_actions = True
@@ -92,16 +99,16 @@ class LunarLander(LeggedEnv[LanderScene]):
         turbulence_power: float = 1.5,
     ) -> None:
         super().__init__(render_mode)
-        require_number("gravity", gravity)
+        require_number("gravity", gravity, -LARGEST, LARGEST)
         if not -12 < gravity < 0:
             raise InvalidValue(f"gravity: expected a number above -12 and below 0, found {gravity}")
         powers = ("wind_power", wind_power, 20), ("turbulence_power", turbulence_power, 2)
         for name, power, usual in powers:
-            require_number(name, power)
+            require_number(name, power, -LARGEST, LARGEST)
             if not 0 <= power <= usual:
                 logger.warn(f"{name} is {power}, and the task is designed for 0 to {usual}")
-        self.continuous = read_flag("continuous", continuous)
-        self.enable_wind = read_flag("enable_wind", enable_wind)
+        self.continuous = require_bool("continuous", continuous)
+        self.enable_wind = require_bool("enable_wind", enable_wind)
         self.gravity, self.wind_power, self.turbulence_power = gravity, wind_power, turbulence_power
         self.wind_idx = self.torque_idx = 0
         self.prev_shaping: float | None = None
@@ -138,11 +145,11 @@ class LunarLander(LeggedEnv[LanderScene]):
         self.throttles = main, side
         scene.advance(self._forces(scene, main, side))
 
-        lander, position, velocity = scene.lander, scene.position, scene.velocity
-        x = (position.x - _HALF_WIDTH) / _HALF_WIDTH
-        y = (position.y - (self.helipad_y + LEG_DOWN / SCALE)) / _HALF_HEIGHT
-        drift, climb = velocity.x * _HALF_WIDTH / FPS, velocity.y * _HALF_HEIGHT / FPS
-        tilt, spin = lander.angle, 20.0 * lander.angularVelocity / FPS
+        x, y, tilt, drift, climb, spin, is_awake = scene.state()
+        x = (x - _HALF_WIDTH) / _HALF_WIDTH
+        y = (y - (self.helipad_y + LEG_DOWN / SCALE)) / _HALF_HEIGHT
+        drift, climb = drift * _HALF_WIDTH / FPS, climb * _HALF_HEIGHT / FPS
+        spin = 20.0 * spin / FPS
         grounded = scene.touches.grounded
         first_leg, second_leg = 1.0 if grounded[0] else 0.0, 1.0 if grounded[1] else 0.0
         distance, speed = math.sqrt(x * x + y * y), math.sqrt(drift * drift + climb * climb)
@@ -151,7 +158,7 @@ class LunarLander(LeggedEnv[LanderScene]):
         progress = 0.0 if self.prev_shaping is None else shaping - self.prev_shaping
         self.prev_shaping = shaping
 
-        if not lander.awake:  # Box2D puts a body to sleep once it has come to rest
+        if not is_awake:  # Box2D puts a body to sleep once it has come to rest
             reward, terminated = 100.0, True
         elif scene.touches.crashed or abs(x) >= 1.0:
             reward, terminated = -100.0, True
@@ -159,8 +166,12 @@ class LunarLander(LeggedEnv[LanderScene]):
             reward, terminated = progress - main * 0.3 - abs(side) * 0.03, False
         if self.render_mode == "human":
             self.render()
-        seen = x, y, drift, climb, tilt, spin, first_leg, second_leg
-        return np.fromiter(seen, _FLOAT32, 8), reward, terminated, False, {}
+        observation = x, y, drift, climb, tilt, spin, first_leg, second_leg
+        return np.fromiter(observation, _FLOAT32, 8), reward, terminated, False, {}
+
+    def _create_particle(self, mass: float, x: float, y: float, ttl: float) -> Any:
+        """MO-Gymnasium's lander asks for exhaust as bodies. Ours is only drawn."""
+        return SimpleNamespace(ApplyLinearImpulse=lambda *arguments: None)
 
     def _forces(self, scene: LanderScene, main: float, side: float) -> list[float]:
         """Return the scene's inputs for these throttles."""
@@ -177,7 +188,7 @@ class LunarLander(LeggedEnv[LanderScene]):
         across = (2.0 * generator.random() - 1.0) / SCALE
         if not (main or side):
             return forces
-        tilt, x, y = scene.lander.angle, scene.position.x, scene.position.y
+        x, y, tilt = scene.pose()
         sin, cos = math.sin(tilt), math.cos(tilt)
 
         # An impulse is opposite to the exhaust's offset from the hull's origin, and grows with it.
@@ -207,6 +218,15 @@ class LunarLanderV2(LunarLander):
     """The lander of Gymnasium 0.29: narrower bounds, and a wind that no seed or reset restarts.
 
     The wind's phases come from NumPy's global generator when the env is built.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        continuous: Whether an action is the main and the side throttle. Otherwise the four actions
+            are to coast, and to fire the left, the main or the right engine.
+        gravity: The vertical acceleration, above -12 and below 0.
+        enable_wind: Whether wind and turbulence act on the lander.
+        wind_power: The wind's largest force. The task is designed for 0 to 20.
+        turbulence_power: The turbulence's largest torque. The task is designed for 0 to 2.
     """
 
     _extent = (1.5, 1.5, 5.0, 5.0, math.pi, 5.0)

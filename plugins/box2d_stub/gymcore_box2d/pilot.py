@@ -20,6 +20,10 @@ def heuristic(env: Any, s: Any) -> Any:
     """Return an action for the observation `s`, discrete or continuous as `env` needs.
 
     Without wind, its mean return is well above the 200 that counts as solved.
+
+    Args:
+        env: A `LunarLander`, which may have wrappers.
+        s: Its latest observation.
     """
     x, height, drift, climb, tilt, spin, *feet = map(float, s)
     wanted_drift = _within(-_APPROACH_GAIN * x, _FASTEST_DRIFT)

@@ -59,10 +59,10 @@ def test_a_world_is_freed_at_the_next_reset_without_the_collector(env_id):
 def test_a_body_from_an_earlier_episode_stays_readable():
     env = LunarLander()
     env.reset(seed=0)
-    old, place = env.lander, tuple(env.lander.position)
+    old, position = env.lander, tuple(env.lander.position)
     for _ in range(5):
         env.reset()
-    assert tuple(old.position) == place != tuple(env.lander.position)
+    assert tuple(old.position) == position != tuple(env.lander.position)
 
 
 def test_the_engines_power_can_be_patched(monkeypatch):

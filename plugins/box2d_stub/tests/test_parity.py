@@ -16,16 +16,19 @@ SEEDS = st.integers(0, 2**64)
 
 def play(ours, theirs, policy, seed=None, steps=10**4, pixels=False):
     """Compare one episode, and return its last step."""
-    seen, expected = ours.reset(seed=seed)[0], theirs.reset(seed=seed)[0]
+    observation, expected = ours.reset(seed=seed)[0], theirs.reset(seed=seed)[0]
     for step in range(steps):
         if not pixels:
-            assert (seen.dtype, seen.tolist()) == (expected.dtype, expected.tolist()), step
-        action = policy(seen)
-        (seen, *rest), (expected, reward, *flags) = ours.step(action), theirs.step(action)
+            assert (observation.dtype, observation.tolist()) == (
+                expected.dtype,
+                expected.tolist(),
+            ), step
+        action = policy(observation)
+        (observation, *rest), (expected, reward, *flags) = ours.step(action), theirs.step(action)
         assert rest == [float(reward), *flags], step
         if rest[1] or rest[2]:
             break
-    assert pixels or seen.tolist() == expected.tolist()
+    assert pixels or observation.tolist() == expected.tolist()
     assert ours.np_random.random() == theirs.np_random.random()
     return rest
 
@@ -36,7 +39,7 @@ def both(env_id, **kwargs):
 
 def at_random(env):
     env.action_space.seed(0)
-    return lambda seen: env.action_space.sample()
+    return lambda observation: env.action_space.sample()
 
 
 @pytest.mark.parametrize(
@@ -69,13 +72,16 @@ def test_specs_and_spaces(name):
 def test_lander_with_any_arguments(seed, kwargs):
     ours, theirs = both("LunarLander-v3", **kwargs)
     play(ours, theirs, at_random(ours), seed, 300)
-    play(ours, theirs, lambda seen: heuristic(ours, seen), None, 400)
+    play(ours, theirs, lambda observation: heuristic(ours, observation), None, 400)
 
 
 @pytest.mark.parametrize("kwargs", [{}, {"continuous": True}, {"render_mode": "rgb_array"}])
 def test_a_landing_and_a_crash(kwargs):
     ours, theirs = both("LunarLander-v3", **kwargs)
-    assert play(ours, theirs, lambda seen: heuristic(ours, seen), 1)[:2] == [100, True]
+    assert play(ours, theirs, lambda observation: heuristic(ours, observation), 1)[:2] == [
+        100,
+        True,
+    ]
     assert play(ours, theirs, at_random(ours))[:2] == [-100, True]
 
 
@@ -94,7 +100,7 @@ def test_a_landing_and_a_crash(kwargs):
 def test_actions_are_not_cast_and_may_be_out_of_bounds(env_id, convert):
     ours, theirs = both(env_id)
     generator, shape = np.random.default_rng(0), ours.action_space.shape
-    play(ours, theirs, lambda seen: convert(generator.uniform(-1.5, 1.5, shape)), 0, 80)
+    play(ours, theirs, lambda observation: convert(generator.uniform(-1.5, 1.5, shape)), 0, 80)
 
 
 @pytest.mark.parametrize("name", ["LunarLander", "LunarLanderContinuous"])
@@ -196,7 +202,7 @@ def test_any_track_and_its_colours(seed):
 
 def test_a_whole_lap():
     ours, theirs = cars()
-    last = play(ours, theirs, lambda seen: follow_the_track(ours), 0, pixels=True)
+    last = play(ours, theirs, lambda observation: follow_the_track(ours), 0, pixels=True)
     assert last[1:] == [True, False, {"lap_finished": True}]
     assert ours.tile_visited_count == len(ours.track)
     assert motion(ours) == motion(theirs)
@@ -204,7 +210,7 @@ def test_a_whole_lap():
 
 def test_driving_off_the_field():
     ours, theirs = cars()
-    last = play(ours, theirs, lambda seen: np.array([0, 0.4, 0]), 0, pixels=True)
+    last = play(ours, theirs, lambda observation: np.array([0, 0.4, 0]), 0, pixels=True)
     assert last == [-100, True, False, {"lap_finished": False}]
 
 
@@ -218,7 +224,7 @@ def test_wild_driving_over_two_episodes(continuous):
     ours, theirs = cars(continuous=continuous)
     generator = np.random.default_rng(0)
 
-    def policy(seen):
+    def policy(observation):
         if continuous:
             return generator.uniform([-1.5, -0.2, -4], [1.5, 1.5, 1.2])
         return generator.choice(5, p=[0.1, 0.1, 0.15, 0.6, 0.05])

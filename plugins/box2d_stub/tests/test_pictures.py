@@ -9,8 +9,8 @@ from tests.support.compare import assert_same
 
 def centre_of(frame, colour):
     """Return the mean column and row of the pixels near a colour, or None."""
-    places = np.argwhere(abs(frame.astype(int) - colour).max(2) < 8)
-    return places.mean(0)[::-1] if len(places) else None
+    pixels = np.argwhere(abs(frame.astype(int) - colour).max(2) < 8)
+    return pixels.mean(0)[::-1] if len(pixels) else None
 
 
 def test_drawing_changes_neither_the_episode_nor_the_next_frame(env_id):
@@ -51,11 +51,11 @@ def test_the_camera_follows_the_walker():
     assert len({view[330:].tobytes() for view in views}) == 4
 
 
-@pytest.mark.parametrize("place", [(-50, 5), (10, -1e5), (1e6, 1e6)])
-def test_a_body_far_from_the_scene_can_be_drawn(place):
+@pytest.mark.parametrize("position", [(-50, 5), (10, -1e5), (1e6, 1e6)])
+def test_a_body_far_from_the_scene_can_be_drawn(position):
     for env, name in ((LunarLander("rgb_array"), "lander"), (BipedalWalker("rgb_array"), "hull")):
         env.reset(seed=0)
-        getattr(env, name).position = place
+        getattr(env, name).position = position
         assert env.render().shape == (400, 600, 3)
 
 
@@ -68,11 +68,11 @@ def test_only_people_see_skid_marks():
     env, mud = CarRacing("rgb_array"), (102, 102, 0)
     env.reset(seed=0)
     for _ in range(90):
-        seen = env.step(np.array([0.4, 1, 0]))[0]
+        observation = env.step(np.array([0.4, 1, 0]))[0]
     assert centre_of(env.render(), mud) is not None
     env.car.skid_marks.clear()
     assert centre_of(env.render(), mud) is None
-    assert centre_of(seen, mud) is None
+    assert centre_of(observation, mud) is None
 
 
 def test_the_score_is_drawn_after_pygame_has_been_shut_down():

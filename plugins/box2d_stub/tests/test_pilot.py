@@ -13,10 +13,10 @@ EXAMPLE = Path(__file__).parents[3] / "examples" / "record_lunar_lander.py"
 
 
 def fly(env, seed):
-    seen, rewards, ended = env.reset(seed=seed)[0], [], False
+    observation, rewards, ended = env.reset(seed=seed)[0], [], False
     while not ended:
-        action = heuristic(env, seen)
-        seen, reward, terminated, truncated, _ = env.step(action)
+        action = heuristic(env, observation)
+        observation, reward, terminated, truncated, _ = env.step(action)
         rewards.append(reward)
         ended = terminated or truncated
     assert action in env.action_space
@@ -29,6 +29,7 @@ def test_the_pilot_solves_the_task(env_id):
     assert sum(sum(fly(env, seed)) for seed in range(1000, 1100)) / 100 > 240
 
 
+@pytest.mark.exhaustive
 def test_the_example_records_every_tenth_episode(tmp_path):
     folder = tmp_path / "my videos"
     command = [sys.executable, "-W", "error", EXAMPLE, "--folder", folder, "--episodes", "12"]

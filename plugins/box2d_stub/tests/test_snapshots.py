@@ -15,6 +15,7 @@ from gymcore.envs.box2d.lunar_lander import heuristic
 from gymcore.error import ResetNeeded, SnapshotError
 from gymcore.utils import EzPickle
 from tests.support.compare import assert_same, assert_same_from_here
+from tests.support.interrupts import interruptions
 
 SAMPLES = Path(__file__).parent / "samples"
 
@@ -65,9 +66,9 @@ def test_a_copy_draws_the_same_frame(env_id, copier):
 
 def test_a_landed_lander_falls_asleep_on_the_same_step():
     env = gymcore.make("LunarLander-v3", enable_wind=True, wind_power=5.0)
-    seen = env.reset(seed=1)[0]
-    while not seen[6:].all():
-        seen = env.step(heuristic(env, seen))[0]
+    observation = env.reset(seed=1)[0]
+    while not observation[6:].all():
+        observation = env.step(heuristic(env, observation))[0]
     twin, ended = restored(env), False
     while not ended:
         _, reward, ended, *_ = result = env.step(0)
@@ -200,3 +201,27 @@ def test_files_from_release_0_1_continue(env_id):
     env = gymcore.make(env_id)
     gymcore.restore(env, gymcore.Snapshot.load(SAMPLES / f"{env_id}.snapshot"))
     assert_same_from_here(env, started(env_id, 40), 20)
+
+
+@pytest.mark.parametrize("env_id", ["LunarLander-v3", "BipedalWalker-v3"])
+def test_a_snapshot_after_ctrl_c_is_refused_or_continues(env_id):
+    env, other, refusals = gymcore.make(env_id).unwrapped, gymcore.make(env_id).unwrapped, []
+    action = 2 if env_id == "LunarLander-v3" else np.ones(4, np.float32)
+    env.reset(seed=0)
+    start = gymcore.snapshot(env)
+
+    def work():
+        env.legs[0].angularDamping = 3.0
+        env.step(action)
+
+    for _ in interruptions(work):
+        try:
+            saved = gymcore.snapshot(env)
+        except SnapshotError as error:
+            refusals.append(str(error))
+        else:
+            gymcore.restore(other, saved)
+            assert_same(other.step(action), env.step(action))
+        gymcore.restore(env, start)
+    assert refusals
+    assert all("interrupted" in each for each in refusals)

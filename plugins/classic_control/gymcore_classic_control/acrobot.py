@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gymcore import logger
 from gymcore.core import RenderFrame
 from gymcore.dynamics import clip, wrap_around
 from gymcore.spaces import Box, Discrete
@@ -44,6 +43,9 @@ class AcrobotEnv(ClassicEnv):
     """Swing the tip of two hanging links above a line, with a motor only at the elbow.
 
     Each step costs 1, apart from the one that gets there.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
     """
 
     dynamics = rules.DYNAMICS
@@ -52,12 +54,10 @@ class AcrobotEnv(ClassicEnv):
     SCREEN_DIM = 500
     actions_num = 3
     action_arrow = domain_fig = None  # unused, as in Gymnasium
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        if "step" not in vars(cls):
-            for name in sorted(vars(cls).keys() & {"_dsdt", "_get_ob", "_terminal"}):
-                logger.warn(f"step() does not call {cls.__name__}.{name}: override `dynamics`")
+    unused_hooks = {
+        "step": ("_dsdt", "_get_ob", "_terminal", "bound", "rk4", "wrap"),
+        "reset": ("_get_ob",),
+    }
 
     def __init__(self, render_mode: str | None = None) -> None:
         super().__init__(render_mode)

@@ -15,8 +15,12 @@ from gymcore_classic_control.rules import cartpole as rules
 class CartPoleEnv(ClassicEnv):
     """Keep a pole upright by pushing its cart left or right.
 
-    Each step earns 1, until the pole leans by 12 degrees or the cart leaves the track. With
-    `sutton_barto_reward`, that last step earns -1 and the others nothing.
+    Each step has a reward of 1, until the pole leans by 12 degrees or the cart leaves the track.
+
+    Args:
+        sutton_barto_reward: Whether the step that ends the task has a reward of -1, and the others
+            0.
+        render_mode: One of `metadata["render_modes"]`, or None.
     """
 
     dynamics = rules.DYNAMICS
@@ -28,8 +32,8 @@ class CartPoleEnv(ClassicEnv):
     def __init__(self, sutton_barto_reward: bool = False, render_mode: str | None = None) -> None:
         super().__init__(render_mode, sutton_barto_reward=sutton_barto_reward)
         # Twice the limits, so that the observation that ends an episode is still inside.
-        place, angle = self.parameters.x_threshold, self.parameters.theta_threshold_radians
-        extent = 2 * np.array([place, np.inf, angle, np.inf])
+        position, angle = self.parameters.x_threshold, self.parameters.theta_threshold_radians
+        extent = 2 * np.array([position, np.inf, angle, np.inf])
         self.observation_space = Box(-extent, extent)
         self.action_space = Discrete(2)
 
@@ -49,7 +53,16 @@ class CartPoleEnv(ClassicEnv):
 
 
 class CartPoleVectorEnv(CompiledVectorEnv[Any, Any]):
-    """The compiled batch of CartPoles, for code that builds it without `make_vec`."""
+    """The compiled batch of CartPoles, for code that builds it without `make_vec`.
+
+    Args:
+        num_envs: The number of sub-environments.
+        max_episode_steps: The time limit, or None for none.
+        render_mode: One of `metadata["render_modes"]`, or None.
+        sutton_barto_reward: Whether the step that ends the task has a reward of -1, and the others
+            0.
+        autoreset_mode: When a sub-environment whose episode has ended is reset.
+    """
 
     def __init__(
         self,

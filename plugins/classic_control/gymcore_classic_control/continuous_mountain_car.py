@@ -25,6 +25,10 @@ class Continuous_MountainCarEnv(ValleyEnv):
 
     Passing the flag at `goal_velocity` or more earns 100. Each step costs a tenth of the squared
     action.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        goal_velocity: The least velocity at which passing the flag counts.
     """
 
     dynamics = rules.DYNAMICS

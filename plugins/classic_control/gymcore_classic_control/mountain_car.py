@@ -36,6 +36,10 @@ class MountainCarEnv(ValleyEnv):
     """Drive a car out of a valley, by rocking it to and fro.
 
     Each step costs 1, until the car passes the flag at `goal_velocity` or more.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        goal_velocity: The least velocity at which passing the flag counts.
     """
 
     dynamics = rules.DYNAMICS

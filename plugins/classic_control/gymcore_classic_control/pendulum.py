@@ -14,8 +14,11 @@ __all__ = ["DEFAULT_X", "DEFAULT_Y", "PendulumEnv", "angle_normalize"]
 class PendulumEnv(ClassicEnv):
     """Swing a rod up and hold it there, with a weak motor at its pivot.
 
-    Each step costs the squared angle from upright, plus a little for spin and for torque. `g` is
-    the acceleration of gravity.
+    Each step costs the squared angle from upright, plus a little for spin and for torque.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        g: The acceleration of gravity.
     """
 
     dynamics = rules.DYNAMICS
@@ -23,6 +26,7 @@ class PendulumEnv(ClassicEnv):
     state = leading_entries(2)
     last_u = last_entry(rules.NO_TORQUE)
     screen_dim = 500
+    unused_hooks = {"step": ("angle_normalize",)}
 
     def __init__(self, render_mode: str | None = None, g: float = 10.0) -> None:
         super().__init__(render_mode, g=g)

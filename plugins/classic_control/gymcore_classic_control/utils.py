@@ -7,7 +7,14 @@ from gymcore.error import InvalidBound
 
 
 def verify_number_and_cast(x: Any) -> float:
-    """Return an option as a finite float."""
+    """Return an option as a finite float.
+
+    Args:
+        x: The option's value.
+
+    Raises:
+        InvalidBound: It is not a finite number.
+    """
     try:
         if math.isfinite(number := float(x)):
             return number
@@ -19,7 +26,16 @@ def verify_number_and_cast(x: Any) -> float:
 def maybe_parse_reset_bounds(
     options: dict[str, Any] | None, default_low: float, default_high: float
 ) -> tuple[float, float]:
-    """Return the options `low` and `high`, or their defaults."""
+    """Return the options `low` and `high`, or their defaults.
+
+    Args:
+        options: The options of `reset`, or None.
+        default_low: The default of `low`.
+        default_high: The default of `high`.
+
+    Raises:
+        InvalidBound: They are not finite numbers, or `low` is above `high`.
+    """
     given = {"low": default_low, "high": default_high, **(options or {})}
     bounds = verify_number_and_cast(given["low"]), verify_number_and_cast(given["high"])
     check_range(*bounds)

@@ -16,21 +16,23 @@ CART, ROD, ARM = "CartPole-v1", "Pendulum-v1", "Acrobot-v1"
 CAR, THROTTLE = "MountainCar-v0", "MountainCarContinuous-v0"
 
 
-def swing_up(seen):
-    angle = math.atan2(seen[1], seen[0])
-    if seen[0] > 0.85:
-        return np.float32([-10 * angle - 2 * seen[2]])
-    energy = seen[2] ** 2 / 30 + seen[0] - 1
-    return np.float32([-4 * energy * seen[2]])
+def swing_up(observation):
+    angle = math.atan2(observation[1], observation[0])
+    if observation[0] > 0.85:
+        return np.float32([-10 * angle - 2 * observation[2]])
+    energy = observation[2] ** 2 / 30 + observation[0] - 1
+    return np.float32([-4 * energy * observation[2]])
 
 
 # Each reaches states that random actions do not. The continuous ones often exceed their bounds.
 POLICIES = {
-    CART: lambda seen: int(seen @ [0.1, 0.5, 10, 2] > 0),
+    CART: lambda observation: int(observation @ [0.1, 0.5, 10, 2] > 0),
     ROD: swing_up,
-    ARM: lambda seen: 2 * int(seen[5] > 0),
-    CAR: lambda seen: 2 * int(seen[1] >= 0),
-    THROTTLE: lambda seen: np.float32([math.copysign(0.8, seen[1]) + 12 * seen[1]]),
+    ARM: lambda observation: 2 * int(observation[5] > 0),
+    CAR: lambda observation: 2 * int(observation[1] >= 0),
+    THROTTLE: lambda observation: np.float32(
+        [math.copysign(0.8, observation[1]) + 12 * observation[1]]
+    ),
 }
 
 # id, constructor arguments, attributes set afterwards, reset options
@@ -110,10 +112,10 @@ class Pair:
         return ours
 
     def play(self, **arguments):
-        seen, steps = self.reset(**arguments), []
+        observation, steps = self.reset(**arguments), []
         while not (steps and any(steps[-1][2:4])):
-            steps.append(self.step(POLICIES[self.env_id](seen)))
-            seen = steps[-1][0]
+            steps.append(self.step(POLICIES[self.env_id](observation)))
+            observation = steps[-1][0]
         return steps
 
 
@@ -126,14 +128,14 @@ def test_single_env(env_id, arguments, attributes, options):
 
 def compare_batches(env_id, ours, theirs, options=None, steps=230):
     assert isinstance(ours, gymcore.vector.CompiledVectorEnv)
-    found, seen = (envs.reset(seed=11, options=options)[0] for envs in (ours, theirs))
-    assert_same_observation(env_id, found, seen, fresh=True)
+    found, observation = (envs.reset(seed=11, options=options)[0] for envs in (ours, theirs))
+    assert_same_observation(env_id, found, observation, fresh=True)
     fresh = [False] * ours.num_envs
     for _ in range(steps):
-        actions = np.array([POLICIES[env_id](row) for row in seen])
+        actions = np.array([POLICIES[env_id](row) for row in observation])
         found, *our_rest, _ = ours.step(actions)
-        seen, *their_rest, _ = theirs.step(actions)
-        for lane in zip(found, seen, fresh, strict=True):
+        observation, *their_rest, _ = theirs.step(actions)
+        for lane in zip(found, observation, fresh, strict=True):
             assert_same_observation(env_id, *lane)
         assert [part.tolist() for part in our_rest] == [part.tolist() for part in their_rest]
         fresh = their_rest[1] | their_rest[2]
@@ -150,7 +152,7 @@ def test_compiled_batch(env_id, arguments, attributes, options):
     compare_batches(env_id, ours, theirs, options, steps=510 if env_id == CART else 230)
 
 
-def test_lanes_with_their_own_parameters():
+def test_envs_with_their_own_parameters():
     batches = gymcore.make_vec(CART, 3), gymnasium.make_vec(CART, 3, "sync")
     for envs in batches:
         envs.set_attr("gravity", [1.6, 9.8, 240.0])
@@ -175,7 +177,7 @@ def test_swinging_reaches_the_goal(env_id, least_reward):
 @pytest.mark.parametrize("env_id", [CAR, THROTTLE])
 def test_the_wall_stops_the_car(env_id):
     steps = Pair(env_id).play(seed=0, options={"low": 0.3, "high": 0.3})
-    assert np.float32([-1.2, 0]).tolist() in [seen.tolist() for seen, *_ in steps]
+    assert np.float32([-1.2, 0]).tolist() in [observation.tolist() for observation, *_ in steps]
 
 
 @pytest.mark.parametrize("env_id", list(POLICIES))
@@ -193,27 +195,27 @@ def test_random_actions_from_any_state(env_id, seed, numbers):
 
 def test_state_edited_in_place(env_id):
     pair = Pair(env_id)
-    seen = pair.reset(seed=1)
+    observation = pair.reset(seed=1)
     for env in pair.envs:
         env.unwrapped.state[1] = 0.03125
     assert pair.get("state")[1] == 0.03125
     for _ in range(3):
-        seen = pair.step(POLICIES[env_id](seen))[0]
+        observation = pair.step(POLICIES[env_id](observation))[0]
 
 
 @pytest.mark.parametrize("env_id", [CART, ROD, ARM, CAR])
 @pytest.mark.parametrize("kind", [list, tuple])
 def test_state_set_to_plain_numbers(env_id, kind):
     pair = Pair(env_id)
-    seen = pair.reset(seed=1)
+    observation = pair.reset(seed=1)
     pair.set("state", kind([0.1, 0, 0.02, -1][: len(pair.get("state"))]))
-    pair.step(POLICIES[env_id](seen))
+    pair.step(POLICIES[env_id](observation))
 
 
 def test_continuous_car_restored_from_an_observation():
     pair = Pair(THROTTLE)
-    for seen, *_ in pair.play(seed=1)[:-1]:
-        pair.set("state", seen)
+    for observation, *_ in pair.play(seed=1)[:-1]:
+        pair.set("state", observation)
         pair.step(np.float32([0.3]))
         assert pair.get("state").dtype == np.float32
 
@@ -257,9 +259,9 @@ def test_continuous_actions_count_as_float32(env_id, action):
     pair.reset(seed=5)
     envs.reset(seed=5)
     for _ in range(3):
-        seen, reward, *_ = pair.step(action, theirs=np.array(action, np.float32))
+        observation, reward, *_ = pair.step(action, theirs=np.array(action, np.float32))
         found, rewards, *_ = envs.step([action])
-        assert (found[0].tolist(), rewards[0]) == (seen.tolist(), reward)
+        assert (found[0].tolist(), rewards[0]) == (observation.tolist(), reward)
 
 
 @pytest.mark.parametrize("env_id", [CART, ARM, CAR])
@@ -270,6 +272,7 @@ def test_discrete_actions_of_any_integer_type(env_id, action):
     pair.step(action, theirs=int(action))
 
 
+@pytest.mark.exhaustive
 def test_class_attributes_of_a_subclass():
     overrides = {
         "LINK_MASS_2": 0.6,

@@ -17,8 +17,8 @@ def test_the_example_solves_cartpole():
     weights = json.loads(re.search(r"weights: (.+)", printed)[1])
     env, total = gymnasium.make("CartPole-v1"), 0
     for seed in range(10**6, 10**6 + 10):
-        seen, ended = env.reset(seed=seed)[0], False
+        observation, ended = env.reset(seed=seed)[0], False
         while not ended:
-            seen, reward, terminated, truncated, _ = env.step(int(seen @ weights > 0))
+            observation, reward, terminated, truncated, _ = env.step(int(observation @ weights > 0))
             total, ended = total + reward, terminated or truncated
     assert total / 10 >= 475

@@ -1,11 +1,11 @@
 """gymcore's envs in Gymnasium and its trainers, and Gymnasium's and Gym's envs in gymcore.
 
-Importing this package registers every gymcore env with Gymnasium, as `gymcore/CartPole-v1`.
+Once this package is imported, Gymnasium finds every gymcore env, as `gymcore/CartPole-v1`.
 """
 
 from gymcore_gymnasium.conversion import from_gymnasium, to_gymnasium, to_sb3
 from gymcore_gymnasium.legacy import from_gym
-from gymcore_gymnasium.registration import register_with_gymnasium
+from gymcore_gymnasium.registration import publish, register_with_gymnasium, serve_ids
 from gymcore_gymnasium.vector_rewards import RewardsFromInfo, RewardToInfo
 
 __all__ = [
@@ -13,9 +13,10 @@ __all__ = [
     "RewardsFromInfo",
     "from_gym",
     "from_gymnasium",
+    "publish",
     "register_with_gymnasium",
     "to_gymnasium",
     "to_sb3",
 ]
 
-register_with_gymnasium()
+serve_ids()

@@ -14,6 +14,7 @@ from gymcore_gymnasium.bridge import (
     Bridge,
     BridgeToGymcore,
     ConvertedSpace,
+    RewardSpace,
 )
 from gymcore_gymnasium.metadata import THEIR_MODES
 
@@ -23,6 +24,9 @@ _THEIR_BACKENDS = (gymnasium.vector.SyncVectorEnv, gymnasium.vector.AsyncVectorE
 class _BatchBridge(Bridge):
     single_action_space: Any = ConvertedSpace()
     single_observation_space: Any = ConvertedSpace()
+    # MO-Gymnasium's batches and wrappers call one env's space `reward_space`.
+    reward_space: Any = RewardSpace("reward_space", "single_reward_space")
+    single_reward_space: Any = RewardSpace("single_reward_space", "reward_space", is_optional=True)
     num_envs: Any = Across()
     closed: Any = Across()
 

@@ -8,7 +8,7 @@ import gymnasium
 import numpy as np
 
 import gymcore
-from gymcore.error import SnapshotError
+from gymcore.error import SnapshotNotSupported
 from gymcore_gymnasium import metadata, spaces, specs
 
 _ABSENT = object()
@@ -79,6 +79,33 @@ class ConvertedSpace:
         bridge._spaces[self._name] = original, space
 
 
+class RewardSpace:
+    """The reward space of one env: the first of `names` on the outermost layer that has one."""
+
+    def __init__(self, *names: str, is_optional: bool = False) -> None:
+        self._names, self._is_optional = names, is_optional
+
+    def __get__(self, bridge: Any, owner: type | None = None) -> Any:
+        if bridge is None:
+            return self
+        for layer in layers(bridge.bridged):
+            for name in self._names:
+                # Gym's wrappers show their env's attributes, with a warning.
+                is_held = inspect.getattr_static(layer, name, _ABSENT) is not _ABSENT
+                if is_held and (space := getattr(layer, name, _ABSENT)) is not _ABSENT:
+                    if space is None and name == "single_reward_space":
+                        continue
+                    return bridge._outward.space(space) if spaces.is_space(space) else space
+        if self._is_optional:
+            return None
+        raise AttributeError(f"{bridge.bridged} has no attribute 'reward_space'")
+
+    def __set__(self, bridge: Any, space: Any) -> None:
+        name, holder = self._names[0], bridge._holder_of(self._names[0])
+        space = bridge._inward.space(space) if spaces.is_space(space) else space
+        setattr(bridge.bridged.unwrapped if holder is None else holder, name, space)
+
+
 class Bridge:
     """Shows `bridged`, an env or a batch with all its wrappers, to the other library.
 
@@ -93,6 +120,7 @@ class Bridge:
     metadata: dict[str, Any]
     action_space: Any = ConvertedSpace()
     observation_space: Any = ConvertedSpace()
+    reward_space: Any = RewardSpace("reward_space")
     render_mode: Any = Across()
     np_random: Any = Across()
     np_random_seed: Any = Across()
@@ -214,4 +242,4 @@ class BridgeToGymcore(Bridge):
 
     def get_snapshot_state(self) -> NoReturn:
         """Refuse, since nothing says what the state of another library's env is."""
-        raise SnapshotError(f"{self.bridged} is not a gymcore env, so it has no snapshots")
+        raise SnapshotNotSupported(f"{self.bridged} is not a gymcore env, so it has no snapshots")

@@ -4,6 +4,7 @@ Each builds something in the library that it is named for, and hands it to the o
 library then adds the checker, the time limit and the rest, as its spec says.
 """
 
+import functools
 from typing import Any
 
 import gymnasium
@@ -14,7 +15,6 @@ from gymcore.envs.registration import load_env_creator
 from gymcore.error import InvalidValue
 from gymcore_gymnasium.conversion import from_gymnasium, to_gymnasium
 from gymcore_gymnasium.metadata import our_mode
-from gymcore_gymnasium.vector_rewards import RewardsFromInfo, RewardToInfo
 
 _BARE = {"order_enforce": False, "disable_env_checker": True}
 _MAKE_ARGUMENTS = ("id", "max_episode_steps", "disable_env_checker")
@@ -86,7 +86,7 @@ def gymnasium_batch(
     """Build a batch of a Gymnasium env for `gymcore.make_vec`.
 
     It is a loop over single envs where there are any, since only then is env `i` sure to be the
-    single env seeded with `seed + i`. Rewards may be vectors.
+    single env seeded with `seed + i`.
     """
     if "batch" in gymnasium_origin or gymnasium_origin["entry_point"] is None:
         spec = _batch_spec(theirs.EnvSpec, gymnasium_origin, max_episode_steps)
@@ -97,10 +97,5 @@ def gymnasium_batch(
     single = gymcore.EnvSpec(
         **fields, max_episode_steps=max_episode_steps, disable_env_checker=True
     )
-
-    def build_env() -> gymcore.Env:
-        env = gymcore.make(single, **kwargs)
-        return RewardToInfo(env) if env.has_wrapper_attr("reward_space") else env
-
-    batch: Any = gymcore.vector.SyncVectorEnv([build_env] * num_envs, **options)
-    return RewardsFromInfo.unrecorded(batch) if isinstance(batch.envs[0], RewardToInfo) else batch
+    build_env = functools.partial(gymcore.make, single, **kwargs)
+    return gymcore.vector.SyncVectorEnv([build_env] * num_envs, **options)

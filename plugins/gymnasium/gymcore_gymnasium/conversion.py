@@ -15,6 +15,7 @@ from gymcore.vector import VectorEnv
 from gymcore_gymnasium import spaces, specs
 from gymcore_gymnasium.batches import BatchFromGymnasium, BatchToGymnasium
 from gymcore_gymnasium.envs import FromGymnasium, ToGymnasium
+from gymcore_gymnasium.legacy import is_gym_env
 
 if TYPE_CHECKING:
     from gymcore_gymnasium.sb3 import SB3VecEnv
@@ -32,6 +33,12 @@ def to_gymnasium(env: Any) -> Any:
     """Return a gymcore env, batch, space or spec as Gymnasium's.
 
     An env that came from `from_gymnasium` is given back, and what is Gymnasium's stays as it is.
+
+    Args:
+        env: The env, vector env, space or spec to convert.
+
+    Raises:
+        InvalidType: It is none of those.
     """
     if isinstance(env, gymnasium.Env | TheirBatch | TheirSpec):
         return env
@@ -60,6 +67,12 @@ def from_gymnasium(env: Any) -> Any:
     """Return a Gymnasium env, batch, space or spec as gymcore's.
 
     An env that came from `to_gymnasium` is given back, and what is gymcore's stays as it is.
+
+    Args:
+        env: The env, vector env, space or spec to convert.
+
+    Raises:
+        InvalidType: It is none of those.
     """
     if isinstance(env, gymcore.Env | VectorEnv | gymcore.EnvSpec):
         return env
@@ -77,7 +90,15 @@ def from_gymnasium(env: Any) -> Any:
 
 
 def to_sb3(envs: VectorEnv | TheirBatch[Any, Any, Any]) -> SB3VecEnv:
-    """Return a batch, on any backend and in any autoreset mode, as Stable-Baselines3's `VecEnv`."""
+    """Return a vector env as Stable-Baselines3's `VecEnv`.
+
+    Args:
+        envs: A vector env, on any backend and in any autoreset mode.
+
+    Raises:
+        InvalidType: It is a single env, or is inside Gymnasium's vector `RecordEpisodeStatistics`.
+        DependencyNotInstalled: Stable-Baselines3 is missing.
+    """
     if isinstance(envs, gymcore.Env | gymnasium.Env):
         raise InvalidType(
             f"to_sb3: expected a batch from make_vec, found the single env {envs}. "
@@ -86,7 +107,7 @@ def to_sb3(envs: VectorEnv | TheirBatch[Any, Any, Any]) -> SB3VecEnv:
     if not isinstance(envs, VectorEnv | TheirBatch):
         raise _refusal("to_sb3", "a batch from make_vec", envs)
     layer: Any = envs
-    while isinstance(layer, gymnasium.vector.VectorWrapper):
+    while isinstance(layer, gymnasium.vector.VectorWrapper) and not isinstance(layer, VectorEnv):
         if isinstance(layer, gymnasium.wrappers.vector.RecordEpisodeStatistics):
             raise InvalidType(
                 "to_sb3 resets some envs only, and then Gymnasium's vector RecordEpisodeStatistics "
@@ -103,6 +124,6 @@ def _refusal(function: str, expected: str, found: Any) -> InvalidType:
     advice = ""
     if isinstance(found, str):
         advice = ". Build it first, with make or make_vec"
-    elif any(base.__module__ == "gym.core" for base in type(found).__mro__):
+    elif is_gym_env(found):
         advice = ". An env of the old Gym goes through from_gym"
     return InvalidType(f"{function}: expected {expected}, found {found!r}{advice}")

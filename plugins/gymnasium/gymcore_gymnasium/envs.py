@@ -13,6 +13,20 @@ class ToGymnasium(Bridge, gymnasium.Env[Any, Any]):
 
     _outward, _inward = TO_GYMNASIUM, TO_GYMCORE
 
+    def gymcore_compilation_target(self) -> Any:
+        """Return the env that a compiled Gymnasium wrapper calls."""
+        return self.bridged
+
 
 class FromGymnasium(BridgeToGymcore, gymcore.Env[Any, Any]):
     """The Gymnasium env `bridged`, as a `gymcore.Env`."""
+
+    def gymcore_compilation_target(self) -> Any:
+        """Return the env whose `reset` and `step` a compiled batch runs."""
+        env = self.bridged
+        while type(env) in (
+            gymnasium.wrappers.OrderEnforcing,
+            gymnasium.wrappers.PassiveEnvChecker,
+        ):
+            env = env.env
+        return env

@@ -123,12 +123,23 @@ class FromGym(BridgeToGymcore, gymcore.Env[Any, Any]):
         return frame.getvalue() if hasattr(frame, "getvalue") else frame  # some give a StringIO
 
 
+def is_gym_env(value: Any) -> bool:
+    """Tell whether `value` is an env of the old Gym, which is not imported to find out."""
+    return any(base.__module__ == "gym.core" for base in type(value).__mro__)
+
+
 def from_gym(env: Any, render_mode: str | None = None) -> gymcore.Env:
     """Return an env of the old Gym as a `gymcore.Env`, whichever of Gym's interfaces it has.
 
-    `render_mode` is for an env whose `render` takes the mode, as in Gym 0.21.
+    Args:
+        env: The Gym env.
+        render_mode: The mode, for an env whose `render` takes one, as in Gym 0.21.
+
+    Raises:
+        InvalidType: It is not a single Gym env.
+        UnsupportedMode: It has no such render mode.
     """
-    if not any(base.__module__ == "gym.core" for base in type(env).__mro__):
+    if not is_gym_env(env):
         is_theirs = any(base.__module__ == "gymnasium.core" for base in type(env).__mro__)
         advice = ". A Gymnasium env goes through from_gymnasium" if is_theirs else ""
         raise InvalidType(f"from_gym: expected a gym.Env, found {env!r}{advice}")

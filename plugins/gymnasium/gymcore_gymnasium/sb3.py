@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
-from gymcore.error import InvalidValue, NeedsSingleEnvs
+from gymcore.error import InvalidValue, NeedsSingleEnvs, ResetNeeded
 from gymcore.spaces import MultiBinary
 from gymcore.utils.env_checker import data_equivalence
 from gymcore.vector import AutoresetMode, SyncVectorEnv, VectorEnv
@@ -23,6 +23,8 @@ _PYTHON_TYPES = (np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64))
 _TRUNCATED = "TimeLimit.truncated"
 # These change nothing, so calling them in more envs than were asked for does no harm.
 _QUERIES = {"action_masks", "compute_reward", "compute_terminated", "compute_truncated"}
+# A batch has these in its own form, even if it holds no envs to call.
+_ATTRIBUTE_METHODS = {"get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr"}
 
 
 class SB3VecEnv(VecEnv):
@@ -38,7 +40,6 @@ class SB3VecEnv(VecEnv):
         self._reuses_arrays = getattr(batch.unwrapped, "copy", True) is False
         self._observed, acted = batch.single_observation_space, batch.single_action_space
         self._takes_bits = isinstance(acted, MultiBinary)
-        self._has_started = False
         self._actions: Any = None
         observations, actions = map(space_to_gymnasium, (self._observed, acted))
         super().__init__(batch.num_envs, observations, actions)
@@ -57,7 +58,6 @@ class SB3VecEnv(VecEnv):
             self.reset_infos = _split(infos, self.num_envs)
         else:
             observations = self._reset_one_by_one(seeds)
-        self._has_started = True
         self._reset_seeds()
         self._reset_options()
         return self._own(observations)
@@ -65,13 +65,13 @@ class SB3VecEnv(VecEnv):
     def _reset_one_by_one(self, seeds: list[int | None] | None) -> Any:
         if len(self._options) != self.num_envs:
             raise InvalidValue(f"options: expected {self.num_envs}, found {len(self._options)}")
-        if not self._has_started:  # a mask needs observations for the other envs
-            self.batch.reset(seed=seeds)
         for index, options in enumerate(self._options):
-            mask = np.arange(self.num_envs) == index
-            observations, infos = self.batch.reset(
-                seed=seeds, options={**options, "reset_mask": mask}
-            )
+            masked = {**options, "reset_mask": np.arange(self.num_envs) == index}
+            try:
+                observations, infos = self.batch.reset(seed=seeds, options=dict(masked))
+            except ResetNeeded:  # a mask needs observations for the other envs
+                self.batch.reset(seed=seeds)
+                observations, infos = self.batch.reset(seed=seeds, options=masked)
             self.reset_infos[index] = _split(infos, self.num_envs)[index]
         return observations
 
@@ -84,7 +84,10 @@ class SB3VecEnv(VecEnv):
         """Step every env, and return `(observations, rewards, dones, infos)`."""
         observations, rewards, terminated, truncated, infos = self.batch.step(self._actions)
         if rewards.ndim != 1:
-            raise InvalidValue(f"rewards: expected one number an env, found shape {rewards.shape}")
+            raise InvalidValue(
+                f"rewards: expected one number per env, found shape {rewards.shape}. "
+                "Put gymcore.wrappers.vector.LinearReward around the batch"
+            )
         dones = terminated | truncated
         if infos:
             each = _split(infos, self.num_envs)
@@ -178,6 +181,10 @@ class SB3VecEnv(VecEnv):
         elif len(chosen) == self.num_envs:
             self.batch.set_attr(attr_name, [value] * self.num_envs)
         else:
+            if not self.has_attr(attr_name):
+                raise NeedsSingleEnvs(
+                    f"{self.batch} can create {attr_name!r} only in all of its envs"
+                )
             present = enumerate(self.get_attr(attr_name))
             self.batch.set_attr(attr_name, [value if i in chosen else old for i, old in present])
 
@@ -188,18 +195,41 @@ class SB3VecEnv(VecEnv):
         chosen = self._chosen(indices)
         if (envs := self._single_envs()) is not None:
             return [envs[i].get_wrapper_attr(method_name)(*args, **kwargs) for i in chosen]
+        if method_name in _ATTRIBUTE_METHODS:
+            results: list[Any] = getattr(self, f"_{method_name}")(chosen, *args, **kwargs)
+            return results
         if len(set(chosen)) < self.num_envs and method_name not in _QUERIES:
             raise NeedsSingleEnvs(f"{self.batch} can call {method_name}() only in all of its envs")
-        results = self.batch.call(method_name, *args, **kwargs)
-        return [results[index] for index in chosen]
+        every = self.batch.call(method_name, *args, **kwargs)
+        return [every[index] for index in chosen]
+
+    def _get_wrapper_attr(self, chosen: list[int], name: str) -> list[Any]:
+        return self.get_attr(name, chosen)
+
+    def _has_wrapper_attr(self, chosen: list[int], name: str) -> list[bool]:
+        try:
+            found = self.batch.call("has_wrapper_attr", name)
+        except NeedsSingleEnvs:
+            return [self.has_attr(name)] * len(chosen)
+        return [found[index] for index in chosen]
+
+    def _set_wrapper_attr(
+        self, chosen: list[int], name: str, value: Any, *, force: bool = True
+    ) -> list[bool]:
+        are_set = [True] * len(chosen) if force else self._has_wrapper_attr(chosen, name)
+        if indices := [index for index, is_set in zip(chosen, are_set, strict=True) if is_set]:
+            self.set_attr(name, value, indices)
+        return are_set
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
         """Tell for each chosen env whether it is inside a `wrapper_class`, of either library."""
         chosen = self._chosen(indices)
         if (envs := self._single_envs()) is not None:
             return [any(isinstance(w, wrapper_class) for w in _all_layers(envs[i])) for i in chosen]
-        mode = self.spec and self.spec.kwargs.get("vectorization_mode")
-        if mode == "vector_entry_point" and not isinstance(self.batch.unwrapped, Bridge):
+        given = self.spec.kwargs if self.spec else {}
+        is_bare = not (self.spec and self.spec.additional_wrappers) and "wrappers" not in given
+        is_native = given.get("vectorization_mode") == "vector_entry_point"
+        if is_bare and is_native and not isinstance(self.batch.unwrapped, Bridge):
             return [False] * len(chosen)  # a plugin's own batch holds no wrappers
         try:
             stacks = self.batch.call("__str__")  # envs in other processes can only be described

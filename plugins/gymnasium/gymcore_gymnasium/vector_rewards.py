@@ -1,4 +1,4 @@
-"""Vector rewards in batches. A backend carries one number an env, so they travel as infos."""
+"""Vector rewards as infos, for a batch of envs that declare no `reward_space`."""
 
 from typing import Any, Self
 
@@ -13,7 +13,11 @@ _KEY = "reward_in_transit"
 
 
 class RewardToInfo(gymcore.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
-    """Goes around each env of a batch, under `RewardsFromInfo`."""
+    """Goes around each env of a batch, under `RewardsFromInfo`.
+
+    Args:
+        env: The env to wrap.
+    """
 
     def __init__(self, env: gymcore.Env) -> None:
         RecordConstructorArgs.__init__(self)
@@ -28,7 +32,11 @@ class RewardToInfo(gymcore.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
 
 
 class RewardsFromInfo(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArgs):
-    """Gives a batch of `RewardToInfo` envs its rewards back, with a row for each env."""
+    """Gives a batch of `RewardToInfo` envs its rewards back, with a row for each env.
+
+    Args:
+        env: A vector env that was built with `wrappers=[RewardToInfo]`.
+    """
 
     snapshot_skips = ("_is_recorded",)
 
@@ -42,7 +50,11 @@ class RewardsFromInfo(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorA
 
     @classmethod
     def unrecorded(cls, env: VectorEnv[Any, Any, Any]) -> Self:
-        """Wrap `env` in an entry point, which would apply the wrapper again if the spec did too."""
+        """Wrap `env` in an entry point, which would apply the wrapper again if the spec did too.
+
+        Args:
+            env: The vector env to wrap.
+        """
         wrapper = cls(env)
         wrapper._is_recorded = False
         return wrapper

@@ -1,21 +1,15 @@
-"""The ids of gymcore-gymnasium.
+"""The hooks of gymcore-gymnasium.
 
-Importing `gymcore_gymnasium` has to register gymcore's envs with Gymnasium. Every unknown id is put
-to these hooks, which must not import Gymnasium for that, so they are in a package of their own.
+Every unknown id and every refused argument is put to them. They must not import Gymnasium for
+that, so they are in a package of their own.
 """
 
-import dataclasses
-import importlib
 import sys
-from collections.abc import Mapping
 from typing import Any
 
 import gymcore
-from gymcore.discovery.reserved import is_reserved
-
-_EXPLICIT = "gymnasium/"
-# Envs from these packages are the ones that gymcore's own plugins replace, or are those plugins'.
-_REPLACED_PACKAGES = {"gymnasium", "ale_py", "gymcore_gymnasium"}
+from gymcore.error import PluginLoadError
+from gymcore_gymnasium_plugin import ids
 
 
 @gymcore.hookimpl
@@ -30,27 +24,30 @@ def gymcore_envs() -> list[gymcore.EnvSpec]:
 @gymcore.hookimpl
 def gymcore_resolve(env_id: str) -> gymcore.EnvSpec | None:
     """Return the spec of a third party's env in Gymnasium, or of any that is asked for by name."""
-    is_explicit = env_id.startswith(_EXPLICIT)
-    gymnasium = (
-        importlib.import_module("gymnasium") if is_explicit else sys.modules.get("gymnasium")
-    )
-    registry: Mapping[str, Any] = getattr(gymnasium, "registry", {})
-    name = env_id.removeprefix(_EXPLICIT)
-    # An id has room for one namespace, so a dot stands for the slash after Gymnasium's.
-    theirs = registry.get(name) or (
-        registry.get(name.replace(".", "/", 1)) if is_explicit else None
-    )
-    if theirs is None or (not is_explicit and _would_stand_in(theirs)):
+    return ids.resolve(env_id)
+
+
+@gymcore.hookimpl
+def gymcore_list_ids() -> dict[str, str]:
+    """List what third parties have registered with Gymnasium."""
+    return ids.listed()
+
+
+@gymcore.hookimpl
+def gymcore_import_packages() -> list[PluginLoadError]:
+    """Import the installed packages of Gymnasium envs."""
+    return ids.import_all()
+
+
+@gymcore.hookimpl
+def gymcore_convert(value: object, expected: type) -> Any:
+    """Return gymcore's counterpart of an object of Gymnasium's or Gym's."""
+    libraries = {base.__module__.partition(".")[0] for base in type(value).__mro__}
+    may_be_wrapper = callable(value) and "gymnasium" in sys.modules
+    if ids.is_stand_in() and "gym" not in libraries:
         return None
-    from gymcore_gymnasium.specs import spec_from_gymnasium
+    if not (may_be_wrapper or libraries & {"gymnasium", "gym", "gymcore_gymnasium"}):
+        return None
+    from gymcore_gymnasium.arguments import convert_argument
 
-    # The checker warns of vector rewards, and a spec does not tell which envs have those.
-    return dataclasses.replace(spec_from_gymnasium(theirs), id=env_id, disable_env_checker=True)
-
-
-def _would_stand_in(spec: Any) -> bool:
-    """Tell whether a user who asks for this id may mean an env of gymcore's own."""
-    creator = spec.entry_point or spec.vector_entry_point
-    path = creator if isinstance(creator, str) else getattr(creator, "__module__", None) or ""
-    package = path.partition(":")[0].partition(".")[0]
-    return package in _REPLACED_PACKAGES or is_reserved(spec.namespace, spec.name)
+    return convert_argument(value, expected)

@@ -1,13 +1,9 @@
-import functools
-import os
-import subprocess
 import sys
-import textwrap
 from pathlib import Path
 
 import pytest
 
-from tests.support.site import PRELUDE, ROOT, Site
+from tests.support.site import Site
 
 REQUIREMENTS = Path(__file__).parent / "requirements"
 
@@ -86,36 +82,7 @@ def walks(site, monkeypatch):
     del sys.modules["walks"], gymnasium.registry["Walk-v2"], gymnasium.registry["town/Errand-v0"]
 
 
-class Overlay:
-    """Packages that conflict with the project's pins, in a folder that goes before its own."""
-
-    def __init__(self, folder, name, tools=None):
-        self.folder = folder
-        command = [sys.executable, "-m", "pip", "install", "--quiet", "--no-deps", "--no-compile"]
-        command += ["--target", folder, "-r", REQUIREMENTS / f"{name}.txt"]
-        command += ["--no-build-isolation"] if tools else []
-        variables = {**os.environ, "PYTHONPATH": str(tools.folder) if tools else ""}
-        done = subprocess.run(command, env=variables, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-
-    def run(self, script, through=list):
-        """Run a script that sees these packages, and require it to succeed."""
-        variables = {**os.environ, "PYTHONPATH": os.pathsep.join(map(str, (self.folder, ROOT)))}
-        command = through([sys.executable, "-c", PRELUDE + textwrap.dedent(script)])
-        done = subprocess.run(
-            command, env=variables, cwd=self.folder, capture_output=True, text=True, timeout=240
-        )
-        assert done.returncode == 0, done.stderr
-
-
-@pytest.fixture(scope="session")
-def overlay(tmp_path_factory):
-    """Return a function that installs `requirements/NAME.txt`, once for each name."""
-
-    @functools.cache
-    def install(name):
-        has_tools = (REQUIREMENTS / f"{name}-build.txt").exists()
-        tools = install(f"{name}-build") if has_tools else None
-        return Overlay(tmp_path_factory.mktemp(name), name, tools)
-
-    return install
+@pytest.fixture
+def overlay(overlay):
+    """Return a function that installs `requirements/NAME.txt`."""
+    return lambda name: overlay(REQUIREMENTS / f"{name}.txt")

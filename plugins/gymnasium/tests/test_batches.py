@@ -117,13 +117,14 @@ def test_a_batch_made_by_id_has_the_time_limit(backend):
 
 
 @each_mode
-@pytest.mark.parametrize("backend", [None, "async"])
+@pytest.mark.parametrize("backend", [None, "async", "through infos"])
 def test_vector_rewards_in_a_batch_are_those_of_single_envs(walks, backend, mode):
     options = {"autoreset_mode": mode}
-    if backend is None:
-        envs = gym.make_vec("town/Errand-v0", 2, vector_kwargs=options)
+    if backend == "through infos":
+        envs = RewardsFromInfo(gym.make_vec("town/Errand-v0", 2, "async", options, [RewardToInfo]))
     else:
-        envs = RewardsFromInfo(gym.make_vec("town/Errand-v0", 2, backend, options, [RewardToInfo]))
+        envs = gym.make_vec("town/Errand-v0", 2, backend, options)
+    assert envs.get_attr("reward_space")[0] == envs.single_reward_space
     single = gymnasium.make("town/Errand-v0")
     with envs, gym.make_vec(envs.spec) as again:
         assert_same_run(again, envs, steps=8)
@@ -136,6 +137,20 @@ def test_vector_rewards_in_a_batch_are_those_of_single_envs(walks, backend, mode
         assert terminated.all()
         if mode == "NextStep":
             assert_same(envs.step(np.array([1, 1]))[1], np.zeros((2, 2)))
+
+
+def test_the_reward_space_crosses_the_bridge_both_ways(walks):
+    theirs, ours = walks.Errand.reward_space, gym.spaces.Box(-99, 99, (2,), np.float64)
+    env = from_gymnasium(gymnasium.make("town/Errand-v0"))
+    assert env.reward_space == ours
+    assert to_gymnasium(gym.wrappers.TimeLimit(env, 3)).unwrapped.reward_space == theirs
+    assert to_gymnasium(gym.wrappers.LinearReward(env, [1, 1])).reward_space.shape == ()
+    batch = to_gymnasium(gym.make_vec("town/Errand-v0", 2))
+    assert batch.reward_space == batch.single_reward_space == theirs
+    assert from_gymnasium(gymnasium.vector.VectorWrapper(batch)).single_reward_space == ours
+    for plain in (gym.make("CartPole-v1"), gym.make_vec("CartPole-v1", 2)):
+        assert not hasattr(to_gymnasium(plain), "reward_space")
+    assert from_gymnasium(gymnasium.make_vec("CartPole-v1", 2)).single_reward_space is None
 
 
 def test_the_outer_reward_wrapper_needs_the_inner():

@@ -8,6 +8,7 @@ import pytest
 from matplotlib.image import imread
 
 import gymcore as gym
+from tests.support.examples import running_examples
 from tests.support.site import ROOT
 
 pytestmark = pytest.mark.heavy
@@ -42,8 +43,6 @@ def test_the_pytorch_example_bootstraps_at_a_time_limit_and_skips_the_reset():
 
 
 def test_the_snippets_that_need_heavy_packages_run(site):
-    page = (ROOT / "docs" / "gymnasium.md").read_text()
-    snippets = re.findall(r"^```py\n(.*?)^```", page, re.M | re.S)
-    assert len(snippets) >= 2
-    done = site.python("-c", "\n".join(snippets))
-    assert done.returncode == 0, done.stderr
+    with running_examples("docs/gymnasium.md", __file__) as blocks:
+        done = site.python("-c", "\n".join(blocks), GYMCORE_DISABLE_PLUGINS="")
+        assert done.returncode == 0, done.stderr

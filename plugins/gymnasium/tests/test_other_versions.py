@@ -3,32 +3,27 @@
 import pytest
 
 from tests.support import loopback
+from tests.support.examples import running_examples
 
 pytestmark = pytest.mark.heavy
 
 
 def test_rllib_trains_for_one_iteration(overlay):
-    script = """
-        import gymnasium, ray
-        from ray.rllib.algorithms.ppo import PPOConfig
-        from ray.tune import register_env
-        from gymcore_gymnasium import to_gymnasium
+    with running_examples("docs/gymnasium.md", __file__) as [example]:
+        script = f"""
+import gymnasium, ray
 
-        assert gymnasium.__version__ == "1.2.2"
-        ray.init("local", num_cpus=1, include_dashboard=False, object_store_memory=100_000_000)
-        try:
-            register_env("CartPole", lambda config: to_gymnasium(gym.make("CartPole-v1", **config)))
-            config = PPOConfig().environment("CartPole", env_config={"sutton_barto_reward": True})
-            config.env_runners(num_env_runners=0, num_envs_per_env_runner=2)
-            config.training(train_batch_size_per_learner=256, minibatch_size=64, num_epochs=1)
-            result = config.build_algo().train()
-        finally:
-            ray.shutdown()
-        assert result["env_runners"]["num_env_steps_sampled"] >= 256
-        assert result["env_runners"]["episode_return_mean"] == -1  # so it got our argument
-        assert result["learners"]["default_policy"]["total_loss"] != 0
-    """
-    overlay("rllib").run(script, through=loopback.command)
+assert gymnasium.__version__ == "1.2.2"
+ray.init("local", num_cpus=1, include_dashboard=False, object_store_memory=100_000_000)
+try:
+    exec({example!r})
+finally:
+    ray.shutdown()
+assert result["env_runners"]["num_env_steps_sampled"] >= 256
+assert result["env_runners"]["episode_return_mean"] == -1  # so it got the example's argument
+assert result["learners"]["default_policy"]["total_loss"] != 0
+"""
+        overlay("rllib").run(script, through=loopback.command)
 
 
 OLD_GYM = """

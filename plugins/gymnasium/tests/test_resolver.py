@@ -37,6 +37,7 @@ def test_it_runs_on_each_backend(walks, backend, options):
         assert_same_run(envs, gymnasium.make_vec("Walk-v2", 2))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     "announce", ["import walks; gym.register_envs(walks)", "gym.spec('walks:Walk-v2')"]
 )

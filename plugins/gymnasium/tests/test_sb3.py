@@ -188,7 +188,7 @@ def test_what_it_cannot_train_on_is_refused(walks):
         to_sb3("CartPole-v1")
     envs = build("town/Errand-v0")
     envs.reset()
-    with pytest.raises(InvalidValue, match=r"one number an env, found shape \(3, 2\)"):
+    with pytest.raises(InvalidValue, match=r"one number per env, found shape \(3, 2\)"):
         envs.step(np.zeros(3, int))
 
 
@@ -219,3 +219,49 @@ def test_a_saved_model_loads_without_gymcore(site, tmp_path):
     done = site.python("-c", script)
     assert done.returncode == 0, done.stderr
     assert float(done.stdout) == pytest.approx(model.predict([1, 0, 0], deterministic=True)[0][0])
+
+
+@pytest.mark.parametrize(
+    ("env_id", "name", "backend"),
+    [
+        *(("CartPole-v1", "force_mag", backend) for backend in (None, "sync", "async")),
+        ("Hopper-v5", "_ctrl_cost_weight", None),
+    ],
+)
+def test_wrapper_attributes_work_through_env_method(env_id, name, backend):
+    envs, expected = build(env_id, backend), dummy(env_id)
+    for each in (envs, expected):
+        assert each.env_method("set_wrapper_attr", name, 20.0) == [True] * 3
+        assert each.env_method("set_wrapper_attr", name, value=5.0, indices=[1]) == [True]
+        assert each.env_method("get_wrapper_attr", name, indices=[2, 1]) == [20.0, 5.0]
+        assert each.env_method("has_wrapper_attr", name, indices=0) == [True]
+        assert each.env_method("set_wrapper_attr", "nothing", 1, force=False) == [False] * 3
+        assert each.env_method("has_wrapper_attr", "nothing") == [False] * 3
+        with pytest.raises(AttributeError, match="nothing"):
+            each.env_method("get_wrapper_attr", "nothing")
+    assert_same_as(envs, expected, 20)
+
+
+@each_backend
+def test_a_snapshot_fits_into_a_torch_checkpoint(backend, tmp_path):
+    import torch
+    from stable_baselines3.common.vec_env import VecNormalize
+
+    envs, new, actions = (
+        build("CartPole-v1", backend),
+        build("CartPole-v1", backend),
+        np.ones(3, int),
+    )
+    envs.reset()
+    envs.step(actions)
+    torch.save({"envs": gym.snapshot(envs).to_bytes()}, tmp_path / "checkpoint")
+    gym.restore(new, gym.Snapshot.from_bytes(torch.load(tmp_path / "checkpoint")["envs"]))
+    for _ in range(15):
+        assert_same(new.step(actions), envs.step(actions))
+    for each in (envs, new):
+        each.set_options([{"low": -0.01 * n, "high": 0.01} for n in (1, 2, 3)])
+    assert_same(new.reset(), envs.reset())
+    with pytest.raises(InvalidType, match="VecNormalize"):
+        gym.snapshot(VecNormalize(envs))
+    envs.close()
+    new.close()

@@ -111,3 +111,45 @@ def test_dm_control_through_shimmy(run):
         """,
         MUJOCO_GL="disable",
     )
+
+
+def test_an_installed_package_needs_no_import(site):
+    script = """
+import sys
+import gymcore as gym
+gym.make("MiniGrid-FourRooms-v0").reset()
+assert not {"highway_env", "mo_gymnasium", "gymnasium_robotics", "shimmy"} & set(sys.modules)
+
+from minigrid.wrappers import ImgObsWrapper
+envs = gym.make_vec("MiniGrid-FourRooms-v0", 2, wrappers=[ImgObsWrapper])
+assert envs.reset(seed=0)[0].shape == (2, 7, 7, 3)
+gym.pprint_registry()
+"""
+    done = site.python("-c", script, GYMCORE_DISABLE_PLUGINS="", MUJOCO_GL="disable")
+    assert done.returncode == 0, done.stderr
+    groups = {part.split()[1]: part for part in done.stdout.strip().split("\n\n")}
+    examples = {
+        "minigrid": "BabyAI-GoToLocal-v0",
+        "highway-env": "parking-v0",
+        "mo-gymnasium": "minecart-v0",
+        "gymnasium-robotics": "PointMaze_UMaze-v3",
+        "Shimmy": "dm_control/cartpole-balance-v0",
+    }
+    assert [name for name, env_id in examples.items() if env_id not in groups[name]] == []
+
+
+@pytest.mark.parametrize(
+    "module", ["minigrid", "highway_env", "mo_gymnasium", "gymnasium_robotics", "shimmy"]
+)
+def test_each_id_of_a_known_package_leads_to_it(run, module):
+    script = f"""
+        before = set(gymnasium.registry)
+        import {module}
+        from gymcore_gymnasium_plugin import ids, packages
+        own = [key for key in set(gymnasium.registry) - before if key in ids.listed()]
+        own = [key for key in own if ids.listed()[key].startswith({module!r})]
+        (known,) = [each for each in packages.installed() if each.module == {module!r}]
+        lost = [key for key in own if not key.startswith(known.prefixes)]
+        assert own and not lost, lost
+    """
+    run(script, GYMCORE_DISABLE_PLUGINS="", MUJOCO_GL="disable")

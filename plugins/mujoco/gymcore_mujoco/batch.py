@@ -1,9 +1,8 @@
 """The threaded batch, which `make_vec` builds for the standard robots."""
 
 import dataclasses
-import functools
-import itertools
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,48 +10,50 @@ from numpy.typing import NDArray
 
 import gymcore
 from gymcore.envs.registration import EnvSpec, load_env_creator
-from gymcore.error import NeedsSingleEnvs, SnapshotError
-from gymcore.spaces.actions import check_action
-from gymcore.vector import AutoresetMode, arguments
+from gymcore.error import NeedsSingleEnvs
+from gymcore.vector import AutoresetMode, NativeVectorEnv, arguments
 from gymcore.vector.block import EnvBlock
-from gymcore.vector.infos import add_info
-from gymcore.vector.utils import batch_space
-from gymcore.vector.vector_env import Backend, BatchResult
-from gymcore_mujoco import flock, sharing
-from gymcore_mujoco.checks import require_count
+from gymcore_mujoco import patches, robot_batch, sharing
 from gymcore_mujoco.engine import mujoco
-from gymcore_mujoco.infos import Columns, Mask, Rows, spread
 from gymcore_mujoco.mujoco_env import MujocoEnv
+from gymcore_mujoco.robot_batch import RobotBatch
 from gymcore_mujoco.robots.base import Robot
 
 Array = NDArray[Any]
 
-_NO_LIMIT = np.iinfo(np.int64).max
-# What a single env's TimeLimit holds, under its names there. Here each is an array.
-_CLOCKS = ("_elapsed_steps", "_max_episode_steps")
+# What a single env's TimeLimit holds, under its names there.
+_TIME_LIMIT = ("_elapsed_steps", "_max_episode_steps")
 # Attributes that give no way to an env's model or rules.
-_HARMLESS = frozenset({"np_random", "np_random_seed", "render_mode", "spec", "dt"})
+_READABLE_WHILE_SHARED = frozenset({"np_random", "np_random_seed", "render_mode", "spec", "dt"})
 _BATCH_ARGUMENTS = ("num_envs", "vectorization_mode", "vector_kwargs")
 
 
-class MujocoVectorEnv(Backend[Array, Array]):
-    """`num_envs` standard robots of the class `kind`, each built with `kwargs`.
+class MujocoVectorEnv(NativeVectorEnv[Array, Array]):
+    """Steps standard robots on several threads, with the results of the sync backend.
 
-    The engine runs on `num_threads` threads, by default one for each core, and observations and
-    rewards are computed for all envs at once. The results are those of the sync backend.
+    Observations and rewards are computed for all sub-environments at once. They share one model
+    until `envs`, `call`, `get_attr` or `set_attr` gives a way to change one of them. From then on
+    each has its own.
 
-    The envs share one model until `envs`, `call`, `get_attr` or `set_attr` gives a way to change
-    one of them. From then on each has its own. Returned arrays are always new, whatever `copy` is.
+    Args:
+        kind: The robot's class, such as `AntEnv`.
+        num_envs: The number of sub-environments.
+        max_episode_steps: The time limit, or None for none.
+        num_threads: The number of threads, or `"auto"` for one on each core.
+        autoreset_mode: When a sub-environment whose episode has ended is reset.
+        copy: Has no effect, as the returned arrays are always new.
+        observation_mode: Must be `"same"`.
+        **kwargs: The robot's arguments.
+
+    Raises:
+        NeedsSingleEnvs: The class is a subclass of a standard robot, or has been patched.
     """
 
-    snapshot_skips = (
-        *MujocoEnv.snapshot_skips,
-        *("num_envs", "num_threads", "autoreset_mode", "_spec", "_kind", "_block", "_is_shared"),
-        *(*_CLOCKS, "_ended", "_observations", "_is_started", "_interruption", "_flock"),
-    )
+    snapshot_skips = MujocoEnv.snapshot_skips
+    snapshot_keys = []
     _spec: EnvSpec | None = None
-    #: All the envs, kept from step to step until something else moves one of them.
-    _flock: flock.Flock | None = None
+    #: All the envs, kept from step to step while they share a model.
+    _robot_batch: RobotBatch | None = None
 
     def __init__(
         self,
@@ -66,32 +67,31 @@ class MujocoVectorEnv(Backend[Array, Array]):
         **kwargs: Any,
     ) -> None:
         # A subclass may draw at random as it is built, and its methods expect a single env.
-        if "_version" not in vars(kind) or not kind.__module__.startswith("gymcore_mujoco."):
+        if "_version" not in vars(kind) or not patches.is_watched(kind):
             raise NeedsSingleEnvs(f"{kind.__qualname__} is not one of the standard robots")
-        if kwargs.get("render_mode") == "human" or observation_mode != "same":
-            raise NeedsSingleEnvs("the threaded batch has no windows, and one observation space")
-        self.num_envs = require_count("num_envs", num_envs)
-        self.num_threads = arguments.read_workers(num_threads, num_envs, "num_threads")
-        self.autoreset_mode = AutoresetMode(autoreset_mode)
-        self._max_episode_steps = np.full(num_envs, _read_limit(max_episode_steps))
-        self._elapsed_steps = np.zeros(num_envs, np.int64)
-
+        if patch := patches.finder_for(kind).find():
+            raise NeedsSingleEnvs(f"{patch} has been patched, so this is not the standard robot")
+        if observation_mode != "same":
+            raise NeedsSingleEnvs("the threaded batch has one observation space")
         first = kind(**kwargs)
+        self.metadata = first.metadata
+        super().__init__(
+            num_envs,
+            first.observation_space,
+            first.action_space,
+            max_episode_steps=max_episode_steps,
+            autoreset_mode=autoreset_mode,
+            render_mode=first.render_mode,
+        )
+        self.num_threads = arguments.read_workers(num_threads, num_envs, "num_threads")
         builders = [lambda: first] + [lambda: sharing.clone(first)] * (num_envs - 1)
         self._kind, self._is_shared = kind, True
         self._block = EnvBlock(builders, self.autoreset_mode)
-        self.metadata = {**first.metadata, "autoreset_mode": self.autoreset_mode}
-        self.render_mode = first.render_mode
-        self.single_action_space = first.action_space
-        self.single_observation_space = first.observation_space
-        self.action_space = batch_space(first.action_space, num_envs)
-        self.observation_space = batch_space(first.observation_space, num_envs)
+        self._number_robots()
 
-        self._observations = np.zeros((num_envs, *first.observation_space.shape))  # type: ignore[misc]
-        #: The envs whose episodes have ended, and that have not been reset since.
-        self._ended = np.zeros(num_envs, bool)
-        self._is_started = False
-        self._interruption: str | None = None
+    def _number_robots(self) -> None:
+        for index, robot in enumerate(self._robots):
+            robot._batch_index = index
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -126,196 +126,153 @@ class MujocoVectorEnv(Backend[Array, Array]):
 
     def _stop_sharing(self) -> None:
         if self._is_shared:
-            self._flock = None
+            self._robot_batch = None
             for robot in self._robots:
                 sharing.make_independent(robot)
             self._is_shared = False
 
-    def reset(
-        self, *, seed: Any = None, options: dict[str, Any] | None = None
-    ) -> tuple[Array, dict[str, Any]]:
-        """Reset every env, or those in `options["reset_mask"]`."""
-        request = arguments.read_reset(self.num_envs, seed, options)
-        if request.mask is not None:
-            self._require_started()
-        lanes = range(self.num_envs) if request.mask is None else request.mask.nonzero()[0].tolist()
-        infos: dict[str, Any] = {}
-        try:
-            for lane in lanes:
-                self._restart(lane, infos, seed=request.seed_of(lane), options=request.options)
-        except BaseException as error:
-            self._interruption = repr(error)
-            raise
-        self._is_started, self._interruption = True, None
-        return self._observations.copy(), infos
+    def _notice_patch(self) -> bool:
+        """Tell whether the robots' code has been patched, which may change each one's model."""
+        if is_patched := patches.finder_for(self._kind).find() is not None:
+            self._stop_sharing()
+        return is_patched
 
-    def _require_started(self) -> None:
-        if self._interruption or not self._is_started:
-            arguments.refuse_until_reset(self._interruption)
+    def reset_envs(
+        self, indices: Array, seeds: list[int | None], options: dict[str, Any] | None
+    ) -> tuple[Any, Any]:
+        """Reset these robots."""
+        self._notice_patch()
+        if self._robot_batch is not None:
+            self._robot_batch.is_current = False
+        robots = self._robots
+        results = [
+            robots[index].reset(seed=seed, options=None if options is None else {**options})
+            for index, seed in zip(indices.tolist(), seeds, strict=True)
+        ]
+        return [result[0] for result in results], [result[1] for result in results]
 
-    def _restart(self, lane: int, infos: dict[str, Any], **request: Any) -> None:
-        self._flock = None
-        self._observations[lane], info = self._robots[lane].reset(**request)
-        self._elapsed_steps[lane], self._ended[lane] = 0, False
-        add_info(infos, info, lane, self.num_envs)
-
-    def step(self, actions: Any) -> BatchResult[Array, Array]:
-        """Step each env, or reset it, as the autoreset mode says."""
-        self._require_started()
-        waiting = self._ended.nonzero()[0].tolist()
-        if waiting and self.autoreset_mode is AutoresetMode.DISABLED:
-            arguments.refuse_ended(waiting)
-        actions = check_action(self.single_action_space, actions, self.num_envs)
-        try:
-            moved = ~self._ended if waiting else None
-            rewards, terminated, truncated, news = self._advance(actions, moved)
-            self._ended = terminated | truncated
-            if self.autoreset_mode is AutoresetMode.SAME_STEP and self._ended.any():
-                waiting, infos = self._ended.nonzero()[0].tolist(), self._with_finals(news)
-            else:
-                infos = news.batched(moved, self.num_envs)
-            for lane in waiting:
-                self._restart(lane, infos)
-        except BaseException as error:
-            self._interruption = repr(error)
-            raise
-        return self._observations.copy(), rewards, terminated, truncated, infos
-
-    def _advance(self, actions: Array, moved: Mask) -> tuple[Array, Array, Array, Columns | Rows]:
-        """Step the envs in `moved`. The others' rewards and flags are zero."""
-        robots = self._robots if moved is None else [*itertools.compress(self._robots, moved)]
-        if not robots:
-            count = self.num_envs
-            return np.zeros(count), np.zeros(count, bool), np.zeros(count, bool), Columns({})
-        lanes = slice(None) if moved is None else moved
-        seen, rewards, terminated, news = self._stepper(robots)(actions[lanes], self.num_threads)
-        self._observations[lanes] = seen
-        self._elapsed_steps[lanes] += 1
-        truncated = self._elapsed_steps >= self._max_episode_steps
-        if moved is None:
-            return rewards, terminated, truncated, news
-        return spread(rewards, moved), spread(terminated, moved), truncated & moved, news
-
-    def _stepper(self, robots: list[Robot]) -> Callable[[Array, int], flock.Results]:
+    def step_envs(self, indices: Array, actions: Array) -> robot_batch.Results:
+        """Step these robots, with one pass through the rules if they all have the same."""
+        is_patched, with_forces = self._notice_patch(), self._kind._reads_contact_forces
         if self._is_shared:
-            if robots is not self._robots:
-                return flock.Flock(robots, self._kind._feels_forces).step
-            self._flock = self._flock or flock.Flock(robots, self._kind._feels_forces)
-            return self._flock.step
+            self._robot_batch = self._robot_batch or RobotBatch(self._robots, with_forces)
+            return self._robot_batch.step(indices, actions, self.num_threads)
         # Anyone may hold one of the envs by now, so each step looks at them afresh.
-        if flock.are_alike(robots, self._kind):
-            return flock.Flock(robots, with_forces=True).step
-        return functools.partial(flock.step_apart, robots)
+        robots = [self._robots[index] for index in indices.tolist()]
+        if is_patched or robot_batch.have_own_methods(robots, self._kind):
+            return robot_batch.step_each(robots, actions, 1)  # users' code may not be thread-safe
+        if robot_batch.can_stack(robots):
+            stacked = RobotBatch(robots, with_forces=True)
+            return stacked.step(np.arange(len(robots)), actions, self.num_threads)
+        return robot_batch.step_each(robots, actions, self.num_threads)
 
-    def _with_finals(self, news: Columns | Rows) -> dict[str, Any]:
-        """Return the batch's infos, with those of the ended envs under `final_info`."""
-        going = ~self._ended
-        infos = news.only(going).batched(going, self.num_envs)
-        for lane in self._ended.nonzero()[0].tolist():
-            last = {"final_obs": self._observations[lane].copy(), "final_info": news.of(lane)}
-            add_info(infos, last, lane, self.num_envs)
-        return infos
+    def render_env(self, index: int) -> Any:
+        """Return one robot's frame. While they share a model, one viewer draws them all."""
+        self._notice_patch()
+        robot = self._robots[index]
+        if self._is_shared:
+            robot = sharing.with_data(self._robots[0], robot.data)
+        return robot.render()
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
         """Call a method of each env and return the results, or return an attribute of each."""
         if name in ("reset", "step"):
             raise NeedsSingleEnvs(f"call({name!r}) would bypass the threaded batch's time limits")
-        if name in _CLOCKS:
-            return tuple(None if n == _NO_LIMIT else n for n in getattr(self, name).tolist())
-        if name == "render":
-            if not self._is_started:
-                arguments.refuse_until_reset(None)
-            if self._is_shared:  # so one viewer draws them all
-                twins = (sharing.stand_in(self._robots[0], robot.data) for robot in self._robots)
-                return tuple(twin.render(*args, **kwargs) for twin in twins)
-        elif name not in _HARMLESS:
+        if name == "render" or name in _TIME_LIMIT:
+            return super().call(name)
+        if name not in _READABLE_WHILE_SHARED:
             self._stop_sharing()
         return tuple(self._block.call(name, args, kwargs))
 
     def set_attr(self, name: str, values: Any) -> None:
         """Set an attribute of each env. A list or a tuple gives each env its own value."""
+        if name in _TIME_LIMIT:
+            super().set_attr(name, values)
+            return
         each = arguments.read_values(self.num_envs, name, values) or [values] * self.num_envs
-        if name == "_max_episode_steps":
-            self._max_episode_steps[:] = [_read_limit(limit) for limit in each]
-        elif name == "_elapsed_steps":
-            self._elapsed_steps[:] = [require_count(name, count, 0) for count in each]
-        else:
-            if name != "np_random":
-                self._stop_sharing()
-            self._block.set_attr(name, each)
+        if name != "np_random":
+            self._stop_sharing()
+        self._block.set_attr(name, each)
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close each env."""
         self._block.close()
 
     def get_snapshot_state(self) -> dict[str, Any]:
-        """Return a snapshot of each env, with its clock and any pending autoreset."""
-        return super().get_snapshot_state() | {
-            "envs": [gymcore.snapshot(robot) for robot in self._robots],
-            "arrays": self._arrays(),
-            "shared": self._is_shared,
-            "started": self._is_started,
-            "interruption": self._interruption,
-        }
+        """Add a snapshot of each robot."""
+        envs = [gymcore.snapshot(robot) for robot in self._robots]
+        return super().get_snapshot_state() | {"envs": envs, "shared": self._is_shared}
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        """Take over the state of a batch like this one, on any number of threads."""
-        state, self._flock = dict(state), None
-        saved = state.pop("arrays")
-        for name, array in self._arrays().items():
-            if np.shape(saved[name]) != array.shape:
-                raise SnapshotError(
-                    f"{name}: expected shape {array.shape}, found {np.shape(saved[name])}"
-                )
-            array[:] = saved[name]
-        if not state.pop("shared"):
-            self._stop_sharing()
-        for robot, snapshot in zip(self._robots, state.pop("envs"), strict=True):
-            gymcore.restore(robot, snapshot)
-        self._is_started, self._interruption = state.pop("started"), state.pop("interruption")
+        """Restore the state of a batch like this one, on any number of threads."""
+        envs, is_shared, self._robot_batch = state.pop("envs"), state.pop("shared"), None
         super().set_snapshot_state(state)
+        if not is_shared:
+            self._stop_sharing()
+        for robot, snapshot in zip(self._robots, envs, strict=True):
+            gymcore.restore(robot, snapshot)
 
     def get_engine_arrays(self) -> dict[str, Array]:
         """Return the arrays of each env's engine, once anyone can have taken a view of them."""
         return {
-            f"envs[{lane}].{name}": array
-            for lane, robot in enumerate(() if self._is_shared else self._robots)
+            f"envs[{index}].{name}": array
+            for index, robot in enumerate(() if self._is_shared else self._robots)
             for name, array in robot.get_engine_arrays().items()
         }
 
     def copy_to_envs(self, envs: Sequence[gymcore.Env]) -> None:
-        """Put each env, as `make` builds it, into the state that it has in the batch."""
-        for lane, (robot, env) in enumerate(zip(self._robots, envs, strict=True)):
-            if self._is_shared and robot.data.time and not robot._feels_forces:
+        """Put single envs into the states of the sub-environments.
+
+        Args:
+            envs: A single env for each sub-environment, as `make` builds it.
+        """
+        for robot, env in zip(self._robots, envs, strict=True):
+            if self._is_shared and robot.data.time and not robot._reads_contact_forces:
                 mujoco.mj_rnePostConstraint(robot.model, robot.data)  # which the batch skips
             gymcore.restore(env.unwrapped, gymcore.snapshot(robot))
-            env.set_wrapper_attr("_has_reset", self._is_started, force=False)
-            for name in _CLOCKS:
-                env.set_wrapper_attr(name, int(getattr(self, name)[lane]), force=False)
+            env.set_wrapper_attr("_has_reset", self.has_reset, force=False)
+        for name in _TIME_LIMIT:
+            for env, value in zip(envs, self.get_attr(name), strict=True):
+                env.set_wrapper_attr(name, sys.maxsize if value is None else value, force=False)
 
     def copy_from_envs(
         self, envs: Sequence[gymcore.Env], observations: Sequence[Array], ended: Sequence[bool]
     ) -> None:
-        """Go on from these envs, of which the `ended` await a reset."""
+        """Put the sub-environments into the states of single envs.
+
+        Args:
+            envs: A single env for each sub-environment, as `make` builds it.
+            observations: The latest observation of each sub-environment.
+            ended: Marks those that await a reset.
+        """
         self._stop_sharing()  # their models may differ
-        for lane, (robot, env) in enumerate(zip(self._robots, envs, strict=True)):
+        for robot, env in zip(self._robots, envs, strict=True):
             gymcore.restore(robot, gymcore.snapshot(env.unwrapped))
-            for name in filter(env.has_wrapper_attr, _CLOCKS):
-                getattr(self, name)[lane] = env.get_wrapper_attr(name)
-        self._observations[:], self._ended = observations, np.array(ended)
-        self._is_started, self._interruption = True, None
+        for name in filter(envs[0].has_wrapper_attr, _TIME_LIMIT):
+            self.set_attr(name, [env.get_wrapper_attr(name) for env in envs])
+        self.resume(observations, ended)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_flock": None}  # its views of the engine's memory would be copies
+        return vars(self) | {"_robot_batch": None}  # its views of the engine would be copies
 
-    def _arrays(self) -> dict[str, Array]:
-        return {
-            "observations": self._observations,
-            "ended": self._ended,
-            "elapsed_steps": self._elapsed_steps,
-            "max_episode_steps": self._max_episode_steps,
-        }
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_is_started" in state:  # the first release pickled what the base class now keeps
+            spaces = state["single_observation_space"], state["single_action_space"]
+            super().__init__(state["num_envs"], *spaces, autoreset_mode=state["autoreset_mode"])
+            for name in _TIME_LIMIT:
+                super().set_attr(name, state.pop(name).tolist())
+            observations, ended = state.pop("_observations"), state.pop("_ended")
+            if state.pop("_is_started") & (state.pop("_interruption") is None):
+                self.resume(observations, ended)
+            del state["_flock"]
+        vars(self).update(state)
+        self._number_robots()
 
 
-def _read_limit(limit: Any) -> int:
-    return _NO_LIMIT if limit is None else require_count("max_episode_steps", limit)
+class BatchEntryPoint:
+    """Gives a standard robot's class the `vector_entry_point` that its spec names."""
+
+    @classmethod
+    def batch(cls: Any, num_envs: int, **kwargs: Any) -> MujocoVectorEnv:
+        """Return a `MujocoVectorEnv` of this robot."""
+        return MujocoVectorEnv(cls, num_envs, **kwargs)

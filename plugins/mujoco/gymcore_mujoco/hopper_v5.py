@@ -1,9 +1,13 @@
 """Hopper-v5, at the path where Gymnasium has it."""
 
+from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import hopper
 
 DEFAULT_CAMERA_CONFIG = hopper.CAMERA
 
 
-class HopperEnv(hopper.Hopper, version=5):
-    """Version 5 of `Hopper`, which has the rules and the arguments."""
+class HopperEnv(hopper.Hopper, BatchEntryPoint, version=5):
+    """One leg hops along a line, until the torso sinks or tips over.
+
+    This is version 5 of `Hopper`, which has the rules and the arguments.
+    """

@@ -1,10 +1,19 @@
 """Humanoid-v4, at the path where Gymnasium has it."""
 
+from typing import Any
+
+from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import humanoid
 
 DEFAULT_CAMERA_CONFIG = humanoid.CAMERA
 mass_center = humanoid.mass_center
 
 
-class HumanoidEnv(humanoid.Humanoid, version=4):
-    """Version 4 of `Humanoid`, which has the rules and the arguments."""
+class HumanoidEnv(humanoid.Humanoid, BatchEntryPoint, version=4):
+    """A human figure runs along the x axis, until its torso sinks.
+
+    This is version 4 of `Humanoid`, which has the rules and the arguments.
+    """
+
+    def _tracked_position(self) -> Any:
+        return mass_center(self.model, self.data)  # this module's, which is the one users patch

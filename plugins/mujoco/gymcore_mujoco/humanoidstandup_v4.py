@@ -1,9 +1,13 @@
 """HumanoidStandup-v4, at the path where Gymnasium has it."""
 
+from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import humanoid
 
 DEFAULT_CAMERA_CONFIG = humanoid.STANDUP_CAMERA
 
 
-class HumanoidStandupEnv(humanoid.HumanoidStandup, version=4):
-    """Version 4 of `HumanoidStandup`, which has the rules and the arguments."""
+class HumanoidStandupEnv(humanoid.HumanoidStandup, BatchEntryPoint, version=4):
+    """A human figure lies on its back, and is rewarded for its torso's height.
+
+    This is version 4 of `HumanoidStandup`, which has the rules and the arguments.
+    """

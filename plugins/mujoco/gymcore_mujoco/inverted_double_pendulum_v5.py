@@ -1,9 +1,13 @@
 """InvertedDoublePendulum-v5, at the path where Gymnasium has it."""
 
+from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import pendulums
 
 DEFAULT_CAMERA_CONFIG = pendulums.DOUBLE_CAMERA
 
 
-class InvertedDoublePendulumEnv(pendulums.InvertedDoublePendulum, version=5):
-    """Version 5 of `InvertedDoublePendulum`, which has the rules and the arguments."""
+class InvertedDoublePendulumEnv(pendulums.InvertedDoublePendulum, BatchEntryPoint, version=5):
+    """A cart on a rail balances two poles, one on the other, until the tip sinks.
+
+    This is version 5 of `InvertedDoublePendulum`, which has the rules and the arguments.
+    """

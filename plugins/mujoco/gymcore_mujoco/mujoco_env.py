@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 import gymcore
 from gymcore.error import InvalidAction, InvalidValue, UnsupportedMode
 from gymcore.spaces import Box, Space
-from gymcore_mujoco import saving, views
+from gymcore.utils.arguments import require_choice
+from gymcore_mujoco import divergence, patches, saving, views
 from gymcore_mujoco.checks import require_count, require_vector
 from gymcore_mujoco.engine import mujoco
 from gymcore_mujoco.models import compile_model, expand_model_path
@@ -20,16 +21,28 @@ __all__ = ["DEFAULT_SIZE", "MujocoEnv", "expand_model_path"]
 DEFAULT_SIZE = 480
 
 
+@patches.watch
 class MujocoEnv(gymcore.Env[Any, Any]):
     """An env around one simulation: the `MjModel` in `model`, and its `MjData` in `data`.
 
-    A subclass implements `reset_model` and `step`, usually with `set_state` and `do_simulation`.
-    It inherits an action space of the actuators' ranges, rendering, and snapshots and copies that
+    A subclass implements `reset_model` and `step`, usually with `set_state` and `do_simulation`. It
+    inherits an action space of the actuators' ranges, rendering, and snapshots and copies that
     continue exactly.
 
-    `model_path` is an MJCF file, or the name of a standard one. A step lasts `frame_skip` of the
-    model's time steps. `observation_space` may be None, and be assigned once the model is there.
-    The other arguments are those of `MujocoRenderer`.
+    Args:
+        model_path: An MJCF file, or the name of a standard one.
+        frame_skip: How many of the model's time steps a step lasts.
+        observation_space: The space, or None to assign it once the model has been loaded.
+        render_mode: One of `metadata["render_modes"]`, or None.
+        width: The width of a frame, in pixels.
+        height: Its height.
+        camera_id: The number of one of the model's cameras, or -1 for a free camera that keeps
+            still.
+        camera_name: The name of one of the model's cameras. With neither, the camera is free, and
+            follows a robot that travels.
+        default_camera_config: The `MjvCamera` fields of the free camera.
+        max_geom: The most shapes in a frame.
+        visual_options: Whether each `mjtVisFlag` is on.
     """
 
     metadata: dict[str, Any] = {"render_modes": list(RENDER_MODES)}
@@ -44,7 +57,10 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         "camera_id",
         "camera_name",
         "max_geom",
+        "_batch_index",
     )
+    #: Which env of a threaded batch this is, for warnings.
+    _batch_index: int | None = None
 
     def __init__(
         self,
@@ -60,10 +76,8 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         max_geom: int = 1000,
         visual_options: dict[int, bool] | None = None,
     ) -> None:
-        modes = [None, *self.metadata.get("render_modes", ())]
-        if render_mode not in (*modes, *RENDER_MODES):
-            raise UnsupportedMode(f"render_mode: expected one of {modes}, found {render_mode!r}")
-        self.render_mode = render_mode
+        modes = dict.fromkeys([None, *self.metadata.get("render_modes", ()), *RENDER_MODES])
+        self.render_mode = require_choice("render_mode", render_mode, modes, error=UnsupportedMode)
         self.frame_skip = require_count("frame_skip", frame_skip)
         self.width, self.height = width, height
         self.camera_id, self.camera_name = camera_id, camera_name
@@ -103,6 +117,13 @@ class MujocoEnv(gymcore.Env[Any, Any]):
 
     def _set_action_space(self) -> Box:
         ranges = self.model.actuator_ctrlrange.astype(np.float32)
+        if unbounded := np.flatnonzero(~ranges.any(axis=1)).tolist():
+            names = [self.model.actuator(index).name or index for index in unbounded]
+            gymcore.logger.warn(
+                f"{self.fullpath}: the actuators {names} have no ctrlrange, so their part of the "
+                "action space is Box(0, 0), and every sampled or clipped action is 0. Give each "
+                'a range, such as ctrlrange="-1 1"'
+            )
         self.action_space = space = Box(ranges[:, 0], ranges[:, 1], dtype=np.float32)
         return space
 
@@ -133,6 +154,10 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         """Set the joints' positions and velocities, and work out what follows from them.
 
         That is not all of the engine's state: to resume an episode exactly, take a snapshot.
+
+        Args:
+            qpos: The positions, of length `model.nq`.
+            qvel: The velocities, of length `model.nv`.
         """
         # Copies, because either may be a view of the other's destination.
         positions = require_vector("qpos", qpos, self.model.nq).copy()
@@ -141,9 +166,19 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         mujoco.mj_forward(self.model, self.data)
 
     def do_simulation(self, ctrl: ArrayLike, n_frames: int) -> None:
-        """Hold the actuators' controls at `ctrl` for `n_frames` of the model's time steps."""
+        """Advance the simulation with constant controls.
+
+        Args:
+            ctrl: The control of each actuator.
+            n_frames: How many of the model's time steps to take.
+
+        Raises:
+            InvalidAction: The controls are not a valid vector of that length.
+        """
         controls = require_vector("action", ctrl, len(self.data.ctrl), InvalidAction)
         self._step_mujoco_simulation(controls, n_frames)
+        if self.data.time < divergence.suspect_time(self.model, n_frames):
+            divergence.warn_if_diverged(self)
 
     def _step_mujoco_simulation(self, ctrl: NDArray[Any], n_frames: int) -> None:
         model, data = self.model, self.data
@@ -152,7 +187,11 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         mujoco.mj_rnePostConstraint(model, data)  # fills cfrc_ext, which stepping leaves out
 
     def get_body_com(self, body_name: str | int) -> NDArray[np.float64]:
-        """Return a live view of where a body's frame is in the world."""
+        """Return a live view of where a body's frame is in the world.
+
+        Args:
+            body_name: The body's name or number.
+        """
         position: NDArray[np.float64] = self.data.xpos[..., self.model.body(body_name).id, :]
         return position
 
@@ -183,7 +222,7 @@ class MujocoEnv(gymcore.Env[Any, Any]):
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         """Put back what `get_snapshot_state` returned."""
         attributes = dict(state)
-        saving.put_back(self.model, self.data, self._compiled, attributes.pop("engine", None))
+        saving.restore(self.model, self.data, self._compiled, attributes.pop("engine", None))
         super().set_snapshot_state(attributes)
 
     def get_engine_arrays(self) -> dict[str, NDArray[Any]]:

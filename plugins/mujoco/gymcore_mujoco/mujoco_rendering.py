@@ -10,7 +10,7 @@ from gymcore.utils.window import Window
 from gymcore_mujoco import cameras
 from gymcore_mujoco.checks import require_count
 from gymcore_mujoco.engine import mujoco
-from gymcore_mujoco.viewers import OffScreenViewer, visual_flags
+from gymcore_mujoco.viewers import OffScreenViewer, grow_buffer, visual_flags
 
 __all__ = ["MujocoRenderer", "OffScreenViewer"]
 
@@ -18,13 +18,20 @@ RENDER_MODES = ("human", "rgb_array", "depth_array", "rgbd_tuple")
 
 
 class MujocoRenderer:
-    """Draws frames of `width` by `height` pixels, with at most `max_geom` shapes.
+    """Draws a simulation. A frame depends on the state and the settings, not on earlier frames.
 
-    `camera_id` or `camera_name` picks one of the model's cameras. Otherwise the camera is free,
-    with the `MjvCamera` fields in `default_cam_config`, and follows a robot that travels;
-    `camera_id=-1` keeps it still. `visual_options` switches `mjtVisFlag`s.
-
-    A frame depends on the simulation and these settings alone, not on earlier frames.
+    Args:
+        model: The `MjModel`.
+        data: Its `MjData`.
+        default_cam_config: The `MjvCamera` fields of the free camera.
+        width: The width of a frame in pixels, by default that of the model's offscreen buffer.
+        height: Its height.
+        max_geom: The most shapes in a frame.
+        camera_id: The number of one of the model's cameras, or -1 for a free camera that keeps
+            still.
+        camera_name: The name of one of the model's cameras. With neither, the camera is free, and
+            follows a robot that travels.
+        visual_options: Whether each `mjtVisFlag` is on.
     """
 
     def __init__(
@@ -43,6 +50,7 @@ class MujocoRenderer:
         buffer = model.vis.global_
         self.width = require_count("width", buffer.offwidth if width is None else width)
         self.height = require_count("height", buffer.offheight if height is None else height)
+        grow_buffer(model, self.width, self.height)  # now, for a user's own `mujoco.Renderer`
         self.max_geom = require_count("max_geom", max_geom)
         self.camera_id = cameras.find_camera(model, camera_id, camera_name)
         # Tried out now, so that a mistake shows when the env is built and not hours later.
@@ -57,7 +65,14 @@ class MujocoRenderer:
         self._window = Window("gymcore")
 
     def render(self, render_mode: str | None) -> Any:
-        """Return a frame in any of the modes, whichever the env was built with."""
+        """Return a frame in any of the modes, whichever the env was built with.
+
+        Args:
+            render_mode: The mode. `"human"` shows the frame in a window, and returns None.
+
+        Raises:
+            UnsupportedMode: There is no such mode.
+        """
         viewer = self._get_viewer(render_mode)
         if render_mode != "human":
             return viewer.render(render_mode, self.camera_id)

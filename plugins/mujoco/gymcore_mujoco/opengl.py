@@ -26,16 +26,27 @@ _ADVICE = (
 class Context:
     """One context for all viewers, which share its shaders. It goes with the last of them."""
 
-    def __init__(self, native: Any) -> None:
-        self._native, self._process = native, os.getpid()
-        self._turn = threading.RLock()
+    def __init__(self, backend: str) -> None:
+        self._backend, self._native, self._process = backend, _open(backend), os.getpid()
+        self._lock, self._is_current = threading.RLock(), False
 
     @contextmanager
     def current(self) -> Iterator[None]:
         """Lend the context to this thread, and then give it up so that any other may draw."""
         _refuse_after_fork()
-        with self._turn, self._native.as_current():
-            yield
+        with self._lock:
+            if self._is_current:  # a viewer is being collected while another draws
+                yield
+                return
+            with self._native.as_current():
+                if self._backend == "cgl":
+                    # The engine takes macOS's lock and never releases it. Ours is enough.
+                    sys.modules["mujoco.cgl"].cgl.CGLUnlockContext(self._native._context)
+                try:
+                    self._is_current = True
+                    yield
+                finally:
+                    self._is_current = False
 
     def free(self, resources: Any) -> None:
         """Free an `MjrContext`, which by itself would use whichever context was current."""
@@ -63,14 +74,14 @@ def _refuse_after_fork() -> None:
 
 
 def shared_context() -> Context:
-    """Return the context, or raise `DependencyNotInstalled` with each backend's excuse."""
+    """Return the context, or raise `DependencyNotInstalled` with each backend's error."""
     global _driver_process
     _refuse_after_fork()
     failures = []
     for backend in _candidates():
         was_unbound = "PYOPENGL_PLATFORM" not in os.environ
         try:
-            context = _open_contexts.get(backend) or Context(_open(backend))
+            context = _open_contexts.get(backend) or Context(backend)
         except Exception as error:  # each driver fails in a way of its own
             failures.append(f"{backend}: {error}")
             if was_unbound and os.environ.pop("PYOPENGL_PLATFORM", ""):
@@ -95,11 +106,11 @@ def _candidates() -> list[str]:
 
 def _open(backend: str) -> Any:
     module = importlib.import_module(f"mujoco.{backend}")
-    with warnings.catch_warnings(record=True) as complaints:
+    with warnings.catch_warnings(record=True) as messages:
         warnings.simplefilter("always")
         context = module.GLContext(64, 64)  # viewers draw into buffers of their own
     if backend == "glfw" and not context._context:  # GLFW only warns that it has no window
-        raise OSError(complaints[0].message if complaints else "it cannot open a window")
+        raise OSError(messages[0].message if messages else "it cannot open a window")
     return context
 
 

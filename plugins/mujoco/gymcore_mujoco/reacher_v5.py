@@ -1,9 +1,13 @@
 """Reacher-v5, at the path where Gymnasium has it."""
 
+from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import arms
 
 DEFAULT_CAMERA_CONFIG = arms.REACHER_CAMERA
 
 
-class ReacherEnv(arms.Reacher, version=5):
-    """Version 5 of `Reacher`, which has the rules and the arguments."""
+class ReacherEnv(arms.Reacher, BatchEntryPoint, version=5):
+    """An arm of two links brings its fingertip to a target.
+
+    This is version 5 of `Reacher`, which has the rules and the arguments.
+    """

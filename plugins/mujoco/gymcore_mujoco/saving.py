@@ -21,8 +21,8 @@ Parameters = dict[str, bytes]
 _SCRATCH = frozenset({"qH", "qHDiagInv", "qDeriv", "qLU"})
 _MODEL_FIELDS = sorted({*mujoco.batch.MODEL_FIELDS, "hfield_data", "stat.meaninertia"})
 # Other integers of a model are addresses or sizes, which must never come from a file.
-_HARMLESS_INTEGERS = ("contype", "conaffinity", "_group", "_priority", "_sameframe")
-_DESIGNED = (
+_TUNABLE_INTEGERS = ("contype", "conaffinity", "_group", "_priority", "_sameframe")
+_FINGERPRINT_FIELDS = (
     *(
         "actuator_ctrlrange",
         "actuator_gear",
@@ -52,16 +52,16 @@ def capture(model: Any, data: Any, compiled: Parameters) -> dict[str, Any]:
         "contact_forces": np.array(_contact_forces(data)),
         "model": tuned,
         "structure": rebuilt,
-        "design": _design(compiled),
+        "design": _fingerprint(compiled),
     }
 
 
-def put_back(model: Any, data: Any, compiled: Parameters, saved: Any) -> None:
+def restore(model: Any, data: Any, compiled: Parameters, saved: Any) -> None:
     """Write the result of `capture` into the engine. It is checked first, as a file may hold it."""
     try:
         time, forces = float(saved["time"]), np.asarray(saved["contact_forces"], float).ravel()
         arrays = _read_data(data, saved)
-        design = _design(compiled)
+        design = _fingerprint(compiled)
         for name, total in saved.get("design", {}).items():
             if not math.isclose(total, design.get(name, total), rel_tol=1e-6):
                 raise SnapshotError(
@@ -87,9 +87,10 @@ def put_back(model: Any, data: Any, compiled: Parameters, saved: Any) -> None:
         _find_contacts_again(model, data, forces)
 
 
-def _design(compiled: Parameters) -> dict[str, float]:
+def _fingerprint(compiled: Parameters) -> dict[str, float]:
     """Sum up what the model's file says, in a way that rounding in the compiler does not upset."""
-    fields = {name: np.abs(np.frombuffer(compiled[name])) for name in _DESIGNED if name in compiled}
+    names = [name for name in _FINGERPRINT_FIELDS if name in compiled]
+    fields = {name: np.abs(np.frombuffer(compiled[name])) for name in names}
     return {name: float(x @ np.arange(1.0, len(x) + 1)) for name, x in fields.items()}
 
 
@@ -159,7 +160,7 @@ def _assign(model: Any, name: str, value: Any) -> None:
 
 
 def _is_tunable(name: str, field: Any) -> bool:
-    return field.dtype.kind in "fb" or "." in name or name.endswith(_HARMLESS_INTEGERS)
+    return field.dtype.kind in "fb" or "." in name or name.endswith(_TUNABLE_INTEGERS)
 
 
 def _changes(model: Any, compiled: Parameters) -> tuple[dict[str, Any], dict[str, int]]:

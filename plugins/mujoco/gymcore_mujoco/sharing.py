@@ -18,14 +18,14 @@ def make_independent(robot: Robot) -> None:
     model = copy.copy(robot.model)
     data = mujoco.MjData(model)
     mujoco.mj_copyData(data, model, robot.data)
-    if data.time and not robot._feels_forces:
+    if data.time and not robot._reads_contact_forces:
         mujoco.mj_rnePostConstraint(model, data)
     robot.model = robot.mujoco_renderer.model = model
     robot.data = robot.mujoco_renderer.data = data
 
 
-def stand_in(robot: Robot, data: Any) -> Robot:
+def with_data(robot: Robot, data: Any) -> Robot:
     """Return a robot with the rules, settings and renderer of `robot`, that reads `data`."""
-    twin = object.__new__(type(robot))
-    twin.__dict__ = vars(robot) | {"data": data}
-    return twin
+    copied = object.__new__(type(robot))
+    copied.__dict__ = vars(robot) | {"data": data}
+    return copied

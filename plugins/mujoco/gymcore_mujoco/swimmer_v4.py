@@ -1,7 +1,11 @@
 """Swimmer-v4, at the path where Gymnasium has it."""
 
+from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import swimmer
 
 
-class SwimmerEnv(swimmer.Swimmer, version=4):
-    """Version 4 of `Swimmer`, which has the rules and the arguments."""
+class SwimmerEnv(swimmer.Swimmer, BatchEntryPoint, version=4):
+    """A chain of three links wriggles through a thick fluid. Its episode never ends early.
+
+    This is version 4 of `Swimmer`, which has the rules and the arguments.
+    """

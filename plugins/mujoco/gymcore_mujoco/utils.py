@@ -12,7 +12,12 @@ from gymcore_mujoco.engine import mujoco
 
 
 def get_state(env: Env, state_type: Any = mujoco.mjtState.mjSTATE_FULLPHYSICS) -> NDArray[Any]:
-    """Return the parts of the simulation that the `mjtState` bits name, as one vector."""
+    """Return the parts of the simulation that the `mjtState` bits name, as one vector.
+
+    Args:
+        env: A MuJoCo env.
+        state_type: The `mjtState` bits that name the parts of the simulation.
+    """
     robot: Any = env.unwrapped
     vector = np.zeros(mujoco.mj_stateSize(robot.model, state_type))
     mujoco.mj_getState(robot.model, robot.data, vector, state_type)
@@ -22,7 +27,13 @@ def get_state(env: Env, state_type: Any = mujoco.mjtState.mjSTATE_FULLPHYSICS) -
 def set_state(
     env: Env, state: ArrayLike, state_type: Any = mujoco.mjtState.mjSTATE_FULLPHYSICS
 ) -> NDArray[Any]:
-    """Write a vector from `get_state` into the simulation, and return it."""
+    """Write a vector from `get_state` into the simulation, and return it.
+
+    Args:
+        env: A MuJoCo env.
+        state: The vector.
+        state_type: The `mjtState` bits that name the parts of the simulation.
+    """
     robot: Any = env.unwrapped
     size = mujoco.mj_stateSize(robot.model, state_type)
     vector = require_vector("state", state, size).astype(float)
@@ -33,7 +44,16 @@ def set_state(
 def check_mujoco_reset_state(
     env: Env, seed: int = 1234, state_type: Any = mujoco.mjtState.mjSTATE_INTEGRATION
 ) -> None:
-    """Raise `InvalidValue` if one seed gives another simulation after the env has been used."""
+    """Check that a seed gives the same simulation again after the env has been stepped.
+
+    Args:
+        env: A MuJoCo env.
+        seed: The seed to try.
+        state_type: The `mjtState` bits that name the parts of the simulation.
+
+    Raises:
+        InvalidValue: The two states differ.
+    """
     env.action_space.seed(seed)
     starts = []
     for _ in range(2):

@@ -30,7 +30,7 @@ class OffScreenViewer:
         #: The body that the free camera moves along the ground with, if any.
         self.followed_body: int | None = None
         rest = cameras.at_rest(model)
-        self._resting_places = rest.subtree_com[:, :2].copy()
+        self._rest_positions = rest.subtree_com[:, :2].copy()
         self.cam = cameras.overview(model, rest)
         self.vopt = visual_flags(visual_options)
         self.scn = mujoco.MjvScene(model, max_geom)
@@ -38,11 +38,7 @@ class OffScreenViewer:
         self._markers: list[dict[str, Any]] = []
         self._overlays: dict[int, list[tuple[str, str]]] = {}
 
-        buffer = model.vis.global_
-        buffer.offwidth, buffer.offheight = (
-            max(buffer.offwidth, width),
-            max(buffer.offheight, height),
-        )
+        grow_buffer(model, width, height)
         context = opengl.shared_context()
         with context.current():
             self.con = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_150)
@@ -101,7 +97,7 @@ class OffScreenViewer:
         markers, self._markers = self._markers, []
         target, body = self.cam.lookat.copy(), self.followed_body
         if body is not None:
-            self.cam.lookat[:2] += self.data.subtree_com[body, :2] - self._resting_places[body]
+            self.cam.lookat[:2] += self.data.subtree_com[body, :2] - self._rest_positions[body]
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
             self.model, self.data, self.vopt, None, self.cam, everything, self.scn
@@ -134,6 +130,12 @@ class OffScreenViewer:
         """Release the buffers and the textures."""
         self._release()
         self._context = None
+
+
+def grow_buffer(model: Any, width: int, height: int) -> None:
+    """Make the model's offscreen buffer, which bounds each renderer's frames, at least this big."""
+    buffer = model.vis.global_
+    buffer.offwidth, buffer.offheight = max(buffer.offwidth, width), max(buffer.offheight, height)
 
 
 def visual_flags(options: Mapping[int, bool] | None) -> Any:

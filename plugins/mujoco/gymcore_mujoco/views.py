@@ -1,6 +1,6 @@
 """The engine's arrays, and copying an env that keeps views of them, such as `get_body_com(...)`.
 
-A plain copy of a view would stop following the simulation. So it travels as the place it shows.
+A plain copy of a view would stop following the simulation. So it travels as its location there.
 """
 
 import functools
@@ -49,22 +49,22 @@ def separate(env: Any) -> dict[str, Any]:
         parts = value.values() if isinstance(value, dict) else value
         return depth > 0 and any(holds_a_view(part, depth - 1) for part in parts)
 
-    places = {name: place for name, value in vars(env).items() if (place := locate(value))}
-    rest = {name: value for name, value in vars(env).items() if name not in places}
+    locations = {name: location for name, value in vars(env).items() if (location := locate(value))}
+    rest = {name: value for name, value in vars(env).items() if name not in locations}
     for name, value in rest.items():
         if holds_a_view(value):
             raise SnapshotError(
                 f"{type(env).__name__}.{name} has a view of the engine's memory inside it, which "
-                "a copy would cut loose. Make that an attribute of its own, or keep a .copy()"
+                "a copy would detach. Make that an attribute of its own, or keep a .copy()"
             )
-    return rest | {"engine_views": places} if places else rest
+    return rest | {"engine_views": locations} if locations else rest
 
 
 def rejoin(state: dict[str, Any]) -> dict[str, Any]:
     """Undo `separate`, with views of the model and the data in `state`."""
     attributes = dict(state)
-    if places := attributes.pop("engine_views", None):
+    if locations := attributes.pop("engine_views", None):
         arrays = arrays_of(state["model"], state["data"])
-        for name, (field, shape, dtype, offset, strides) in places.items():
+        for name, (field, shape, dtype, offset, strides) in locations.items():
             attributes[name] = np.ndarray(shape, dtype, arrays[field], offset, strides)
     return attributes

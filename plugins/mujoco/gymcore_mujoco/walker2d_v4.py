@@ -1,9 +1,13 @@
 """Walker2d-v4, at the path where Gymnasium has it."""
 
+from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import walker2d
 
 DEFAULT_CAMERA_CONFIG = walker2d.CAMERA
 
 
-class Walker2dEnv(walker2d.Walker2d, version=4):
-    """Version 4 of `Walker2d`, which has the rules and the arguments."""
+class Walker2dEnv(walker2d.Walker2d, BatchEntryPoint, version=4):
+    """Two legs walk along a line, until the torso sinks or tips over.
+
+    This is version 4 of `Walker2d`, which has the rules and the arguments.
+    """

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 import gymcore as gym
 from gymcore.error import InvalidAction, NeedsSingleEnvs, ResetNeeded
+from gymcore.testing import BackendContract
 from gymcore_mujoco import MujocoVectorEnv
 from gymcore_mujoco.hopper_v5 import HopperEnv
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
@@ -29,6 +30,12 @@ def mask(*flags):
     return {"reset_mask": np.array(flags, bool)}
 
 
+class TestContract(BackendContract):
+    env_id, backend = "Hopper-v5", MujocoVectorEnv
+    vector_kwargs = {"num_threads": 2}
+
+
+@pytest.mark.exhaustive
 @MODES
 def test_every_robot(env_id, mode):
     envs, sync = make_both(env_id, mode=mode)
@@ -68,8 +75,9 @@ def test_any_number_of_threads(count, threads):
     assert_same_run(envs, sync, steps=40)
 
 
+@pytest.mark.exhaustive
 @MODES
-def test_any_order_of_calls(mode):
+def test_settings_copies_and_snapshots_in_any_order(mode):
     seeds = st.none() | st.integers(0, 2**70)
     resets = st.tuples(
         seeds | st.lists(seeds, min_size=3, max_size=3),
@@ -117,28 +125,13 @@ def test_forms_of_actions():
 
 def test_refused_calls_move_no_env():
     envs, sync = make_both()
-    for call in (lambda: envs.step(np.zeros((3, 3))), lambda: envs.reset(options=mask(1, 0, 0))):
-        with pytest.raises(ResetNeeded):
-            call()
     assert_same_run(envs, sync, steps=2)
     for actions in (np.zeros(3), np.zeros((2, 3)), [[0, 0, 0]] * 2 + [[0, np.nan, 0]], None):
         with pytest.raises(InvalidAction, match="expected"):
             envs.step(actions)
-    for seed in ([1, 2], [1, 2, -3], 1.5):
-        with pytest.raises(gym.error.Error, match="seed"):
-            envs.reset(seed=seed)
     with pytest.raises(ValueError, match="max_episode_steps"):
         envs.set_attr("_max_episode_steps", [3, 3, 0])
     assert_same_from_here(envs, sync, steps=10)
-
-
-def test_ended_envs_wait_for_a_reset_when_autoreset_is_disabled():
-    envs, _ = make_both(mode="Disabled", max_episode_steps=1)
-    envs.reset(seed=0)
-    envs.step(np.zeros((3, 3)))
-    envs.reset(options=mask(1, 0, 1))
-    with pytest.raises(ResetNeeded, match=r"\[1\].*reset_mask"):
-        envs.step(np.zeros((3, 3)))
 
 
 def test_a_failure_half_way_demands_a_reset():
@@ -155,7 +148,7 @@ def test_a_failure_half_way_demands_a_reset():
 
 @MODES
 @pytest.mark.parametrize("env_id", ["Humanoid-v5", "Swimmer-v4", "InvertedPendulum-v5"])
-def test_results_belong_to_the_caller(env_id, mode):
+def test_no_result_shares_memory_with_the_engine(env_id, mode):
     def spoil(value):
         if isinstance(value, tuple | dict):
             for part in value.values() if isinstance(value, dict) else value:
@@ -195,7 +188,7 @@ CHANGES = {
     "own dtypes": lambda envs: envs.set_attr("_ctrl_cost_weight", [0.1, np.float64(0.1), 0.1]),
     "own frames": lambda envs: envs.set_attr("frame_skip", [2, 4, 1]),
     "own method": lambda envs: envs.set_attr("control_cost", lambda action: action[0]),
-    "own infos": lambda envs: setattr(envs.envs[1].unwrapped, "_whereabouts", lambda: {"a": "b"}),
+    "own infos": lambda envs: setattr(envs.envs[1].unwrapped, "_position_info", lambda: {"a": "b"}),
     "own start": lambda envs: envs.get_attr("init_qpos")[1].__iadd__(0.01),
     "generator": lambda envs: envs.set_attr("np_random", np.random.default_rng(4)),
     "clock": lambda envs: envs.set_attr("_elapsed_steps", [0, 7, 3]),
@@ -205,6 +198,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize(
     ("env_id", "mode"),
@@ -259,6 +253,7 @@ def test_render(ball_file):
         each.close()
 
 
+@pytest.mark.exhaustive
 @MODES
 @pytest.mark.parametrize("change", [None, "mass", "own weights"])
 def test_snapshots_and_copies_continue_exactly(mode, change, tmp_path):
@@ -271,16 +266,8 @@ def test_snapshots_and_copies_continue_exactly(mode, change, tmp_path):
     gym.snapshot(envs).save(tmp_path / "batch")
     new = gym.make_vec("Ant-v5", 3, vector_kwargs={"autoreset_mode": mode, "num_threads": 1})
     gym.restore(new, gym.Snapshot.load(tmp_path / "batch"))
-    for twin in (new, copy.deepcopy(envs), pickle.loads(pickle.dumps(envs)), envs):
-        assert_same_from_here(twin, copy.deepcopy(sync), steps=6)
-
-
-def test_a_snapshot_of_another_size_is_refused():
-    envs, sync = make_both()
-    assert_same_run(envs, sync, steps=2)
-    with pytest.raises(gym.error.SnapshotError, match="num_envs"):
-        gym.restore(envs, gym.snapshot(gym.make_vec("Hopper-v5", 2)))
-    assert_same_from_here(envs, sync, steps=2)
+    for other in (new, copy.deepcopy(envs), pickle.loads(pickle.dumps(envs)), envs):
+        assert_same_from_here(other, copy.deepcopy(sync), steps=6)
 
 
 class Lazy(HopperEnv):

@@ -1,10 +1,11 @@
+import mujoco
 import pytest
 
 import gymcore as gym
 from gymcore.testing import Conformance
-from gymcore_mujoco import MujocoEnv
 
 
+@pytest.mark.exhaustive
 class TestConformance(Conformance):
     target = "gymcore-mujoco"
     kwargs = {"width": 32, "height": 24}
@@ -22,13 +23,13 @@ class TestConformance(Conformance):
     @pytest.fixture(autouse=True)
     def _draft_quality(self, monkeypatch):
         """Without a GPU, shadows and reflections would take longer than all the other tests."""
-        initialize = MujocoEnv._initialize_simulation
+        load = mujoco.MjModel.from_xml_path  # a patch of the env's class would make batches sync
 
-        def in_draft_quality(env):
-            model, data = initialize(env)
+        def in_draft_quality(path):
+            model = load(path)
             model.vis.quality.shadowsize = model.vis.quality.offsamples = 0
             model.vis.quality.numslices = model.vis.quality.numstacks = 6
             model.light_castshadow[:] = model.mat_reflectance[:] = 0
-            return model, data
+            return model
 
-        monkeypatch.setattr(MujocoEnv, "_initialize_simulation", in_draft_quality)
+        monkeypatch.setattr(mujoco.MjModel, "from_xml_path", in_draft_quality)

@@ -50,19 +50,19 @@ def test_a_wrapper_that_observes_through_a_view_continues():
 def test_a_view_anywhere_in_the_stack_shows_the_targets_engine(view, tmp_path):
     env, new = gym.make("Hopper-v5"), gym.make("Hopper-v5")
     robot = env.unwrapped
-    env.seen, robot.seen = view(robot), {"parts": [SimpleNamespace(seen=view(robot))]}
+    env.view, robot.view = view(robot), {"parts": [SimpleNamespace(view=view(robot))]}
     gym.snapshot(env).save(tmp_path / "saved")
     gym.restore(new, gym.Snapshot.load(tmp_path / "saved"))
-    assert_same_memory(new.seen, view(new.unwrapped))
-    assert_same_memory(new.unwrapped.seen["parts"][0].seen, view(new.unwrapped))
+    assert_same_memory(new.view, view(new.unwrapped))
+    assert_same_memory(new.unwrapped.view["parts"][0].view, view(new.unwrapped))
 
 
 @pytest.mark.parametrize("view", VIEWS.values(), ids=VIEWS)
 def test_an_envs_own_view_shows_the_engine_of_its_copy(view):
     env = HopperEnv()
-    env.seen = view(env)
-    twin = copy.deepcopy(env)
-    assert_same_memory(twin.seen, view(twin))
+    env.view = view(env)
+    other = copy.deepcopy(env)
+    assert_same_memory(other.view, view(other))
 
 
 @pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
@@ -83,7 +83,7 @@ def test_a_view_is_refused_where_the_engine_is_in_another_process():
     envs.pose = envs.unwrapped.get_attr("data")[0].qpos
     with (
         gym.make_vec("Hopper-v5", 1, "async") as workers,
-        pytest.raises(SnapshotError, match=r"VectorWrapper\.pose: .*data\.qpos.*out of reach"),
+        pytest.raises(SnapshotError, match=r"VectorWrapper\.pose: .*data\.qpos.*not expose"),
     ):
         gym.restore(gym.vector.VectorWrapper(workers), gym.snapshot(envs))
 

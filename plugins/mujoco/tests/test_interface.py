@@ -24,6 +24,56 @@ def run(script, **variables):
     return done.stdout + done.stderr
 
 
+def test_the_engines_renderer_can_have_the_envs_size_before_any_frame(ball_file):
+    script = f"""
+        import gymcore, mujoco
+        env = gymcore.make("Swimmer-v5", xml_file={str(ball_file)!r}, width=800, height=600)
+        env.reset(seed=0)
+        with mujoco.Renderer(env.unwrapped.model, 600, 800) as renderer:
+            renderer.update_scene(env.unwrapped.data, "above")
+            print(renderer.render()[-1, -1].any())
+    """
+    assert run(script, MUJOCO_GL="egl") == "True\n"
+
+
+def test_macos_lock_is_released_after_each_frame(ball_file):
+    """The engine's own CGL context, over a mock of Apple's library that draws with EGL."""
+    printed = run(
+        f"""
+        import ctypes, os, sys, threading
+        from concurrent.futures import ThreadPoolExecutor
+        from unittest.mock import MagicMock
+        import gymcore, mujoco.egl
+
+        lock, egl, EGL = threading.RLock(), mujoco.egl.GLContext(64, 64), mujoco.egl.EGL
+
+        def take(context):
+            assert lock.acquire(blocking=False), "this thread would hang"
+
+        def set_current(context):
+            if context is None:
+                EGL.eglReleaseThread()
+            else:
+                egl.make_current()
+
+        apple = sys.modules["mujoco.cgl.cgl"] = MagicMock(GLint=ctypes.c_int)
+        apple.CGLPixelFormatObj = apple.CGLContextObj = lambda: ctypes.c_void_p(1)
+        apple.CGLLockContext, apple.CGLUnlockContext = take, lambda context: lock.release()
+        apple.CGLSetCurrentContext = set_current
+        os.environ["MUJOCO_GL"] = "cgl"
+        kwargs = dict(xml_file={str(ball_file)!r}, width=16, height=16)
+        with gymcore.make("Swimmer-v5", render_mode="rgb_array", **kwargs) as env:
+            env.reset(seed=0)
+            frame = env.render()
+            with ThreadPoolExecutor(1) as other:
+                assert (other.submit(env.render).result() == frame).all()
+        print(frame.any(), apple.CGLCreateContext.call_count)
+        """,
+        MUJOCO_GL="egl",
+    )
+    assert printed == "True 1\n"
+
+
 def test_listing_imports_no_engine_and_making_no_gymnasium_and_all_is_quiet(tmp_path):
     printed = run("""
         import sys, gymcore
@@ -168,8 +218,8 @@ def test_a_weight_that_has_no_effect_says_so():
 
 
 def test_refused_calls_change_nothing():
-    env, twin = (gym.make("Hopper-v5").unwrapped for _ in range(2))
-    assert_same_run(env, twin, steps=2)
+    env, other = (gym.make("Hopper-v5").unwrapped for _ in range(2))
+    assert_same_run(env, other, steps=2)
     arrays = np.zeros(2), np.zeros((1, 3)), np.float32([0, 0, np.nan])
     for action in (*arrays, [0, 0], 0.0, [0, np.nan, 0], [[0, 0, 0]], "000", None, [0, [0], 0]):
         for call in (env.step, lambda ctrl: env.do_simulation(ctrl, 1)):
@@ -178,7 +228,7 @@ def test_refused_calls_change_nothing():
     for qvel in (np.zeros(5), np.full(6, np.nan), 0.0):
         with pytest.raises(InvalidValue, match=r"qvel.*expected"):
             env.set_state(np.ones(6), qvel)
-    assert_same_from_here(env, twin, steps=5)
+    assert_same_from_here(env, other, steps=5)
 
 
 def test_small_integers_do_not_wrap_around_in_the_cost():

@@ -6,6 +6,7 @@ from tests.support.contract import MODES
 from tests.vector.test_sharded import REPLACED, Here, sharded
 
 
+@pytest.mark.exhaustive
 @MODES
 @REPLACED
 @pytest.mark.parametrize("env", ["Hopper-v5", "Ant-v5", "Reacher-v5"])

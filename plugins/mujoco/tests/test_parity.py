@@ -52,10 +52,12 @@ def make_both(env_id, **kwargs):
     return [library.make(library.spec(env_id), **kwargs) for library in (gym, gymnasium)]
 
 
+@pytest.mark.exhaustive
 def test_default_episodes(env_id):
     assert_same_run(*make_both(env_id, max_episode_steps=70), steps=100, seed=3)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("share", [slice(None), slice(0, None, 2), slice(1, None, 2)], ids=str)
 def test_episodes_with_arguments_off_their_defaults(env_id, share):
     names = [name for name in named_arguments(reference_class(env_id)) if name not in UNCOMPARED]

@@ -19,6 +19,6 @@ def test_a_snapshot_of_a_model_from_another_file_is_refused(tmp_path):
 
 def test_a_view_inside_a_container_is_refused():
     env = gym.make("Hopper-v5").unwrapped
-    env.places = {"torso": env.get_body_com("torso")}
-    with pytest.raises(SnapshotError, match="places has a view"):
+    env.positions = {"torso": env.get_body_com("torso")}
+    with pytest.raises(SnapshotError, match="positions has a view"):
         copy.deepcopy(env)

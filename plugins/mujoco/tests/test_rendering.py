@@ -141,12 +141,12 @@ def test_the_window_shows_each_step(make_ball, monkeypatch):
             super().flip()
 
     monkeypatch.setattr(pygame, "Window", Watched)
-    with make_ball("human", camera_id=0) as env, make_ball(camera_id=0) as twin:
-        expected = [twin.render()]
+    with make_ball("human", camera_id=0) as env, make_ball(camera_id=0) as other:
+        expected = [other.render()]
         for _ in range(3):
-            for each in (env, twin):
+            for each in (env, other):
                 each.step([1, 2])
-            expected.append(twin.render())
+            expected.append(other.render())
     assert_same(shown, expected)
 
 

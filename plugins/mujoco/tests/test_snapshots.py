@@ -24,14 +24,14 @@ class Ball(MujocoEnv, gym.utils.EzPickle):
     def __init__(self, path, **kwargs):
         gym.utils.EzPickle.__init__(self, path, **kwargs)
         MujocoEnv.__init__(self, path, 3, gym.spaces.Box(-np.inf, np.inf, (6,), float), **kwargs)
-        self.place = self.get_body_com("ball")[::2]
+        self.position = self.get_body_com("ball")[::2]
 
     def reset_model(self):
         self.model.geom("ball").friction[0] = self.np_random.uniform(1, 2)
         self.model.opt.gravity[2] = self.np_random.uniform(-12, -8)
         self.set_state(self.init_qpos, self.np_random.normal(size=2))
         self.pushes = 0
-        return np.append(self.state_vector(), self.place)
+        return np.append(self.state_vector(), self.position)
 
     def step(self, action):
         force = np.zeros(6)
@@ -40,7 +40,13 @@ class Ball(MujocoEnv, gym.utils.EzPickle):
         info = {"force": force, "depths": self.data.contact.dist.copy(), "time": self.data.time}
         self.do_simulation(action, self.frame_skip)
         self.pushes += 1
-        return np.append(self.state_vector(), self.place), force[0], self.pushes > 20, False, info
+        return (
+            np.append(self.state_vector(), self.position),
+            force[0],
+            self.pushes > 20,
+            False,
+            info,
+        )
 
 
 def play(env, steps, seed=0):
@@ -72,8 +78,8 @@ def test_a_robot_of_ones_own(ball_file, tmp_path, steps):
     new = Ball(ball_file)
     for target in (new, used):
         gym.restore(target, gym.Snapshot.load(tmp_path / "ball"))
-    for twin in (new, used, copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
-        assert_same_from_here(twin, play(Ball(ball_file), steps), steps=25)
+    for other in (new, used, copy.deepcopy(env), pickle.loads(pickle.dumps(env))):
+        assert_same_from_here(other, play(Ball(ball_file), steps), steps=25)
 
 
 def test_changes_to_the_model_are_saved_and_undone():
@@ -122,12 +128,12 @@ def test_a_sleeping_model_is_refused(ball_file):
     ],
 )
 def test_damaged_state_never_reaches_the_engine(damage):
-    env, twin = (play(gym.make("Hopper-v5").unwrapped, 4) for _ in range(2))
+    env, other = (play(gym.make("Hopper-v5").unwrapped, 4) for _ in range(2))
     state = copy.deepcopy(play(gym.make("Hopper-v5").unwrapped, 9).get_snapshot_state())
     damage(state["engine"])
     with pytest.raises(SnapshotError):
         env.set_snapshot_state(state)
-    assert_same_from_here(env, twin, steps=5)
+    assert_same_from_here(env, other, steps=5)
 
 
 def test_the_sample_file_opens_and_continues():

@@ -181,8 +181,19 @@ class Actors(Hosts):
         try:  # This returns as soon as any actor has failed.
             return dict(zip(awaited.values(), ray.get([*awaited], timeout=timeout), strict=True))
         except ray.exceptions.RayError:
-            ready, _ = ray.wait([*awaited], num_returns=len(awaited), timeout=0)
-        answers = {}
+            return self._collect(awaited)
+
+    def receive_any(self, places: Collection[int], timeout: float | None) -> dict[int, Any]:
+        """Wait for the first answer, and return all that are in by then."""
+        if not self._is_connected:
+            return dict.fromkeys(places, WorkerError(_SHUT_DOWN))
+        awaited = {self._actors[place].answer: place for place in places}
+        self._ray.wait([*awaited], num_returns=1, timeout=timeout)
+        return self._collect(awaited)
+
+    def _collect(self, awaited: dict[Any, int]) -> dict[int, Any]:
+        ray, answers = self._ray, {}
+        ready, _ = ray.wait([*awaited], num_returns=len(awaited), timeout=0)
         for reference in ready:
             try:
                 answers[awaited[reference]] = ray.get(reference)

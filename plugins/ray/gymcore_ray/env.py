@@ -15,15 +15,32 @@ from gymcore_ray.actors import Actors
 
 
 class RayVectorEnv(ShardedVectorEnv[Any, Any]):
-    """`num_envs` envs of `spec`, each in `wrappers`, shared out among `num_workers` Ray actors.
+    """Divides its sub-environments among Ray actors.
 
-    Each actor reserves `resources`, such as `{"CPU": 2, "GPU": 0.5}`, or by default nothing.
-    `"auto"` workers are as many as the cluster has room for, or one for each of its CPUs.
-    Actors have a minute to start, and a cluster that is too small is refused at once. With
-    `start_timeout`, both are waited for that long. The other options are `AsyncVectorEnv`'s.
+    It uses the Ray that has been initialised. Otherwise it starts one, which stops when the last
+    such vector env is closed.
 
-    It uses the Ray that has been initialised. Otherwise it starts one, which the last batch to be
-    closed stops.
+    Args:
+        spec: The spec of a single env.
+        num_envs: The number of sub-environments.
+        wrappers: Wrappers for each sub-environment, as for `make_vec`.
+        num_workers: The number of actors. `"auto"` is as many as the cluster has room for, or one
+            for each of its CPUs.
+        resources: What each actor reserves, such as `{"CPU": 2, "GPU": 0.5}`. By default that is
+            nothing.
+        runtime_env: Ray's `runtime_env` for the actors.
+        start_timeout: The seconds to wait for resources and for the actors to start. By default
+            they have a minute, and a cluster that is too small is refused at once.
+        timeout: The most seconds that any call may take, or None for no limit.
+        on_failure: What happens when a worker dies or times out. `"raise"` raises `WorkerError`,
+            and `"restart"` replaces the worker.
+        max_restarts: The most workers to replace in all, or None for no limit.
+        autoreset_mode: When a sub-environment whose episode has ended is reset.
+        observation_mode: `"same"` if all observation spaces are equal, `"different"` if their
+            bounds differ, or a pair of the batched space and a single env's.
+        copy: Has no effect, as the returned arrays are always new.
+        batch_size: Turns on first-ready stepping, in which `recv` returns this many
+            sub-environments.
     """
 
     snapshot_skips = ("_actors",)
@@ -44,6 +61,7 @@ class RayVectorEnv(ShardedVectorEnv[Any, Any]):
         autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
         observation_mode: str | tuple[Space, Space] = "same",
         copy: bool = True,
+        batch_size: int | None = None,
     ) -> None:
         if not isinstance(spec, gymcore.EnvSpec):
             raise InvalidType(f"spec: expected an EnvSpec, found {spec!r}. make_vec takes ids")
@@ -68,6 +86,7 @@ class RayVectorEnv(ShardedVectorEnv[Any, Any]):
             autoreset_mode=autoreset_mode,
             observation_mode=observation_mode,
             copy=copy,
+            batch_size=batch_size,
         )
 
     @property

@@ -1,6 +1,9 @@
 """Starting and stopping Ray. `test_ray.py` runs this."""
 
 import os
+import signal
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -8,7 +11,8 @@ import ray
 
 import gymcore as gym
 from gymcore.error import WorkerError
-from plugins.ray.tests.inside import RAYS_WARNINGS, eventually, is_running, require_isolation
+from plugins.ray.tests.inside import RAYS_WARNINGS, eventually, is_running
+from tests.support import loopback
 from tests.support.site import Site
 
 pytestmark = RAYS_WARNINGS
@@ -16,7 +20,7 @@ pytestmark = RAYS_WARNINGS
 
 @pytest.fixture(autouse=True)
 def _isolated():
-    require_isolation()
+    loopback.require()
     yield
     ray.shutdown()
 
@@ -44,6 +48,34 @@ def test_it_starts_a_quiet_ray_which_the_last_batch_stops():
     second.close()
     assert not ray.is_initialized()
     eventually(lambda: not any(map(is_running, started)))
+
+
+def test_the_callers_sigterm_handler_outlasts_rays_start_and_end():
+    received = []
+    before = signal.signal(signal.SIGTERM, lambda number, _: received.append(number))
+    try:
+        with make() as envs:
+            signal.raise_signal(signal.SIGTERM)
+            assert envs.reset()[0].shape == (2, 4)  # as a job that saves its work would go on
+        signal.raise_signal(signal.SIGTERM)
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert received == [signal.SIGTERM] * 2
+
+
+def test_without_a_handler_sigterm_ends_the_program_and_its_ray():
+    script = (
+        "from plugins.ray.tests.on_its_own import *\n"
+        "envs = make()\n"
+        "print('pids', *children(), flush=True)\n"
+        "signal.pause()"
+    )
+    with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as program:
+        pids = next(line for line in program.stdout if line.startswith(b"pids")).split()[1:]
+        program.terminate()
+    assert program.returncode == -signal.SIGTERM
+    assert pids
+    eventually(lambda: not any(is_running(int(pid)) for pid in pids))
 
 
 def test_usage_reporting_is_turned_off_for_ray_alone(monkeypatch):

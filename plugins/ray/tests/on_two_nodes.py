@@ -14,9 +14,12 @@ from ray.cluster_utils import Cluster
 import gymcore as gym
 from gymcore.error import PluginError, ResetNeeded, WorkerError
 from gymcore_ray import RayVectorEnv
-from plugins.ray.tests.inside import RAYS_WARNINGS, eventually, is_running, require_isolation
+from plugins.ray.tests.inside import RAYS_WARNINGS, eventually, is_running
+from tests.support import loopback
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 from tests.support.contract import BackendContract
+from tests.support.first_ready import Player
+from tests.support.shaped import ORCHARD
 from tests.support.site import Site
 
 pytestmark = RAYS_WARNINGS
@@ -44,7 +47,7 @@ class TwoNodes:
 
 @pytest.fixture(scope="module")
 def _cluster():
-    require_isolation()
+    loopback.require()
     nodes = TwoNodes()
     ray.init(nodes.cluster.address)
     yield nodes
@@ -101,6 +104,12 @@ def test_by_default_actors_cover_the_cpus_reserve_nothing_and_run_compiled(nodes
         assert ray.available_resources()["CPU"] == 2
         assert_same_run(envs, gym.make_vec("CartPole-v1", 1000), 30)
     assert ray.is_initialized()
+
+
+def test_rewards_keep_their_shape():
+    with gym.make_vec(ORCHARD, 3, "ray", {"num_workers": 2}) as envs:
+        assert_same_run(envs, gym.make_vec(ORCHARD, 3, "sync"), 12)
+        assert envs.step(envs.action_space.sample())[1].shape == (3, 2, 3)
 
 
 def test_a_snapshot_passes_between_any_numbers_of_actors_and_to_sync():
@@ -212,9 +221,32 @@ def test_a_death_is_raised_while_another_actor_hangs_and_close_ends_both():
     os.kill(pids[1], signal.SIGKILL)
     with pytest.raises(WorkerError, match=rf"env 1 \(pid {pids[1]} on .*was lost"):
         envs.step_wait()
-    with pytest.warns(UserWarning, match="env 0 .*was killed"):
-        envs.close(timeout=0.2)
+    envs.close(timeout=0.2)  # as on "async", only an env that is slow to close gets a warning
     eventually(lambda: not is_running(pids[0]))
+
+
+def test_first_ready_episodes_are_those_of_the_single_envs():
+    limit, options = {"max_episode_steps": 5}, {"autoreset_mode": "SameStep"}
+    singles = [gym.make_vec("CartPole-v1", 1, "sync", options, **limit) for _ in range(5)]
+    with gym.make_vec("CartPole-v1", 5, "ray", options | {"batch_size": 2}, **limit) as envs:
+        player = Player(envs, singles)
+        player.reset(seed=0)
+        player.play(40)
+
+
+@pytest.mark.filterwarnings("ignore:.*being replaced")
+def test_first_ready_goes_on_while_an_actor_hangs_and_is_replaced():
+    options = {"batch_size": 1, "timeout": 2, "on_failure": "restart"}
+    with gym.make_vec(local_env(), 2, "ray", options) as envs:
+        first, _ = envs.reset(seed=0)
+        envs.send([2, 0], [0, 1])
+        others = 0
+        while (result := envs.recv())[4]["env_id"] == 1:
+            envs.send([0], [1])
+            others += 1
+        assert others > 1
+        assert_same(result[:4], (first[:1], [0.0], [False], [True]))
+        assert result[4]["worker_failed"].tolist() == [True]
 
 
 def kill_the_actor(envs, nodes):

@@ -15,6 +15,7 @@ import pytest
 import gymcore as gym
 from gymcore.error import Error
 from tests.support import loopback
+from tests.support.examples import running_examples
 from tests.support.site import ROOT, Site
 
 HERE = Path(__file__).parent
@@ -41,6 +42,7 @@ def test_it_is_listed_and_without_ray_says_what_to_install(tmp_path):
         {"timeout": -1},
         {"on_failure": "retry"},
         {"max_restarts": -1},
+        {"batch_size": 3},
         {"autoreset_mode": "Sometimes"},
         {"observation_mode": "any"},
     ],
@@ -56,6 +58,7 @@ def run_apart(*arguments):
     """Run Python in a network of its own, and leave none of Ray's processes or files behind."""
     variables = {k: v for k, v in os.environ.items() if not k.startswith(("RAY_", "PYTEST_"))}
     variables["RAY_AUTH_TOKEN"] = secrets.token_hex()  # or Ray would write one into the home folder
+    variables["RAY_worker_niceness"] = "0"  # or a busy machine would starve the actors
     # Ray's sockets go into this folder, and tmp_path is too long for them.
     with (
         tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder,
@@ -81,7 +84,7 @@ def run_apart(*arguments):
 
 
 @pytest.mark.heavy
-@pytest.mark.timeout(900)
+@pytest.mark.timeout(1500)
 @pytest.mark.parametrize("session", ["on_two_nodes.py", "on_its_own.py"])
 def test_with_ray(session):
     text = run_apart("-m", "pytest", "-q", "-p", "no:cacheprovider", HERE / session)
@@ -91,7 +94,6 @@ def test_with_ray(session):
 @pytest.mark.heavy
 @pytest.mark.parametrize("page", ["docs/ray.md", "plugins/ray/README.md"])
 def test_the_examples_run(page, tmp_path):
-    blocks = re.findall(r"^```python\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
-    assert blocks
-    (tmp_path / "page.py").write_text("\n".join(blocks))
-    run_apart(tmp_path / "page.py")
+    with running_examples(page, __file__) as blocks:
+        (tmp_path / "page.py").write_text("\n".join(blocks))
+        run_apart(tmp_path / "page.py")

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gymcore import logger
+from gymcore.core import RenderFrame
 from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.spaces import Discrete
 from gymcore_toy_text import checks
@@ -13,13 +14,15 @@ from gymcore_toy_text.tables import Starts, Table, Transitions
 
 # As pygame numbers them.
 _ARROWS = {"right": 1073741903, "left": 1073741904, "down": 1073741905, "up": 1073741906}
+#: Gymnasium's envs draw from their tables through this function of their own modules.
+SAMPLING_HOOKS = dict.fromkeys(("step", "reset"), ("categorical_sample",))
 
 
-def entry(place: int) -> StateView[Any]:
+def entry(index: int) -> StateView[Any]:
     """Show one entry of the state."""
     return StateView(
-        lambda state: state[place],
-        lambda state, value: (*state[:place], value, *state[place + 1 :]),
+        lambda state: state[index],
+        lambda state, value: (*state[:index], value, *state[index + 1 :]),
     )
 
 
@@ -65,6 +68,21 @@ class TableEnv(DynamicsEnv[int, int]):
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
         """Map keys to actions, for `gymcore.utils.play`."""
         return {(_ARROWS.get(key) or ord(key),): action for action, key in enumerate(self._keys)}
+
+    def draw(self, mode: str) -> RenderFrame:
+        """Return the present state as text or as a picture."""
+        frame: RenderFrame = self._render_text() if mode == "ansi" else self._render_gui(mode)
+        return frame
+
+    # Gymnasium's names, which subclasses override and call.
+    def _render_text(self) -> str:
+        raise NotImplementedError
+
+    def _render_gui(self, mode: str) -> Any:
+        return DynamicsEnv.render(self) if mode == self.render_mode == "human" else self._picture()
+
+    def _picture(self) -> RenderFrame:
+        raise NotImplementedError
 
     @property
     def P(self) -> Table:

@@ -10,6 +10,7 @@ from gymcore.core import RenderFrame
 from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.error import InvalidValue
 from gymcore.spaces import Discrete, Tuple
+from gymcore.utils.arguments import mismatch
 from gymcore_toy_text import checks
 from gymcore_toy_text.drawing import text
 from gymcore_toy_text.rules import blackjack as rules
@@ -27,7 +28,7 @@ def _hand_of(cards: Any, name: str = "hand", fewest: int = 0) -> Hand:
     is_list = isinstance(cards, list | tuple) or (isinstance(cards, np.ndarray) and cards.ndim)
     if not (is_list and fewest <= len(cards) <= rules.MOST_CARDS):
         expected = f"a list of {fewest} to {rules.MOST_CARDS} cards"
-        raise InvalidValue(checks.mismatch(name, expected, cards))
+        raise InvalidValue(mismatch(name, expected, cards))
     values = (checks.integer(f"a card of {name}", card, ACE, TEN) for card in cards)
     return functools.reduce(rules.with_card, values, rules.NO_CARDS)
 
@@ -87,25 +88,32 @@ def _with_rank(state: State, name: Any) -> State:
     alike = {label: rank for rank, label in _RANKS.items() if min(rank, TEN) == min(shown, TEN)}
     if str(name) not in alike:
         expected = f"one of {list(alike)}, to agree with dealer[0]"
-        raise InvalidValue(checks.mismatch("dealer_top_card_value_str", expected, name))
+        raise InvalidValue(mismatch("dealer_top_card_value_str", expected, name))
     return player, dealer, alike[str(name)], suit
 
 
 def _with_suit(state: State, name: Any) -> State:
     if str(name) not in _SUITS:
-        raise InvalidValue(checks.mismatch("dealer_top_card_suit", "C, D, H or S", name))
+        raise InvalidValue(mismatch("dealer_top_card_suit", "C, D, H or S", name))
     return *state[:3], _SUITS.index(str(name))
 
 
 class BlackjackEnv(DynamicsEnv[tuple[int, int, int], int]):
     """Get nearer to 21 than the dealer without going over: 1 for a win, -1 for a loss.
 
-    With `natural`, a win with just an ace and a ten earns 1.5. With `sab`, which overrides that,
-    such a hand earns 1 and beats any other 21, as in Sutton and Barto's book.
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        natural: Whether a win with just an ace and a ten has a reward of 1.5.
+        sab: Whether such a hand has a reward of 1 and beats any other 21, as in Sutton and Barto's
+            book. It overrides `natural`.
     """
 
     dynamics = rules.DYNAMICS
     metadata = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 4}
+    unused_hooks = {
+        "step": ("cmp", "draw_card", "is_bust", "is_natural", "score", "sum_hand", "usable_ace"),
+        "reset": ("draw_card", "draw_hand"),
+    }
     player = StateView(lambda state: rules.cards_in(state[0]), _with_player)
     dealer = StateView(lambda state: rules.cards_in(state[1]), _with_dealer)
     dealer_top_card_value_str = StateView(lambda state: _RANKS[state[2]], _with_rank)

@@ -1,18 +1,17 @@
-"""Checks on arguments, whose errors say what was expected and what was found."""
+"""The core's argument checks, raising `InvalidValue` for a value of the wrong type too."""
 
 import contextlib
+import functools
 import operator
-import reprlib
 from typing import Any
 
 import numpy as np
 
 from gymcore.error import InvalidProbability, InvalidValue
+from gymcore.utils.arguments import require_bool, require_integer, require_number
 
-
-def mismatch(name: str, expected: str, value: Any) -> str:
-    """Return the message for a bad value."""
-    return f"{name}: expected {expected}, found {reprlib.repr(value)}"
+flag = functools.partial(require_bool, error=InvalidValue)
+probability = functools.partial(require_number, low=0, high=1, error=InvalidProbability)
 
 
 def is_number(value: Any) -> bool:
@@ -20,23 +19,8 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float | np.integer | np.floating) and bool(value == value)
 
 
-def probability(name: str, value: Any) -> float:
-    """Return `value` as a float, if it is a number from 0 to 1."""
-    if not (is_number(value) and 0 <= value <= 1):
-        raise InvalidProbability(mismatch(name, "a probability from 0 to 1", value))
-    return float(value)
-
-
-def flag(name: str, value: Any) -> bool:
-    """Return `value` as a bool. Text is refused, because "False" would count as true."""
-    if not (isinstance(value, int | np.integer | np.bool_) and value in (0, 1)):
-        raise InvalidValue(mismatch(name, "True or False", value))
-    return bool(value)
-
-
 def integer(name: str, value: Any, low: int, high: int) -> int:
-    """Return `value` as an int, if it is an integer from `low` to `high`."""
+    """Return `value` as an int from `low` to `high`. An array or tensor of one will do."""
     with contextlib.suppress(TypeError):
-        if low <= (number := operator.index(value)) <= high:
-            return number
-    raise InvalidValue(mismatch(name, f"an integer from {low} to {high}", value))
+        value = int(operator.index(value))
+    return require_integer(name, value, low, high, error=InvalidValue)

@@ -1,10 +1,12 @@
 """CliffWalking-v0, CliffWalking-v1 and CliffWalkingSlippery-v1."""
 
+from typing import Any
+
 import numpy as np
 
 from gymcore.core import RenderFrame
 from gymcore_toy_text import checks, grid
-from gymcore_toy_text.base import BuiltIntoP, TableEnv
+from gymcore_toy_text.base import SAMPLING_HOOKS, BuiltIntoP, TableEnv
 from gymcore_toy_text.drawing import text
 from gymcore_toy_text.tables import Outcome
 from gymcore_toy_text.utils import categorical_sample as categorical_sample
@@ -17,12 +19,16 @@ POSITION_MAPPING = {UP: [-1, 0], RIGHT: [0, 1], DOWN: [1, 0], LEFT: [0, -1]}
 class CliffWalkingEnv(TableEnv):
     """Walk along a cliff to the far corner, after Sutton and Barto's Example 6.6.
 
-    A step costs 1. A fall costs 100 and leads back to the start, in the same episode. If
-    `is_slippery`, a step is as likely to go to either side as ahead.
+    A step costs 1. A fall costs 100 and leads back to the start, in the same episode.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        is_slippery: Whether a step is as likely to go to either side as ahead.
     """
 
     _keys = ("up", "right", "down", "left")
     is_slippery = BuiltIntoP()
+    unused_hooks = SAMPLING_HOOKS
     shape = 4, 12
     start_state_index = 36
     cell_size = 64, 64
@@ -32,14 +38,25 @@ class CliffWalkingEnv(TableEnv):
         self._cliff = np.zeros(self.shape, bool)
         self._cliff[-1, 1:-1] = True
         self.window_size = self.shape[1] * self.cell_size[0], self.shape[0] * self.cell_size[1]
-        squares = range(self._cliff.size)
-        table = {s: {a: self._outcomes(s, a) for a in POSITION_MAPPING} for s in squares}
-        super().__init__(render_mode, table, np.equal(squares, self.start_state_index))
+        self.nS, self.nA = self._cliff.size, len(POSITION_MAPPING)
+        table = {
+            square: {move: self._calculate_transition_prob(cell, move) for move in POSITION_MAPPING}
+            for square, cell in enumerate(np.ndindex(self.shape))
+        }
+        super().__init__(render_mode, table, np.arange(self.nS) == self.start_state_index)
 
-    def _outcomes(self, square: int, action: int) -> list[Outcome]:
-        directions = grid.with_slips(action) if self._is_slippery else (action,)
-        chance, goal = 1 / len(directions), self._cliff.size - 1
-        targets = (grid.neighbour(square, POSITION_MAPPING[way], self.shape) for way in directions)
+    # These two have Gymnasium's names and arguments, since subclasses override them.
+    def _limit_coordinates(self, coord: Any) -> Any:
+        """Move a row and a column that are off the grid to its edge, in place."""
+        coord[:] = [min(max(at, 0), size - 1) for at, size in zip(coord, self.shape, strict=True)]
+        return coord
+
+    def _calculate_transition_prob(self, current: Any, move: int) -> list[Outcome]:
+        """Return the outcomes of an action at a row and a column."""
+        ways = grid.with_slips(move) if self._is_slippery else (move,)
+        cells = (self._limit_coordinates(np.add(current, POSITION_MAPPING[way])) for way in ways)
+        targets = (int(row) * self.shape[1] + int(column) for row, column in cells)
+        chance, goal = 1 / len(ways), self._cliff.size - 1
         return [
             (chance, self.start_state_index, -100, False)
             if self._cliff.flat[target]
@@ -47,17 +64,19 @@ class CliffWalkingEnv(TableEnv):
             for target in targets
         ]
 
-    def draw(self, mode: str) -> RenderFrame:
-        """Return the cliff as text or as a picture."""
+    def _rows(self) -> Any:
         letters = np.where(self._cliff, b"C", b"o")
         letters[-1, -1] = b"T"
-        rows, square = text.rows_of(letters), self.full_state[0]
-        if mode == "ansi":
-            return text.cliff(rows, square)
+        return text.rows_of(letters)
+
+    def _render_text(self) -> str:
+        return text.cliff(self._rows(), self.full_state[0])
+
+    def _picture(self) -> RenderFrame:
         from gymcore_toy_text.drawing.cliffwalking import draw
 
-        gaze = POSITION_MAPPING.get(self.lastaction, [0, 0])
-        return draw(rows, self.start_state_index, square, gaze, self.window_size)
+        square, gaze = self.full_state[0], POSITION_MAPPING.get(self.lastaction, [0, 0])
+        return draw(self._rows(), self.start_state_index, square, gaze, self.window_size)
 
 
 class CliffWalkingV0Env(CliffWalkingEnv):

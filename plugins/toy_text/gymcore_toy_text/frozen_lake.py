@@ -1,14 +1,17 @@
 """FrozenLake-v1 and FrozenLake8x8-v1."""
 
-from collections.abc import Sequence
+import contextlib
+import gc
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from gymcore.core import RenderFrame
 from gymcore.error import InvalidValue
+from gymcore.utils.arguments import mismatch
 from gymcore_toy_text import checks, grid
-from gymcore_toy_text.base import BuiltIntoP, TableEnv
+from gymcore_toy_text.base import SAMPLING_HOOKS, BuiltIntoP, TableEnv
 from gymcore_toy_text.drawing import text
 from gymcore_toy_text.maps import generate_random_map as generate_random_map
 from gymcore_toy_text.maps import is_valid as is_valid
@@ -32,13 +35,21 @@ MAPS = {
 class FrozenLakeEnv(TableEnv):
     """Walk over ice to the goal. The goal and the holes both end the episode.
 
-    The map is `desc`, or else `MAPS[map_name]`, or a random one if both are None. On slippery ice
-    a step goes as meant with probability `success_rate`, and otherwise to either side.
-    `reward_schedule` has the rewards for arriving at the goal, in a hole and on ice.
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        desc: The map, as rows of the letters S (start), F (frozen), H (hole) and G (goal).
+        map_name: The key in `MAPS` of the map to use without `desc`, or None for a random map.
+        is_slippery: Whether a step can go to either side.
+        success_rate: The chance that a step on slippery ice goes as meant.
+        reward_schedule: The rewards for arriving at the goal, in a hole and on ice.
+
+    Raises:
+        InvalidValue: The map is ragged, has an unknown letter or has no start.
     """
 
     _keys = ("left", "down", "right", "up")
     is_slippery, success_rate, reward_schedule = BuiltIntoP(), BuiltIntoP(), BuiltIntoP()
+    unused_hooks = {**SAMPLING_HOOKS, "_render_gui": ("_center_small_rect",)}
 
     def __init__(
         self,
@@ -57,38 +68,54 @@ class FrozenLakeEnv(TableEnv):
         self.reward_range = min(self._reward_schedule), max(self._reward_schedule)
         self.window_size = 64 * min(self.ncol, 8), 64 * min(self.nrow, 8)
         self.cell_size = self.window_size[0] // self.ncol, self.window_size[1] // self.nrow
-        super().__init__(render_mode, self._tabulate(), self.desc == b"S")
+        with _without_garbage_collection():
+            table = self._tabulate()
+        super().__init__(render_mode, table, self.desc == b"S")
 
     def _tabulate(self) -> Table:
         tiles = self.desc.tobytes().decode()
         rewards = dict(zip("GHFS", (*self._reward_schedule, self._reward_schedule[2]), strict=True))
         slip = (1.0 - self._success_rate) / 2.0
-        chances = slip, self._success_rate, slip
+        # Each outcome is built once, as a batch builds several envs and a lake may be large.
+        meant, slipped = (
+            [(chance, square, rewards[tile], tile in "GH") for square, tile in enumerate(tiles)]
+            for chance in (self._success_rate if self._is_slippery else 1.0, slip)
+        )
+        ways = list(map(grid.with_slips, _OFFSETS))
 
-        def arrival(square: int, direction: int, chance: float) -> Outcome:
-            target = grid.neighbour(square, _OFFSETS[direction], self.desc.shape)
-            return chance, target, rewards[tiles[target]], tiles[target] in "GH"
-
-        def outcomes(square: int, action: int) -> list[Outcome]:
+        def outcomes(square: int, to: list[int]) -> dict[int, list[Outcome]]:
             if tiles[square] in "GH":
-                return [(1.0, square, 0, True)]
+                return {action: [(1.0, square, 0, True)] for action in _OFFSETS}
             if not self._is_slippery:
-                return [arrival(square, action, 1.0)]
-            return [
-                arrival(square, *way) for way in zip(grid.with_slips(action), chances, strict=True)
-            ]
+                return {action: [meant[to[action]]] for action in _OFFSETS}
+            return {
+                action: [slipped[to[left]], meant[to[action]], slipped[to[right]]]
+                for left, action, right in ways
+            }
 
-        return {s: {a: outcomes(s, a) for a in _OFFSETS} for s in range(len(tiles))}
+        moves = grid.neighbours(_OFFSETS.values(), self.desc.shape)
+        return {square: outcomes(square, to) for square, to in enumerate(moves)}
 
-    def draw(self, mode: str) -> RenderFrame:
-        """Return the lake as text or as a picture."""
-        rows, square = text.rows_of(self.desc), self.full_state[0]
-        if mode == "ansi":
-            return text.lake(rows, square, self.lastaction)
+    def _render_text(self) -> str:
+        return text.lake(text.rows_of(self.desc), self.full_state[0], self.lastaction)
+
+    def _picture(self) -> RenderFrame:
         from gymcore_toy_text.drawing.frozen_lake import draw
 
         gaze = _OFFSETS.get(self.lastaction, (0, 0))
-        return draw(rows, square, gaze, self.window_size)
+        return draw(text.rows_of(self.desc), self.full_state[0], gaze, self.window_size)
+
+
+@contextlib.contextmanager
+def _without_garbage_collection() -> Iterator[None]:
+    # A large table is many new lists. They set off collections that take 3/4 of the time.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _named_map(name: Any) -> list[str]:
@@ -96,7 +123,7 @@ def _named_map(name: Any) -> list[str]:
         return generate_random_map()
     if not (isinstance(name, str) and name in MAPS):
         expected = f"one of {[*MAPS, None]} (a map of your own goes in desc)"
-        raise InvalidValue(checks.mismatch("map_name", expected, name))
+        raise InvalidValue(mismatch("map_name", expected, name))
     return MAPS[name]
 
 
@@ -105,5 +132,5 @@ def _read_rewards(schedule: Any) -> tuple[float, ...]:
     is_triple = isinstance(rewards, list | tuple) and len(rewards) == 3
     if not (is_triple and all(map(checks.is_number, rewards))):
         expected = "three numbers, for the goal, a hole and ice"
-        raise InvalidValue(checks.mismatch("reward_schedule", expected, schedule))
+        raise InvalidValue(mismatch("reward_schedule", expected, schedule))
     return tuple(rewards)

@@ -8,6 +8,7 @@ import numpy as np
 
 from gymcore.error import InvalidType, InvalidValue
 from gymcore.utils import seeding
+from gymcore.utils.arguments import mismatch
 from gymcore_toy_text import checks
 
 _LETTERS = frozenset("SFHGsfhg")
@@ -21,20 +22,20 @@ def read_map(desc: Any) -> np.ndarray:
     lines = _text(desc, separators=("\n", "")).replace("\ufeff", "").splitlines()
     rows = [row for line in lines if (row := "".join(line.split()))]
     if not rows:
-        raise InvalidValue(checks.mismatch("desc", "at least one row of tiles", desc))
+        raise InvalidValue(mismatch("desc", "at least one row of tiles", desc))
     for number, row in enumerate(rows, start=1):
         for column, letter in enumerate(row, start=1):
             if letter not in _LETTERS:
                 name = f"desc, row {number}, column {column}"
-                raise InvalidValue(checks.mismatch(name, "S, F, H or G", letter))
+                raise InvalidValue(mismatch(name, "S, F, H or G", letter))
     width = Counter(map(len, rows)).most_common(1)[0][0]
     for number, row in enumerate(rows, start=1):
         if len(row) != width:
             expected = f"{width} tiles, like the other rows"
-            raise InvalidValue(checks.mismatch(f"desc, row {number}", expected, row))
+            raise InvalidValue(mismatch(f"desc, row {number}", expected, row))
     letters = np.array([list(row.upper()) for row in rows], "S1")
     if b"S" not in letters:
-        raise InvalidValue(checks.mismatch(f"desc, rows 1 to {len(rows)}", "a start, S", rows))
+        raise InvalidValue(mismatch(f"desc, rows 1 to {len(rows)}", "a start, S", rows))
     return letters
 
 
@@ -47,7 +48,7 @@ def _text(part: Any, separators: tuple[str, ...]) -> str:
     if isinstance(part, str):
         return part
     if not separators or not isinstance(part, Iterable) or isinstance(part, Mapping | Set):
-        raise InvalidType(checks.mismatch("desc", 'rows of letters, like ["SF", "HG"]', part))
+        raise InvalidType(mismatch("desc", 'rows of letters, like ["SF", "HG"]', part))
     return separators[0].join(_text(each, separators[1:]) for each in part)
 
 
@@ -68,9 +69,15 @@ def is_valid(board: Sequence[Sequence[str]], max_size: int) -> bool:
 
 
 def generate_random_map(size: int = 8, p: float = 0.8, seed: int | None = None) -> list[str]:
-    """Draw square maps, each tile frozen with probability `p`, until one can be crossed.
+    """Return the rows of a random square map, in which the goal can be reached.
 
-    If `p` is so low that none turns up in a few seconds' worth of draws, raise `InvalidValue`.
+    Args:
+        size: The length of a side.
+        p: The chance that a tile is frozen, and not a hole.
+        seed: The seed, or None for a random one.
+
+    Raises:
+        InvalidValue: `p` is so low that a few seconds' worth of draws gives no such map.
     """
     size = checks.integer("size", size, 2, _LARGEST_SIDE)
     p = checks.probability("p", min(p, 1) if checks.is_number(p) else p)

@@ -5,12 +5,14 @@ there is no copy to go stale. A compiled batch takes its arrays from their `__ar
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
 from gymcore.error import DynamicsError, InvalidProbability, InvalidType, InvalidValue
+from gymcore.utils.arguments import mismatch
 from gymcore_toy_text import checks
 from gymcore_toy_text.rules.table import CHANCES, TOLERANCE
 
@@ -41,9 +43,12 @@ class _Live:
             raise DynamicsError(f"the table cannot be compiled: {cause}") from cause
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and (
-            self.source is other.source or np.array_equal(np.asarray(self), np.asarray(other))
-        )
+        if not isinstance(other, type(self)):
+            return False
+        with suppress(ValueError):  # which arrays raise
+            if self.source is other.source or (self.source == other.source) is True:
+                return True
+        return np.array_equal(np.asarray(self), np.asarray(other))
 
 
 class Transitions(_Live):
@@ -52,7 +57,7 @@ class Transitions(_Live):
     def __init__(self, source: Any) -> None:
         if not isinstance(source, _CONTAINERS):
             expected = "a dict with a list of outcomes at P[state][action]"
-            raise InvalidType(checks.mismatch("P", expected, source))
+            raise InvalidType(mismatch("P", expected, source))
         self.source = source
 
     @classmethod
@@ -79,11 +84,15 @@ class Transitions(_Live):
         states = [self[state] for state in range(len(self.source))]
         actions = max((len(row) for row in states if isinstance(row, _CONTAINERS)), default=0)
         if not actions:
-            raise InvalidValue(checks.mismatch("P", "actions for each state", self.source))
+            raise InvalidValue(mismatch("P", "actions for each state", self.source))
+        with suppress(LookupError, TypeError, ValueError):
+            array = _padded([row[action] for row in states for action in range(actions)])
+            if _is_sound(array, len(states)):
+                return array.reshape(len(states), actions, -1, 4)
+        # Far slower, but it names a fault, and reads any type of number.
         lists = [self._checked(s, a) for s in range(len(states)) for a in range(actions)]
-        most = max(map(len, lists))
-        padded = [[*outcomes, *[_PADDING] * (most - len(outcomes))] for outcomes in lists]
-        return np.array(padded, float).reshape(len(states), actions, most, 4)
+        plain = [[tuple(map(float, outcome)) for outcome in outcomes] for outcomes in lists]
+        return _padded(plain).reshape(len(states), actions, -1, 4)
 
     def _checked(self, state: int, action: int) -> list[Outcome]:
         name = f"P[{state}][{action}]"
@@ -95,11 +104,32 @@ class Transitions(_Live):
             ) from cause
         total = sum(checks.probability(name, outcome[0]) for outcome in outcomes)
         if abs(total - 1) > TOLERANCE:
-            raise InvalidProbability(checks.mismatch(name, "probabilities adding up to 1", total))
+            raise InvalidProbability(mismatch(name, "probabilities adding up to 1", total))
         for _, target, _, _ in outcomes:
             if target not in range(len(self.source)):
-                raise InvalidValue(checks.mismatch(name, "a next state that is in P", target))
+                raise InvalidValue(mismatch(name, "a next state that is in P", target))
         return outcomes
+
+
+def _padded(lists: list[Any]) -> np.ndarray:
+    """Return lists of outcomes as one array, or raise if they hold anything but numbers."""
+    counts = np.array([len(outcomes) for outcomes in lists])
+    rows = np.array([outcome for outcomes in lists for outcome in outcomes])
+    rows = rows.astype(float, casting="safe").reshape(counts.sum(), 4)
+    if (rows[:, 1] < 0).any():
+        raise ValueError("a next state is negative, as only padding may be")
+    array = np.full((len(lists), counts.max(), 4), _PADDING)
+    array[np.arange(counts.max()) < counts[:, None]] = rows
+    return array
+
+
+def _is_sound(array: np.ndarray, states: int) -> bool:
+    chances, targets, _, ends = np.moveaxis(array, -1, 0)
+    return bool(
+        np.all((chances >= 0) & (chances <= 1) & (targets < states) & (targets == targets.round()))
+        and np.all(abs(chances.sum(1) - 1) <= TOLERANCE)
+        and np.isin(ends, (0, 1)).all()
+    )
 
 
 class Starts(_Live):
@@ -107,7 +137,7 @@ class Starts(_Live):
 
     def __init__(self, source: Any) -> None:
         if not isinstance(source, list | tuple | np.ndarray):
-            raise InvalidType(checks.mismatch("initial_state_distrib", "an array", source))
+            raise InvalidType(mismatch("initial_state_distrib", "an array", source))
         self.source = source
         self._seen: bytes | None = None
         self._rows: list[list[float]] = []
@@ -129,5 +159,5 @@ class Starts(_Live):
         is_row = chances.ndim == 1 and chances.dtype.kind in "biuf"
         if not (is_row and np.all(chances >= 0) and abs(chances.sum() - 1) <= TOLERANCE):
             expected = "a probability for each state, adding up to 1"
-            raise InvalidProbability(checks.mismatch("initial_state_distrib", expected, chances))
+            raise InvalidProbability(mismatch("initial_state_distrib", expected, chances))
         return np.array([chances, chances.cumsum()], float)

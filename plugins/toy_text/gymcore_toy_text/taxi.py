@@ -1,18 +1,30 @@
 """Taxi-v3 and Taxi-v4."""
 
+import functools
+import itertools
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from gymcore import logger
 from gymcore.core import RenderFrame
 from gymcore.error import InvalidType
 from gymcore_toy_text import checks, grid
-from gymcore_toy_text.base import BuiltIntoP, TableEnv, entry
+from gymcore_toy_text.base import SAMPLING_HOOKS, BuiltIntoP, TableEnv, entry
 from gymcore_toy_text.drawing import text
 from gymcore_toy_text.rules import taxi as rules
-from gymcore_toy_text.rules.taxi import ABOARD, EAST, NORTH, PICKUP, SIDE, SOUTH, STANDS, WEST
-from gymcore_toy_text.tables import Outcome
+from gymcore_toy_text.rules.taxi import (
+    ABOARD,
+    DROPOFF,
+    EAST,
+    NORTH,
+    PICKUP,
+    SIDE,
+    SOUTH,
+    STANDS,
+    WEST,
+)
 from gymcore_toy_text.utils import categorical_sample as categorical_sample
 
 #: The town. The taxi can cross a colon, but not a bar.
@@ -37,9 +49,14 @@ _STEP, _MISTAKE, _FARE = -1, -10, 20
 class TaxiEnv(TableEnv):
     """Fetch a passenger from one of four stands, and drive them to another.
 
-    A step costs 1, a pickup or drop-off in the wrong place costs 10, and delivery earns 20. If
-    `is_rainy`, a move goes as meant with `rainy_probability`, and otherwise to either side. A
-    `fickle_passenger` names a new destination once under way, with `fickle_probability`.
+    A step costs 1, a pickup or drop-off in the wrong place costs 10, and a delivery earns 20.
+
+    Args:
+        render_mode: One of `metadata["render_modes"]`, or None.
+        is_rainy: Whether a move can go to either side.
+        fickle_passenger: Whether the passenger can name a new destination once under way.
+        rainy_probability: The chance that a move in the rain goes as meant.
+        fickle_probability: The chance that a fickle passenger changes the destination.
     """
 
     _keys = ("down", "up", "right", "left", "p", "d")
@@ -47,6 +64,11 @@ class TaxiEnv(TableEnv):
     lane_methods = (*TableEnv.lane_methods, "encode", "decode", "action_mask")
     is_rainy, rainy_probability = BuiltIntoP(), BuiltIntoP()
     fickle_step, taxi_orientation = entry(3), entry(4)
+    unused_hooks = {
+        **SAMPLING_HOOKS,
+        "__init__": ("action_mask",),
+        "_render_gui": ("get_surf_loc",),
+    }
     max_row = max_col = SIDE - 1
     window_size = WINDOW_SIZE
 
@@ -63,19 +85,34 @@ class TaxiEnv(TableEnv):
         self.desc = np.array([list(row) for row in MAP], "S1")
         self.locs = [(0, 0), (0, 4), (4, 0), (4, 3)]
         self.locs_colors = [(255, 0, 0), (0, 255, 0), (255, 255, 0), (0, 0, 255)]
-        states = range(rules.STATES)
-        trips = (rules.decode(state)[2:] for state in states)
+        states, starts = range(rules.STATES), np.zeros(rules.STATES)
+        situations = list(map(rules.decode, states))
+        numbers = [self.encode(*situation) for situation in situations]
+        for state, (_, _, passenger, destination) in zip(numbers, situations, strict=True):
+            starts[state] += passenger not in (ABOARD, destination)
         super().__init__(
             render_mode,
-            {state: {a: self._outcomes(state, a) for a in _ACTIONS} for state in states},
-            np.array([passenger not in (ABOARD, destination) for passenger, destination in trips]),
+            {state: {action: [] for action in _ACTIONS} for state in states},
+            starts,
             fickle_passenger=fickle_passenger,
             fickle_probability=checks.probability("fickle_probability", fickle_probability),
         )
+        if fickle_passenger and numbers != list(states):
+            logger.warn(f"a fickle passenger does not follow {type(self).__name__}.encode")
+        build = self._build_rainy_transitions if self._is_rainy else self._build_dry_transitions
+        for situation, action in itertools.product(situations, _ACTIONS):
+            build(*situation, action)
         self.masks = np.array([self.action_mask(state) for state in states])
 
     def encode(self, taxi_row: int, taxi_col: int, pass_loc: int, dest_idx: int) -> int:
-        """Return the state in which the taxi, the passenger and the destination are as given."""
+        """Return the state in which the taxi, the passenger and the destination are as given.
+
+        Args:
+            taxi_row: The taxi's row, from 0 to 4.
+            taxi_col: Its column, from 0 to 4.
+            pass_loc: The passenger's stand, from 0 to 3, or 4 for in the taxi.
+            dest_idx: The destination's stand, from 0 to 3.
+        """
         return rules.encode(
             _checked("taxi_row", taxi_row, SIDE),
             _checked("taxi_col", taxi_col, SIDE),
@@ -84,52 +121,105 @@ class TaxiEnv(TableEnv):
         )
 
     def decode(self, i: int) -> tuple[int, int, int, int]:
-        """Return the taxi's row and column, the passenger's place, and the destination."""
+        """Return the taxi's row and column, the passenger's location, and the destination.
+
+        Args:
+            i: The state, which is also the observation.
+        """
         return rules.decode(checks.integer("state", i, 0, rules.STATES - 1))
 
     def action_mask(self, state: int) -> NDArray[np.int8]:
-        """Return 1 for each action that would change `state`, and 0 for the others."""
-        state = checks.integer("state", state, 0, rules.STATES - 1)
-        return np.array([self._result(state, action)[0] != state for action in _ACTIONS], np.int8)
+        """Return 1 for each action that would change `state`, and 0 for the others.
 
-    def _result(self, state: int, action: int) -> tuple[int, int, bool]:
-        """Return the next state, the reward and whether that is the end, on a dry road."""
-        row, column, passenger, destination = rules.decode(state)
-        if action in _OFFSETS:
-            offset = _OFFSETS[action]
-            if not offset[1] or self.desc[row + 1, 2 * column + 1 + offset[1]] == b":":
-                square = grid.neighbour(row * SIDE + column, offset, (SIDE, SIDE))
-                row, column = divmod(square, SIDE)
-            return rules.encode(row, column, passenger, destination), _STEP, False
-        stand = self.locs.index((row, column)) if (row, column) in self.locs else None
-        if stand is None or passenger != (stand if action == PICKUP else ABOARD):
-            return state, _MISTAKE, False
-        passenger = ABOARD if action == PICKUP else stand
-        arrived = passenger == destination
-        reward = _FARE if arrived else _STEP
-        return rules.encode(row, column, passenger, destination), reward, arrived
+        Args:
+            state: The state, which is also the observation.
+        """
+        row, column, passenger, _ = self.decode(state)
+        cell = row, column
+        moves = [self._ahead(*cell, offset) != cell for offset in _OFFSETS.values()]
+        is_waiting_here = passenger != ABOARD and self.locs[passenger] == cell
+        return np.array(
+            [*moves, is_waiting_here, passenger == ABOARD and cell in self.locs], np.int8
+        )
 
-    def _outcomes(self, state: int, action: int) -> list[Outcome]:
-        meant = self._result(state, action)
-        if not (self._is_rainy and action in _SKIDS):
-            return [(1.0, *meant)]
-        # A taxi that is up against a wall does not skid.
-        skids = [meant if meant[0] == state else self._result(state, way) for way in _SKIDS[action]]
-        chance = self._rainy_probability
-        return [(chance, *meant), *(((1.0 - chance) / 2.0, *skid) for skid in skids)]
+    def _ahead(self, row: int, column: int, offset: grid.Offset) -> tuple[int, int]:
+        """Return the row and the column that a move leads to, on a dry road."""
+        if offset[1] and self.desc[row + 1, 2 * column + 1 + offset[1]] != b":":
+            return row, column
+        return min(max(row + offset[0], 0), SIDE - 1), min(max(column + offset[1], 0), SIDE - 1)
 
-    def draw(self, mode: str) -> RenderFrame:
-        """Return the town as text or as a picture."""
+    # From here to `_build_rainy_transitions`, names and arguments are Gymnasium's, since
+    # subclasses override them. They run once, to fill `P`.
+    @functools.cached_property
+    def _rainy_lateral_probability(self) -> float:
+        return (1.0 - self._rainy_probability) / 2.0
+
+    def _calc_new_position(self, row: int, col: int, movement: grid.Offset) -> tuple[int, int]:
+        """Return where a skid leads."""
+        return self._ahead(row, col, movement)
+
+    def _pickup(self, taxi_loc: Any, pass_idx: int, reward: float) -> tuple[int, float]:
+        """Return the passenger's location and the reward."""
+        is_waiting_here = pass_idx != ABOARD and self.locs[pass_idx] == taxi_loc
+        return (ABOARD, reward) if is_waiting_here else (pass_idx, _MISTAKE)
+
+    def _dropoff(
+        self, taxi_loc: Any, pass_idx: int, dest_idx: int, default_reward: float
+    ) -> tuple[int, float, bool]:
+        """Return the passenger's location, the reward, and whether they have arrived."""
+        if pass_idx != ABOARD or taxi_loc not in self.locs:
+            return pass_idx, _MISTAKE, False
+        stand = self.locs.index(taxi_loc)
+        return stand, _FARE if stand == dest_idx else default_reward, stand == dest_idx
+
+    def _build_dry_transitions(
+        self, row: int, col: int, pass_idx: int, dest_idx: int, action: int
+    ) -> None:
+        self._add_outcomes((row, col, pass_idx, dest_idx), action, may_skid=False)
+
+    def _build_rainy_transitions(
+        self, row: int, col: int, pass_idx: int, dest_idx: int, action: int
+    ) -> None:
+        self._add_outcomes((row, col, pass_idx, dest_idx), action, may_skid=True)
+
+    def _add_outcomes(
+        self, situation: tuple[int, int, int, int], action: int, *, may_skid: bool
+    ) -> None:
+        row, column, passenger, destination = situation
+        here, arrived = (row, column), False
+        reward: float = _STEP
+        cells = [(1.0, self._ahead(*here, _OFFSETS[action]) if action in _OFFSETS else here)]
+        if action == PICKUP:
+            passenger, reward = self._pickup(here, passenger, reward)
+        elif action == DROPOFF:
+            passenger, reward, arrived = self._dropoff(here, passenger, destination, reward)
+        elif may_skid:
+            ahead, chance = cells[0][1], self._rainy_probability
+            cells = [(chance, ahead)]
+            for way in _SKIDS[action]:  # a taxi that is up against a wall does not skid
+                skid = here if ahead == here else self._calc_new_position(*here, _OFFSETS[way])
+                cells.append(((1.0 - chance) / 2.0, skid))
+        self.P[self.encode(*situation)][action] += [
+            (chance, self.encode(*cell, passenger, destination), reward, arrived)
+            for chance, cell in cells
+        ]
+
+    def _scene(self) -> tuple[Any, ...]:
         row, column, passenger, destination = self.decode(self.full_state[0])
-        rows, goal = text.rows_of(self.desc), self.locs[destination]
         waiting = None if passenger == ABOARD else self.locs[passenger]
-        if mode == "ansi":
-            return text.town(rows, (row, column), waiting, goal, self.lastaction)
+        return text.rows_of(self.desc), (row, column), waiting, self.locs[destination]
+
+    def _render_text(self) -> str:
+        rows, cell, waiting, goal = self._scene()
+        return text.town(rows, cell, waiting, goal, self.lastaction)
+
+    def _picture(self) -> RenderFrame:
         from gymcore_toy_text.drawing.taxi import draw
 
+        rows, cell, waiting, goal = self._scene()
         stands = tuple(zip(map(tuple, self.locs), map(tuple, self.locs_colors), strict=True))
         heading = _OFFSETS[self.taxi_orientation]
-        return draw(rows, stands, (row, column), heading, waiting, goal, self.window_size)
+        return draw(rows, stands, cell, heading, waiting, goal, self.window_size)
 
 
 class TaxiV3Env(TaxiEnv):
@@ -150,6 +240,8 @@ class TaxiV3Env(TaxiEnv):
 
 def _checked(name: str, value: Any, count: int) -> Any:
     """Check a part of a situation, or an array of them. Narrow integers would overflow."""
+    if type(value) is int and 0 <= value < count:
+        return value
     if isinstance(value, np.ndarray) and value.ndim:
         return np.array([_checked(name, each, count) for each in value], np.int64)
     return checks.integer(name, value, 0, count - 1)

@@ -7,5 +7,10 @@ from gymcore_toy_text.rules.table import first_above
 
 
 def categorical_sample(prob_n: ArrayLike, np_random: np.random.Generator) -> int:
-    """Return an index into the probabilities `prob_n`, using one draw, as the envs do."""
+    """Return a random index, from one random number, as the envs do.
+
+    Args:
+        prob_n: The probability of each index.
+        np_random: The generator to draw from.
+    """
     return first_above(np.cumsum(np.asarray(prob_n)), np_random.random())

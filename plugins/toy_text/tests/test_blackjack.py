@@ -11,6 +11,8 @@ import gymcore
 from gymcore.envs.toy_text import blackjack
 from gymcore.error import InvalidValue, ResetNeeded
 
+pytestmark = pytest.mark.smoke
+
 cards = st.integers(1, 10)
 hands = st.lists(cards, min_size=1, max_size=4) | st.lists(
     st.integers(1, 2), min_size=1, max_size=21
@@ -60,6 +62,7 @@ def test_hands_can_be_edited_in_place():
     assert env.step(0)[:3] == ((20, 9, 1), 1.0, True)
 
 
+@pytest.mark.exhaustive
 def test_a_compiled_batch_takes_and_gives_hands():
     envs = gymcore.make_vec("Blackjack-v1", 2)
     envs.reset(seed=0)

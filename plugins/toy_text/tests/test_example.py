@@ -16,6 +16,7 @@ def run(*arguments):
     return subprocess.run(command, capture_output=True, text=True)
 
 
+@pytest.mark.exhaustive
 def test_it_learns_to_drive_and_plots_the_curve(tmp_path):
     result = run(tmp_path / "curve.png")
     assert result.returncode == 0, result.stderr
@@ -23,6 +24,7 @@ def test_it_learns_to_drive_and_plots_the_curve(tmp_path):
     assert imread(tmp_path / "curve.png").std() > 0.05
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("name", "cause"),
     [("nowhere/curve.png", "there is no folder"), ("curve.pgn", "like curve.png"), ("", "a file")],

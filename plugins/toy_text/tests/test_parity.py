@@ -46,6 +46,7 @@ def play_both(ours, theirs, seed, steps, compare=lambda: None):
     assert ours.np_random.bit_generator.state == theirs.np_random.bit_generator.state
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("env_id", "kwargs"), CASES)
 def test_single_env_has_the_same_episodes_attributes_and_text(env_id, kwargs):
     names = {
@@ -63,6 +64,7 @@ def test_single_env_has_the_same_episodes_attributes_and_text(env_id, kwargs):
     play_both(ours, theirs, 7, 1500, compare)
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(("env_id", "kwargs"), CASES)
 def test_compiled_batch_has_the_episodes_of_single_envs(env_id, kwargs):
     ours = gymcore.make_vec(env_id, 3, **kwargs)
@@ -131,6 +133,7 @@ def test_any_lake_has_the_same_episodes(rows, success_rate, rewards, seed):
 
 
 # Gymnasium 0.29.1 gives these two the same episodes as 1.4 gives their successors.
+@pytest.mark.exhaustive
 @pytest.mark.parametrize(
     ("old", "new", "frame"),
     [("Taxi-v3", "Taxi-v4", (350, 550, 3)), ("CliffWalking-v0", "CliffWalking-v1", (240, 720, 3))],

@@ -68,6 +68,7 @@ def test_the_card_table_shows_all_but_the_hidden_card():
     assert picture([5, 6], [2, 9]) in pictures
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("env_id", IDS)
 def test_a_batch_draws_what_single_envs_draw(env_id):
     envs, env = gymcore.make_vec(env_id, 2, render_mode="rgb_array"), started(env_id)

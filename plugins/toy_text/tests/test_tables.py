@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from fractions import Fraction
 
 import gymnasium
 import numpy as np
@@ -125,7 +126,7 @@ def test_compiled_batch_serves_attributes_as_sync_does(env_id):
     table[2][1] = [(0.25, target, 0.5 * target, False) for target in (0, 1, 3, 4)]
     starts = np.zeros(len(table))
     starts[[2, 3]] = 0.5
-    seen = []
+    runs = []
     for envs in (compiled, sync):
         envs.set_attr("P", table)
         envs.set_attr("initial_state_distrib", starts)
@@ -134,12 +135,12 @@ def test_compiled_batch_serves_attributes_as_sync_does(env_id):
         results.append(envs.step([1, 2]))
         results += map(envs.get_attr, ["s", "lastaction", "initial_state_distrib"])
         assert envs.get_attr("P") == (table, table)
-        seen.append(results)
-    np.testing.assert_equal(*seen)
-    assert seen[0][2][4]["prob"][0] == 0.25
+        runs.append(results)
+    np.testing.assert_equal(*runs)
+    assert runs[0][2][4]["prob"][0] == 0.25
 
 
-def test_each_lane_can_have_its_own_table():
+def test_each_env_can_have_its_own_table():
     envs = gymcore.make_vec("FrozenLake-v1", 2)
     envs.set_attr("P", [FrozenLakeEnv(reward_schedule=(0, 0, ice)).P for ice in (3, 4)])
     envs.reset(seed=0)
@@ -263,7 +264,7 @@ def test_values_out_of_range_change_nothing():
     env = TaxiEnv()
     state, _ = env.reset(seed=0)
     for value in (-1, 500, 2.5, None):
-        with pytest.raises(InvalidValue, match="s: expected an integer from 0 to 499"):
+        with pytest.raises(InvalidValue, match=r"s: expected (an integer|at least 0|at most 499)"):
             env.s = value
         with pytest.raises(InvalidValue, match="state"):
             env.decode(value)
@@ -279,3 +280,32 @@ def test_changing_an_argument_that_p_was_built_from_warns():
     env.is_slippery = True
     with pytest.warns(UserWarning, match="is_slippery was built into P"):
         env.is_slippery = False
+
+
+@pytest.mark.parametrize(
+    "outcomes",
+    [
+        [(1.0, -1, 0, False)],
+        [(1.0, 16, 0, False)],
+        [(1.0, 0.5, 0, False)],
+        [("1", 0, 0, False)],
+        [(1.5, 0, 0, False), (-0.5, 0, 0, False)],
+        [(np.nan, 0, 0, False)],
+        [(1.0, 0, 0)],
+        [],
+    ],
+)
+def test_a_batch_names_the_one_bad_entry_of_a_table(outcomes):
+    table = FrozenLakeEnv().P
+    table[6][2] = outcomes
+    with pytest.raises(gymcore.error.Error, match=r"P\[6\]\[2\]"):
+        gymcore.make_vec("FrozenLake-v1", 2).set_attr("P", table)
+
+
+def test_a_batch_reads_any_type_of_number_in_a_table():
+    table = FrozenLakeEnv().P
+    table[0][2] = [(Fraction(1), np.uint8(15), Fraction(5, 2), "yes")]
+    envs = gymcore.make_vec("FrozenLake-v1", 1)
+    envs.set_attr("P", table)
+    envs.reset(seed=0)
+    assert [part[0] for part in envs.step([2])[:3]] == [15, 2.5, True]

@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gymcore.utils.canvas import Canvas
 from gymcore_box2d.car_dynamics import HULL_PARTS, SIZE, WHEEL_OUTLINE, WHEEL_R, WHEEL_W, Car
 from gymcore_box2d.drawing import dashboard
-from gymcore_box2d.drawing.canvas import Colour, pygame, to_array
+from gymcore_box2d.drawing.shapes import Colour, pygame
 from gymcore_box2d.scenes.circuit import CircuitScene
 from gymcore_box2d.scenes.track import PLAYFIELD, SCALE, kerbs
 
@@ -50,7 +51,7 @@ class _Map:
         self.quads = np.concatenate([_GRASS, np.array(corners).view(complex)[..., 0]])
         self.centres = self.quads.mean(1)
         self.radii = np.abs(self.quads - self.centres[:, None]).max(1)
-        self.kerb_colours = [_RED if place % 2 else _WHITE for place, _ in stones]
+        self.kerb_colours = [_RED if index % 2 else _WHITE for index, _ in stones]
 
 
 class _Camera:
@@ -114,7 +115,7 @@ def _picture(
             pygame.draw.line(sheet, _MUD if is_on_grass else _BLACK, start, end, 3)
     _car(sheet, camera, scene.car)
     dashboard.draw(sheet, camera.stretch, scene.car, score)
-    return to_array(sheet if samples == 1 else pygame.transform.smoothscale(sheet, size))
+    return Canvas(sheet if samples == 1 else pygame.transform.smoothscale(sheet, size)).frame()
 
 
 @functools.lru_cache(maxsize=256)
@@ -132,14 +133,14 @@ def _ground(sheet: Any, camera: _Camera, scene: CircuitScene, colours: Colours) 
 
     pieces, tiles = scene.artwork, scene.road
     in_view = (np.abs(pieces.centres - centre) - pieces.radii < camera.radius).nonzero()[0]
-    places = (in_view - len(_GRASS)).tolist()
-    for place, corners in zip(places, camera.pixels(pieces.quads[in_view]), strict=True):
-        if place < 0:
+    indices = (in_view - len(_GRASS)).tolist()
+    for index, corners in zip(indices, camera.pixels(pieces.quads[in_view]), strict=True):
+        if index < 0:
             polygon(sheet, grass[0], corners)
-        elif place < len(tiles):
-            polygon(sheet, road[tiles[place].shade], corners)
+        elif index < len(tiles):
+            polygon(sheet, road[tiles[index].shade], corners)
         else:
-            polygon(sheet, pieces.kerb_colours[place - len(tiles)], corners)
+            polygon(sheet, pieces.kerb_colours[index - len(tiles)], corners)
 
 
 def _car(sheet: Any, camera: _Camera, car: Car) -> None:

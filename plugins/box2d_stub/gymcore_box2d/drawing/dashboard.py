@@ -5,7 +5,7 @@ import math
 from typing import Any
 
 from gymcore_box2d.car_dynamics import Car
-from gymcore_box2d.drawing.canvas import Colour, pygame
+from gymcore_box2d.drawing.shapes import Colour, pygame
 
 TOP = 700
 _BLACK, _WHITE, _RED, _GREEN = (0, 0, 0), (255, 255, 255), (255, 0, 0), (0, 255, 0)
@@ -18,8 +18,8 @@ def draw(sheet: Any, stretch: tuple[float, float], car: Car, score: float) -> No
     sheet.fill(_BLACK, (0, round(TOP * down), *sheet.get_size()))
 
     columns = [(_WHITE, 125, 0.4 * car.hull.linearVelocity.length)]
-    for place, wheel in enumerate(car.wheels):
-        columns.append((_WHEEL_COLOURS[place], 175 + 25 * place, 0.2 * wheel.omega))
+    for index, wheel in enumerate(car.wheels):
+        columns.append((_WHEEL_COLOURS[index], 175 + 25 * index, 0.2 * wheel.omega))
     for colour, left, height in columns:
         x, right = round(left * across), round((left + 26) * across)
         for shade, y, rows in _bar(colour, 780, -height, down):

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymcore_box2d.drawing.canvas import Canvas, gradient, painting, placement, to_array
+from gymcore.utils.canvas import Canvas
+from gymcore_box2d.drawing.shapes import flag, gradient, placement, square
 from gymcore_box2d.scenes.lander import (
     HEIGHT,
     LANDER_POLY,
@@ -33,28 +34,30 @@ def draw(scene: LanderScene, main: float, side: float) -> NDArray[np.uint8]:
     """Return a frame, with flames for these throttles."""
     if scene.artwork is None:
         scene.artwork = _landscape(scene)
-    picture = scene.artwork.copy()
-    with painting(picture, _CORNER, SCALE, (complex(*scene.position), 1.7), 4) as canvas:
+    picture = Canvas(scene.artwork.copy(), _CORNER, SCALE)
+    with picture.antialiased(square(complex(*scene.position), 1.7), 4) as canvas:
         _craft(canvas, scene, main, side)
-    return to_array(picture)
+    return picture.frame()
 
 
 def _landscape(scene: LanderScene) -> Any:
     picture = gradient((VIEWPORT_W, VIEWPORT_H), _ZENITH, _HORIZON)
     ridge = [complex(*point) for point in scene.ground]
-    with painting(picture, _CORNER, SCALE) as canvas:
+    with Canvas(picture, _CORNER, SCALE).antialiased() as canvas:
         for x, y, size in np.random.default_rng(0).random((90, 3)).tolist():
             glow = round(130 + 120 * size)
-            canvas.disc((glow, glow, glow), complex(x * WIDTH, y * HEIGHT), 0.02 + 0.025 * size**3)
+            canvas.circle(
+                (glow, glow, glow), complex(x * WIDTH, y * HEIGHT), 0.02 + 0.025 * size**3
+            )
         planet = 17 + 11j
-        canvas.disc((70, 130, 190), planet, 0.8)
-        canvas.disc((0, 0, 0, 0), planet + 0.35 + 0.2j, 0.75)
+        canvas.circle((70, 130, 190), planet, 0.8)
+        canvas.circle((0, 0, 0, 0), planet + 0.35 + 0.2j, 0.75)
         for colour, depth in ((_CRUST, 0), (_DUST, 0.15j), (_DEEP_DUST, 1.5j)):
             canvas.polygon(colour, [*(point - depth for point in ridge), WIDTH - 2j, -2j])
         ends = [point for point in ridge if point.real in (PAD_LEFT, PAD_RIGHT)]
         canvas.line(_PAD, [end - 0.08j for end in ends], 0.16)
         for end in ends:
-            canvas.flag(_CRUST, _CLOTH, end)
+            flag(canvas, _CRUST, _CLOTH, end)
     return picture
 
 
@@ -75,10 +78,10 @@ def _craft(canvas: Canvas, scene: LanderScene, main: float, side: float) -> None
         limb = placement(leg, pixel)
         hip = limb(complex(way * LEG_AWAY, LEG_DOWN))
         canvas.line(_STRUT, (hip, limb(LEG_H * 1j), limb(-(LEG_H - 1) * 1j)), 3 * pixel)
-        canvas.disc(_PAD if leg.ground_contact else _CABIN, limb(-(LEG_H - 2) * 1j), 2.8 * pixel)
+        canvas.circle(_PAD if leg.ground_contact else _CABIN, limb(-(LEG_H - 2) * 1j), 2.8 * pixel)
     canvas.polygon(_STRUT, map(hull, (-3 - 9j, 3 - 9j, 6 - 14j, -6 - 14j)))
     canvas.line(_STRUT, map(hull, (-16 + 13j, 16 + 13j)), 3 * pixel)
     canvas.polygon(_CABIN, (hull(complex(*corner)) for corner in LANDER_POLY))
     canvas.polygon(_FOIL, map(hull, (-17 - 1j, -17 - 10j, 17 - 10j, 17 - 1j)))
-    canvas.disc(_STRUT, hull(8j), 6.3 * pixel)
-    canvas.disc(_GLASS, hull(8j), 4.8 * pixel)
+    canvas.circle(_STRUT, hull(8j), 6.3 * pixel)
+    canvas.circle(_GLASS, hull(8j), 4.8 * pixel)

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymcore_box2d.drawing.canvas import Canvas, gradient, painting, placement, pygame, to_array
+from gymcore.utils.canvas import Canvas
+from gymcore_box2d.drawing.shapes import flag, gradient, placement, pygame, square
 from gymcore_box2d.scenes.terrain import SCALE, TERRAIN_STEP, VIEWPORT_H, VIEWPORT_W
 from gymcore_box2d.scenes.walker import BEAMS, FINISH, HULL_POLY, LEG_H, LEG_W, WalkerScene
 
@@ -37,13 +38,13 @@ class _Landscape:
     def _paint(self, number: int) -> Any:
         panel, left = gradient((VIEWPORT_W, VIEWPORT_H), _ZENITH, _HORIZON), number * _WIDTH
         ridge = [point for point in self._ridge if left - 1 < point.real < left + _WIDTH + 1]
-        with painting(panel, left + _TOP, SCALE) as canvas:
+        with Canvas(panel, left + _TOP, SCALE).antialiased() as canvas:
             for x, y, *puffs in self._clouds:
                 base = complex(x * self._ridge[-1].real, 9 + 3 * y)
                 canvas.line(_CLOUD, (base, base + 2.4), 0.7)
-                for place, puff in enumerate(puffs[:3], 1):
+                for index, puff in enumerate(puffs[:3], 1):
                     radius = 0.45 + 0.35 * puff
-                    canvas.disc(_CLOUD, base + complex(0.6 * place, radius - 0.35), radius)
+                    canvas.circle(_CLOUD, base + complex(0.6 * index, radius - 0.35), radius)
             if len(ridge) > 1:
                 self._ground(canvas, ridge)
         return panel
@@ -53,15 +54,15 @@ class _Landscape:
             floor = ridge[-1].real - 5j, ridge[0].real - 5j
             canvas.polygon(colour, [*(point - depth for point in ridge), *floor])
         for point in ridge:  # pebbles, without which level ground would not be seen to pass
-            place = round(point.real / TERRAIN_STEP)
-            if place % 2:
-                canvas.disc(_MARK, point - (0.6 + place * 0.381 % 1 * 2.2) * 1j, 0.08)
+            index = round(point.real / TERRAIN_STEP)
+            if index % 2:
+                canvas.circle(_MARK, point - (0.6 + index * 0.381 % 1 * 2.2) * 1j, 0.08)
         for block in self._blocks:
             corners = [complex(*corner) for corner in block]
             canvas.polygon(_STONE, corners)
             canvas.line(_INK, [*corners, corners[0]], 0.05)
         for x, cloth in ((3 * TERRAIN_STEP, _BEAM), (FINISH, _TURF)):
-            canvas.flag(_INK, cloth, self._ridge[round(x / TERRAIN_STEP)])
+            flag(canvas, _INK, cloth, self._ridge[round(x / TERRAIN_STEP)])
 
 
 def draw(scene: WalkerScene) -> NDArray[np.uint8]:
@@ -74,9 +75,10 @@ def draw(scene: WalkerScene) -> NDArray[np.uint8]:
     for beam, share in zip(BEAMS, scene.ranges(), strict=True):
         ends = [((eye + complex(*beam) * part - corner) * SCALE).conjugate() for part in (0, share)]
         pygame.draw.aaline(picture, _BEAM, *((end.real, end.imag) for end in ends))
-    with painting(picture, corner, SCALE, (eye, 2.9)) as canvas:
-        _robot(canvas, scene)
-    return to_array(picture)
+    canvas = Canvas(picture, corner, SCALE)
+    with canvas.antialiased(square(eye, 2.9)) as layer:
+        _robot(layer, scene)
+    return canvas.frame()
 
 
 def _robot(canvas: Canvas, scene: WalkerScene) -> None:
@@ -85,9 +87,9 @@ def _robot(canvas: Canvas, scene: WalkerScene) -> None:
         for body, width in ((thigh, LEG_W), (shin, 0.8 * LEG_W)):
             limb, reach = placement(body), (LEG_H - width) / 2 * 1j
             canvas.line(colour, (limb(reach), limb(-reach)), width)
-        canvas.disc(_INK, placement(shin)(LEG_H / 2 * 1j), 0.13)
+        canvas.circle(_INK, placement(shin)(LEG_H / 2 * 1j), 0.13)
         foot = placement(shin)(-(LEG_H / 2 - 0.11) * 1j)
-        canvas.disc(_TURF if shin.ground_contact else _INK, foot, 0.125)
+        canvas.circle(_TURF if shin.ground_contact else _INK, foot, 0.125)
     canvas.polygon(_HULL, (hull(complex(*corner)) for corner in HULL_POLY))
     canvas.line(_CLOUD, map(hull, (12 + 2j, 27 - 2j)), 0.13)
-    canvas.disc(_INK, hull(-8j), 0.17)
+    canvas.circle(_INK, hull(-8j), 0.17)

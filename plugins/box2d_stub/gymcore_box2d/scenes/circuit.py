@@ -79,8 +79,8 @@ class CircuitScene(Scene):
         if len(self.track) < 4:
             raise SnapshotError(f"a track needs at least 4 tiles, found {len(self.track)}")
         self.road = [
-            Tile(place, strip(self.track, place, -TRACK_WIDTH, TRACK_WIDTH), place % 3)
-            for place in range(len(self.track))
+            Tile(index, strip(self.track, index, -TRACK_WIDTH, TRACK_WIDTH), index % 3)
+            for index in range(len(self.track))
         ]
         sensors = engine.polygons((tile.corners for tile in self.road), isSensor=True)
         bodies = [engine.add_static(self.world, sensor) for sensor in sensors]

@@ -6,6 +6,8 @@ replay does not depend on the env's generator, parameters or subclass.
 """
 
 import struct
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,19 @@ class Journal:
         self.pack = self._row.pack
         self.rows = bytearray()
         self.edits: list[Edit] = []
+        #: The steps and edits that began and did not end, as after Ctrl-C.
+        self.unfinished_steps = self.unfinished_edits = 0
+
+    @contextmanager
+    def editing(self) -> Iterator[None]:
+        """Count an edit as unfinished until it has been both made and noted, or refused."""
+        self.unfinished_edits += 1
+        try:
+            yield
+        except (AssertionError, TypeError, ValueError):
+            self.unfinished_edits -= 1
+            raise
+        self.unfinished_edits -= 1
 
     def inputs(self) -> Numbers:
         """Return the rows as a new array."""
@@ -74,8 +89,9 @@ def _noted_property(base: Any, name: str, parameters: tuple[str, ...]) -> proper
     plain = getattr(base, name)
 
     def write(self: Any, value: Any) -> None:
-        plain.fset(self, value)
-        self.journal.note(self.number, name, _flatten(name, parameters, {parameters[0]: value}))
+        with self.journal.editing():
+            plain.fset(self, value)
+            self.journal.note(self.number, name, _flatten(name, parameters, {parameters[0]: value}))
 
     return property(plain.fget, write)
 
@@ -87,8 +103,9 @@ def _noted_method(name: str, parameters: tuple[str, ...]) -> Any:
         given = dict(zip(parameters, args, strict=False)) | kwargs
         # Read first: an argument may be a view of the velocity that the call changes.
         values = _flatten(name, parameters, given) if given.keys() == set(parameters) else []
-        plain(self, *args, **kwargs)
-        self.journal.note(self.number, name, values)
+        with self.journal.editing():
+            plain(self, *args, **kwargs)
+            self.journal.note(self.number, name, values)
 
     return call
 

@@ -35,17 +35,22 @@ _BEDROCK = engine.fixture(Box2D.b2EdgeShape(vertices=[(0, 0), (WIDTH, 0)]))
 _push = Box2D.b2Body.ApplyForceToCenter
 _twist = Box2D.b2Body.ApplyTorque
 _kick = Box2D.b2Body.ApplyLinearImpulse
+_x, _y = Box2D.b2Vec2.x.fget, Box2D.b2Vec2.y.fget
+_angle, _spin = Box2D.b2Body.angle.fget, Box2D.b2Body.angularVelocity.fget
+_is_awake = Box2D.b2Body.awake.fget
 
 
 def random_layout(generator: np.random.Generator, gravity: float, strongest_push: float) -> Layout:
     """Draw the hills on both sides of the pad, and the force with which the lander arrives."""
-    rough = generator.uniform(0, HEIGHT / 2, len(GROUND_X) + 1).tolist()
+    # These are the numbers of `uniform`, whose checks would be a sixth of a reset.
+    *draws, push_x, push_y = generator.random(len(GROUND_X) + 3).tolist()
+    rough = [HEIGHT / 2 * draw for draw in draws]
     rough[3:8] = [PAD_HEIGHT] * 5
     heights = [0.33 * (rough[i - 1] + rough[i] + rough[i + 1]) for i in range(len(GROUND_X))]
     return {
         "gravity": np.array((0.0, gravity)),
         "heights": np.array(heights),
-        "push": generator.uniform(-strongest_push, strongest_push, 2),
+        "push": np.array([2 * strongest_push * draw - strongest_push for draw in (push_x, push_y)]),
     }
 
 
@@ -76,10 +81,33 @@ class LanderScene(LeggedScene):
             self.legs.append(self._track(leg, Foot))
         self._listen(self.lander, self.legs)
         # These are views of the engine's memory. Asking for one costs more than reading it.
-        self.position, self.velocity = self.lander.position, self.lander.linearVelocity
+        self.position, velocity = self.lander.position, self.lander.linearVelocity
+        # The binding's functions are quicker with a bare pointer, which they need not look up.
+        self._hull, self._position, self._velocity = (
+            self.lander.this,
+            self.position.this,
+            velocity.this,
+        )
+
+    def pose(self) -> tuple[float, float, float]:
+        """Return the hull's x, y and angle."""
+        return _x(self._position), _y(self._position), _angle(self._hull)
+
+    def state(self) -> tuple[float, float, float, float, float, float, bool]:
+        """Return the `pose`, the rate of each of its parts, and whether the hull is awake."""
+        hull, at, velocity = self._hull, self._position, self._velocity
+        return (
+            _x(at),
+            _y(at),
+            _angle(hull),
+            _x(velocity),
+            _y(velocity),
+            _spin(hull),
+            _is_awake(hull),
+        )
 
     def _apply(self, inputs: Sequence[float]) -> None:
-        lander = self.lander
+        lander = self._hull
         if inputs[0] or inputs[1]:
             _push(lander, (inputs[0], 0.0), True)
             _twist(lander, inputs[1], True)

@@ -15,6 +15,10 @@ FPS = 50
 TIME_STEP = 1.0 / FPS
 _VELOCITY_ITERATIONS, _POSITION_ITERATIONS = 180, 60
 _LAYOUT_LIMIT = 1e6
+_INTERRUPTED = (
+    "this episode cannot be copied exactly: a step or a change to its Box2D world was interrupted, "
+    "as by Ctrl-C. Copies work again after the next reset or restore"
+)
 
 Layout = dict[str, Numbers]
 
@@ -58,9 +62,12 @@ class Scene:
     def advance(self, inputs: Sequence[float]) -> None:
         """Apply a row of inputs, and let one time step pass."""
         journal = self._journal
-        journal.rows += journal.pack(*inputs)
+        row = journal.pack(*inputs)
+        journal.unfinished_steps += 1
+        journal.rows += row
         self._apply(inputs)
         self.world.Step(TIME_STEP, _VELOCITY_ITERATIONS, _POSITION_ITERATIONS)
+        journal.unfinished_steps -= 1
 
     def _motion(self) -> Numbers:
         rows = [(*b.position, b.angle, *b.linearVelocity, b.angularVelocity) for b in self.bodies]
@@ -77,7 +84,19 @@ class Scene:
         return np.array(totals, float)
 
     def save(self) -> dict[str, Any]:
-        """Return plain data from which `load` builds this scene again."""
+        """Return plain data from which `load` builds this scene again, or raise if it cannot."""
+        journal = self._journal
+        if journal.unfinished_edits or self.world.locked:
+            raise SnapshotError(_INTERRUPTED)
+        saved = self._to_data()
+        if journal.unfinished_steps:  # often the engine had done its work, which a replay shows
+            try:
+                self.load(saved)
+            except SnapshotError:
+                raise SnapshotError(_INTERRUPTED) from None
+        return saved
+
+    def _to_data(self) -> dict[str, Any]:
         return {
             "layout": self.layout,
             "inputs": self._journal.inputs(),

@@ -47,11 +47,11 @@ class Course:
     def _roll(self, y: float, count: int) -> None:
         """Add ground whose slope wanders, and is drawn back towards the usual height."""
         start = len(self.heights)
-        for place in range(start, start + count):
-            if place < TERRAIN_LENGTH:
+        for index in range(start, start + count):
+            if index < TERRAIN_LENGTH:
                 pull = (y < TERRAIN_HEIGHT) - (y > TERRAIN_HEIGHT)
                 self._slope = 0.8 * self._slope + 0.01 * pull
-                if place > TERRAIN_STARTPAD:
+                if index > TERRAIN_STARTPAD:
                     self._slope += (2.0 * self._generator.random() - 1.0) / SCALE
                 y += self._slope
             self.heights.append(y)

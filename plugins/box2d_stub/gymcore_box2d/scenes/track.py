@@ -36,11 +36,11 @@ def random_track(generator: np.random.Generator, report: Callable[[str], None]) 
 
 def _checkpoints(generator: np.random.Generator) -> list[tuple[float, float, float]]:
     ring = []
-    for place in range(_CHECKPOINTS):
-        sector = math.tau * place / _CHECKPOINTS
+    for index in range(_CHECKPOINTS):
+        sector = math.tau * index / _CHECKPOINTS
         bearing = sector + generator.uniform(0, math.tau / _CHECKPOINTS)
         radius = generator.uniform(TRACK_RAD / 3, TRACK_RAD)
-        if place in (0, _CHECKPOINTS - 1):  # the start lies between these two
+        if index in (0, _CHECKPOINTS - 1):  # the start lies between these two
             bearing, radius = sector, 1.5 * TRACK_RAD
         ring.append((bearing, radius * math.cos(bearing), radius * math.sin(bearing)))
     return ring
@@ -80,27 +80,27 @@ def _is_closed(lap: list[Waypoint]) -> bool:
     return math.sqrt(gap_x * gap_x + gap_y * gap_y) <= TRACK_DETAIL_STEP
 
 
-def strip(track: list[Waypoint], place: int, near: float, far: float) -> list[Point]:
-    """Return the corners of the piece that ends at `place`, between two offsets to the right."""
+def strip(track: list[Waypoint], index: int, near: float, far: float) -> list[Point]:
+    """Return the corners of the piece that ends at `index`, between two offsets to the right."""
 
     def beside(waypoint: Waypoint, offset: float) -> Point:
         _, heading, x, y = waypoint
         return x + offset * math.cos(heading), y + offset * math.sin(heading)
 
-    end, start = track[place], track[place - 1]
+    end, start = track[index], track[index - 1]
     return [beside(end, near), beside(end, far), beside(start, far), beside(start, near)]
 
 
 def kerbs(track: list[Waypoint]) -> Iterator[tuple[int, list[Point]]]:
-    """Yield the place and the corners of each kerbstone. They line the inside of sharp bends."""
+    """Yield the index and the corners of each kerbstone. They line the inside of sharp bends."""
     headings = np.array(track)[:, 1]
     turns = headings - np.roll(headings, 1)
     recent = np.array([np.roll(turns, back) for back in range(BORDER_MIN_COUNT)])
     sharp = TRACK_TURN_RATE * 0.2
     is_lined = (recent.min(0) > sharp) | (recent.max(0) < -sharp)
-    for place in range(len(track)):
-        if is_lined[place]:
-            is_lined[np.arange(place - BORDER_MIN_COUNT + 1, place)] = True
-    for place in np.flatnonzero(is_lined).tolist():
-        side = -float(np.sign(turns[place]))
-        yield place, strip(track, place, side * TRACK_WIDTH, side * (TRACK_WIDTH + BORDER))
+    for index in range(len(track)):
+        if is_lined[index]:
+            is_lined[np.arange(index - BORDER_MIN_COUNT + 1, index)] = True
+    for index in np.flatnonzero(is_lined).tolist():
+        side = -float(np.sign(turns[index]))
+        yield index, strip(track, index, side * TRACK_WIDTH, side * (TRACK_WIDTH + BORDER))

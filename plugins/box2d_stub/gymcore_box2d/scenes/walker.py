@@ -31,7 +31,7 @@ BEAMS = [
     (math.sin(angle) * LIDAR_RANGE, -math.cos(angle) * LIDAR_RANGE)
     for angle in (1.5 * beam / 10.0 for beam in range(10))
 ]
-GROUND_X = [place * TERRAIN_STEP for place in range(TERRAIN_LENGTH)]
+GROUND_X = [index * TERRAIN_STEP for index in range(TERRAIN_LENGTH)]
 START = TERRAIN_STEP * TERRAIN_STARTPAD / 2, TERRAIN_HEIGHT + 2 * LEG_H
 FINISH = (TERRAIN_LENGTH - TERRAIN_GRASS) * TERRAIN_STEP
 

@@ -1,1 +1,1 @@
-"""The pictures: a module for each scene, over one canvas and one palette."""
+"""The pictures: a module for each scene, over one diagram and one palette."""

@@ -49,7 +49,7 @@ def transition(
     p: Parameters, state: State, action: int, rng: Generator
 ) -> tuple[State, float, bool]:
     """Push the cart left (0) or right (1) for one time step."""
-    position, velocity, angle, spin, overtime = state
+    position, velocity, angle, spin, steps_beyond = state
     upward, sideways = cos(angle), sin(angle)
     mass, moment, dt = p.total_mass, p.polemass_length, p.tau
     push = (-p.force_mag, p.force_mag)[int(action == 1)]  # a branch would be mispredicted
@@ -63,10 +63,12 @@ def transition(
     else:
         position, angle = position + dt * new_velocity, angle + dt * new_spin
     if abs(position) > p.x_threshold or abs(angle) > p.theta_threshold_radians:
-        reward = -1.0 if p.sutton_barto_reward else float(overtime <= UPRIGHT)  # == won't vectorise
-        return (position, new_velocity, angle, new_spin, overtime + 1), reward, True
+        reward = (
+            -1.0 if p.sutton_barto_reward else float(steps_beyond <= UPRIGHT)
+        )  # == won't vectorise
+        return (position, new_velocity, angle, new_spin, steps_beyond + 1), reward, True
     reward = 0.0 if p.sutton_barto_reward else 1.0
-    return (position, new_velocity, angle, new_spin, overtime), reward, False
+    return (position, new_velocity, angle, new_spin, steps_beyond), reward, False
 
 
 def observation(p: Parameters, state: State) -> tuple[float, ...]:

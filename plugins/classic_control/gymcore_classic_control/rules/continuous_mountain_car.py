@@ -26,8 +26,8 @@ class Parameters(Valley):
 
 def initial(p: Parameters, rng: Generator, options: Options) -> State:
     """Start at rest near the bottom."""
-    place, speed = mountain_car.initial(p, rng, options)
-    return place, speed, False
+    position, speed = mountain_car.initial(p, rng, options)
+    return position, speed, False
 
 
 def fit(x: float, narrow: bool) -> float:
@@ -39,20 +39,20 @@ def transition(
     p: Parameters, state: State, action: tuple[float], rng: Generator
 ) -> tuple[State, float, bool]:
     """Apply the throttle. Its cost is taken before it is clipped."""
-    place, speed, narrow = state
-    throttle, pull = action[0], GRAVITY * cos(fit(3 * place, narrow))
+    position, speed, narrow = state
+    throttle, pull = action[0], GRAVITY * cos(fit(3 * position, narrow))
     if round32(p.min_action) <= throttle <= round32(p.max_action):
         gain = round32(round32(throttle * round32(p.power)) - round32(pull))
     else:  # the bound takes the action's place, and is float64
         gain = fit(clip(throttle, p.min_action, p.max_action) * p.power - pull, narrow)
     top_speed, wall = fit(p.max_speed, narrow), fit(p.min_position, narrow)
     speed = clip(fit(speed + gain, narrow), -top_speed, top_speed)
-    place = clip(fit(place + speed, narrow), wall, fit(p.max_position, narrow))
-    if place == wall and speed < 0:
+    position = clip(fit(position + speed, narrow), wall, fit(p.max_position, narrow))
+    if position == wall and speed < 0:
         speed = 0.0
-    arrived = place >= fit(p.goal_position, narrow) and speed >= fit(p.goal_velocity, narrow)
+    arrived = position >= fit(p.goal_position, narrow) and speed >= fit(p.goal_velocity, narrow)
     reward = (100.0 if arrived else 0.0) - throttle * throttle * 0.1
-    return (round32(place), round32(speed), True), reward, arrived
+    return (round32(position), round32(speed), True), reward, arrived
 
 
 def observation(p: Parameters, state: State) -> tuple[float, float]:

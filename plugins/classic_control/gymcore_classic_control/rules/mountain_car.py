@@ -48,13 +48,13 @@ def transition(
     p: Parameters, state: State, action: int, rng: Generator
 ) -> tuple[State, float, bool]:
     """Drive left (0), coast (1) or drive right (2). The left end is a wall."""
-    place, speed = state
-    gain = (action - 1) * p.force - cos(3 * place) * p.gravity
+    position, speed = state
+    gain = (action - 1) * p.force - cos(3 * position) * p.gravity
     speed = clip(speed + gain, -p.max_speed, p.max_speed)
-    place = clip(place + speed, p.min_position, p.max_position)
-    if place == p.min_position and speed < 0:
+    position = clip(position + speed, p.min_position, p.max_position)
+    if position == p.min_position and speed < 0:
         speed = 0.0
-    return (place, speed), -1.0, place >= p.goal_position and speed >= p.goal_velocity
+    return (position, speed), -1.0, position >= p.goal_position and speed >= p.goal_velocity
 
 
 def observation(p: Parameters, state: State) -> State:

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore_mujoco.robots.arrays import clipped, flat, sum_of_squares
+from gymcore_mujoco.robots.arrays import all_true, clipped, flat, sum_of_squares
 from gymcore_mujoco.robots.base import Info, Outcome
 from gymcore_mujoco.robots.locomotion import UprightRunner
 
@@ -46,7 +46,7 @@ class Ant(UprightRunner):
         "reward_survive": "reward_survive",
     }
     _ground_axes = 2
-    _gaussian_start = _feels_forces = True
+    _gaussian_start = _reads_contact_forces = True
 
     _contact_cost_weight: float
     _contact_force_range: tuple[float, float]
@@ -58,7 +58,7 @@ class Ant(UprightRunner):
     def is_healthy(self) -> Any:
         """Whether the state is finite, and the torso's height is in range, bounds included."""
         (lowest, highest), height = self._healthy_z_range, self.data.qpos.T[2]
-        is_finite = np.isfinite(self.state_vector()).all(axis=-1)
+        is_finite = all_true(np.isfinite(self.state_vector()))
         return is_finite & (lowest <= height) & (height <= highest)
 
     @property
@@ -74,11 +74,11 @@ class Ant(UprightRunner):
     def _check_model(self) -> None:
         self._require_body(self._main_body)
 
-    def _landmark(self) -> Any:
+    def _tracked_position(self) -> Any:
         return self.get_body_com(self._main_body)[..., :2].copy()
 
-    def _observed(self) -> dict[str, Any]:
-        parts = super()._observed()
+    def _observation_parts(self) -> dict[str, Any]:
+        parts = super()._observation_parts()
         if self._use_contact_forces and self._include_cfrc_ext_in_observation:
             first_body = 1 if self._version > 4 else 0  # body 0 is the world
             parts["cfrc_ext"] = flat(self.contact_forces[..., first_body:, :])

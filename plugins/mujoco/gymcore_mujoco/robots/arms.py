@@ -55,32 +55,34 @@ class Reacher(Arm):
         qpos[-2:] = self.goal = goal
         return qpos, self._draw_velocities(still=2)
 
-    def _miss(self) -> Any:
+    def _target_offset(self) -> Any:
         return self.get_body_com("fingertip") - self.get_body_com("target")
 
-    def _observed(self) -> dict[str, Any]:
+    def _observation_parts(self) -> dict[str, Any]:
         angles = self.data.qpos[..., :2]
         return {
             "cosines": np.cos(angles),
             "sines": np.sin(angles),
             "target": self.data.qpos[..., 2:],
             "qvel": self.data.qvel[..., :2],
-            "miss": self._miss()[..., : 2 if self._version > 4 else 3],
+            "miss": self._target_offset()[..., : 2 if self._version > 4 else 3],
         }
 
-    def _landmark(self) -> Any:
-        return self._miss() if self._version == 4 else None
+    def _tracked_position(self) -> Any:
+        return self._target_offset() if self._version == 4 else None
 
     def _outcome(self, before: Any, action: Any) -> Outcome:
-        # v4 judges where the fingertip was before the step.
-        reward, terms = self._get_rew(action) if self._version > 4 else self._score(before, action)
+        if self._version > 4:
+            reward, terms = self._get_rew(action)
+        else:  # v4 goes by where the fingertip was before the step
+            reward, terms = self._reward_for(before, action)
         return reward, False, terms
 
     def _get_rew(self, action: Any) -> tuple[Any, Info]:
-        return self._score(self._miss(), action)
+        return self._reward_for(self._target_offset(), action)
 
-    def _score(self, miss: Any, action: Any) -> tuple[Any, Info]:
-        distance, effort = self._reward_dist_weight * length(miss), self.control_cost(action)
+    def _reward_for(self, offset: Any, action: Any) -> tuple[Any, Info]:
+        distance, effort = self._reward_dist_weight * length(offset), self.control_cost(action)
         return -distance - effort, {"reward_dist": -distance, "reward_ctrl": -effort}
 
 
@@ -103,14 +105,15 @@ class Pusher(Arm):
             self._require_body(body)
 
     def _draw_start(self) -> tuple[Any, Any]:
-        while length(place := self.np_random.uniform(*CYLINDER_PATCH)) <= CYLINDER_CLEARANCE:
+        while length(start := self.np_random.uniform(*CYLINDER_PATCH)) <= CYLINDER_CLEARANCE:
             pass
-        self.cylinder_pos, self.goal_pos = place, np.zeros(2)
+        self.cylinder_pos, self.goal_pos = start, np.zeros(2)
         qpos = np.concatenate((self.init_qpos[:-4], self.cylinder_pos, self.goal_pos))
         return qpos, self._draw_velocities(still=4)
 
-    def _observed(self) -> dict[str, Any]:
-        joints = {name: part[..., :PUSHER_JOINTS] for name, part in super()._observed().items()}
+    def _observation_parts(self) -> dict[str, Any]:
+        parts = super()._observation_parts()
+        joints = {name: part[..., :PUSHER_JOINTS] for name, part in parts.items()}
         return joints | {body: self.get_body_com(body) for body in self._BODIES}
 
     def _outcome(self, before: None, action: Any) -> Outcome:

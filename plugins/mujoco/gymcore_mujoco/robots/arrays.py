@@ -15,6 +15,11 @@ def sum_of_squares(vector: Any) -> Any:
     return np.add.reduce(np.square(vector), axis=-1)
 
 
+def all_true(tests: Any) -> Any:
+    """Tell whether each of a vector's entries is true. It is quicker than the method `all`."""
+    return np.logical_and.reduce(tests, -1)
+
+
 def length(vector: Any) -> Any:
     """Return a vector's Euclidean length."""
     return np.sqrt(np.vecdot(vector, vector))

@@ -7,7 +7,7 @@ stacked on a first axis. So rules index from the end (`qpos[..., 2:]`), take sin
 
 import copy
 import inspect
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,18 +15,17 @@ from gymcore.core import StepResult
 from gymcore.error import InvalidValue
 from gymcore.spaces import Box
 from gymcore.spaces.actions import check_action
+from gymcore_mujoco import patches
 from gymcore_mujoco.mujoco_env import MujocoEnv
-from gymcore_mujoco.robots.arguments import FOR_THE_ENGINE, checked, signature_of
+from gymcore_mujoco.robots.arguments import ENGINE_ARGUMENTS, checked, signature_of
 from gymcore_mujoco.robots.arrays import as_floats, sum_of_squares
-
-if TYPE_CHECKING:
-    from gymcore_mujoco.batch import MujocoVectorEnv
 
 Info = dict[str, Any]
 #: The reward, whether the task has ended, and the info.
 Outcome = tuple[Any, Any, Info]
 
 
+@patches.watch
 class Robot(MujocoEnv):
     """A standard robot. `class AntEnv(Ant, version=5)` makes one version of it.
 
@@ -43,7 +42,7 @@ class Robot(MujocoEnv):
     #: Whether the first velocities get Gaussian noise, and not uniform.
     _gaussian_start: ClassVar[bool] = False
     #: Whether a rule reads `cfrc_ext`, which takes the engine a pass of its own.
-    _feels_forces: ClassVar[bool] = False
+    _reads_contact_forces: ClassVar[bool] = False
 
     _signature: ClassVar[inspect.Signature]
     _parameters: ClassVar[tuple[str, ...]]
@@ -52,13 +51,18 @@ class Robot(MujocoEnv):
 
     def __init_subclass__(cls, version: int | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
-        if version is None:
-            return
+        if version is not None:
+            cls._set_version(version)
+        if cls.__module__.startswith("gymcore_mujoco."):
+            patches.watch(cls)
+
+    @classmethod
+    def _set_version(cls, version: int) -> None:
         names = cls._v4_arguments if version == 4 else cls._defaults
         cls._version = version
         cls._defaults = cls._defaults | (cls._v4_defaults if version == 4 else {})
         cls._signature = signature_of(cls._defaults, names)
-        cls._parameters = tuple(name for name in cls._defaults if name not in FOR_THE_ENGINE)
+        cls._parameters = tuple(name for name in cls._defaults if name not in ENGINE_ARGUMENTS)
 
         def __init__(self: Robot, *args: Any, **kwargs: Any) -> None:
             super(cls, self).__init__(*args, **kwargs)
@@ -78,28 +82,21 @@ class Robot(MujocoEnv):
             )
         for name in self._parameters:
             setattr(self, f"_{name}", checked(name, given[name], self._defaults[name]))
-        xml_file, frame_skip, camera = (given[name] for name in FOR_THE_ENGINE)
+        xml_file, frame_skip, camera = (given[name] for name in ENGINE_ARGUMENTS)
         super().__init__(
             xml_file, frame_skip, None, default_camera_config=copy.deepcopy(camera), **rendering
         )
         self._check_model()
-        sizes = {name: part.size for name, part in self._observed().items()}
+        sizes = {name: part.size for name, part in self._observation_parts().items()}
         self.observation_structure = self._structure(sizes)
         self.observation_space = Box(-np.inf, np.inf, (sum(sizes.values()),), np.float64)
-
-    @classmethod
-    def batch(cls, num_envs: int, **kwargs: Any) -> "MujocoVectorEnv":
-        """Return a `MujocoVectorEnv` of this robot. It is the specs' `vector_entry_point`."""
-        from gymcore_mujoco.batch import MujocoVectorEnv
-
-        return MujocoVectorEnv(cls, num_envs, **kwargs)
 
     def step(self, action: Any) -> StepResult[Any]:
         """Hold the controls at `action` for `frame_skip` time steps."""
         # An array of floats needs just the check that `do_simulation` makes before it begins.
         if type(action) is not np.ndarray or action.dtype.kind != "f":
             action = as_floats(check_action(self.action_space, action))
-        before = self._landmark()
+        before = self._tracked_position()
         self.do_simulation(action, self.frame_skip)
         observation = self._get_obs()
         reward, terminated, info = self._outcome(before, action)
@@ -123,13 +120,13 @@ class Robot(MujocoEnv):
             return qpos, self.init_qvel + scale * self.np_random.standard_normal(size)
         return qpos, self.init_qvel + self._uniform(scale, size)
 
-    def _uniform(self, reach: float, size: int) -> Any:
-        return self.np_random.uniform(-reach, reach, size)
+    def _uniform(self, bound: float, size: int) -> Any:
+        return self.np_random.uniform(-bound, bound, size)
 
     def _get_obs(self) -> Any:
-        return np.concatenate([*self._observed().values()], axis=-1)
+        return np.concatenate([*self._observation_parts().values()], axis=-1)
 
-    def _observed(self) -> dict[str, Any]:
+    def _observation_parts(self) -> dict[str, Any]:
         """Return the parts of the observation, by name."""
         return {"qpos": self.data.qpos, "qvel": self.data.qvel}
 
@@ -140,19 +137,18 @@ class Robot(MujocoEnv):
     def _check_model(self) -> None:
         """Refuse a model that lacks something which the rules read."""
 
-    def _landmark(self) -> Any:
-        """Return what `_outcome` needs to know of the state before a step, safe from that step."""
+    def _tracked_position(self) -> Any:
+        """Return a copy of the position that `_outcome` needs from before the step, if any."""
 
     def _outcome(self, before: Any, action: Any) -> Outcome:
-        """Judge the step that has just been simulated."""
+        """Return the results of the step that has just been simulated."""
         raise NotImplementedError
 
     def _rule_inputs(self) -> list[Any]:
         """Return all that the rules read outside `data`. Envs that agree on it can be stacked."""
         own = vars(self)
-        return [self.dt, self.frame_skip, self.init_qpos.tobytes()] + [
-            own[f"_{name}"] for name in self._parameters
-        ]
+        engine = [self.dt, self.frame_skip, self.model.opt.disableflags, self.init_qpos.tobytes()]
+        return engine + [own[f"_{name}"] for name in self._parameters]
 
     def _require_body(self, body: int | str) -> None:
         try:
@@ -167,5 +163,5 @@ class Robot(MujocoEnv):
 _RENDERING = {*inspect.signature(MujocoEnv).parameters} - {
     "model_path",
     "observation_space",
-    *FOR_THE_ENGINE,
+    *ENGINE_ARGUMENTS,
 }

@@ -8,13 +8,13 @@ import numpy as np
 from gymcore import logger
 from gymcore_mujoco.robots.arrays import clipped, flat, inside, sum_of_squares
 from gymcore_mujoco.robots.base import Info, Outcome
-from gymcore_mujoco.robots.locomotion import Roamer, UprightRunner
+from gymcore_mujoco.robots.locomotion import MobileRobot, UprightRunner
 
 CAMERA = {"trackbodyid": 1, "distance": 4.0, "lookat": np.array([0, 0, 2.0]), "elevation": -20.0}
 STANDUP_CAMERA = CAMERA | {"lookat": np.array([0, 0, 0.8925])}
 
 _EXTRA_PARTS = ("cinert", "cvel", "qfrc_actuator", "cfrc_ext")
-_SENSES = {
+_OBSERVATION_FLAGS = {
     "exclude_current_positions_from_observation": True,
     **{f"include_{part}_in_observation": True for part in _EXTRA_PARTS},
 }
@@ -26,21 +26,21 @@ def mass_center(model: Any, data: Any) -> Any:
     return moments.sum(axis=-2) / model.body_mass.sum()
 
 
-class HumanBody(Roamer):
+class HumanBody(MobileRobot):
     """A torso with two arms and two legs, which also senses its inertias and forces."""
 
     _ground_axes = 2
-    _feels_forces = True
+    _reads_contact_forces = True
 
     def control_cost(self, action: Any) -> Any:
         """Return what the controls now in the engine cost. They are `action` in float64."""
         return super().control_cost(self.data.ctrl)
 
-    def _impact(self, weight: float, bounds: tuple[float, float]) -> Any:
+    def _impact_cost_of(self, weight: float, bounds: tuple[float, float]) -> Any:
         return clipped(weight * sum_of_squares(flat(self.data.cfrc_ext)), bounds)
 
-    def _observed(self) -> dict[str, Any]:
-        parts = super()._observed()
+    def _observation_parts(self) -> dict[str, Any]:
+        parts = super()._observation_parts()
         # v5 drops what is always zero: the world body, and the root joint's six actuator forces.
         first_body, first_dof = (1, 6) if self._version > 4 else (0, 0)
         for name in _EXTRA_PARTS:
@@ -56,8 +56,8 @@ class HumanBody(Roamer):
         listed = ("qpos", "qvel", *_EXTRA_PARTS, "ten_length", "ten_velocity")
         return super()._structure({name: sizes.get(name, 0) for name in listed})
 
-    def _whereabouts(self) -> Info:
-        return super()._whereabouts() | {
+    def _position_info(self) -> Info:
+        return super()._position_info() | {
             "tendon_length": self.data.ten_length.copy(),
             "tendon_velocity": self.data.ten_velocity.copy(),
         }
@@ -78,7 +78,7 @@ class Humanoid(HumanBody, UprightRunner):
         "terminate_when_unhealthy": True,
         "healthy_z_range": (1.0, 2.0),
         "reset_noise_scale": 1e-2,
-        **_SENSES,
+        **_OBSERVATION_FLAGS,
     }
     _v4_arguments = ("forward_reward_weight", "ctrl_cost_weight", *tuple(_defaults)[7:12])
     _v4_terms = {
@@ -98,10 +98,7 @@ class Humanoid(HumanBody, UprightRunner):
     @property
     def contact_cost(self) -> Any:
         """What the forces from outside cost, from v5 on."""
-        return self._impact(self._contact_cost_weight, self._contact_cost_range)
-
-    def _landmark(self) -> Any:
-        return mass_center(self.model, self.data)
+        return self._impact_cost_of(self._contact_cost_weight, self._contact_cost_range)
 
     def _costs(self, action: Any) -> Info:
         contact = {"reward_contact": self.contact_cost} if self._version > 4 else {}
@@ -112,7 +109,7 @@ class Humanoid(HumanBody, UprightRunner):
 
 
 class HumanoidStandup(HumanBody):
-    """A human figure lies on its back, and is paid for its torso's height."""
+    """A human figure lies on its back, and is rewarded for its torso's height."""
 
     _defaults = {
         "xml_file": "humanoidstandup.xml",
@@ -123,7 +120,7 @@ class HumanoidStandup(HumanBody):
         "impact_cost_weight": 5e-7,
         "impact_cost_range": (-math.inf, 10.0),
         "reset_noise_scale": 1e-2,
-        **_SENSES,
+        **_OBSERVATION_FLAGS,
     }
     _uph_cost_weight: float
     _impact_cost_weight: float
@@ -139,15 +136,15 @@ class HumanoidStandup(HumanBody):
 
     def _outcome(self, before: None, action: Any) -> Outcome:
         reward, terms = self._get_rew(self.data.qpos.T[2], action)
-        return reward, False, self._whereabouts() | terms if self._version > 4 else terms
+        return reward, False, self._position_info() | terms if self._version > 4 else terms
 
     def _get_rew(self, pos_after: Any, action: Any) -> tuple[Any, Info]:
         lift, effort = pos_after / self.model.opt.timestep, self.control_cost(action)
-        impact = self._impact(self._impact_cost_weight, self._impact_cost_range)
+        impact = self._impact_cost_of(self._impact_cost_weight, self._impact_cost_range)
         terms = {"reward_linup": lift, "reward_quadctrl": -effort, "reward_impact": -impact}
         return lift - effort - impact + 1, terms
 
-    def _whereabouts(self) -> Info:
-        info = super()._whereabouts()
+    def _position_info(self) -> Info:
+        info = super()._position_info()
         del info["distance_from_origin"]
         return info | {"z_distance_from_origin": self.data.qpos.T[2] - self.init_qpos[2]}

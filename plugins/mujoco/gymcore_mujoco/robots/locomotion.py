@@ -8,51 +8,57 @@ from gymcore_mujoco.robots.arrays import length
 from gymcore_mujoco.robots.base import Info, Outcome, Robot
 
 
-class Roamer(Robot):
+def ground_position_info(position: Any) -> Info:
+    """Return the info about a point on the ground."""
+    x, y = position.T
+    return {"x_position": x, "y_position": y, "distance_from_origin": length(position)}
+
+
+class MobileRobot(Robot):
     """A robot that can leave its starting place, and by default is not told where it is."""
 
     #: How many of the first entries of `qpos` say where on the ground it is.
     _ground_axes: ClassVar[int]
     _exclude_current_positions_from_observation: bool
 
-    def _observed(self) -> dict[str, Any]:
-        hidden = self._ground_axes if self._exclude_current_positions_from_observation else 0
+    def _observation_parts(self) -> dict[str, Any]:
+        skipped = self._ground_axes if self._exclude_current_positions_from_observation else 0
         data = self.data
-        return {"qpos": data.qpos[..., hidden:], "qvel": data.qvel}
+        return {"qpos": data.qpos[..., skipped:], "qvel": data.qvel}
 
     def _structure(self, sizes: dict[str, int]) -> dict[str, int]:
         return {"skipped_qpos": self.model.nq - sizes["qpos"], **sizes}
 
-    def _whereabouts(self) -> Info:
+    def _position_info(self) -> Info:
         """Return the part of the info that says where the robot is."""
         if self._ground_axes == 1:
             return {"x_position": self.data.qpos.T[0]}
-        return place_info(self.data.qpos[..., :2])
+        return ground_position_info(self.data.qpos[..., :2])
 
     def _get_reset_info(self) -> Info:
-        return self._whereabouts() if self._version > 4 else {}
+        return self._position_info() if self._version > 4 else {}
 
 
-class Runner(Roamer):
-    """A robot that is paid for its speed along the x axis."""
+class Runner(MobileRobot):
+    """A robot that is rewarded for its speed along the x axis."""
 
     #: The reward terms in the info of v4: the key there, and the key in v5.
     _v4_terms: ClassVar[dict[str, str]] = {}
     _forward_reward_weight: float
 
-    def _landmark(self) -> Any:
+    def _tracked_position(self) -> Any:
         # On a line it is a scalar, on which arithmetic is much quicker than on an array of one.
         return self.data.qpos.T[0] if self._ground_axes == 1 else self.data.qpos[..., :2].copy()
 
     def _outcome(self, before: Any, action: Any) -> Outcome:
-        after, is_on_a_line = self._landmark(), self._ground_axes == 1
+        after, is_on_a_line = self._tracked_position(), self._ground_axes == 1
         velocity = (after - before) / self.dt
         speed = velocity if is_on_a_line else velocity.T[0]
         reward, terms = self._get_rew(speed, action)
         if self._version > 4:
-            info = self._whereabouts()
+            info = self._position_info()
         else:
-            info = {"x_position": after} if is_on_a_line else place_info(after)
+            info = {"x_position": after} if is_on_a_line else ground_position_info(after)
             terms = {key: terms[later] for key, later in self._v4_terms.items()}
         info["x_velocity"] = speed
         if not is_on_a_line:
@@ -71,7 +77,7 @@ class Runner(Roamer):
 
 
 class UprightRunner(Runner):
-    """A runner that can fall over, and is paid for each step in which it does not."""
+    """A runner that can fall over, and is rewarded for each step in which it does not."""
 
     _healthy_reward: float
     _healthy_z_range: tuple[float, float]
@@ -84,7 +90,7 @@ class UprightRunner(Runner):
 
     @property
     def healthy_reward(self) -> Any:
-        """The pay for being healthy. In v4, the step that ends the episode earns it too."""
+        """The reward for being healthy. In v4, the step that ends the episode earns it too."""
         if self._version > 4:
             return self.is_healthy * self._healthy_reward
         return (self.is_healthy | self._terminate_when_unhealthy) * float(self._healthy_reward)
@@ -105,9 +111,3 @@ class UprightRunner(Runner):
     def _costs(self, action: Any) -> Info:
         """Return what is taken off the reward, by its key in the info."""
         return {"reward_ctrl": self.control_cost(action)}
-
-
-def place_info(place: Any) -> Info:
-    """Return the info about a point on the ground."""
-    axes = place.T
-    return {"x_position": axes[0], "y_position": axes[1], "distance_from_origin": length(place)}

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 from gymcore.error import InvalidValue
-from gymcore_mujoco.robots.arrays import clipped, squared
+from gymcore_mujoco.robots.arrays import all_true, clipped, squared
 from gymcore_mujoco.robots.base import Info, Outcome, Robot
 
 CAMERA = {"trackbodyid": 0, "distance": 2.04}
 DOUBLE_CAMERA = {"trackbodyid": 0, "distance": 4.1225, "lookat": np.array([0, 0, 0.1225])}
 
 MAX_TILT = 0.2
-#: The double pendulum's tip is paid for being near the first height, and falls at the second.
+#: The double pendulum's tip is rewarded for being near the first height, and falls at the second.
 GOAL_HEIGHT, FALLEN_HEIGHT = 2, 1
-SEEN_RANGE = (-10, 10)
+OBSERVED_RANGE = (-10, 10)
 
 
 class InvertedPendulum(Robot):
@@ -29,7 +29,7 @@ class InvertedPendulum(Robot):
 
     def _outcome(self, before: None, action: Any) -> Outcome:
         state = self.state_vector()
-        is_up = np.isfinite(state).all(axis=-1) & (abs(state.T[1]) <= MAX_TILT)
+        is_up = all_true(np.isfinite(state)) & (abs(state.T[1]) <= MAX_TILT)
         if self._version == 4:
             return 1.0, ~is_up, {}
         survival = is_up.astype(int) if is_up.ndim else int(is_up)
@@ -54,7 +54,7 @@ class InvertedDoublePendulum(Robot):
         if not self.model.nsite:
             raise InvalidValue(f"{self.fullpath}: expected a site at the upper pole's tip")
 
-    def _observed(self) -> dict[str, Any]:
+    def _observation_parts(self) -> dict[str, Any]:
         data = self.data
         hinges = data.qpos[..., 1:]
         # The hinges have no limits, so v5 keeps only the force that holds the cart on its rail.
@@ -63,8 +63,8 @@ class InvertedDoublePendulum(Robot):
             "cart": data.qpos[..., :1],
             "sines": np.sin(hinges),
             "cosines": np.cos(hinges),
-            "qvel": clipped(data.qvel, SEEN_RANGE),
-            "qfrc_constraint": clipped(forces, SEEN_RANGE),
+            "qvel": clipped(data.qvel, OBSERVED_RANGE),
+            "qfrc_constraint": clipped(forces, OBSERVED_RANGE),
         }
 
     def _outcome(self, before: None, action: Any) -> Outcome:

@@ -9,7 +9,7 @@ from gymcore_mujoco.robots.base import Info
 from gymcore_mujoco.robots.locomotion import UprightRunner
 
 CAMERA = {"trackbodyid": 2, "distance": 4.0, "lookat": np.array([0, 0, 1.15]), "elevation": -20.0}
-SEEN_SPEEDS = (-10, 10)
+OBSERVED_SPEEDS = (-10, 10)
 
 
 class FlatWalker(UprightRunner):
@@ -24,12 +24,12 @@ class FlatWalker(UprightRunner):
         pose = self.data.qpos.T
         return inside(pose[1], self._healthy_z_range) & inside(pose[2], self._healthy_angle_range)
 
-    def _observed(self) -> dict[str, Any]:
-        return super()._observed() | {"qvel": clipped(self.data.qvel, SEEN_SPEEDS)}
+    def _observation_parts(self) -> dict[str, Any]:
+        return super()._observation_parts() | {"qvel": clipped(self.data.qvel, OBSERVED_SPEEDS)}
 
-    def _whereabouts(self) -> Info:
+    def _position_info(self) -> Info:
         rise = self.data.qpos.T[1] - self.init_qpos[1]
-        return super()._whereabouts() | {"z_distance_from_origin": rise}
+        return super()._position_info() | {"z_distance_from_origin": rise}
 
 
 class Walker2d(FlatWalker):

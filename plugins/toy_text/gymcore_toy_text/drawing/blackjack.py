@@ -20,11 +20,11 @@ def draw(
     frame = _table(rank, suit, *size).copy()
     with painting(frame[len(frame) // 2 :], (384, 188)) as pen:
         spacing = min(82, 250 / max(len(held) - 1, 1))
-        for place, value in enumerate(held):
-            x = spacing * (place - (len(held) - 1) / 2)
+        for index, value in enumerate(held):
+            x = spacing * (index - (len(held) - 1) / 2)
             _card(pen, x, -22)
             pen.write(INK, x - 22, -58, 22, value)
-            if spacing > _CARD[0] or place == len(held) - 1:  # or the next card would cut it
+            if spacing > _CARD[0] or index == len(held) - 1:  # or the next card would cut it
                 pen.write(INK, x, -18, 52, value)
         note = "  BUST" if total > 21 else "  USABLE ACE" if soft else ""
         color = mix(_RED, WHITE, 0.6) if total > 21 else _GOLD

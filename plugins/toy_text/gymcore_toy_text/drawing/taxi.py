@@ -7,7 +7,7 @@ from typing import Any
 
 from gymcore_toy_text.drawing.figures import INK, WHITE
 from gymcore_toy_text.drawing.pen import Color, Frame, Pen, blank, cell_of, mix, painting
-from gymcore_toy_text.drawing.text import Place
+from gymcore_toy_text.drawing.text import Cell
 
 _LAWN, _HEDGE, _KERB, _ROAD = (160, 206, 122), (76, 148, 86), (222, 220, 212), (84, 92, 108)
 _YELLOW, _GLASS, _MAGENTA = (255, 204, 44), (52, 78, 108), (214, 62, 176)
@@ -19,22 +19,22 @@ _MARGIN = 28
 def draw(
     rows: tuple[str, ...],
     stands: tuple[tuple[Any, Color], ...],
-    taxi: Place,
+    taxi: Cell,
     heading: Sequence[int],
-    waiting: Place | None,
-    goal: Place,
+    waiting: Cell | None,
+    goal: Cell,
     size: Sequence[int],
 ) -> Frame:
-    """Draw the town. `stands` pairs places with colours. No one is `waiting` during the ride."""
+    """Draw the town. `stands` pairs cells with colours. No one is `waiting` during the ride."""
     frame = _town(rows, stands, *size).copy()
-    for place in {taxi, goal, waiting or taxi}:
-        with painting(cell_of(_streets(frame), *place, (_SIDE, _SIDE))) as pen:
-            if place == taxi:
+    for cell in {taxi, goal, waiting or taxi}:
+        with painting(cell_of(_streets(frame), *cell, (_SIDE, _SIDE))) as pen:
+            if cell == taxi:
                 _cab(pen, heading, occupied=waiting is None)
-            if place == waiting:
-                _passenger(pen, -20 if place in (taxi, goal) else 0)
-            if place == goal:
-                _pin(pen, *((22, -19, 0.65) if place in (taxi, waiting) else (0, 0, 1)))
+            if cell == waiting:
+                _passenger(pen, -20 if cell in (taxi, goal) else 0)
+            if cell == goal:
+                _pin(pen, *((22, -19, 0.65) if cell in (taxi, waiting) else (0, 0, 1)))
     return frame
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from gymcore.utils.colorize import colorize
 
 #: A row and a column.
-Place = tuple[int, int]
+Cell = tuple[int, int]
 
 
 def rows_of(letters: Any) -> tuple[str, ...]:
@@ -41,13 +41,13 @@ def cliff(rows: Sequence[str], square: int) -> str:
 
 
 def town(
-    rows: Sequence[str], taxi: Place, waiting: Place | None, goal: Place, action: int | None
+    rows: Sequence[str], taxi: Cell, waiting: Cell | None, goal: Cell, action: int | None
 ) -> str:
     """Show the taxi yellow, or green if occupied, the passenger blue and the goal magenta."""
     cells = [list(row) for row in rows]
 
-    def mark(place: Place, color: str, blank: str = " ", **style: bool) -> None:
-        line, column = cells[place[0] + 1], 2 * place[1] + 1
+    def mark(cell: Cell, color: str, blank: str = " ", **style: bool) -> None:
+        line, column = cells[cell[0] + 1], 2 * cell[1] + 1
         line[column] = colorize(line[column].replace(" ", blank), color, **style)
 
     if waiting is None:

@@ -42,7 +42,7 @@ def with_card(hand: Hand, card: int) -> Hand:
     """Add a card to a hand."""
     points, has_ace, older, newer = hand
     if older >> _TOP_DIGIT:
-        raise ResetNeeded("this hand went bust long ago and holds no more cards: call reset()")
+        raise ResetNeeded("this hand is bust and can hold no more cards: call reset()")
     older, newer = older << 4 | newer >> _TOP_DIGIT, (newer & _OTHER_DIGITS) << 4 | card
     return points + card, has_ace | (card == ACE), older, newer
 

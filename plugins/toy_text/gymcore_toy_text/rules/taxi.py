@@ -11,7 +11,7 @@ from gymcore_toy_text.rules import table
 
 SOUTH, NORTH, EAST, WEST, PICKUP, DROPOFF = range(6)
 SIDE, STANDS = 5, 4
-#: The passenger's place while riding. Lower numbers are stands.
+#: The passenger's location while riding. Lower numbers are stands.
 ABOARD = STANDS
 _PER_SQUARE = (STANDS + 1) * STANDS
 STATES = SIDE * SIDE * _PER_SQUARE

@@ -1,0 +1,1 @@
+"""What the rest of the core shares, and no plugin may import."""

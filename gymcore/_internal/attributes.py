@@ -1,0 +1,99 @@
+"""Which of an object's attributes are its state, and which hold what its constructor was given."""
+
+import dataclasses
+import dis
+import functools
+import itertools
+import weakref
+from collections.abc import Callable, Iterable
+from types import FunctionType, MemberDescriptorType
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+
+
+def cached_by_class(function: Callable[[Any], T]) -> Callable[[Any], T]:
+    """Remember what `function` returns for the classes that it was given last."""
+    return functools.lru_cache(1024)(function)
+
+
+def defining_module(thing: Any) -> Any:
+    """Return the `__module__` of a class or a function, as it is without the stand-in."""
+    return getattr(thing, "__dict__", {}).get("_defined_in") or getattr(thing, "__module__", None)
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class SnapshotLayout:
+    """The attributes of a class that snapshots skip, and the others that are slots."""
+
+    skipped: frozenset[str]
+    slots: tuple[str, ...]
+
+
+@cached_by_class
+def snapshot_layout(cls: Any) -> SnapshotLayout:
+    """Read the layout of a class and its bases."""
+    declared = [vars(base).get("snapshot_skips", ()) for base in cls.__mro__]
+    skipped = frozenset().union(*([each] if isinstance(each, str) else each for each in declared))
+    for base in cls.__mro__:
+        if (keys := vars(base).get("snapshot_keys")) is not None:
+            skipped |= assigned_by(base).difference([keys] if isinstance(keys, str) else keys)
+    slots = (
+        name
+        for base in cls.__mro__
+        if "__slots__" in vars(base)
+        for name, member in vars(base).items()
+        if isinstance(member, MemberDescriptorType)
+    )
+    return SnapshotLayout(skipped, tuple(slots))
+
+
+def assigned_by(cls: type) -> set[str]:
+    """Return the attributes that the class's own methods assign on `self`."""
+    names = set()
+    for member in vars(cls).values():
+        for method in (member.fget, member.fset) if isinstance(member, property) else (member,):
+            if isinstance(method, FunctionType):
+                for load, store in itertools.pairwise(dis.get_instructions(method)):
+                    owner = load.argval[-1:] if type(load.argval) is tuple else (load.argval,)
+                    if store.opname == "STORE_ATTR" and owner == ("self",):
+                        names.add(store.argval)
+    return names
+
+
+def was_given(owner: Any, name: str, value: Any) -> bool:
+    """Tell whether the attribute `name` of an env, which is `value`, is a constructor argument."""
+    return owner._arguments is not None and bool(owner._arguments.holds(name, value))
+
+
+def attributes_of(owner: Any, everything: bool = False) -> dict[str, Any]:
+    """Return an object's own attributes, but for those that snapshots skip."""
+    layout = snapshot_layout(type(owner))
+    skipped, slots = layout.skipped, layout.slots
+    own: dict[str, Any] = getattr(owner, "__dict__", {})
+    if slots:
+        own = own | {name: getattr(owner, name) for name in slots if hasattr(owner, name)}
+    if everything or not skipped:
+        return own
+    state = {}
+    for name in own:
+        if name not in skipped:
+            state[name] = own[name]
+    return state
+
+
+class Arguments:
+    """The objects that an env's constructor was given. A copy knows them by their attributes."""
+
+    def __init__(self, owner: Any, values: Iterable[Any], names: Iterable[str] = ()) -> None:
+        self._owner = None if owner is None else weakref.ref(owner)
+        self._values, self._names = tuple(values), frozenset(names)
+
+    def holds(self, name: str, value: Any) -> bool:
+        """Tell whether the attribute `name`, which is `value`, is one of them."""
+        return name in self._names or any(each is value for each in self._values)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        attributes = getattr(self._owner and self._owner(), "__dict__", {})
+        names = {name for name, value in attributes.items() if self.holds(name, value)}
+        return Arguments, (None, (), sorted(names | self._names))

@@ -1,0 +1,90 @@
+"""An env with its wrappers as compiled code sees it, which is without any bridges."""
+
+import copy
+import weakref
+from collections.abc import Iterable
+from types import CellType, FunctionType
+from typing import Any
+
+from gymcore._internal.attributes import attributes_of
+from gymcore.dynamics import DynamicsEnv
+
+PARAMETER_RECORDS: weakref.WeakSet[type] = weakref.WeakSet()
+
+
+def across_bridges(value: Any) -> Any:
+    """Return the other library's env for a bridge, and anything else as it is."""
+    while hasattr(type(value), "gymcore_compilation_target"):
+        value = value.gymcore_compilation_target()
+    return value
+
+
+def layers_of(env: Any) -> list[Any]:
+    """Return the wrappers, outermost first, and then the env."""
+    layers = [across_bridges(env)]
+    while layers[-1] is not layers[-1].unwrapped:
+        layers.append(across_bridges(layers[-1].env))
+    return layers
+
+
+def env_name(env: Any) -> str:
+    """Return the name of the class inside the wrappers."""
+    return type(layers_of(env)[-1]).__name__
+
+
+def prepare(env: Any) -> None:
+    """Do for an env what compiled code cannot: make its generator, and take back a lent state."""
+    inner = layers_of(env)[-1]
+    inner.np_random  # noqa: B018
+    if isinstance(inner, DynamicsEnv):
+        PARAMETER_RECORDS.add(type(inner.parameters))
+        if inner._lent is not None:
+            inner._state, inner._lent = inner.full_state, None
+
+
+def copy_state(source: Any, target: Any, shared: Iterable[Any] = ()) -> None:
+    """Give the layers that two envs have in common the source's state, but share `shared`."""
+    pairs = list(zip(layers_of(source)[::-1], layers_of(target)[::-1], strict=False))
+    memo = {id(each): each for each in shared} | {id(one): other for one, other in pairs}
+    prepare(source)
+    for depth, (one, other) in enumerate(pairs):
+        skipped = ("spec", "action_space", "observation_space", *["env"] * bool(depth))
+        for name, value in attributes_of(one, everything=True).items():
+            if name not in skipped:
+                _rebind_closures(value, memo)
+                try:
+                    value = copy.deepcopy(value, memo)
+                except Exception:  # a window, say, which is no part of an episode
+                    continue
+                object.__setattr__(other, name, value)
+
+
+def _rebind_closures(value: Any, memo: dict[int, Any], depth: int = 2) -> None:
+    """Have `deepcopy` give a lambda that has captured one env as one that has the other."""
+    if type(value) is FunctionType and value.__closure__ and id(value) not in memo:
+        cells = tuple(
+            CellType(memo[id(cell.cell_contents)]) if _is_known(cell, memo) else cell
+            for cell in value.__closure__
+        )
+        if any(new is not old for new, old in zip(cells, value.__closure__, strict=True)):
+            memo[id(value)] = FunctionType(
+                value.__code__, value.__globals__, None, value.__defaults__, cells
+            )
+    elif depth and isinstance(value, dict | list | tuple):
+        for each in value.values() if isinstance(value, dict) else value:
+            _rebind_closures(each, memo, depth - 1)
+
+
+def _is_known(cell: CellType, memo: dict[int, Any]) -> bool:
+    try:
+        return id(cell.cell_contents) in memo
+    except ValueError:  # it is empty
+        return False
+
+
+def is_plain_method(env: Any, name: str) -> bool:
+    """Tell whether the first layer that has this name has a method that needs no arguments."""
+    holder = next((each for each in layers_of(env) if name in dir(each)), None)
+    function = getattr(type(holder), name, None)
+    code = getattr(function, "__code__", None)
+    return code is not None and code.co_argcount - len(function.__defaults__ or ()) == 1  # type: ignore[union-attr]

@@ -1,0 +1,19 @@
+"""Python's and NumPy's functions, written in the Python that compiles. None is ever run as it is.
+
+A test that depends only on types, such as `isinstance` or `axis is None`, is decided while
+translating, and the branch that is not taken is left out.
+"""
+
+from gymcore.vector.compiled.classes.library import (  # noqa: F401
+    builtin_functions,
+    creation,
+    dicts,
+    dynamics,
+    linear_algebra,
+    lists,
+    queues,
+    rearranging,
+    reductions,
+    sampling,
+    spaces,
+)

@@ -1,0 +1,14 @@
+"""The operations whose code is generated directly. Importing a module registers its own."""
+
+from gymcore.vector.compiled.classes.operations import (  # noqa: F401
+    arrays,
+    attributes,
+    callbacks,
+    deferred,
+    indexing,
+    numba_functions,
+    operators,
+    records,
+    scalars,
+    sequences,
+)

@@ -1,0 +1,78 @@
+"""Sharing the large arrays that each env's constructor builds alike, and that nothing changes."""
+
+import dis
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from gymcore.vector.compiled.classes.errors import Line
+
+_LARGE_BYTES = 1 << 16
+
+
+def _is_large_and_private(attributes: dict[str, Any], name: str) -> bool:
+    """Tell whether an attribute is the only way to a large array, so that it may be replaced."""
+    array, lone = attributes.get(name), {"": np.empty(0)}
+    if type(array) is not np.ndarray or array.nbytes < _LARGE_BYTES or array.dtype.hasobject:
+        return False
+    base, array = array.base, None
+    is_alone = sys.getrefcount(attributes[name]) == sys.getrefcount(lone[""])
+    if base is None or not is_alone:
+        return is_alone
+    other = lone[""][:]  # a view's base has one reference more than the same without a name
+    return (
+        type(base) is np.ndarray
+        and base.base is None
+        and (sys.getrefcount(base) == sys.getrefcount(other.base))
+    )
+
+
+class SharedTables:
+    """Gives later envs the first one's tables, read-only, in the place of their equal copies.
+
+    `find_written` takes the first env's tables, and returns the names of those that it may change.
+    """
+
+    def __init__(self, first: Any, find_written: Callable[[dict[str, Any]], set[str]]) -> None:
+        own = getattr(first, "__dict__", {})
+        self._tables = {name: own[name] for name in list(own) if _is_large_and_private(own, name)}
+        for name in find_written(self._tables) if self._tables else ():
+            del self._tables[name]
+
+    def share_with(self, env: Any) -> None:
+        """Replace those of an env's tables that are equal to the first env's."""
+        for name, table in self._tables.items():
+            if _is_large_and_private(vars(env), name) and _are_same(vars(env)[name], table):
+                vars(env)[name], table.flags.writeable = table, False
+
+
+def used_elsewhere(cls: type, lines: Iterable[Line]) -> set[str]:
+    """Return the attributes that the class's methods read outside `__init__` and these lines."""
+    covered = {(line.file, n) for line in lines for n in range(line.number, line.last + 1)}
+    members = [each for base in cls.__mro__ for each in vars(base).values()]
+    functions = [getattr(each, "fget", None) or getattr(each, "__func__", each) for each in members]
+    codes = [
+        inspect.unwrap(f).__code__
+        for f in functions
+        if inspect.isfunction(f) and f.__name__ != "__init__"
+    ]
+    names = set()
+    for code in codes:
+        codes += filter(inspect.iscode, code.co_consts)
+        for step in dis.get_instructions(code):
+            place = code.co_filename, step.positions and step.positions.lineno
+            if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and place not in covered:
+                names.add(step.argval)
+    return names
+
+
+def _are_same(first: Any, second: Any) -> bool:
+    is_alike = (first.dtype, first.shape, first.strides) == (
+        second.dtype,
+        second.shape,
+        second.strides,
+    )
+    return is_alike and bool(first.tobytes() == second.tobytes())

@@ -1,0 +1,134 @@
+"""Batch forms of the wrappers that show earlier observations, or the time."""
+
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gymcore._internal.typing import Array
+from gymcore.spaces import Dict, Space, Tuple
+from gymcore.spaces.batched_values import (
+    assemble,
+    create_empty_array,
+    leaves,
+    stack_values,
+    unstack,
+)
+from gymcore.vector import VectorEnv
+from gymcore.wrappers import stateful_observation as single
+from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
+from gymcore.wrappers.transform_observation import _flatten_batch
+from gymcore.wrappers.utils import create_zero_array
+
+
+class _History(BatchedWrapper):
+    """Keeps each env's latest observations, oldest first."""
+
+    def _start(self, length: int, padding: Any) -> None:
+        """Without a `padding`, an episode's first observation fills its history."""
+        space = self.wrapper.env.observation_space
+        blank = _arrays(space, create_empty_array(space, self.batch.num_envs))
+        #: An array of shape (envs, length, ...) for each leaf of the space.
+        self._frames = [np.repeat(leaf[:, None], length, axis=1) for leaf in blank]
+        self._padding = [] if padding is None else _arrays(space, stack_values(space, [padding]))
+        self._seen = np.zeros(self.batch.num_envs, np.int64)
+
+    def _push(self, results: BatchedResults) -> list[Array]:
+        newest = _arrays(self.wrapper.env.observation_space, results.observations)
+        is_new = results.stepped | results.restarted
+        starting, resting = results.restarted.nonzero()[0], (~is_new).nonzero()[0]
+        for leaf, (old, last) in enumerate(zip(self._frames, newest, strict=True)):
+            new = self._frames[leaf] = np.empty(old.shape, self._dtype(old, last))
+            new[:, :-1], new[:, -1] = old[:, 1:], last
+            if len(starting):
+                padding = self._padding[leaf] if self._padding else last[starting]
+                new[starting, :-1] = padding[:, None]
+            if len(resting):
+                new[resting] = old[resting]
+        self._seen[starting] = 0
+        self._seen += is_new
+        return self._frames
+
+    def _dtype(self, frames: Array, newest: Array) -> Any:
+        return frames.dtype
+
+    def _queues(self, lengths: Array, maxlen: int | None) -> list[deque[Any]]:
+        """Return copies of so many of each env's latest observations."""
+        space, size = self.wrapper.env.observation_space, self._frames[0].shape[1]
+        latest = (
+            assemble(space, (leaf[env, size - length :].copy() for leaf in self._frames))
+            for env, length in enumerate(lengths.tolist())
+        )
+        return [deque(unstack(space, each), maxlen) for each in latest]
+
+
+def _arrays(space: Space, batch: Any) -> list[Array]:
+    return [batch] if type(batch) is np.ndarray else [part for _, part in leaves(space, batch)]
+
+
+class FrameStackObservation(_History, replaces=single.FrameStackObservation):
+    """Stacks each env's latest observations."""
+
+    def __init__(self, wrapper: Any, batch: VectorEnv) -> None:
+        super().__init__(wrapper, batch)
+        self._start(wrapper.stack_size, wrapper.padding_value)
+
+    def apply(self, results: BatchedResults) -> None:
+        """Add the observations to the stacks."""
+        stacks = iter(self._push(results))
+        results.observations = assemble(self.wrapper.env.observation_space, stacks)
+
+    def get_attr(self, name: str) -> Sequence[Any]:
+        """Return each env's attribute. Its queue is a copy."""
+        if name == "obs_queue":
+            size = self.wrapper.stack_size
+            return self._queues((self._seen > 0) * size, size)
+        return super().get_attr(name)
+
+
+class DelayObservation(_History, replaces=single.DelayObservation):
+    """Shows the oldest of each env's latest observations."""
+
+    def __init__(self, wrapper: Any, batch: VectorEnv) -> None:
+        super().__init__(wrapper, batch)
+        self._start(wrapper.delay + 1, create_zero_array(wrapper.env.observation_space))
+
+    def _dtype(self, frames: Array, newest: Array) -> Any:
+        return newest.dtype  # unlike a stack, a queue does not cast to the space's dtype
+
+    def apply(self, results: BatchedResults) -> None:
+        """Queue the observations, and show those that are due."""
+        oldest = (leaf[:, 0] for leaf in self._push(results))
+        results.observations = assemble(self.wrapper.env.observation_space, oldest)
+
+    def get_attr(self, name: str) -> Sequence[Any]:
+        """Return each env's attribute. Its queue is a copy."""
+        if name == "observation_queue":
+            return self._queues(np.minimum(self._seen, self.wrapper.delay), None)
+        return super().get_attr(name)
+
+
+class TimeAwareObservation(BatchedWrapper, replaces=single.TimeAwareObservation):
+    """Adds each env's clock to its observation."""
+
+    def __init__(self, wrapper: Any, batch: VectorEnv) -> None:
+        super().__init__(wrapper, batch)
+        self.timesteps = np.zeros(batch.num_envs, np.int64)
+        self.max_timesteps = np.full(batch.num_envs, wrapper.max_timesteps)
+
+    def apply(self, results: BatchedResults) -> None:
+        """Step the clocks, and show them."""
+        wrapper, steps = self.wrapper, self.timesteps
+        steps += results.stepped
+        steps[results.restarted] = 0
+        elapsed = steps / self.max_timesteps if wrapper.normalize_time else steps
+        time, inner = elapsed.astype(wrapper._clock.dtype)[:, None], wrapper.env.observation_space
+        timed: Any
+        if isinstance(inner, Dict):
+            timed = {wrapper._key: time, **results.observations}
+        elif isinstance(inner, Tuple):
+            timed = *results.observations, time
+        else:
+            timed = {"obs": results.observations, "time": time}
+        results.observations = _flatten_batch(wrapper._timed, timed) if wrapper.flatten else timed

@@ -1,0 +1,152 @@
+"""Batch forms of the normalising wrappers, with statistics for each env."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from gymcore._internal.checks import require_type
+from gymcore._internal.rewards import reward_space_of, shape_of
+from gymcore._internal.typing import Array
+from gymcore.error import NeedsSingleEnvs
+from gymcore.vector import AutoresetMode, VectorEnv
+from gymcore.wrappers import stateful_observation, stateful_reward
+from gymcore.wrappers._normalising import _statistics
+from gymcore.wrappers._values import sums_like
+from gymcore.wrappers.batched import patches
+from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
+from gymcore.wrappers.batched.rows import as_rows
+from gymcore.wrappers.batched.statistics import EnvStatistics, is_plain
+from gymcore.wrappers.utils import RunningMeanStd
+
+patches.watch(RunningMeanStd)
+
+
+class _Normaliser(BatchedWrapper):
+    _settings: ClassVar[tuple[str, ...]] = ("epsilon",)
+    #: The wrapper's attribute that holds its statistics.
+    _STATISTICS: ClassVar[str]
+
+    def __init__(self, wrapper: Any, batch: VectorEnv) -> None:
+        super().__init__(wrapper, batch)
+        self.update_running_mean = np.full(batch.num_envs, bool(wrapper.update_running_mean))
+        self._statistics = EnvStatistics(self._first, batch.num_envs)
+
+    @property
+    def _first(self) -> RunningMeanStd:
+        statistics: RunningMeanStd = getattr(self.wrapper, self._STATISTICS)
+        return statistics
+
+    @classmethod
+    def _refusal(cls, wrapper: Any) -> str | None:
+        statistics = getattr(wrapper, cls._STATISTICS)
+        if type(statistics) is not RunningMeanStd:
+            return f"its {cls._STATISTICS} is a {type(statistics).__name__}"
+        if not is_plain(statistics):
+            return f"its {cls._STATISTICS} is neither all float32 nor all float64"
+        return None
+
+    @classmethod
+    def _find_patch(cls, wrapper: Any) -> str | None:
+        return patches.find_patch(wrapper) or patches.find_patch(getattr(wrapper, cls._STATISTICS))
+
+    def _attach(self, other: Any, mode: AutoresetMode) -> None:
+        if getattr(other, self._STATISTICS) is not self._first:
+            self._statistics.unshare()
+
+    def get_attr(self, name: str) -> Sequence[Any]:
+        return self._statistics.objects() if name == self._STATISTICS else super().get_attr(name)
+
+    def _shape_for(self, statistics: RunningMeanStd) -> tuple[int, ...]:
+        """Return the shape that these statistics must have, to be assigned."""
+        return tuple(self._statistics.mean.shape[1:])
+
+    def set_attr(self, name: str, values: Sequence[Any]) -> None:
+        if name == self._STATISTICS:
+            for each in values:
+                require_type(name, each, RunningMeanStd, "a RunningMeanStd")
+                _statistics(name, each, self._shape_for(each), None)
+            self._statistics.assign(values)
+        else:
+            super().set_attr(name, values)
+        # By this the wrapper knows whether snapshots hold statistics that it was given.
+        self.wrapper.update_running_mean = bool(self.update_running_mean.any())
+
+    def get_snapshot_state(self) -> dict[str, Any]:
+        return {
+            "update_running_mean": self.update_running_mean,
+            "statistics": self._statistics.save(),
+        }
+
+    def set_snapshot_state(self, state: dict[str, Any]) -> None:
+        borrowed = self.wrapper._borrowed_statistics().get(self._STATISTICS)
+        self._statistics.load(state.pop("statistics"), untouched=borrowed)
+        super().set_snapshot_state(state)
+
+
+class NormalizeObservation(_Normaliser, replaces=stateful_observation.NormalizeObservation):
+    """Shifts and scales each env's observations by its own statistics."""
+
+    _STATISTICS = "obs_rms"
+    _is_same_step = False
+
+    def _attach(self, other: Any, mode: AutoresetMode) -> None:
+        super()._attach(other, mode)
+        self._is_same_step = mode is AutoresetMode.SAME_STEP
+
+    def actions(self, actions: Any, stepped: Array) -> Any:
+        """Refuse a step whose result depends on the order of the envs' steps and resets."""
+        for _, envs in self._statistics.shared if self._is_same_step else ():
+            if len(envs) > 1 and self.update_running_mean[envs].any():
+                raise NeedsSingleEnvs(
+                    "under same-step autoreset, the envs of a native batch can share an obs_rms "
+                    "only with update_running_mean=False"
+                )
+        return actions
+
+    def apply(self, results: BatchedResults) -> None:
+        """Learn from the new observations, and normalise them."""
+        learns = (results.stepped | results.restarted) & self.update_running_mean
+        values = results.observations
+        results.observations = self._statistics.update(values, learns, values, self._normalised)
+
+    def _normalised(self, values: Array, mean: Any, var: Any) -> Array:
+        return np.asarray((values - mean) / np.sqrt(var + self.wrapper.epsilon), np.float32)
+
+
+class NormalizeReward(_Normaliser, replaces=stateful_reward.NormalizeReward):
+    """Scales each env's rewards by its own statistics."""
+
+    _passes_text = True
+
+    _STATISTICS = "return_rms"
+
+    def __init__(self, wrapper: Any, batch: VectorEnv) -> None:
+        super().__init__(wrapper, batch)
+        self.gamma = np.full(batch.num_envs, wrapper.gamma, float)
+        self.discounted_reward = np.zeros((batch.num_envs, 1))
+
+    def apply(self, results: BatchedResults) -> None:
+        """Learn from the discounted sums of the envs that have stepped, and scale the rewards."""
+        rewards, stepped, old = results.rewards, results.stepped, self.discounted_reward[:, 0]
+        if not np.count_nonzero(stepped):
+            return
+        if rewards.shape != old.shape:
+            self.discounted_reward = (old := sums_like(rewards, old))[:, None]
+            self._statistics.widen(rewards.shape[1:])
+        sums = old * as_rows(self.gamma, old) * as_rows(~results.terminated, old) + rewards
+        learns = stepped & self.update_running_mean
+        results.rewards = self._statistics.update(sums, learns, rewards, self._normalised)
+        np.copyto(old, sums, where=as_rows(stepped, old))
+
+    def _shape_for(self, statistics: RunningMeanStd) -> tuple[int, ...]:
+        return shape_of(reward_space_of(self.wrapper)) if np.ndim(statistics.mean) else ()
+
+    def _normalised(self, rewards: Array, mean: Any, var: Any) -> Array:
+        scaled: Array = rewards / np.sqrt(var + self.wrapper.epsilon)
+        return scaled
+
+    def get_snapshot_state(self) -> dict[str, Any]:
+        """Add the sums."""
+        own = {"gamma": self.gamma, "discounted_reward": self.discounted_reward}
+        return super().get_snapshot_state() | own

@@ -1,0 +1,253 @@
+"""Compiled rules mean what they mean in Python, or say so, even where no trial would reach them."""
+
+import dataclasses
+import math
+import random
+import types
+from dataclasses import dataclass, field
+from random import gauss
+
+import numpy as np
+import pytest
+
+import gymcore as gym
+from gymcore.dynamics import Dynamics, DynamicsEnv
+from gymcore.error import DynamicsError, NeedsSingleEnvs
+from gymcore.spaces import Box, Discrete
+from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
+
+LATE = 40  # beyond the steps that are compared when a batch is built
+
+
+@dataclass(frozen=True)
+class Tables:
+    pair: tuple = (1.0, 2.0)
+    rows: list = field(default_factory=lambda: [[1, 2], [3, 4]])
+    matrix: np.ndarray = field(default_factory=lambda: np.arange(6.0).reshape(2, 3))
+
+
+def count(p, day, action, rng):
+    return day + 1, 0.0, False
+
+
+def define(shape=(), dtype=float, **rules):
+    """Return the spec of an env that counts its steps, unless `rules` say otherwise."""
+    usual = {"initial": lambda p, rng: 0, "transition": count, "observation": lambda p, day: day}
+
+    class Defined(DynamicsEnv):
+        dynamics = Dynamics(parameters=Tables, **usual | rules)
+
+        def __init__(self):
+            super().__init__()
+            self.observation_space, self.action_space = Box(0, 99, shape, dtype), Discrete(2)
+
+    return gym.EnvSpec("Defined-v0", Defined, disable_env_checker=True)
+
+
+def late(reward):
+    """Return an env that calls `reward(p, day)` only after many steps."""
+    return define(transition=lambda p, d, a, rng: (d + 1, reward(p, d) if d > LATE else 0.0, False))
+
+
+def both(spec, count=2):
+    return [gym.make_vec(spec, count, mode) for mode in ("vector_entry_point", "sync")]
+
+
+def twice(values):
+    return values * 2
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("reward", "words"),
+    [
+        (lambda p, day: (p.pair + p.pair)[1], "list or tuple parameter"),
+        (lambda p, day: twice(p.rows[0])[1], "list or tuple parameter"),
+        (lambda p, day: 1.0 if p.pair[1:] else 0.0, "list or tuple parameter"),
+        (lambda p, day: np.random.randint(5), "draw from its rng"),
+        (lambda p, day: random.random(), "draw from its rng"),
+        (lambda p, day: gauss(0, 1), "draw from its rng"),
+        (lambda p, day: ~(day > 3), "`not` for a bool"),
+    ],
+)
+def test_code_with_another_meaning_is_refused_with_its_line(reward, words):
+    with pytest.raises(DynamicsError, match=rf"(?s){words}.*test_python_semantics\.py"):
+        gym.make_vec(late(reward), 2)
+
+
+def test_a_list_is_no_array_in_a_fast_batch_either():
+    with pytest.raises(DynamicsError, match="list or tuple parameter"):
+        gym.make_vec(late(lambda p, day: (p.pair * 2)[1]), 2, None, {"precision": "fast"})
+
+
+@pytest.mark.exhaustive
+def test_what_lists_and_arrays_have_in_common_compiles():
+    def reward(p, day):
+        total = twice(np.asarray(p.pair))[1] + (p.pair * p.matrix[0, :2])[1] + (2.0 in p.pair)
+        for row in p.rows:
+            total += row[-1] + len(row) + sum(row[1:])
+        return total
+
+    assert_same_run(*both(late(reward)), LATE + 3)
+
+
+def in_place_power(p, day):
+    value = 2
+    value **= -day
+    return value
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("reward", "error", "words"),
+    [
+        (lambda p, day: 2**-day, DynamicsError, "make the base a float"),
+        (in_place_power, DynamicsError, "make the base a float"),
+        (lambda p, day: (0.0 * day) ** -1, ZeroDivisionError, "negative power"),
+    ],
+)
+def test_a_negative_power_without_pythons_result_raises(reward, error, words):
+    envs = gym.make_vec(late(reward), 2)
+    envs.reset()
+    for _ in range(LATE + 1):
+        envs.step([0, 0])
+    with pytest.raises(error, match=words):
+        envs.step([0, 0])
+
+
+@pytest.mark.exhaustive
+def test_powers_and_rounding_are_pythons():
+    def compute(p, state, action, rng):
+        x, near_a_tie = rng.normal(), rng.integers(-9999, 9999) / 1000
+        powers = x**2, x**7, 2.0**x, float(3 ** rng.integers(9)), abs(x) ** -1
+        rounded = round(float(near_a_tie), 2), round(x * 1e17, 1), float(round(x * 9))
+        x **= 3
+        return (*powers, *rounded, x), 0.0, False
+
+    first = (0.0,) * 9
+    assert_same_run(*both(define((9,), initial=lambda p, rng: first, transition=compute), 64), 60)
+
+
+def test_an_inexact_function_warns_though_it_is_not_reached():
+    with pytest.warns(UserWarning, match="math.hypot.*last bits"):
+        gym.make_vec(late(lambda p, day: math.hypot(day, 2.0)), 2)
+
+
+def overflows(number):
+    return float((2**62 + number) * 4 > 0)
+
+
+@pytest.mark.exhaustive
+def test_the_trial_compares_infos_and_the_first_reset():
+    with pytest.raises(DynamicsError, match=r"info\['big'\] 1.0 as Python, but 0.0 compiled"):
+        gym.make_vec(define(info={"big": lambda p, day: overflows(0 * day)}), 2)
+    with pytest.raises(DynamicsError, match=r"the state .* at a reset"):
+        gym.make_vec(define(initial=lambda p, rng: overflows(len(p.pair) - 2)), 2)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("arrange", [lambda grid: grid, lambda grid: grid.T[::-1]])
+def test_a_large_array_is_observed_whole_or_raises(arrange):
+    def observe(p, day):
+        return arrange(np.arange(125).reshape(5, 5, 5) + 5 * day)
+
+    compiled, sync = both(define((5, 5, 5), np.uint8, observation=observe))
+    assert_same_run(compiled, sync, 26)
+    with pytest.raises(OverflowError):
+        compiled.step([0, 0])
+
+
+def products(p, day):
+    short, long, whole = np.array([day, 2.0]), np.array([1.0, day, 3]), np.array([day, 5])
+    square = p.matrix @ p.matrix.T
+    return short @ short, (p.matrix @ long)[1], (short @ p.matrix)[2], square[0, 1], whole @ whole
+
+
+@pytest.mark.exhaustive
+def test_matrix_products_compile_with_and_without_scipy(site):
+    assert_same_run(*both(define((5,), observation=products)), 5)
+    site.write("scipy.py", "raise ImportError")
+    site.run(
+        """
+        import numpy as np
+        from tests.dynamics.test_python_semantics import *
+        assert_same_run(*both(define((5,), observation=products)), 5)
+        with raises(DynamicsError, "need SciPy", "use @"):
+            gym.make_vec(late(lambda p, day: np.dot(p.matrix[0], p.matrix[1])), 2)
+        """
+    )
+
+
+WIND, SLOPES, settings = 0.0, np.zeros(2), types.ModuleType("settings")
+settings.TIDE = 0.0
+
+
+def gust(extra=0.0):
+    return extra
+
+
+@pytest.mark.exhaustive
+def test_a_change_to_anything_that_the_rules_read_is_followed_at_a_reset(monkeypatch):
+    bonus = 0.0
+
+    def transition(p, day, action, rng):
+        return day + 1, WIND + SLOPES[1] + settings.TIDE + gust() + bonus, False
+
+    def set_bonus():
+        nonlocal bonus
+        bonus = 16.0
+
+    monkeypatch.setitem(globals(), "SLOPES", np.zeros(2))
+    spec = define(transition=transition)
+    envs, dynamics = gym.make_vec(spec, 2), spec.entry_point.dynamics
+    other = dataclasses.replace(dynamics, transition=count, info={"day": lambda p, day: day})
+    for change, reward in [
+        (lambda: monkeypatch.setitem(globals(), "WIND", 1.0), 1),
+        (lambda: SLOPES.fill(2), 3),
+        (lambda: monkeypatch.setattr(settings, "TIDE", 4.0), 7),
+        (lambda: monkeypatch.setattr(gust, "__defaults__", (8.0,)), 15),
+        (set_bonus, 31),
+        (lambda: monkeypatch.setitem(globals(), "gust", lambda: 40.0), 63),
+        (lambda: setattr(spec.entry_point, "dynamics", other), 0),
+    ]:
+        change()
+        envs.reset()
+        _, rewards, _, _, infos = envs.step([0, 0])
+        assert rewards.tolist() == [reward] * 2
+    assert infos["day"].tolist() == [1, 1]
+    spec.entry_point.step = lambda self, action: None
+    with pytest.raises(NeedsSingleEnvs, match="overrides step"):
+        envs.reset()
+
+
+@pytest.mark.exhaustive
+def test_a_partial_reset_follows_a_change_unless_the_state_has_other_types(monkeypatch):
+    monkeypatch.setitem(globals(), "WIND", 0)
+    spec = define(initial=lambda p, rng: WIND, observation=lambda p, day: day + WIND)
+    compiled, sync = both(spec)
+    assert_same_run(compiled, sync, 2)
+    first = {"reset_mask": np.array([True, False])}
+    monkeypatch.setitem(globals(), "WIND", 3)
+    assert_same(compiled.reset(options=first), sync.reset(options=first))
+    assert_same_from_here(compiled, sync, 2)
+    monkeypatch.setitem(globals(), "WIND", 0.5)
+    with pytest.raises(DynamicsError, match=r"WIND has changed the types.*all envs"):
+        compiled.reset(options=first)
+    assert_same_run(compiled, sync, 2)
+
+
+@pytest.mark.exhaustive
+def test_a_change_that_no_reset_follows_warns_once(monkeypatch):
+    envs = gym.make_vec(define(observation=lambda p, day: WIND), 2)
+    envs.reset()
+
+    def play():
+        for _ in range(600):
+            envs.step([0, 0])
+
+    monkeypatch.setitem(globals(), "WIND", float("0"))  # another object, and no change
+    play()
+    monkeypatch.setitem(globals(), "WIND", 1.0)
+    with pytest.warns(UserWarning, match=r"WIND has changed.*next reset") as warnings:
+        play()
+    assert len(warnings) == 1
