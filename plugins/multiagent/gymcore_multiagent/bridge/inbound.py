@@ -1,0 +1,196 @@
+"""PettingZoo's envs as gymcore's."""
+
+import copy
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from pettingzoo import AECEnv, ParallelEnv
+
+from gymcore.error import InvalidType, InvalidValue, SnapshotNotSupported
+from gymcore.spaces import Discrete, Space
+from gymcore.utils.arguments import mismatch
+from gymcore_gymnasium import from_gymnasium
+from gymcore_multiagent.bridge.values import mask_in, placeholder, with_scalars
+from gymcore_multiagent.env import MultiAgentEnv
+
+
+def convert(env: Any) -> MultiAgentEnv:
+    """Return the bridge for the API that `env` has."""
+    if isinstance(env, ParallelEnv):
+        return FromParallel(env)
+    if isinstance(env, AECEnv):
+        return FromAEC(env)
+    raise InvalidType(mismatch("from_pettingzoo", "PettingZoo's ParallelEnv or AECEnv", env))
+
+
+class _FromPettingZoo(MultiAgentEnv):
+    """The env `bridged`. Agents that it says nothing about keep their last observation and mask."""
+
+    def __init__(self, env: Any) -> None:
+        self.bridged = env
+        if not hasattr(env, "possible_agents"):
+            raise InvalidValue(f"{env} has no possible_agents, which fixed spaces need")
+        self.metadata = {"render_modes": [], **getattr(env, "metadata", {})}
+        super().__init__(
+            {agent: from_gymnasium(env.observation_space(agent)) for agent in env.possible_agents},
+            {agent: from_gymnasium(env.action_space(agent)) for agent in env.possible_agents},
+        )
+        self.render_mode = getattr(env, "render_mode", None)
+        if (state_space := getattr(env, "state_space", None)) is not None:
+            self.state_space: Space[Any] = from_gymnasium(state_space)
+        self._indices = {agent: index for index, agent in enumerate(self.possible_agents)}
+        spaces: Any = self.observation_space
+        self._placeholders = {agent: placeholder(space) for agent, space in spaces.items()}
+        self._forget()
+
+    def _forget(self) -> None:
+        self._seen = dict(self._placeholders)
+        self._masks: dict[Any, Any] = {}
+        self._infos: dict[Any, Any] = {}
+
+    def _index(self, agent: Any) -> int:
+        if agent not in self._indices:
+            raise InvalidValue(f"{self.bridged}: the agent {agent!r} is not in possible_agents")
+        return self._indices[agent]
+
+    def _record(self, agent: Any, observation: Any, info: Mapping[str, Any]) -> None:
+        """Keep copies, since the env may write into what it has handed out."""
+        if observation is not None:
+            spaces: Any = self.observation_space
+            self._seen[agent] = with_scalars(spaces[agent], copy.deepcopy(observation))
+        self._infos[agent] = info = copy.deepcopy(dict(info))
+        if (mask := info.pop("action_mask", mask_in(observation))) is not None:
+            self._masks[agent] = copy.deepcopy(mask)
+
+    def _record_end(self, agent: Any, terminated: Any, truncated: Any) -> None:
+        index = self._index(agent)
+        self._terminated[index], self._truncated[index] = terminated, truncated
+
+    def _record_living(self) -> None:
+        self.alive.fill(False)
+        self.alive[[self._index(agent) for agent in self.bridged.agents]] = True
+        self.alive &= ~(self._terminated | self._truncated)
+
+    def _add_rewards(self, total: Any, rewards: Mapping[Any, Any]) -> None:
+        for agent, reward in rewards.items():
+            if np.size(reward) != 1:
+                found = f"found the shape {np.shape(reward)}"
+                raise InvalidValue(f"{self.bridged}: expected one reward for {agent!r}, {found}")
+            total[self._index(agent)] += np.asarray(reward).item()
+
+    def _action(self, agent: Any, actions: dict[str, Any]) -> Any:
+        spaces: Any = self.action_space
+        return with_scalars(spaces[agent], actions[agent])
+
+    def observe(self, agent: str) -> Any:
+        """Return the agent's latest observation."""
+        return copy.deepcopy(self._seen[agent])
+
+    def legal_action_mask(self, agent: str) -> Any:
+        """Return the agent's latest mask. If only others have one, all its actions are legal."""
+        spaces: Any = self.action_space
+        if self._masks and agent not in self._masks and isinstance(spaces[agent], Discrete):
+            return np.ones(spaces[agent].n, np.int8)
+        return copy.deepcopy(self._masks.get(agent))
+
+    def _info(self) -> dict[str, Any]:
+        # `_infos` may also have keys that are no agent's, such as "common".
+        given = {key: info for key, info in self._infos.items() if info}
+        self._infos = {}
+        return super()._info() | ({"agent_info": given} if given else {})
+
+    def _show(self) -> None:
+        """Leave the window to the env."""
+
+    def state(self) -> Any:
+        """Return the env's `state()`."""
+        return self.bridged.state()
+
+    def render(self) -> Any:
+        """Return the env's `render()`."""
+        return self.bridged.render()
+
+    def close(self) -> None:
+        """Close the env."""
+        self.bridged.close()
+
+    def get_snapshot_state(self) -> dict[str, Any]:
+        """Refuse, as a snapshot would leave out what the env holds in engines and iterators."""
+        raise SnapshotNotSupported(f"PettingZoo's {self.bridged} has no way to save its state")
+
+
+class FromParallel(_FromPettingZoo):
+    """A `ParallelEnv`, in which all living agents act at once."""
+
+    def start(self, options: dict[str, Any] | None) -> None:
+        """Find who is in the game."""
+        self._record_living()
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        """Reset the env."""
+        self._forget()
+        self._record_all(*self.bridged.reset(seed=seed, options=options))
+        return super().reset(seed=seed, options=options)
+
+    def play(self, actions: dict[str, Any]) -> Any:
+        """Step the env with the actions of the living."""
+        living = {agent: self._action(agent, actions) for agent in self.bridged.agents}
+        observations, rewards, terminations, truncations, infos = self.bridged.step(living)
+        self._record_all(observations, infos)
+        for agent in self.possible_agents:
+            if agent in living or agent in self.bridged.agents:
+                self._record_end(agent, terminations.get(agent), truncations.get(agent))
+        self._record_living()
+        total = np.zeros(len(self.alive))
+        self._add_rewards(total, rewards)
+        return total
+
+    def _record_all(self, observations: Mapping[Any, Any], infos: Mapping[Any, Any]) -> None:
+        self._infos = {key: copy.deepcopy(v) for key, v in infos.items() if key not in self._seen}
+        for agent in self.possible_agents:
+            if agent in observations or agent in infos:
+                self._record(agent, observations.get(agent), infos.get(agent, {}))
+
+
+class FromAEC(_FromPettingZoo):
+    """An `AECEnv`. A step is one agent's turn, and the last steps of those who die in it."""
+
+    turn_based = True
+
+    def start(self, options: dict[str, Any] | None) -> None:
+        """Find the first agent to act."""
+        self._advance(np.zeros(len(self.alive)))
+
+    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        """Reset the env."""
+        self._forget()
+        self.bridged.reset(seed=seed, options=options)
+        return super().reset(seed=seed, options=options)
+
+    def play(self, actions: dict[str, Any]) -> Any:
+        """Step the env with the action of the agent whose turn it is."""
+        total = np.zeros(len(self.alive))
+        self.bridged.step(self._action(self.turn, actions))
+        self._add_rewards(total, self.bridged.rewards)
+        self._advance(total)
+        return total
+
+    def _advance(self, total: Any) -> None:
+        """Take the steps that remove the dead, up to the turn of a living agent."""
+        env = self.bridged
+        self.turn = None
+        while env.agents:
+            agent = env.agent_selection
+            if not (env.terminations[agent] or env.truncations[agent]):
+                self.turn = agent
+                break
+            self._record(agent, env.observe(agent), env.infos[agent])
+            self._record_end(agent, env.terminations[agent], env.truncations[agent])
+            env.step(None)
+            if agent in env.agents:
+                raise InvalidValue(f"{env}: step(None) did not remove the dead agent {agent!r}")
+            self._add_rewards(total, env.rewards)
+        self._record_living()
+        for agent in env.agents:
+            self._record(agent, env.observe(agent), env.infos[agent])

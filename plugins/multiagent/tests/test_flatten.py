@@ -1,0 +1,96 @@
+"""A batch of envs as a batch of agents."""
+
+import numpy as np
+import pytest
+
+import gymcore as gym
+from gymcore.error import InvalidAction, InvalidType, InvalidValue
+from gymcore_multiagent import FlattenAgents
+from plugins.multiagent.tests.games import NIM, RELAY
+from tests.support.compare import assert_same
+
+ACTIONS = np.array([1, 2, 3, 4, 0, 1])
+
+
+def relays(mode="NextStep", **kwargs):
+    return FlattenAgents(gym.make_vec(RELAY, 2, "sync", {"autoreset_mode": mode}, **kwargs))
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+def test_each_row_is_an_agent_and_an_envs_rows_end_together(mode):
+    envs = gym.wrappers.vector.RecordEpisodeStatistics(relays(mode))
+    observations, infos = envs.reset(seed=0)
+    assert observations in envs.observation_space
+    assert observations[:, 1].tolist() == [1, 2, 3] * 2
+    assert infos["agent_info"]["number"].tolist() == [0, 1, 2] * 2
+    for _ in range(3):
+        _, rewards, terminated, truncated, infos = envs.step(ACTIONS)
+        assert not (terminated | truncated).any()
+    assert rewards.tolist() == [0, 2, 3, 0, 0, 1]
+    assert infos["alive"].tolist() == [False, True, True] * 2
+    observations, _, terminated, truncated, infos = envs.step(ACTIONS)
+    assert terminated.tolist() == (~truncated).tolist() == [True, False, False] * 2
+    assert infos["episode"]["r"].tolist() == [1, 8, 6, 4, 0, 2]
+    last = np.stack(infos["final_obs"]) if mode == "SameStep" else observations
+    assert last.tolist() == [[4, 1], [4, 2], [4, 3]] * 2
+
+
+def test_a_time_limit_truncates_the_living():
+    envs = relays(max_episode_steps=1)
+    envs.reset()
+    assert envs.step(ACTIONS)[3].tolist() == [False, True, False] * 2
+
+
+def test_rows_follow_possible_agents_and_have_their_masks():
+    envs, plain = FlattenAgents(gym.make_vec(NIM, 3)), gym.make_vec(NIM, 3)
+    observations, infos = envs.reset(seed=[5, None, 6, None, 7, None])
+    assert observations[::2].tolist() == plain.reset(seed=5)[0]["player_1"].tolist()
+    assert infos["acting"].tolist() == [True, False] * 3
+    after, *_, infos = envs.step(np.array([2, 0] * 3))
+    assert (observations - after).tolist() == [3] * 6
+    assert infos["action_mask"].tolist() == (np.arange(3) < after[:, None]).tolist()
+
+
+def test_masks_attributes_and_snapshots_go_by_whole_envs():
+    envs = relays()
+    envs.reset()
+    envs.step(ACTIONS)
+    envs.reset(options={"reset_mask": np.arange(6) >= 3})
+    assert envs.get_attr("time") == (1, 1, 1, 0, 0, 0)
+    envs.set_attr("time", [2, 2, 2, 1, 1, 1])
+    saved = gym.snapshot(envs)
+    with pytest.raises(InvalidValue, match="some of env 1"):
+        envs.reset(options={"reset_mask": np.arange(6) >= 4})
+    with pytest.raises(InvalidValue, match="several in env 0"):
+        envs.set_attr("time", [2, 3, 2, 1, 1, 1])
+    with pytest.raises(InvalidAction, match=r"expected shape \(6,\)"):
+        envs.step(ACTIONS[:2])
+    other = gym.make_vec(envs.spec)
+    gym.restore(other, saved)
+    assert_same(other.step(ACTIONS), envs.step(ACTIONS))
+
+
+def test_unlike_agents_are_named():
+    with pytest.raises(
+        InvalidValue, match=r"observation space .*'adversary_0' has .*'agent_0' has"
+    ):
+        FlattenAgents(gym.make_vec("MPE/simple_tag-v4", 1, "sync"))
+    with pytest.raises(InvalidType, match="possible_agents"):
+        FlattenAgents(gym.make_vec("CartPole-v1", 1, "sync"))
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_stable_baselines_takes_it(mode):
+    from gymcore_gymnasium import to_sb3
+
+    envs = to_sb3(relays(mode))
+    envs.seed(0)
+    envs.reset()
+    for _ in range(4):
+        observations, rewards, dones, infos = envs.step(ACTIONS)
+    assert dones.all()
+    assert (observations[:, 0].max(), rewards.tolist()) == (0, [0, 2, 3, 0, 0, 1])
+    assert [info["TimeLimit.truncated"] for info in infos] == [False, True, True] * 2
+    assert infos[4]["terminal_observation"].tolist() == [4, 2]
+    assert envs.get_attr("time", 5) == [0]
