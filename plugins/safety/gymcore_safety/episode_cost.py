@@ -1,0 +1,83 @@
+"""Wrappers that report the total cost of each episode."""
+
+from typing import Any
+
+import numpy as np
+
+import gymcore
+from gymcore.vector import VectorEnv
+from gymcore.wrappers.batched import BatchedResults, BatchedWrapper
+from gymcore_safety.costs import Array, CostReader, VectorCostReader, batch_costs
+
+_KEY = "episode_cost"
+
+
+class RecordEpisodeCost(CostReader):
+    """Puts the sum of an episode's costs into `info["episode_cost"]` as it ends.
+
+    Args:
+        env: The env to wrap, whose steps have `info["cost"]`.
+    """
+
+    def __init__(self, env: gymcore.Env) -> None:
+        super().__init__(env)
+        #: The cost of the running episode so far.
+        self.running_cost = 0.0
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        """Reset the env, and start counting again."""
+        result = super().reset(seed=seed, options=options)
+        self.running_cost = 0.0
+        return result
+
+    def step(self, action: Any) -> Any:
+        """Step the env, and report the episode's cost if it has ended."""
+        result = self.env.step(action)
+        total = self.running_cost + self._read_cost(result)
+        self.running_cost = 0.0 if self._has_ended else total
+        return (*result[:4], {**result[4], _KEY: total}) if self._has_ended else result
+
+
+class BatchedRecordEpisodeCost(BatchedWrapper, replaces=RecordEpisodeCost):
+    """Does the same on whole arrays, so that the wrapper keeps a threaded or a compiled batch."""
+
+    def __init__(self, wrapper: Any, batch: VectorEnv) -> None:
+        super().__init__(wrapper, batch)
+        self.running_cost = np.zeros(batch.num_envs)
+
+    def apply(self, results: BatchedResults) -> None:
+        """Add the step's costs, and report the episodes that have ended."""
+        stepped, ended = results.stepped, results.terminated | results.truncated
+        costs = batch_costs(results.infos, stepped, range(len(stepped)))
+        totals = self.running_cost + np.where(stepped, costs, 0)
+        if ended.any():
+            results.add_info({_KEY: totals}, ended)
+        self.running_cost = np.where(ended | results.restarted, 0, totals)
+
+
+class VectorRecordEpisodeCost(VectorCostReader):
+    """Puts the total costs of the episodes that end in a step into `infos["episode_cost"]`.
+
+    `infos["_episode_cost"]` marks their envs, in every autoreset mode.
+
+    Args:
+        env: The vector env to wrap, whose steps have `infos["cost"]`.
+    """
+
+    def __init__(self, env: VectorEnv) -> None:
+        super().__init__(env)
+        #: The cost of each env's running episode so far.
+        self.running_cost = np.zeros(self.num_envs)
+
+    def _note_reset(self, envs: Any, is_pending: bool) -> None:
+        super()._note_reset(envs, is_pending)
+        self.running_cost[envs] = 0
+
+    def _with_costs(self, result: Any, costs: Array, envs: Array) -> Any:
+        totals, ended = self.running_cost[envs] + costs, result[2] | result[3]
+        self.running_cost[envs] = np.where(ended, 0, totals)
+        if not ended.any():
+            return result
+        return *result[:4], result[4] | {_KEY: np.where(ended, totals, 0), f"_{_KEY}": ended}
