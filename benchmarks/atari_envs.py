@@ -1,6 +1,10 @@
-"""Pong against Gymnasium, and preprocessed Pong against envpool and ale-py's own vector env."""
+"""Pong against Gymnasium, and preprocessed Pong against envpool and ale-py's own vector env.
+
+With the argument `preprocessed`, only the rows of preprocessed frames are run.
+"""
 
 import functools
+import sys
 import warnings
 
 import ale_py
@@ -60,13 +64,17 @@ def preprocessed_rates(num_envs, steps, rounds):
     return {name: rate * FRAMES_A_STEP for name, rate in zip(batches, rates, strict=True)}
 
 
-def main(num_envs=8, batch_steps=200, single_steps=500, rounds=7):
+def main(only=None, num_envs=8, batch_steps=200, single_steps=500, rounds=7):
     """Print the table."""
+    if only not in (None, "preprocessed"):
+        raise SystemExit(f"expected no argument or 'preprocessed', found {only!r}")
     warnings.simplefilter("ignore")
     harness.heading("gymnasium", "ale-py", "envpool")
-    harness.row(f"{ENV_ID}, one env", "Gymnasium", harness.against_gymnasium(ENV_ID, single_steps))
-    rates = against_gymnasiums_batches(num_envs, batch_steps, rounds)
-    harness.row(f"{ENV_ID}, {num_envs} envs, async", "Gymnasium's faster mode", rates, 1.1)
+    if only is None:
+        rates = harness.against_gymnasium(ENV_ID, single_steps)
+        harness.row(f"{ENV_ID}, one env", "Gymnasium", rates)
+        rates = against_gymnasiums_batches(num_envs, batch_steps, rounds)
+        harness.row(f"{ENV_ID}, {num_envs} envs, async", "Gymnasium's faster mode", rates)
     frames = preprocessed_rates(num_envs, batch_steps, rounds)
     work = f"{ENV_ID}, {num_envs} envs, preprocessed frames"
     for peer in ("Gymnasium", "envpool", "ale-py"):
@@ -74,4 +82,4 @@ def main(num_envs=8, batch_steps=200, single_steps=500, rounds=7):
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:2])

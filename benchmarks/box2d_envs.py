@@ -36,7 +36,7 @@ def landers(steps):
             workloads.append(harness.stepping_batch(pool, batches, seeded=False))
     rate, *peers = harness.best_rates(*workloads, rounds=7)
     work, (best, mode) = f'{LANDER}, {BATCH} envs, "auto"', max(zip(peers, modes, strict=False))
-    harness.row(work, f"Gymnasium {mode}", (rate, best), 2.5)
+    harness.row(work, f"Gymnasium {mode}", (rate, best))
     harness.row(work, "envpool", (rate, max(peers[len(modes) :])))
     for envs in (ours, *modes.values()):
         envs.close()
@@ -51,21 +51,21 @@ def pixels(tracks, steps):
         pairs += [(ours.step(action)[0], theirs.step(action)[0]) for action in actions]
         gaps += [np.abs(first.astype(int) - second).mean() for first, second in pairs]
     print(f"\nCarRacing's mean absolute difference over {len(gaps)} observations: ", end="")
-    print(f"{np.mean(gaps):.2f}/255, and {max(gaps):.2f}/255 in the worst (target 3/255)")
+    print(f"{np.mean(gaps):.2f}/255, and {max(gaps):.2f}/255 in the worst")
 
 
 def main(share=1.0):
     """Print the table. An argument below 1 shortens every workload, for a trial run."""
     importlib.import_module("gymcore_box2d.engine")  # which quiets SWIG for Gymnasium too
     harness.heading("gymnasium", "envpool", "Box2D")
-    for env_id, steps, rounds, target in (
-        (LANDER, 5000, 9, 1.5),
-        ("LunarLanderContinuous-v3", 5000, 9, 1.5),
-        ("BipedalWalker-v3", 3200, 7, 1.5),
-        ("CarRacing-v3", 1000, 2, 4),
+    for env_id, steps, rounds in (
+        (LANDER, 5000, 9),
+        ("LunarLanderContinuous-v3", 5000, 9),
+        ("BipedalWalker-v3", 3200, 7),
+        ("CarRacing-v3", 1000, 2),
     ):
         rates = single(env_id, round(steps * share), rounds)
-        harness.row(f"{env_id}, one env", "Gymnasium", rates, target)
+        harness.row(f"{env_id}, one env", "Gymnasium", rates)
     landers(round(300 * share))
     pixels(4, round(249 * share))
 

@@ -40,35 +40,33 @@ def a_million():
     kept = build()
     held, peak = (size / kept[0].num_envs for size in tracemalloc.get_traced_memory())
     tracemalloc.stop()
-    print(f"\n10^6 CartPoles: {seconds:.2f} s (target 1 s), ", end="")
-    print(f"{held:.0f} bytes an env, {peak:.0f} at the peak (target 250)")
+    print(f"\n10^6 CartPoles: {seconds:.2f} s, ", end="")
+    print(f"{held:.0f} bytes an env, {peak:.0f} at the peak")
 
 
 def main():
     """Print the table."""
     harness.heading("gymnasium", "envpool")
-    for env_id, count, steps, target in (
-        ("CartPole-v1", 64, 2000, 10),
-        ("CartPole-v1", 4096, 200, 20),
-        ("Pendulum-v1", 4096, 201, 12),
-        ("Acrobot-v1", 4096, 101, 3),
+    for env_id, count, steps in (
+        ("CartPole-v1", 64, 2000),
+        ("CartPole-v1", 4096, 200),
+        ("Pendulum-v1", 4096, 201),
+        ("Acrobot-v1", 4096, 101),
     ):
         rates = harness.against_envpool(env_id, count, steps)
-        harness.row(f"{env_id}, {count:,} envs", "envpool", rates, target)
-    for count, steps, target in ((64, 2000, 8), (4096, 500, 1.5)):
+        harness.row(f"{env_id}, {count:,} envs", "envpool", rates)
+    for count, steps in ((64, 2000), (4096, 500)):
         rates = against_numpy_batch(count, steps)
-        harness.row(f"CartPole-v1, {count:,} envs", "Gymnasium's NumPy batch", rates, target)
+        harness.row(f"CartPole-v1, {count:,} envs", "Gymnasium's NumPy batch", rates)
     for env_id, steps in (("CartPole-v1", 20_000), ("Pendulum-v1", 10_000), ("Acrobot-v1", 3000)):
-        harness.row(
-            f"{env_id}, one env", "Gymnasium", harness.against_gymnasium(env_id, steps), 2.5
-        )
+        harness.row(f"{env_id}, one env", "Gymnasium", harness.against_gymnasium(env_id, steps))
     # pip compiles what it installs, but not an editable checkout.
     for package in ("gymcore", "gymcore_classic_control"):
         compileall.compile_dir(
             importlib.util.find_spec(package).submodule_search_locations[0], quiet=1
         )
     rates = harness.best_rates(starting("gymcore"), starting("gymnasium"), rounds=20)
-    harness.row("New process to first reset", "Gymnasium", rates, 0.75)
+    harness.row("New process to first reset", "Gymnasium", rates)
     a_million()
 
 

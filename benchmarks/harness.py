@@ -119,16 +119,15 @@ def heading(*packages):
     versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     print(f"{versions}\n")
-    print("| Work | Peer | gymcore | Peer's | Ratio | Target |\n|---|---|--:|--:|--:|--:|")
+    print("| Work | Peer | gymcore | Peer's | Ratio |\n|---|---|--:|--:|--:|")
 
 
-def row(work, peer, rates, target=None):
+def row(work, peer, rates):
     """Print one row of the table. Rates are a second."""
     ratio = rates[0] / rates[1]
-    goal = "" if target is None else f"{target}x{'' if ratio >= target else ' MISSED'}"
     ours, theirs = map(_short, rates)
     print(
-        f"| {work} | {peer} | {ours} | {theirs} | {ratio:.{1 + (ratio < 3)}f}x | {goal} |",
+        f"| {work} | {peer} | {ours} | {theirs} | {ratio:.{1 + (ratio < 3)}f}x |",
         flush=True,
     )
 

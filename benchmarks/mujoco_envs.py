@@ -28,7 +28,7 @@ def main(scale=1.0):
     batches = (("HalfCheetah-v5", int(500 * scale)), ("Ant-v5", int(150 * scale)))
     for env_id, steps in batches:
         rates = harness.against_envpool(env_id, NUM_ENVS, steps)
-        harness.row(f"{env_id}, {NUM_ENVS} envs", "envpool", rates, 1)
+        harness.row(f"{env_id}, {NUM_ENVS} envs", "envpool", rates)
     for env_id, steps in batches:
         rates = against_gymnasiums_batches(env_id, steps)
         harness.row(f"{env_id}, {NUM_ENVS} envs", "Gymnasium's faster mode", rates)

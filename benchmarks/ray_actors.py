@@ -17,7 +17,6 @@ import gymcore
 ROOT = Path(__file__).parents[1]
 IS_QUICK = "--quick" in sys.argv
 ROUNDS = 1 if IS_QUICK else 5
-NODES, CORES = 100, 16
 
 
 def busy_spec(seconds):
@@ -65,8 +64,7 @@ def print_break_even():
     for seconds, steps in ((30e-6, 200), (100e-6, 200), (300e-6, 100), (1e-3, 40), (10e-3, 6)):
         rates = against_sync(seconds, steps)
         ratios[seconds] = rates[0] / rates[1]
-        target = 1.5 if seconds == 10e-3 else None
-        harness.row(f"16 envs of {seconds * 1e3:g} ms, 2 actors", "gymcore sync", rates, target)
+        harness.row(f"16 envs of {seconds * 1e3:g} ms, 2 actors", "gymcore sync", rates)
     times = list(ratios)
     losing = [place for place, seconds in enumerate(times) if ratios[seconds] < 1]
     if not losing or losing[-1] == len(times) - 1:
@@ -78,24 +76,11 @@ def print_break_even():
 
 
 def print_costs():
-    """Print the cost of a step for 2 to 8 actors, and what that suggests for a large cluster."""
+    """Print the cost of a step for 2 to 8 actors."""
     print("\n| Actors | A step of idle envs | The caller's CPU time |\n|--:|--:|--:|")
-    costs = {actors: cost_of_a_step(actors) for actors in (2, 4, 6, 8)}
-    for actors, (wall, cpu) in costs.items():
+    for actors in (2, 4, 6, 8):
+        wall, cpu = cost_of_a_step(actors)
         print(f"| {actors} | {wall * 1e3:.2f} ms | {cpu * 1e3:.2f} ms |")
-    # On a cluster the actors' share of the cost is spread over the nodes. The caller's is not.
-    each = np.polyfit(list(costs), [cpu for _, cpu in costs.values()], 1)[0]
-    actors = NODES * CORES
-    overhead = costs[2][0] + each * (actors - 2)
-    print(
-        f"\nProjection, not measured: {NODES} nodes of {CORES} cores, with an actor on each core. "
-        f"At {each * 1e3:.2f} ms of the caller's time for each actor, a step costs "
-        f"{overhead * 1e3:.0f} ms beyond the envs' work.\n"
-    )
-    print("| An actor's work in a step | Projected gain over sync | Of the ideal |\n|--:|--:|--:|")
-    for work in (0.01, 0.1, 1, 10):
-        share = work / (work + overhead)
-        print(f"| {work:g} s | {actors * share:.0f}x | {share:.0%} |")
 
 
 def main():

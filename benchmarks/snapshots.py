@@ -51,7 +51,7 @@ def seconds(work):
 def main():
     """Print both tables."""
     harness.heading("gymnasium")
-    harness.row("Snapshot and restore CartPole-v1", "Gymnasium's deepcopy", branching(), 5)
+    harness.row("Snapshot and restore CartPole-v1", "Gymnasium's deepcopy", branching())
     print("\n| Compiled CartPoles | Snapshot | Restore | Save | Load | File |\n" + "|--:" * 6 + "|")
     with tempfile.TemporaryDirectory() as folder:
         for num_envs in (10**5, 3 * 10**5, 10**6):

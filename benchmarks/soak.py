@@ -51,6 +51,7 @@ def main():
     print(
         f"{envs.restarts} restarts and {steps:,} other steps in {time.perf_counter() - start:.0f} s"
     )
+    print()
     for label, (descriptors, processes, memory) in (("40", early), (KILLS, late)):
         print(f"- {label} kills: {descriptors} descriptors, {processes} processes, {memory} MB")
     return late[:2] != early[:2] or late[2] > early[2] * 1.05

@@ -11,10 +11,10 @@ def main(num_envs=4096, batch_steps=201, single_steps=20_000):
     harness.heading("gymnasium", "envpool")
     for env_id, envpool_id in TASKS.items():
         rates = harness.against_envpool(env_id, num_envs, batch_steps, envpool_id)
-        harness.row(f"{env_id}, {num_envs:,} envs", "envpool", rates, 20)
+        harness.row(f"{env_id}, {num_envs:,} envs", "envpool", rates)
     for env_id in TASKS:
         rates = harness.against_gymnasium(env_id, single_steps)
-        harness.row(f"{env_id}, one env", "Gymnasium", rates, 2.5)
+        harness.row(f"{env_id}, one env", "Gymnasium", rates)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ import gymcore
 IMAGE = {"shape": (84, 84, 4), "dtype": np.uint8}
 
 
-def compare(title, peer, num_envs, steps, target=None, num_workers="auto", **env):
+def compare(title, peer, num_envs, steps, num_workers="auto", **env):
     """Print one row: our workers against one of Gymnasium's batches."""
     ours = gymcore.vector.AsyncVectorEnv(
         [harness.own_env(gymcore, **env)] * num_envs, num_workers=num_workers
@@ -24,7 +24,7 @@ def compare(title, peer, num_envs, steps, target=None, num_workers="auto", **env
     theirs = kind([harness.own_env(gymnasium, **env)] * num_envs)
     batches = harness.draw_actions(ours.action_space, steps)
     rates = harness.best_rates(*(harness.stepping_batch(envs, batches) for envs in (ours, theirs)))
-    harness.row(title, f"Gymnasium {peer}", rates, target)
+    harness.row(title, f"Gymnasium {peer}", rates)
     ours.close()
     theirs.close()
 
@@ -59,10 +59,10 @@ def print_memory(library, num_envs, kind):
 def main():
     """Print the table, then the memory of each case in a process of its own."""
     harness.heading("gymnasium")
-    compare("64 idle envs, a process each", "async", 64, 100, 2, num_workers=None)
-    compare('64 idle envs, "auto"', "async", 64, 100, 30)
-    compare('64 idle envs, "auto"', "sync", 64, 2000, 1.3)
-    compare('16 envs of 100 µs, "auto"', "sync", 16, 200, 1.6, work=rounds_for(100e-6))
+    compare("64 idle envs, a process each", "async", 64, 100, num_workers=None)
+    compare('64 idle envs, "auto"', "async", 64, 100)
+    compare('64 idle envs, "auto"', "sync", 64, 2000)
+    compare('16 envs of 100 µs, "auto"', "sync", 16, 200, work=rounds_for(100e-6))
     for peer in ("async", "sync"):
         compare('64 envs with 84x84x4 images, "auto"', peer, 64, 100, **IMAGE)
     print(flush=True)

@@ -33,7 +33,7 @@ def plot(times, returns, final, window):
     averages = np.convolve(returns, np.ones(window) / window, "valid")
     axes.plot(times, returns, ".", markersize=2, alpha=0.35, label="one episode")
     axes.plot(times[window - 1 :], averages, color="navy", label=f"mean of the last {window}")
-    axes.axhline(final, color="darkorange", linestyle="--", label=f"final policy: {final:.1f}")
+    axes.axhline(final, color="darkorange", linestyle="--", label=f"final policy: {final:.3g}")
     axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right", markerscale=4, frameon=False)
