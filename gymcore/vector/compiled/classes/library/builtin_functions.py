@@ -13,7 +13,7 @@ import numpy as np
 
 from gymcore.vector.compiled.classes.library.lists import members, merge_sort
 from gymcore.vector.compiled.classes.operations import operators
-from gymcore.vector.compiled.classes.operations.arrays import is_fixed
+from gymcore.vector.compiled.classes.operations.array_likes import is_fixed
 from gymcore.vector.compiled.classes.operations.attributes import unsupported, wrong_type
 from gymcore.vector.compiled.classes.operations.registry import implements, operation
 from gymcore.vector.compiled.classes.operations.scalars import c_function

@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.vector.compiled.classes.operations.arrays import (
+from gymcore.vector.compiled.classes.operations.array_likes import (
     fill_from_tuple,
-    is_contiguous,
     is_fixed,
-    map_items,
     possible_dtypes,
 )
+from gymcore.vector.compiled.classes.operations.arrays import is_contiguous
 from gymcore.vector.compiled.classes.operations.attributes import unsupported
+from gymcore.vector.compiled.classes.operations.broadcasting import map_items
 from gymcore.vector.compiled.classes.operations.registry import implements
 
 

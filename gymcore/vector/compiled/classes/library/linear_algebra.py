@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.vector.compiled.classes.operations.arrays import is_known
+from gymcore.vector.compiled.classes.operations.array_likes import is_known
 from gymcore.vector.compiled.classes.operations.attributes import unsupported
 from gymcore.vector.compiled.classes.operations.registry import implements
 

@@ -6,11 +6,10 @@ import numpy as np
 
 from gymcore.vector.compiled.classes.library.creation import dtype_of
 from gymcore.vector.compiled.classes.library.lists import sorted_order
+from gymcore.vector.compiled.classes.operations.array_likes import is_fixed, is_known
 from gymcore.vector.compiled.classes.operations.arrays import (
     is_contiguous,
     is_evenly_spaced,
-    is_fixed,
-    is_known,
     last_stride,
     permute,
     with_shape,

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.vector.compiled.classes.operations.arrays import is_fixed, is_known, result_dtype
+from gymcore.vector.compiled.classes.operations.array_likes import is_fixed, is_known
+from gymcore.vector.compiled.classes.operations.broadcasting import result_dtype
 from gymcore.vector.compiled.classes.operations.registry import implements
 
 _BLOCK = 128

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from gymcore.vector.compiled.classes.operations.arrays import map_items
 from gymcore.vector.compiled.classes.operations.attributes import unsupported
+from gymcore.vector.compiled.classes.operations.broadcasting import map_items
 from gymcore.vector.compiled.classes.operations.numba_functions import draw
 from gymcore.vector.compiled.classes.operations.registry import implements
 

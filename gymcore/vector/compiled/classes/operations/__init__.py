@@ -1,8 +1,10 @@
 """The operations whose code is generated directly. Importing a module registers its own."""
 
 from gymcore.vector.compiled.classes.operations import (  # noqa: F401
+    array_likes,
     arrays,
     attributes,
+    broadcasting,
     callbacks,
     deferred,
     indexing,

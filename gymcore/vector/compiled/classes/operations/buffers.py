@@ -17,6 +17,7 @@ from gymcore.vector.compiled.classes.errors import Unsupported
 from gymcore.vector.compiled.classes.inference import known_shape
 from gymcore.vector.compiled.classes.operations import arrays, deferred, heap, records, scalars
 from gymcore.vector.compiled.classes.operations.arrays import View
+from gymcore.vector.compiled.classes.operations.broadcasting import elementwise
 from gymcore.vector.compiled.classes.operations.registry import operation
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Value
@@ -195,7 +196,7 @@ def _fill(b: Builder, row: Value, value: Value) -> Value:
     shape = b.call(np.shape, source) if isinstance(source.type, Array) else const((1,))
     is_right = scalars.truth(b, b.call(operator.eq, shape, b.call(np.shape, row)))
     b.check(is_right, ValueError, "an observation does not have the shape of its space")
-    arrays.elementwise(b, ("observe", target.dtype), convert, [source], row, may_overlap=False)
+    elementwise(b, ("observe", target.dtype), convert, [source], row, may_overlap=False)
     return NONE
 
 

@@ -17,6 +17,7 @@ from gymcore.vector.compiled.classes.operations import (
     sequences,
 )
 from gymcore.vector.compiled.classes.operations.arrays import View, product
+from gymcore.vector.compiled.classes.operations.broadcasting import elementwise
 from gymcore.vector.compiled.classes.operations.registry import operation
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Value
@@ -227,7 +228,7 @@ def _positions(b: Builder, view: View, parts: list[Value]) -> tuple[Value, Value
         return b.scalar(INT, " + ".join(terms))
 
     facts = [(parts[a], Value(INT, (view.shape[a],)), Value(INT, (view.strides[a],))) for a in axes]
-    positions = arrays.elementwise(b, "locate", locate, [each for fact in facts for each in fact])
+    positions = elementwise(b, "locate", locate, [each for fact in facts for each in fact])
     # NumPy puts the chosen axes where they were if they are neighbours, and first otherwise.
     depth, before = len(positions.type.shape), axes[0] if axes[-1] - axes[0] < len(axes) else 0
     positions = get_item(b, positions, pack([..., *[None] * (len(others) - before)]))
@@ -259,7 +260,7 @@ def _get_from_array(b: Builder, array: Value, key: Value) -> Value:
         return view._replace(block=block.word, offset=offset.word).load(b, position.word)
 
     array, positions = _positions(b, view, parts)
-    return arrays.elementwise(b, ("gather", view.dtype), gather, [positions, *_as_numbers(array)])
+    return elementwise(b, ("gather", view.dtype), gather, [positions, *_as_numbers(array)])
 
 
 def _store_item(b: Builder, view: View, position: str, value: Value) -> Value:
@@ -289,4 +290,4 @@ def _set_in_array(b: Builder, array: Value, key: Value, value: Value) -> None:
 
     array, positions = _positions(b, view, parts)
     operands = [positions, b.call(np.array, value, view.dtype), *_as_numbers(array)]
-    arrays.elementwise(b, ("scatter", view.dtype), scatter, operands, positions)
+    elementwise(b, ("scatter", view.dtype), scatter, operands, positions)

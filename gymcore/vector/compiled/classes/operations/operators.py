@@ -9,7 +9,8 @@ import numpy as np
 from gymcore.vector.compiled.classes import types
 from gymcore.vector.compiled.classes.errors import Unsupported, WrongType
 from gymcore.vector.compiled.classes.inference import MISSING
-from gymcore.vector.compiled.classes.operations import arrays, deferred, scalars
+from gymcore.vector.compiled.classes.operations import deferred, scalars
+from gymcore.vector.compiled.classes.operations.broadcasting import elementwise
 from gymcore.vector.compiled.classes.operations.registry import operation
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Value
@@ -160,7 +161,7 @@ def call_ufunc(b: Builder, ufunc: Any, *operands: Value, out: Value = NONE) -> V
             raise WrongType(f"cannot write {result.type.dtype} results into {out.type.dtype}")
         return result
 
-    return arrays.elementwise(b, ufunc, compute, values, out)
+    return elementwise(b, ufunc, compute, values, out)
 
 
 def _define_operator(op: Any) -> None:
