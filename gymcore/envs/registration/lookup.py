@@ -41,10 +41,11 @@ def find_highest_version(ns: str | None, name: str) -> int | None:
         ns: The namespace, or None.
         name: The env's name, without a namespace or a version.
     """
-    related = registry._related(ns, name).values()
-    return max(
-        (s.version for s in related if s.name == name and s.version is not None), default=None
-    )
+    is_known = any(each.name == name for each in registry._related(ns, name).values())
+    if not is_known and ENV_ID_RE.fullmatch(env_id := get_env_id(ns, name, None)):
+        registry._find(env_id)  # so that a resolver imports the package that has it
+    latest = _latest(ns, name)
+    return None if latest is None else latest.version
 
 
 def _find(text: str, *, latest_will_do: bool) -> EnvSpec:

@@ -50,6 +50,18 @@ def test_an_id_imports_its_own_package_alone(packages, world, env_id, module):
     """)
 
 
+@WORLDS
+def test_the_highest_version_of_a_packages_env_is_known_before_its_import(packages, world):
+    packages.run(f"""
+        {world}
+        from gymcore.envs.registration import find_highest_version
+        assert find_highest_version("gym_pusht", "Hop") == 1
+        assert find_highest_version("gym_pusht", "Skip") is None
+        assert "popgym" not in sys.modules
+        assert find_highest_version(None, "popgym-Hop") == 0
+    """)
+
+
 @pytest.mark.exhaustive
 @WORLDS
 def test_an_old_entry_point_is_called_once(packages, world):
