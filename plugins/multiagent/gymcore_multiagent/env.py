@@ -80,6 +80,14 @@ class MultiAgentEnv(RenderableEnv[dict[str, Any], dict[str, Any]]):
         """
         return None
 
+    def action_masks(self) -> dict[str, Any]:
+        """Return the `legal_action_mask` of each agent that has one."""
+        masks = {}
+        for agent in self.possible_agents:
+            if (mask := self.legal_action_mask(agent)) is not None:
+                masks[agent] = mask
+        return masks
+
     def agent_info(self, agent: str) -> dict[str, Any] | None:
         """Return what else there is to report about `agent`, if anything.
 
@@ -171,10 +179,8 @@ class MultiAgentEnv(RenderableEnv[dict[str, Any], dict[str, Any]]):
             "agent_terminated": self._terminated.copy(),
             "agent_truncated": self._truncated.copy(),
         }
-        masks, extras = {}, {}
+        masks, extras = self.action_masks(), {}
         for agent in self.possible_agents:
-            if (mask := self.legal_action_mask(agent)) is not None:
-                masks[agent] = mask
             if (extra := self.agent_info(agent)) is not None:
                 extras[agent] = extra
         if masks:

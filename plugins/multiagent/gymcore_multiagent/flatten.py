@@ -1,6 +1,7 @@
 """A batch of multi-agent envs as a batch of agents."""
 
 import copy
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -138,8 +139,20 @@ class FlattenAgents(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArg
         return self._join(column) if layouts.count(layouts[0]) == self._count else None
 
     def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Call a method once in each env, and give the result to each of its rows."""
-        return self._repeat(self.env.call(name, *args, **kwargs))
+        """Call a method once in each env, and give the result to each of its rows.
+
+        Of the result of `action_masks`, each row gets its own agent's mask.
+        """
+        results = self.env.call(name, *args, **kwargs)
+        if name == "action_masks":
+            return tuple(mask for masks in results for mask in self._in_order(masks))
+        return self._repeat(results)
+
+    def _in_order(self, masks: Any) -> list[Any]:
+        if not (isinstance(masks, Mapping) and masks.keys() >= set(self.possible_agents)):
+            expected = f"a dict with a mask for each of {self.possible_agents}"
+            raise InvalidValue(mismatch("action_masks()", expected, masks))
+        return [masks[agent] for agent in self.possible_agents]
 
     def render(self) -> tuple[Any, ...] | None:
         """Return the frame of each row's env."""

@@ -35,6 +35,13 @@ class Nim(MultiAgentEnv):
         return (np.arange(3) < self.sticks).astype(np.int8)
 
 
+class UnfairNim(Nim):
+    """The second player must always take three."""
+
+    def legal_action_mask(self, agent):
+        return np.array([agent == "player_1"] * 2 + [True], np.int8)
+
+
 class Relay(MultiAgentEnv):
     """Runner 0 dies in step 1, runner 2 joins in step 2, and time is up in step 4."""
 
@@ -64,3 +71,4 @@ class Relay(MultiAgentEnv):
 
 
 NIM, RELAY = gym.EnvSpec("Nim-v0", Nim), gym.EnvSpec("Relay-v0", Relay)
+UNFAIR_NIM = gym.EnvSpec("UnfairNim-v0", UnfairNim)

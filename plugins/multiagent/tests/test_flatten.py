@@ -6,7 +6,7 @@ import pytest
 import gymcore as gym
 from gymcore.error import InvalidAction, InvalidType, InvalidValue
 from gymcore_multiagent import FlattenAgents
-from plugins.multiagent.tests.games import NIM, RELAY
+from plugins.multiagent.tests.games import NIM, RELAY, UNFAIR_NIM
 from tests.support.compare import assert_same
 
 ACTIONS = np.array([1, 2, 3, 4, 0, 1])
@@ -49,6 +49,21 @@ def test_rows_follow_possible_agents_and_have_their_masks():
     after, *_, infos = envs.step(np.array([2, 0] * 3))
     assert (observations - after).tolist() == [3] * 6
     assert infos["action_mask"].tolist() == (np.arange(3) < after[:, None]).tolist()
+
+
+@pytest.mark.parametrize("backend", ["sync", "async"])
+def test_action_masks_gives_each_row_its_own_agents(backend):
+    with FlattenAgents(gym.make_vec(UNFAIR_NIM, 2, backend)) as envs:
+        infos = envs.reset(seed=0)[1]
+        masks = np.array(envs.call("action_masks")).tolist()
+    assert masks == infos["action_mask"].tolist() == [[1, 1, 1], [0, 0, 1]] * 2
+
+
+def test_action_masks_says_when_the_agents_have_none():
+    envs = relays()
+    envs.reset()
+    with pytest.raises(InvalidValue, match=r"a mask for each of \['runner_0'"):
+        envs.call("action_masks")
 
 
 def test_masks_attributes_and_snapshots_go_by_whole_envs():
@@ -94,3 +109,19 @@ def test_stable_baselines_takes_it(mode):
     assert [info["TimeLimit.truncated"] for info in infos] == [False, True, True] * 2
     assert infos[4]["terminal_observation"].tolist() == [4, 2]
     assert envs.get_attr("time", 5) == [0]
+
+
+@pytest.mark.heavy
+def test_maskable_ppo_keeps_to_each_agents_mask():
+    import torch
+    from sb3_contrib import MaskablePPO
+
+    from gymcore_gymnasium import to_sb3
+
+    torch.set_num_threads(1)
+    envs = to_sb3(FlattenAgents(gym.make_vec(UNFAIR_NIM, 4)))
+    model = MaskablePPO("MlpPolicy", envs, n_steps=16, seed=0)
+    chosen = []
+    model.learn(128, lambda local, _: chosen.append(local["actions"].copy()) or True)
+    first, second = np.array(chosen)[:, ::2], np.array(chosen)[:, 1::2]
+    assert (set(first.flat), set(second.flat)) == ({0, 1, 2}, {2})
