@@ -102,6 +102,53 @@ def test_prints_and_errors_come_out_in_the_order_of_the_envs(capsys):
     assert_same_run(envs, gym.make_vec(SPEC, 3, "sync"), 5)
 
 
+DIARY = """
+import logging
+
+class Note:
+    def __init__(self):
+        self.counts, self.title = [0], "read only by Python"
+
+class Env(gym.Env):
+    action_space, observation_space = spaces.Discrete(3), spaces.Discrete(1)
+
+    def __init__(self):
+        self.log, self.note = logging.getLogger("diary"), Note()
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        marks = np.arange(2) * action
+        self.note = copy.deepcopy(self.note)
+        self.log.info("marks %s after %d", marks, action)
+        logging.getLogger("diary").debug(f"counts {self.note.counts}")
+        print("marks", end=" ")
+        print(marks, self.note.counts)
+        marks += 1
+        self.note.counts[0] += 1
+        return 0, float(self.log.isEnabledFor(logging.INFO)), False, False, {}
+"""
+
+
+@pytest.mark.exhaustive
+def test_logs_and_prints_show_values_as_they_were_and_follow_the_level(tmp_path, caplog, capsys):
+    envs = gym.make_vec(spec_of(write(tmp_path, DIARY).Env), 2, "compiled")
+    envs.reset(seed=0)
+
+    def step(level):
+        caplog.set_level(level, "diary")
+        caplog.clear()
+        return envs.step(np.array([2, 1]))[1].tolist(), caplog.messages
+
+    assert step("WARNING") == ([0, 0], [])
+    assert capsys.readouterr().out == "marks [0 2] [0]\nmarks [0 1] [0]\n"
+    assert step("INFO") == ([1, 1], ["marks [0 2] after 2", "marks [0 1] after 1"])
+    assert step("DEBUG")[1][1::2] == ["counts [2]"] * 2
+    assert vars(envs.get_attr("note")[1]) == {"counts": [3], "title": "read only by Python"}
+
+
 TABLES = """
 class Env(gym.Env):
     action_space, observation_space = spaces.Discrete(2), spaces.Box(-np.inf, np.inf, (2,), float)

@@ -14,6 +14,7 @@ long = self.np_random.normal(size=300)
 m = self.np_random.normal(size=(3, 3))
 g = self.np_random.integers(0, 4, (4, 11))
 items = [int(n) for n in self.np_random.integers(0, 9, 6)]
+rows = self.np_random.integers(0, 9, (3, 2)).tolist()
 """
 
 DRAWS = """
@@ -70,6 +71,7 @@ sorted(items), sorted(items, key=lambda n: -n % 3), items[::-1], items + [1], it
 {n: n + i for n in items}.get(3, -1), len(set(items)), sorted(set(items) - {1, 2}), max(abs(n) for n in set(items))
 items.append(i), items.insert(1, 9), items.pop(0), items.remove(9), items.extend((1, 2)), items.sort(), items
 list(collections.deque(items, maxlen=i)), dict(collections.Counter(items))[items[0]], collections.Counter(items)[10]
+pow(i, 2), pow(w, 2), pow(i + 1, 9 * i, 7), pow(-i, 3, mod=-5), pow(i, 0, 1)
 x / (i - i)
 items[i + 5]
 math.sqrt(-i)
@@ -93,7 +95,65 @@ a = set(items); b = a; b -= {i}; len(a), sorted(a.union([9])), list(itertools.co
 a = collections.deque(items); a.rotate(i); list(a), dict.fromkeys(["x", "y"], i), Kind(value=i % 2).name
 """
 
+STARS = """
+list(zip(*rows)), [list(row) for row in zip(*rows[::-1], items)], list(zip(*[(n, x) for n in items[:i]])), list(zip(*rows[i + 2 :]))
+a, b = zip(*rows); g[a[0] % 4, list(b)]
+a, b = zip(*rows[i + 2 :]); a, b
+list(zip(*rows, items, strict=True))
+max(*items), min(i, *items, key=abs), (*items, x), len({*items, i}), Point(*rows[0]).y, np.hypot(*rows[1]), rng.uniform(*sorted(rows[2]))
+list(itertools.chain(*rows)), list(itertools.product(*rows))[i], [n for n in neighbours(*rows[0])]
+weigh(*items[:i])
+"""
+
+ITERATORS = """
+list(itertools.chain(items, (x,), v)), sum(itertools.chain.from_iterable(rows)), list(itertools.pairwise(items)), list(itertools.islice(items, 1, i))
+for n in itertools.chain(rows[0], items): (n > 6) and items.pop(); items
+list(itertools.accumulate(items)), list(itertools.accumulate(v, max, initial=0)), list(itertools.zip_longest(items[:i], rows[0], fillvalue=-1))
+list(itertools.permutations(items[:i], 2)), list(itertools.permutations(range(3))), list(itertools.combinations(items[: i + 1], 3)), list(itertools.product(range(2), repeat=4))
+list(np.ndindex(2, i)), [place for place, n in np.ndenumerate(g) if n == 3], list(Line(i, 2)), [n for n in Line(x, 0)], list(both(items, rows[0]))
+functools.reduce(operator.mul, items, x), functools.partial(weigh, i, scale=2)(3), sorted(rows, key=operator.itemgetter(1, 0)), max([Job(x), Job(0.5)], key=operator.attrgetter("time")).time
+functools.reduce(max, items[: i - 1])
+collections.Counter(items).most_common(i), collections.Counter(items).total(), heapq.nlargest(2, items), heapq.nsmallest(i, rows, key=sum)
+a = set(items); a ^= {1, i}; sorted(a ^ {2}), a < {*range(9)}, a > {1}, a.isdisjoint(rows[0]), a.issuperset([i]), sorted({1: 0, i: 0}.keys() & a)
+items[::-3] = rows[0]; items
+items[::2] = rows[0]; items
+(-i).bit_count(), (i * 37).bit_length(), (i / 2).is_integer(), math.comb(i + 2, 2), math.factorial(i), math.gamma(i + 0.5), math.modf(x), math.fsum(v)
+"""
+
+COPIES = """
+a = [items, items, {"k": items, 3: v}]; c = copy.deepcopy(a); c[0][0] = -1; c[2][3] += 1; c[1], c[2]["k"], c[2][3], items, v
+c = copy.deepcopy((g, g, g[0], g.T)); c[0][0, 0] = 7; c, g
+a = Pet(i, items); b, c = copy.copy(a), copy.deepcopy([a, a]); b.age, c[0].age = 7, 8; items.append(9); a.age, b.meals, c[1].age, c[1].meals
+a = dataclasses.asdict(Pet(i, [Job(x)])); a["age"], a["meals"][0]["time"], dataclasses.astuple(Pet(i, items)), Point(i, x)._replace(y=0).y, Point(i, x)._asdict()
+texts = str(rows), "{}".format(rows), "%s %d" % (rows, i), f"{rows}", ",".join(map(str, items)), chr(96 + i); rows[0][0] = items[0] = -1; texts
+d = {f"agent_{n}": n * x for n in range(i)}; del d["agent_" + str(i - 1)]; d, f"agent_{i - 2}" in d, d.get("agent_%d" % (i // 2), -1), {"k40": 1}.get(f"k{i * 0 + 40}")
+{"k1": 5}[f"k{i}"]
+gym.spaces.flatten(SPACE, {"a": i % 3 - 1, "b": (w, [0, i % 2])}), gym.spaces.flatten(SPACE["a"], 1)
+gym.spaces.flatten(SPACE["a"], i)
+gym.spaces.flatten(SPACE["a"], 0.5)
+"""
+
 STATEMENTS = [
+    """
+    match i % 2, rows[0]:
+        case 0, (a, 1 | 2 | 3):
+            found = a
+        case _, [_, _, _]:
+            found = -1
+        case _, [a, b] if a > b:
+            found = -2
+        case _:
+            found = -3
+    with np.errstate(divide="ignore"):
+        ratio = v / (i % 2)
+    del v
+    found, ratio
+    """,
+    """
+    before = self.pets[0].first_age
+    self.pets[0].age += 1
+    before, self.pets[0].first_age
+    """,
     """
     alias, copied = self.grid, self.grid.copy()
     row = alias[1]
@@ -170,6 +230,9 @@ self.visits, self.groups = collections.Counter(), collections.defaultdict(list)
 self.pets = [Pet(0, [])]
 """
 PREAMBLE = """
+import functools, operator
+
+SPACE = spaces.Dict(b=spaces.Tuple([spaces.Box(-9, 9, (3,)), spaces.MultiDiscrete([2, 3])]), a=spaces.Discrete(3, start=-1))
 TABLE = {"a": [1.5, 2.5]}
 Point = collections.namedtuple("Point", "x y")
 
@@ -184,6 +247,10 @@ class Pet:
     @property
     def weight(self):
         return sum(self.meals)
+
+    @functools.cached_property
+    def first_age(self):
+        return self.age
 
     def feed(self, other):
         self.age += other.age
@@ -203,6 +270,20 @@ class Job:
 def draws(rng):
     while True:
         yield rng.random() < 0.5
+
+def weigh(a, b=1, scale=1.0):
+    return (a + b) * scale
+
+def both(first, second):
+    yield from first
+    yield from neighbours(*second)
+
+class Line:
+    def __init__(self, start, end):
+        self.start, self.end = start, end
+
+    def __iter__(self):
+        yield from (self.start, self.end)
 
 def depth(n):
     return 0 if n == 0 else depth(n - 1) + 0.5
@@ -225,8 +306,11 @@ def test_each_function_equals_the_real_one(lines, rtol, tmp_path):
 
 
 @pytest.mark.exhaustive
-def test_what_is_lazy_or_a_view_stays_so(tmp_path):
-    bodies = [line.replace("; ", "\n") for line in LAZY.strip().splitlines()]
+@pytest.mark.parametrize(
+    "lines", [LAZY, STARS, ITERATORS, COPIES], ids=["lazy", "stars", "iterators", "copies"]
+)
+def test_loops_views_and_copies_are_pythons(lines, tmp_path):
+    bodies = [line.replace("; ", "\n") for line in lines.strip().splitlines()]
     require_same(with_methods(tmp_path, bodies, given=GIVEN, preamble=PREAMBLE), bodies, 6)
 
 

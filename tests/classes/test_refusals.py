@@ -55,6 +55,15 @@ def compile_step(folder, code):
         ("later = lambda: reward\nreward = 1", "may change after it"),
         ("reward = np.zeros(2, 'no dtype').sum()", "cannot be translated"),
         ("reward = len(f'{action}')", "text"),
+        ("reward = {'a1.0': 1}.get(f'a{action / 1}', 0)", "only one integer"),
+        ("reward = len(collections.Counter([action]) - collections.Counter([1]))", "Counters"),
+        ("reward = collections.Counter([action]).elements()", "Counter.elements()"),
+        ("reward = copy.deepcopy(self).count", "cannot copy Env objects"),
+        ("reward = copy.deepcopy(self.np_random).random()", "cannot copy a generator"),
+        ("reward = self.__dict__['count']", "no __dict__"),
+        ("reward = np.random.default_rng(action).random()", "a generator cannot be made"),
+        ("reward = sum(itertools.islice((n for n in range(9)), 2))", "use `break`"),
+        ("with np.errstate(all='raise'):\n    pass", "no `with`"),
     ],
 )
 def test_the_error_has_the_authors_line_and_the_way_out(code, reason, tmp_path):
@@ -71,6 +80,19 @@ def test_the_error_has_the_authors_line_and_the_way_out(code, reason, tmp_path):
 def test_a_change_to_what_envs_share_is_found_by_the_trial(tmp_path):
     with pytest.raises(DynamicsError, match=r"give each env a copy(?s:.*)mine\[0\] \+= 1"):
         compile_step(tmp_path, "self.mine[0] += 1")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("code", "reason"),
+    [
+        ("reward = len({f'key_{action + 16}': 0})", "from 0 to 16"),
+        ("reward = math.hypot(*[1] * (action + 2))", "must give 2 arguments"),
+    ],
+)
+def test_a_value_that_the_code_has_no_branch_for_is_found_by_the_trial(code, reason, tmp_path):
+    with pytest.raises(DynamicsError, match=reason):
+        compile_step(tmp_path, code)
 
 
 def test_a_result_that_differs_is_an_error_and_rounding_is_one_warning(tmp_path):

@@ -189,6 +189,8 @@ class TypeTable:
         package = (module or "").partition(".")[0]
         if package in sys.stdlib_module_names - {"__main__"} or package == "numpy":
             return False
+        if package.startswith("_cython"):  # which has the class of NumPy's compiled functions
+            return False
         file = getattr(sys.modules.get(package), "__file__", None) or ""
         return package in self._packages or not ("site-packages" in file or "dist-packages" in file)
 

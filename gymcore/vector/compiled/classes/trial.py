@@ -21,6 +21,7 @@ from gymcore.vector.arguments import ResetRequest
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.compiled.classes.compiler import Kernel
 from gymcore.vector.compiled.classes.layers import env_name
+from gymcore.vector.compiled.classes.operations import events
 from gymcore.vector.compiled.interface import NO_LIMIT, allocate
 from gymcore.vector.compiled.observations import ObservationColumns
 from gymcore.vector.compiled.scheduler import Scheduler
@@ -65,6 +66,7 @@ class Trial(contextlib.ExitStack):
         with contextlib.ExitStack() as stack:
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
+            stack.enter_context(events.silenced_logs(kernel.program))
             self._python, block = (
                 stack.enter_context(contextlib.closing(EnvBlock([build] * _COUNT, _MODE)))
                 for _ in range(2)

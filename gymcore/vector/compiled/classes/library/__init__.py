@@ -6,11 +6,14 @@ translating, and the branch that is not taken is left out.
 
 from gymcore.vector.compiled.classes.library import (  # noqa: F401
     builtin_functions,
+    copies,
     creation,
     dicts,
     dynamics,
+    iterators,
     linear_algebra,
     lists,
+    mathematics,
     queues,
     rearranging,
     reductions,

@@ -1,8 +1,6 @@
-"""Built-in functions, and those of `math`, `copy` and `itertools`."""
+"""Built-in functions, and the operators of containers and objects."""
 
-import copy
 import dataclasses
-import itertools
 import math
 import operator
 import sys
@@ -14,14 +12,16 @@ import numpy as np
 from gymcore.vector.compiled.classes.library.lists import members, merge_sort
 from gymcore.vector.compiled.classes.operations import operators
 from gymcore.vector.compiled.classes.operations.array_likes import is_fixed
-from gymcore.vector.compiled.classes.operations.attributes import unsupported, wrong_type
+from gymcore.vector.compiled.classes.operations.attributes import is_object, unsupported, wrong_type
 from gymcore.vector.compiled.classes.operations.registry import implements, operation
 from gymcore.vector.compiled.classes.operations.scalars import c_function
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Value
 from gymcore.vector.compiled.classes.translation.values import const, pack
+from gymcore.vector.compiled.classes.types import DICT_VIEWS
 
 _ABSENT = object()
+_KEYS = DICT_VIEWS[0]
 _SUMS_CAREFULLY = sys.version_info >= (3, 12)  # with the error of each addition of floats
 
 
@@ -77,13 +77,6 @@ def total(items: Any, start: Any = 0) -> Any:
     return start + error if _SUMS_CAREFULLY and error and math.isfinite(error) else start
 
 
-@implements(math.prod)
-def multiply(items: Any, start: Any = 1) -> Any:
-    for item in items:
-        start = start * item
-    return start
-
-
 @implements(any)
 def is_any(items: Any) -> bool:
     return any(item for item in members(items))
@@ -113,35 +106,26 @@ def to_filter(function: Any, items: Any) -> Any:
     return [item for item in items if (item if function is None else function(item))]
 
 
-@implements(itertools.product)
-def to_product(*iterables: Any, repeat: Any = 1) -> Any:
-    factors = iterables * repeat
-    if len(factors) == 2:
-        return [(x, y) for x in factors[0] for y in factors[1]]
-    if len(factors) == 3:
-        return [(x, y, z) for x in factors[0] for y in factors[1] for z in factors[2]]
-    return unsupported("itertools.product takes two or three factors in compiled code")
-
-
-@implements(itertools.combinations)
-def combinations(iterable: Any, r: Any) -> Any:
-    items = list(iterable)
-    if r != 2:
-        unsupported("itertools.combinations gives only pairs in compiled code")
-    return [(x, y) for index, x in enumerate(items) for y in items[index + 1 :]]
-
-
-@implements(math.gcd)
-def common_divisor(x: Any, y: Any) -> int:
-    first, second = abs(operator.index(x)), abs(operator.index(y))
-    while second:
-        first, second = second, first % second
-    return first
-
-
 @implements(divmod, np.divmod)
 def divide(x: Any, y: Any) -> Any:
     return x // y, x % y
+
+
+@implements(pow, splits=False)
+def power(base: Any, exp: Any, mod: Any = None) -> Any:
+    return base**exp if mod is None else _modular_power(base, exp, mod)
+
+
+def _modular_power(base: Any, exp: Any, mod: Any) -> Any:
+    if not (isinstance(base, int) and isinstance(exp, int) and isinstance(mod, int)):
+        raise TypeError("pow() with a modulus takes only Python's integers")
+    if exp < 0 or mod == 0:
+        raise ValueError("in compiled code, pow() needs an exponent from 0 up, and a modulus")
+    result, base = 1 % mod, base % mod
+    while exp:
+        result = result * base % mod if exp & 1 else result
+        base, exp = base * base % mod, exp >> 1
+    return result
 
 
 @implements(round)
@@ -163,107 +147,6 @@ def to_rounded(x: Any, ndigits: Any = None) -> Any:
     return nearest / scale
 
 
-@implements(math.floor)
-def floor(x: Any) -> int:
-    return int(c_function("floor", x) if isinstance(x, float | np.floating) else x)
-
-
-@implements(math.ceil)
-def ceil(x: Any) -> int:
-    return int(c_function("ceil", x) if isinstance(x, float | np.floating) else x)
-
-
-@implements(math.trunc)
-def trunc(x: Any) -> int:
-    return int(x)
-
-
-@implements(math.log)
-def log(x: Any, base: Any = None) -> Any:
-    if x <= 0:
-        raise ValueError("math domain error")
-    return c_function("log", x) if base is None else c_function("log", x) / math.log(base)
-
-
-@implements(math.hypot)
-def hypot(*sides: Any) -> Any:
-    # As Python does, this sums the squares with their errors, and then corrects the root.
-    squares = errors = 0.0
-    for side in tuple(float(each) for each in sides):
-        square = side * side
-        added = squares + square
-        errors += (
-            c_function("fma", side, side, -square)
-            + min(squares, square)
-            - (added - max(squares, square))
-        )
-        squares = added
-    root = math.sqrt(squares)
-    if not 0 < root < math.inf:
-        return root
-    return root + (c_function("fma", -root, root, squares) + errors) / (2 * root)
-
-
-@implements(math.dist)
-def distance(first: Any, second: Any) -> Any:
-    if is_fixed(tuple(first)):
-        return math.hypot(*tuple(float(x) - float(second[i]) for i, x in enumerate(tuple(first))))
-    return float(np.linalg.norm(np.subtract(first, second)))
-
-
-@implements(math.isnan)
-def is_nan(x: Any) -> Any:
-    return bool(x != x)
-
-
-@implements(math.isinf)
-def is_infinite(x: Any) -> Any:
-    return bool(abs(x) == math.inf)
-
-
-@implements(math.isfinite)
-def is_finite(x: Any) -> Any:
-    return bool(abs(x) < math.inf)
-
-
-@implements(math.isclose)
-def is_close(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
-    x, y = float(a), float(b)
-    is_near = abs(x - y) <= max(rel_tol * max(abs(x), abs(y)), abs_tol)
-    return x == y or (is_near and math.isfinite(x - y))
-
-
-@implements(copy.copy)
-def shallow_copy(value: Any) -> Any:
-    if isinstance(value, list | dict | set | deque | np.ndarray):
-        return value.copy()
-    if _is_object(value):
-        return unsupported("copy an object by building it anew")
-    return value
-
-
-@implements(copy.deepcopy)
-def deep_copy(value: Any) -> Any:
-    if isinstance(value, list):
-        return [copy.deepcopy(item) for item in value]
-    if isinstance(value, dict):
-        result = value.copy()
-        for key in value:
-            result[key] = copy.deepcopy(value[key])
-        return result
-    if isinstance(value, deque):
-        return deque([copy.deepcopy(item) for item in value], value.maxlen)
-    if isinstance(value, tuple):
-        items = tuple(copy.deepcopy(item) for item in value)
-        return items if type(value) is tuple else type(value)(*items)
-    return copy.copy(value)
-
-
-@operation()
-def _is_object(b: Builder, value: Value) -> Value:
-    return const(isinstance(value.type.cls, type) and b.table.is_record_class(value.type.cls))
-
-
 @operation()
 def _compared_fields(b: Builder, value: Value) -> Value:
     """Return what a dataclass compares, or None for an object that is equal only to itself."""
@@ -276,6 +159,8 @@ def _compared_fields(b: Builder, value: Value) -> Value:
 @implements()
 def apply_operator(op: Any, first: Any, second: Any) -> Any:
     """Apply an operator to what is neither numbers nor arrays."""
+    if isinstance(first, _KEYS) or isinstance(second, _KEYS):
+        return op(set(first), set(second))
     is_alike = type(first) is type(second) or (
         isinstance(first, tuple) and isinstance(second, tuple)
     )
@@ -287,7 +172,7 @@ def apply_operator(op: Any, first: Any, second: Any) -> Any:
         return _repeat(first, second)
     if op is operator.mul and isinstance(second, list | tuple):
         return _repeat(second, first)
-    if is_alike and _is_object(first) and _compared_fields(first) is not None:
+    if is_alike and is_object(first) and _compared_fields(first) is not None:
         return op(_compared_fields(first), _compared_fields(second))
     if is_alike and isinstance(first, set | dict):
         return _combine(op, first, second)
@@ -305,7 +190,7 @@ def _repeat(items: Any, count: Any) -> Any:
 
 
 def _are_equal(first: Any, second: Any) -> Any:
-    if _is_object(first):
+    if is_object(first):
         fields = _compared_fields(first)
         return first is second if fields is None else fields == _compared_fields(second)
     if not isinstance(first, list | tuple | deque | set | dict):
@@ -331,15 +216,21 @@ def _combine(op: Any, first: Any, second: Any) -> Any:
         result = first.copy()
         result.update(second)
         return result
+    if isinstance(first, dict):
+        return unsupported("compiled code has no arithmetic of whole Counters: use each count")
     if op is operator.and_:
         return {item for item in members(first) if item in second}
     if op is operator.sub:
         return {item for item in members(first) if item not in second}
     if op is operator.le:
         return all(item in second for item in members(first))
+    if op is operator.xor:
+        return (first - second) | (second - first)
+    if op is operator.lt:
+        return len(first) < len(second) and first <= second
     if op is operator.ge:
         return second <= first
-    return unsupported("compiled code has only |, &, -, <= and >= for sets")
+    return second < first if op is operator.gt else wrong_type(first)
 
 
 operators.container_operators.append(apply_operator)

@@ -19,6 +19,7 @@ from gymcore.vector.compiled.classes.operations.records import (
     set_named,
 )
 from gymcore.vector.compiled.classes.operations.registry import implements, operation
+from gymcore.vector.compiled.classes.operations.text_keys import as_name, is_made_text
 from gymcore.vector.compiled.classes.translation.values import pack
 from gymcore.vector.compiled.classes.types import DICT_VIEWS
 
@@ -43,11 +44,15 @@ def _search(entries: Any, key: Any) -> int:
 
 @implements(dict.__contains__)
 def contains(mapping: Any, key: Any) -> Any:
+    if is_made_text(key):
+        return as_name(mapping, key) in mapping
     return has_named(mapping, key) if is_named(key) else _find(mapping, key) >= 0
 
 
 @implements(dict.__getitem__)
 def get_item(mapping: Any, key: Any) -> Any:
+    if is_made_text(key):
+        return mapping[as_name(mapping, key)]
     if has_named(mapping, DICT_KIND) and key not in mapping:
         if (kind := get_named(mapping, DICT_KIND)) is Counter:
             return 0
@@ -62,6 +67,9 @@ def get_item(mapping: Any, key: Any) -> Any:
 
 @implements(dict.__setitem__, splits=False)
 def set_item(mapping: Any, key: Any, value: Any) -> None:
+    if is_made_text(key):
+        mapping[as_name(mapping, key)] = value
+        return
     if is_named(key):
         set_named(mapping, key, value)
         return
@@ -76,7 +84,9 @@ def set_item(mapping: Any, key: Any, value: Any) -> None:
 
 @implements(dict.__delitem__)
 def delete(mapping: Any, key: Any) -> None:
-    if is_named(key):
+    if is_made_text(key):
+        del mapping[as_name(mapping, key)]
+    elif is_named(key):
         delete_named(mapping, key)
     elif (index := _find(mapping, key)) < 0:
         raise KeyError(key)
@@ -208,6 +218,17 @@ def to_counter(items: Any = ()) -> Any:
     for item in () if isinstance(items, dict) else items:
         result[item] += 1
     return result
+
+
+@implements(Counter.most_common)
+def most_common(counts: Any, n: Any = None) -> Any:
+    pairs = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)
+    return pairs if n is None else pairs[: max(n, 0)]
+
+
+@implements(Counter.total)
+def total_count(counts: Any) -> Any:
+    return sum(counts.values())
 
 
 @implements(vars(dict)["fromkeys"], splits=False)

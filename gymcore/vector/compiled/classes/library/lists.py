@@ -117,6 +117,8 @@ def insert(items: Any, index: Any, value: Any) -> None:
 @implements(list.__delitem__, deque.__delitem__)
 def delete(items: Any, index: Any) -> None:
     if isinstance(index, slice):
+        if index.step is not None:
+            unsupported("compiled code cannot delete a list's slice that has a step")
         set_slice(items, index, ())
         return
     length = len(items)
@@ -196,9 +198,13 @@ def get_slice(items: Any, bounds: Any) -> Any:
 
 @implements(list.__setitem__)
 def set_slice(items: Any, bounds: Any, values: Any) -> None:
-    if bounds.step is not None:
-        unsupported("compiled code cannot assign to a list's slice that has a step")
-    first, _, length = slice_range(bounds, len(items))
+    first, step, length = slice_range(bounds, len(items))
+    if step != 1:
+        if len(given := list(values)) != length:
+            raise ValueError("a slice with a step needs a value for each of its items")
+        for index, value in enumerate(given):
+            put(items, first + index * step, value)
+        return
     rest = [*values, *items[first + length :]]
     resize(items, first)
     extend(items, rest)
@@ -292,6 +298,28 @@ def keep_common(items: Any, other: Any) -> Any:
 @implements(set.issubset)
 def is_subset(items: Any, other: Any) -> Any:
     return items <= set(other)
+
+
+@implements(set.issuperset)
+def is_superset(items: Any, other: Any) -> Any:
+    return items >= set(other)
+
+
+@implements(set.isdisjoint)
+def is_disjoint(items: Any, other: Any) -> Any:
+    return not items & set(other)
+
+
+@implements(set.symmetric_difference)
+def symmetric_difference(items: Any, other: Any) -> Any:
+    return items ^ set(other)
+
+
+@implements(set.__ixor__)
+def toggled(items: Any, other: Any) -> Any:
+    common = items & other
+    update(items, other)
+    return remove_all(items, common)
 
 
 @implements(list.__imul__)

@@ -43,6 +43,16 @@ def heapify(heap: Any) -> None:
         _sink(heap, top)
 
 
+@implements(heapq.nsmallest)
+def smallest(n: Any, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key)[: max(n, 0)]
+
+
+@implements(heapq.nlargest)
+def largest(n: Any, iterable: Any, key: Any = None) -> Any:
+    return sorted(iterable, key=key, reverse=True)[: max(n, 0)]
+
+
 def _position(items: Any, value: Any, is_right: bool) -> int:
     low, high = 0, len(items)
     while low < high:

@@ -1,10 +1,12 @@
 """What an env may ask of its spaces."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from gymcore.error import InvalidAction
+from gymcore.error import InvalidAction, InvalidValue
+from gymcore.spaces import flatten
 from gymcore.spaces.actions import check_action
 from gymcore.vector.compiled.classes.inference import ENTRIES
 from gymcore.vector.compiled.classes.operations import attributes
@@ -61,6 +63,30 @@ def _check_entry(space: Any, action: Any, key: Any, checked: Any) -> None:
     if key not in action:
         raise InvalidAction(f"action: expected a value in {space}, found {action!r}")
     checked[key] = check_action(space.spaces[key], action[key])
+
+
+@implements(flatten)
+def flattened(space: Any, x: Any) -> Any:
+    kind = type(space).__name__
+    if kind == "Dict" and not has_named(space.spaces, ENTRIES):
+        parts = space.spaces
+        return np.concatenate(tuple(flatten(parts[key], x[key]) for key in names_of(parts)))
+    if kind == "Tuple":
+        return np.concatenate(tuple(flatten(part, x[i]) for i, part in enumerate(space.spaces)))
+    if kind in ("Box", "MultiBinary"):
+        if (flat := np.array(x, space.dtype).ravel()).size != math.prod(space.shape):
+            raise InvalidValue(f"expected {math.prod(space.shape)} entries, found {flat.size}")
+        return flat
+    if kind not in ("Discrete", "MultiDiscrete"):
+        attributes.unsupported("compiled code can flatten only array spaces, Tuple and Dict")
+    sizes = np.array(space.n if kind == "Discrete" else space.nvec, np.int64).ravel()
+    chosen = np.array(x, np.int64).ravel() - np.array(space.start, np.int64).ravel()
+    is_whole = np.asarray(x).dtype.kind != "f" and np.asarray(x).size == sizes.size
+    if not is_whole or np.any((chosen < 0) | (chosen >= sizes)):
+        raise InvalidValue(f"expected a value in {space}, found {x!r}")
+    hot = np.zeros(sizes.sum(), space.dtype)
+    hot[sizes.cumsum() - sizes + chosen] = 1
+    return hot
 
 
 attributes.space_contains.append(contains)

@@ -7,6 +7,7 @@ from gymcore.vector.compiled.classes.operations import (  # noqa: F401
     broadcasting,
     callbacks,
     deferred,
+    events,
     indexing,
     numba_functions,
     operators,

@@ -1,8 +1,12 @@
 """Attributes, globals, and the built-in functions that look at types."""
 
+import functools
 import inspect
+import itertools
+import logging
 import math
 import operator
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Mapping
 from enum import Enum
 from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType, ModuleType
@@ -108,8 +112,27 @@ def get_attribute(b: Builder, owner: Value, name: str) -> Value:
         raise Unsupported(f"compiled code cannot read .{name} of a function or of text")
     if isinstance(kind, Reference) and b.table.is_record_class(kind.cls):
         return _of_object(b, owner, name)
+    if kind.cls is dict:  # or one of the subclasses that are stored as it is
+        return _of_class(b, owner, (dict, Counter, OrderedDict, defaultdict, object), name)
+    if is_named_tuple(kind.cls) and name in _TUPLE_METHODS:
+        return pack([_TUPLE_METHODS[name], owner], MethodType)
     is_sequence = kind.cls in (tuple, range) or (is_named_tuple(kind.cls) and hasattr(tuple, name))
     return _of_class(b, owner, tuple.__mro__ if is_sequence else kind.cls.__mro__, name)
+
+
+@operation(splits=False)
+def _replace_fields(b: Builder, owner: Value, /, **changes: Value) -> Value:
+    old = dict(zip(owner.type.cls._fields, unpack(owner), strict=True))
+    b.check(changes.keys() <= old.keys(), ValueError, "_replace() was given an unknown field")
+    return pack((old | changes).values(), owner.type.cls)
+
+
+@operation()
+def _fields_as_dict(b: Builder, owner: Value) -> Value:
+    return records.new_dict(b, dict(zip(owner.type.cls._fields, unpack(owner), strict=True)))
+
+
+_TUPLE_METHODS = {"_replace": _replace_fields, "_asdict": _fields_as_dict}
 
 
 def _of_array(b: Builder, owner: Value, name: str) -> Value:
@@ -133,8 +156,12 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
         return pack([space_contains[0], owner], MethodType)
     if is_space_class(type(value)) and name in ("sample", "np_random", "seed"):
         raise Unsupported("a space has a generator of its own: draw from self.np_random instead")
-    if value is dict and name == "fromkeys":  # which is bound anew each time
-        return const(vars(dict)[name])
+    if (value is dict and name == "fromkeys") or (
+        value is itertools.chain and name == "from_iterable"
+    ):
+        return const(vars(value)[name])  # which would be bound anew each time
+    if isinstance(value, logging.Logger) and inspect.isfunction(getattr(type(value), name, None)):
+        return pack([getattr(type(value), name), owner], MethodType)
     is_inert = isinstance(value, ModuleType | type | str | np.dtype | np.finfo | np.iinfo)
     is_inert |= isinstance(value, Enum | np.ufunc | FunctionType | np.random.RandomState)
     if not (is_inert or is_space_class(type(value))):
@@ -160,6 +187,9 @@ def _of_class(b: Builder, owner: Value, classes: Any, name: str) -> Value:
         b.fail(AttributeError, f"{cls.__name__} has no attribute {name!r}")
     if isinstance(found, property | GetSetDescriptorType | MemberDescriptorType):
         return b.call(found.fget if isinstance(found, property) else found, owner)
+    if isinstance(found, functools.cached_property):
+        records.set_field(b, owner, name, value := b.call(found.func, owner))
+        return value
     if isinstance(found, staticmethod):
         return lift(b, found.__func__)
     if isinstance(found, classmethod):
@@ -175,6 +205,8 @@ def _of_object(b: Builder, owner: Value, name: str) -> Value:
     cls = owner.type.cls
     if name == "__class__":
         return const(cls)
+    if name == "__dict__":
+        raise Unsupported("compiled code has no __dict__: read each attribute by its name")
     if _is_generator_property(cls, name):
         name = "_np_random"
     found = _class_attribute(cls.__mro__, name)
@@ -242,6 +274,12 @@ def get_by_name(b: Builder, owner: Value, name: Value, *default: Value) -> Value
     text = require_known(name, "an attribute's name")
     has_it = scalars.truth(b, has_attribute(b, owner, name)) if default else True
     return b.choose(has_it, lambda: get_attribute(b, owner, text), lambda: default[0])
+
+
+@operation()
+def is_object(b: Builder, value: Value) -> Value:
+    """Tell whether a value is an instance of one of the author's classes."""
+    return const(isinstance(value.type, Reference) and b.table.is_record_class(value.type.cls))
 
 
 @operation(super)

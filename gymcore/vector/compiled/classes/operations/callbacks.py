@@ -4,6 +4,7 @@ The type of the result is that of a call with made-up arguments, and each real c
 """
 
 import itertools
+import math
 import time
 import warnings
 from typing import Any
@@ -26,15 +27,17 @@ from gymcore.vector.compiled.classes.types import ITEM, Array, Const, Reference,
 _EFFECTS = ("npyio", "ufunc_config", "arrayprint", "records", "testing")
 _METHODS_WITH_EFFECTS = {"tofile", "dump", "resize", "setflags", "spawn", "fromfile"}
 # The lengths and the numbers to make arguments of, where they are not known. None is 1 / length.
-_LENGTHS, _NUMBERS = (2, 3, 1), (1, None, 0, 2)
+_LENGTHS, _NUMBERS = (2, 3, 1, 256), (1, None, 0, 2)
 
 
 def is_numpys(function: Any) -> bool:
-    """Tell whether this is a function of NumPy's that acts only on its arguments."""
+    """Tell whether this is a function of NumPy's or of `math` that acts only on its arguments."""
     if getattr(function, "__name__", "") in _METHODS_WITH_EFFECTS:
         return False
     is_clock = function is time.perf_counter  # which RecordEpisodeStatistics reads
-    if is_clock or isinstance(getattr(function, "__self__", function), np.ufunc):
+    if is_clock or getattr(function, "__self__", None) is math:
+        return True
+    if isinstance(getattr(function, "__self__", function), np.ufunc):
         return True
     name = getattr(function, "__name__", "")
     if any(vars(cls).get(name) is function for cls in (np.ndarray, np.random.Generator)):
@@ -49,16 +52,17 @@ def is_numpys(function: Any) -> bool:
 def in_numpy(b: Builder, function: Value, *args: Value, **keywords: Value) -> Value:
     """Have Python make a call while the kernel waits."""
     call = pack([*args, *keywords.values()], Call(known(function), tuple(keywords)))
-    return _call(b, call, _result_type(call.type))
+    return call_python(b, call, _result_type(call.type))
 
 
 @operation()
 def reshape_in_numpy(b: Builder, array: Value, like: Value) -> Value:
     """Have NumPy give an array the shape of another."""
-    return _call(b, pack([array, b.call(np.shape, like)], Call(np.reshape)), like.type)
+    return call_python(b, pack([array, b.call(np.shape, like)], Call(np.reshape)), like.type)
 
 
-def _call(b: Builder, call: Value, kind: Any) -> Value:
+def call_python(b: Builder, call: Value, kind: Any) -> Value:
+    """Have Python make a call, whose result has the type `kind`."""
     for each in unpack(call):
         if each.type.cls is np.random.Generator:
             note_draw(b, each)

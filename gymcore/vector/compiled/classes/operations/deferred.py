@@ -1,21 +1,20 @@
-"""Calls that Python makes after the step: building text and exceptions, printing and warning."""
+"""Calls that Python makes after the step, to build text and exceptions."""
 
-import warnings
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NoReturn
 
-from gymcore import logger
 from gymcore.spaces import TextChoice
 from gymcore.vector.compiled.classes import memory, types
 from gymcore.vector.compiled.classes.errors import Unsupported
-from gymcore.vector.compiled.classes.inference import MISSING
+from gymcore.vector.compiled.classes.inference import MISSING, is_named_tuple
 from gymcore.vector.compiled.classes.operations import heap, scalars
 from gymcore.vector.compiled.classes.operations.registry import operation
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Value
-from gymcore.vector.compiled.classes.translation.values import NONE, const, known, pack, unpack
+from gymcore.vector.compiled.classes.translation.values import const, known, pack, unpack
 
 
 @dataclass(frozen=True)
@@ -79,7 +78,17 @@ def defer(
     call, values = Call(function, tuple(keywords)), [*args, *keywords.values()]
     if not _is_exception(function) and all(known(each) is not MISSING for each in values):
         return const(call(*map(known, values)))
-    return pack(values, call)
+    return pack([b.call(copy.deepcopy, x) if _may_change(x.type) else x for x in values], call)
+
+
+def _may_change(kind: Any) -> bool:
+    """Tell whether a value has an array or a container, which the step may yet change."""
+    if isinstance(kind, types.Union):
+        return any(map(_may_change, kind.variants))
+    if isinstance(kind, types.Tuple):
+        is_plain = kind.cls in (tuple, *types.DICT_VIEWS) or is_named_tuple(kind.cls)
+        return is_plain and any(map(_may_change, kind.items))
+    return isinstance(kind, types.Array) or kind.cls in (dict, *types.SEQUENCES)
 
 
 def _define_text(function: Any) -> None:
@@ -116,27 +125,3 @@ def raise_value(b: Builder, error: Value) -> NoReturn:
     heap.store(b, error, block)
     b.emit(f"store_i8(c, {memory.ERROR_VALUE}, {block})")
     b.fail(None, error.type)
-
-
-def define_event(function: Any) -> None:
-    """Have Python make each call of `function` once the step is over."""
-
-    @operation(function, splits=False)
-    def record(b: Builder, *args: Value, **keywords: Value) -> Value:
-        call = pack([*args, *keywords.values()], Call(function, tuple(keywords)))
-        if "p" in types.words_of(call.type):
-            raise Unsupported(
-                f"{function.__name__}() can show only numbers and text in compiled code"
-            )
-        event = b.program.events.setdefault(call.type, len(b.program.events))
-        block = b.let(f"malloc(c, {8 * (3 + len(call.words))})")
-        heads = f"load_i8(c, {memory.EVENTS})", f"load_i8(c, {memory.ENV_INDEX})", event
-        for index, word in enumerate(heads):
-            b.emit(f"store_i8({block}, {index}, {word})")
-        heap.store(b, call, block, len(heads))
-        b.emit(f"store_i8(c, {memory.EVENTS}, {block})")
-        return NONE
-
-
-for _event in (print, warnings.warn, logger.warn):
-    define_event(_event)

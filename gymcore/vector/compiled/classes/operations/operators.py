@@ -165,7 +165,7 @@ def call_ufunc(b: Builder, ufunc: Any, *operands: Value, out: Value = NONE) -> V
 
 
 def _define_operator(op: Any) -> None:
-    @operation(op, *[pow] * (op is operator.pow), splits=False)
+    @operation(op, splits=False)
     def compute(b: Builder, *operands: Value) -> Value:
         return apply(b, op, *operands)
 

@@ -1,5 +1,6 @@
 """Lists and their like, and everything that a loop can run over."""
 
+import inspect
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -36,9 +37,11 @@ def _item_type(items: Value) -> Any:
     return items.type.fields.get(ITEM, NEVER)
 
 
-def build(b: Builder, cls: Any, values: Sequence[Value], bound: str = "(-1)") -> Value:
+def build(
+    b: Builder, cls: Any, values: Sequence[Value], bound: str = "(-1)", site: Any = None
+) -> Value:
     """Return a new list, set, deque or long tuple."""
-    kind = heap.new_reference(b, cls)
+    kind = heap.new_reference(b, cls, site)
     for value in values:
         b.table.widen(kind, ITEM, types.widened(value.type))
     result = Value(kind, (b.let(f"allocate(c, {memory.LIST_WORDS}, {b.program.layout_of(kind)})"),))
@@ -141,6 +144,12 @@ def length(b: Builder, value: Value) -> Value:
     raise WrongType(f"{types.describe_type(kind)} has no len()")
 
 
+def yields_items(value: Value) -> bool:
+    """Tell whether a value is an object whose `__iter__` is a generator."""
+    method = getattr(value.type.cls, "__iter__", None)
+    return isinstance(value.type, Reference) and inspect.isgeneratorfunction(method)
+
+
 @operation(iter)
 def iterate(b: Builder, value: Value) -> Value:
     """Return what a loop runs over: something with a length, and an `item_at` each position."""
@@ -162,6 +171,8 @@ def iterate(b: Builder, value: Value) -> Value:
         or kind.cls in (np.ndarray, range, enumerate, zip, reversed)
     ):
         return value
+    if yields_items(value):
+        return b.call(list, b.call(kind.cls.__iter__, value))
     if isinstance(kind, Reference):
         raise Unsupported(f"compiled code cannot loop over {types.describe_type(kind)}")
     raise WrongType(f"{types.describe_type(kind)} is not iterable")

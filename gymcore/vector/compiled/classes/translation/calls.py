@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import inspect
-import math
+import logging
 import operator
 from enum import Enum
 from types import BuiltinFunctionType, FunctionType, MethodType
@@ -44,7 +44,7 @@ from gymcore.vector.compiled.classes.types import Const, Reference, Union
 Keywords = dict[str, Value]
 # Without side effects, so a call whose arguments are all known can be made while translating.
 _PURE = {ord, chr, issubclass, callable, hex, bin, np.dtype, np.iinfo, np.finfo, np.issubdtype}
-_PURE |= {np.result_type, np.promote_types, np.can_cast, math.comb, math.factorial}
+_PURE |= {np.result_type, np.promote_types, np.can_cast, logging.getLogger}
 
 
 def call(b: Builder, callee: Value, args: list[Value], keywords: Keywords) -> Value:
@@ -137,7 +137,7 @@ def _is_pure(function: Any) -> bool:
 def _fold(b: Builder, function: Any, args: Any, keywords: Keywords) -> Value:
     given, named = list(map(known, args)), {name: known(each) for name, each in keywords.items()}
     if any(each is MISSING for each in (*given, *named.values())):
-        if function.__name__ == "format":
+        if function.__name__ in ("format", "join", "chr", "bin", "hex"):
             return deferred.defer(b, function, args, keywords)
         raise Unsupported(f"the arguments of {function.__name__} must be written in the code")
     try:
@@ -152,13 +152,15 @@ def _refusal(function: Any) -> str:
     module = getattr(function, "__module__", None) or type(owner).__module__
     name = getattr(function, "__name__", type(function).__name__)
     is_numpys = getattr(function, "__qualname__", "").startswith("RandomState.")
+    if is_numpys and owner is not np.random.mtrand._rand:
+        return "compiled code has no RandomState: use self.np_random"
     if is_numpys or module.partition(".")[0] in ("random", "_random"):
         return f"{name}() draws from a global generator, which all envs share: use self.np_random"
     if function is np.random.default_rng:
         return "a generator cannot be made in compiled code: call super().reset(seed=seed) instead"
     if name == "sample":
         return "a space's sample() has a generator of its own: draw from self.np_random"
-    module = "" if module == "builtins" else f"{module.partition('.')[0]}'s "
+    module = "" if module == "builtins" else f"{module.partition('.')[0].lstrip('_')}."
     return f"compiled code has no {module}{getattr(function, '__qualname__', name)}()"
 
 

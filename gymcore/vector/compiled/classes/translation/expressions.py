@@ -2,7 +2,6 @@
 
 import ast
 import builtins
-import copy
 import functools
 import inspect
 import operator
@@ -31,6 +30,7 @@ from gymcore.vector.compiled.classes.translation.source import (
     assigned_names,
     parents_in,
 )
+from gymcore.vector.compiled.classes.translation.stars import call_with_star
 from gymcore.vector.compiled.classes.translation.values import (
     NONE,
     const,
@@ -49,8 +49,8 @@ OPERATORS: dict[type, Any] = {
     **{ast.Invert: operator.invert, ast.Eq: operator.eq, ast.NotEq: operator.ne},
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
 }
-_STATEMENTS = {"Try": "try", "With": "with", "Global": "global", "Nonlocal": "nonlocal"}
-_STATEMENTS |= {"YieldFrom": "yield from", "ClassDef": "class"}
+_STATEMENTS = {"Try": "try", "Global": "global", "Nonlocal": "nonlocal"}
+_STATEMENTS |= {"ClassDef": "class"}
 
 
 class ExpressionTranslator:
@@ -203,18 +203,31 @@ class ExpressionTranslator:
         pairs = zip(node.ops, node.comparators, strict=True)
         return self._short_circuit([lambda pair=pair: compare(*pair) for pair in pairs], True)
 
-    def _items(self, nodes: Sequence[ast.expr], read: Callable[[Any], Value]) -> list[Value]:
-        """Translate items or arguments, of which those with a star must have a known length."""
-        items = []
+    def _items(
+        self, nodes: Sequence[ast.expr], read: Callable[[Any], Value]
+    ) -> tuple[list[Value], list[int]]:
+        """Translate items or arguments. The indices are those of lists that are yet to unpack."""
+        items, stars = list[Value](), []
         for node in nodes:
-            if isinstance(node, ast.Starred):
-                items += sequences.fixed_items(self.b, self.operand(node.value, is_deep=False))
-            else:
+            if not isinstance(node, ast.Starred):
                 items.append(read(node))
-        return items
+                continue
+            value = self.operand(node.value, is_deep=False)
+            if (fixed := sequences.items_if_fixed(self.b, value)) is None:
+                stars.append(len(items))
+                fixed = [sequences.build(self.b, list, [], site=(*self.b.program.stack, node))]
+                self.b.call(list.extend, fixed[0], value)
+            items += fixed
+        return items, stars
 
-    def Tuple(self, node: ast.Tuple) -> Value:
-        return pack(self._items(node.elts, self.value))
+    def Tuple(self, node: ast.Tuple | ast.Set) -> Value:
+        items, stars = self._items(node.elts, self.value)
+        if not stars:
+            return pack(items)
+        result = sequences.build(self.b, tuple, [])
+        for index, item in enumerate(items):
+            self.b.call(list.extend if index in stars else list.append, result, item)
+        return result
 
     def List(self, node: ast.List) -> Value:
         if not _has_star(node.elts):
@@ -228,7 +241,7 @@ class ExpressionTranslator:
         return result
 
     def Set(self, node: ast.Set) -> Value:
-        return self.b.call(set, pack(self._items(node.elts, self.value)))
+        return self.b.call(set, self.Tuple(node))
 
     def Dict(self, node: ast.Dict) -> Value:
         result = records.new_record(self.b, dict)
@@ -245,8 +258,6 @@ class ExpressionTranslator:
     def FormattedValue(self, node: ast.FormattedValue) -> Value:
         spec = const("") if node.format_spec is None else self.value(node.format_spec)
         value = self.value(node.value)
-        if value.type.cls in (np.ndarray, list, dict):  # which may change before the text is made
-            value = self.b.call(copy.copy, value)
         return self._text(format_field, [value, const(node.conversion), spec])
 
     def _text(self, function: Any, parts: list[Value]) -> Value:
@@ -263,14 +274,19 @@ class ExpressionTranslator:
     def Lambda(self, node: FunctionNode) -> Value:
         """Return a nested function, as a tuple of the variables that it reads."""
         arguments, parameter = node.args, inspect.Parameter
-        if arguments.vararg or arguments.kwarg or arguments.kwonlyargs:
-            raise Unsupported("a nested function can have only plain parameters")
+        if arguments.kwonlyargs:
+            raise Unsupported("a nested function cannot have keyword-only parameters")
         names = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
         given = map(self.value, arguments.defaults)
         defaults = [require_known(each, "a nested function's default") for each in given]
         defaults = [parameter.empty] * (len(names) - len(defaults)) + defaults
         plain = parameter.POSITIONAL_OR_KEYWORD
         parameters = [parameter(n, plain, default=d) for n, d in zip(names, defaults, strict=True)]
+        if arguments.vararg:
+            parameters.append(parameter(arguments.vararg.arg, parameter.VAR_POSITIONAL))
+        if arguments.kwarg:
+            parameters.append(parameter(arguments.kwarg.arg, parameter.VAR_KEYWORD))
+        names = [each.name for each in parameters]
         used = dict.fromkeys(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
         own = (*names, *assigned_names(node), getattr(node, "name", None))
         captured = [name for name in used if name in self.locals and name not in own]
@@ -307,14 +323,19 @@ class ExpressionTranslator:
         read = self.operand if _only_reads_lists(function) else self.value
         if any(function is each for each in (min, max, sum, any, all)):
             read = functools.partial(self.operand, is_deep=False)
-        args, keywords = self._items(node.args, read), dict[str, Value]()
+        (args, stars), keywords = self._items(node.args, read), dict[str, Value]()
         for each in node.keywords:
             if each.arg is None:
                 keywords |= records.keywords_of(b, self.value(each.value))
             else:
                 keywords[each.arg] = read(each.value)
         functions = len(b.program.lines)
-        result = b.program.call(b, callee, args, keywords)
+        if len(stars) > 1:
+            raise Unsupported("a call can unpack only one list with `*`: write the items out")
+        if stars:
+            result = call_with_star(b, callee, args, stars[0], keywords)
+        else:
+            result = b.program.call(b, callee, args, keywords)
         if len(b.program.lines) > functions or inspect.isfunction(function):
             self.mark_line()
         if isinstance(result.type.cls, Suspended) and self.is_argument(node):
@@ -329,6 +350,12 @@ class ExpressionTranslator:
         parent = parents_in(self.source.node).get(generator)
         if isinstance(parent, ast.For | ast.comprehension) or self._stops_early(generator):
             return False
+        if isinstance(parent, ast.YieldFrom) or (
+            isinstance(parent, ast.Return) and self.source.is_library
+        ):
+            return False
+        if isinstance(parent, ast.Call) and ast.unparse(parent.func).endswith("islice"):
+            raise Unsupported("compiled code cannot stop a generator with islice: use `break`")
         is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
         if not (is_unpacked or isinstance(parent, ast.Call | ast.Compare | ast.Starred)):
             raise Unsupported("a generator cannot be kept for later in compiled code: use a list")

@@ -136,6 +136,8 @@ def assigned_names(node: ast.AST) -> tuple[str, ...]:
             names.append(each.id)
         elif isinstance(each, ast.FunctionDef | ast.MatchAs) and each.name:
             names.append(each.name)
+        elif isinstance(each, ast.YieldFrom):
+            names.append(ast.unparse(as_loop(each).target))
         elif isinstance(each, ast.alias):
             names.append((each.asname or each.name).partition(".")[0])
     return tuple(dict.fromkeys(names))
@@ -202,3 +204,11 @@ def as_generator_expression(call: ast.Call) -> ast.GeneratorExp:
     if getattr(call.func, "id", None) == "map" and len(call.args) == 2:
         item, items = ast.Call(call.args[0], [item], []), call.args[1]
     return ast.GeneratorExp(item, [ast.comprehension(target, items, [], 0)])
+
+
+@functools.lru_cache(1024)
+def as_loop(node: ast.YieldFrom) -> ast.For:
+    """Return the loop that `yield from` stands for."""
+    name = f"<item {node.lineno} {node.col_offset}>"
+    turn = ast.copy_location(ast.Expr(ast.Yield(ast.Name(name, ast.Load()))), node)
+    return ast.For(ast.Name(name, ast.Store()), node.value, [turn], [])

@@ -4,16 +4,25 @@ import ast
 import functools
 import importlib
 import operator
+from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
+
+import numpy as np
 
 from gymcore.vector.compiled.classes import types
 from gymcore.vector.compiled.classes.errors import Line, Unreachable, Unsupported
 from gymcore.vector.compiled.classes.library import lists
 from gymcore.vector.compiled.classes.operations import attributes, deferred, sequences
 from gymcore.vector.compiled.classes.operations.scalars import negate, truth
-from gymcore.vector.compiled.classes.translation.builder import Builder, Condition, Exit, Loop
+from gymcore.vector.compiled.classes.translation.builder import (
+    UNSET,
+    Builder,
+    Condition,
+    Exit,
+    Loop,
+)
 from gymcore.vector.compiled.classes.translation.comprehensions import (
     Body,
     ComprehensionTranslator,
@@ -24,6 +33,7 @@ from gymcore.vector.compiled.classes.translation.program import Value
 from gymcore.vector.compiled.classes.translation.source import (
     Source,
     Suspended,
+    as_loop,
     assigned_names,
     ignores_order,
 )
@@ -183,10 +193,26 @@ class FunctionTranslator(ComprehensionTranslator):
 
     def Delete(self, node: ast.Delete) -> Value:
         for target in node.targets:
-            if not isinstance(target, ast.Subscript):
-                raise Unsupported("`del` can only remove an item of a list or a dict")
-            self.b.call(operator.delitem, self.value(target.value), self.value(target.slice))
+            if isinstance(target, ast.Name):
+                self.Name(target)
+                self.b.variables[self.key(target.id)] = UNSET
+            elif isinstance(target, ast.Subscript):
+                self.b.call(operator.delitem, self.value(target.value), self.value(target.slice))
+            else:
+                raise Unsupported("`del` can only remove a variable, or an item of a container")
         return NONE
+
+    def With(self, node: ast.With) -> Value:
+        """Compiled arithmetic gives no warnings, so it is as if under `np.errstate`, to ignore."""
+        for item in node.items:
+            call = item.context_expr
+            if not (
+                isinstance(call, ast.Call)
+                and known(self.value(call.func)) is np.errstate
+                and all(known(self.value(each.value)) == "ignore" for each in call.keywords)
+            ):
+                raise Unsupported('compiled code has no `with`, except np.errstate to "ignore"')
+        return self._block(node.body)
 
     def If(self, node: ast.If) -> Value:
         then, otherwise = lambda: self._block(node.body), lambda: self._block(node.orelse)
@@ -195,28 +221,46 @@ class FunctionTranslator(ComprehensionTranslator):
     def Match(self, node: ast.Match) -> Value:
         subject = self.value(node.subject)
 
-        def matches(pattern: ast.pattern) -> Value:
-            if isinstance(pattern, ast.MatchValue):
-                return self.b.call(operator.eq, subject, self.value(pattern.value))
-            if isinstance(pattern, ast.MatchSingleton):
-                return self.b.call(operator.is_, subject, pattern.value)
-            if isinstance(pattern, ast.MatchOr):
-                parts = [lambda each=each: matches(each) for each in pattern.patterns]
-                return self._short_circuit(parts, False)
-            if not isinstance(pattern, ast.MatchAs) or pattern.pattern is not None:
-                raise Unsupported("a `case` can only have values, `|`, a name or `_`")
-            self.b.variables[self.key(pattern.name or "_")] = subject
-            return const(True)
-
         def attempt(cases: list[ast.match_case]) -> Value:
             if not cases:
                 return NONE
-            case, parts = cases[0], [lambda: matches(cases[0].pattern)]
+            case, parts = cases[0], [lambda: self._matches(subject, cases[0].pattern)]
             parts += [lambda: self.value(case.guard)] * (case.guard is not None)
             holds = truth(self.b, self._short_circuit(parts, True))
             return self.b.choose(holds, lambda: self._block(case.body), lambda: attempt(cases[1:]))
 
         return attempt(node.cases)
+
+    def _matches(self, subject: Value, pattern: ast.pattern) -> Value:
+        b = self.b
+        if isinstance(pattern, ast.MatchValue):
+            return b.call(operator.eq, subject, self.value(pattern.value))
+        if isinstance(pattern, ast.MatchSingleton):
+            return b.call(operator.is_, subject, pattern.value)
+        if isinstance(pattern, ast.MatchOr):
+            parts = [functools.partial(self._matches, subject, each) for each in pattern.patterns]
+            return self._short_circuit(parts, False)
+        if isinstance(pattern, ast.MatchSequence):
+            return self._matches_items(subject, pattern.patterns)
+        if not isinstance(pattern, ast.MatchAs) or pattern.pattern is not None:
+            raise Unsupported("a `case` can only have values, sequences, `|`, a name or `_`")
+        b.variables[self.key(pattern.name or "_")] = subject
+        return const(True)
+
+    def _matches_items(self, subject: Value, patterns: list[ast.pattern]) -> Value:
+        b = self.b
+
+        def item_matches(index: int) -> Value:
+            return self._matches(b.call(operator.getitem, subject, index), patterns[index])
+
+        if any(isinstance(each, ast.MatchStar) for each in patterns):
+            raise Unsupported("a `case` cannot have a `*`")
+        parts: list[Body] = [
+            lambda: b.call(isinstance, subject, (tuple, list, deque, range)),
+            lambda: b.call(operator.eq, b.call(len, subject), len(patterns)),
+            *(functools.partial(item_matches, index) for index in range(len(patterns))),
+        ]
+        return self._short_circuit(parts, True)
 
     def Raise(self, node: ast.Raise) -> Value:
         if node.exc is None:
@@ -284,6 +328,8 @@ class FunctionTranslator(ComprehensionTranslator):
         )
 
     def _for(self, target: ast.expr, items: Value, names: list[Any], body: Body, end: Body) -> None:
+        if sequences.yields_items(items):
+            items = self.b.call(items.type.cls.__iter__, items)
         if isinstance(items.type.cls, Suspended):
             return self._for_generator(target, items, names, body, end)
         b, counter = self.b, self.key((target, "position"))
@@ -362,6 +408,9 @@ class _GeneratorTranslator(FunctionTranslator):
     def Yield(self, node: ast.Yield) -> Value:
         self._consume(NONE if node.value is None else self.value(node.value))
         return self._leave_if_stopped()
+
+    def YieldFrom(self, node: ast.YieldFrom) -> Value:
+        return self.For(as_loop(node))
 
     def Return(self, node: ast.Return) -> Value:
         self.b.variables[self.stop] = const(_RETURNED)
