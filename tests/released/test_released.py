@@ -2,12 +2,14 @@
 
 import pickle
 import sys
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import gymcore as gym
+from gymcore.error import SnapshotError
 from tests.released.cases import CASES, play
 
 # The single envs were played on past the ends of their episodes.
@@ -25,9 +27,9 @@ def files(suffix):
 
 @files("snapshot")
 def test_a_snapshot_resumes(path):
-    if path.stem == "BipedalWalker-v3" and sys.platform != "linux":
-        pytest.skip("it was saved on Linux, and another build of Box2D rounds differently")
-    with CASES[path.stem]() as env:
+    # The walker was saved on Linux. A build of Box2D that rounds otherwise must refuse it.
+    may_differ = path.stem == "BipedalWalker-v3" and sys.platform != "linux"
+    with CASES[path.stem]() as env, suppress(SnapshotError) if may_differ else nullcontext():
         gym.restore(env, gym.Snapshot.load(path))
         np.testing.assert_allclose(play(env, 5), np.load(path.with_suffix(".npy")), 1e-5, 1e-6)
 
