@@ -52,6 +52,7 @@ np.r_[v, x], np.linalg.det(m), np.meshgrid(v, w)[0], np.einsum("ij,j->i", m, v),
 np.fill_diagonal(m, 0), np.add.at(v, [0, 0], 1), np.split(long, 2)[1].fill(3), m, v, long[-1]
 w * 0.1, w[0] * 0.1, w * v, g.astype(np.uint8) - 5, g / 2, -g // 3, -g % 3, w**2, np.round(v, 2), np.sign(g - 1)
 g.item(i - 1, -2), m.item(i), m.T.item((1, 2)), w.item(-1), (g > 1).item(0, i)
+np.deg2rad(long.astype(np.float32)), np.degrees(long.astype(np.float32)), np.radians(long), np.rad2deg(i)
 g[i + 3]
 v + np.ones(i + 3)
 g.astype(np.int8) + 300 * i
@@ -115,6 +116,9 @@ functools.reduce(operator.mul, items, x), functools.partial(weigh, i, scale=2)(3
 functools.reduce(max, items[: i - 1])
 collections.Counter(items).most_common(i), collections.Counter(items).total(), heapq.nlargest(2, items), heapq.nsmallest(i, rows, key=sum)
 a = set(items); a ^= {1, i}; sorted(a ^ {2}), a < {*range(9)}, a > {1}, a.isdisjoint(rows[0]), a.issuperset([i]), sorted({1: 0, i: 0}.keys() & a)
+np.take(g, [1, 2]), np.take(v, [1]), np.take(items, v > 0), np.take(g, i, 1), np.roll(g, (1, i), 0), np.roll(v, [1, i])
+a = collections.deque(items, 7); a.extendleft(rows[0]); a.pop(); a.insert(1, x); list(a), list({"a": 1, 2: 3, i: 4})
+collections.deque(items, 6).insert(1, 0)
 items[::-3] = rows[0]; items
 items[::2] = rows[0]; items
 (-i).bit_count(), (i * 37).bit_length(), (i / 2).is_integer(), math.comb(i + 2, 2), math.factorial(i), math.gamma(i + 0.5), math.modf(x), math.fsum(v)

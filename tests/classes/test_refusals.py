@@ -87,6 +87,7 @@ def test_a_change_to_what_envs_share_is_found_by_the_trial(tmp_path):
     ("code", "reason"),
     [
         ("reward = len({f'key_{action + 16}': 0})", "from 0 to 16"),
+        ("reward = list({5: 0, 'a': 0, action: 0})[2]", "text keys must come before"),
         ("reward = math.hypot(*[1] * (action + 2))", "must give 2 arguments"),
     ],
 )

@@ -128,9 +128,12 @@ for _method, _cls in zip((dict.keys, dict.values, dict.items), DICT_VIEWS, stric
 @implements(dict.__iter__)
 def keys(mapping: Any) -> Any:
     names = [name for name in names_of(mapping) if has_named(mapping, name)]
-    result = []
+    result, may_be_mixed = [], False
     for index in lists.sorted_order([order_of(mapping, name) for name in names], False):
-        result += _keys_under(mapping, names[index])
+        if may_be_mixed:  # the entries have one place in the order, which is that of the first
+            raise ValueError("in compiled code, a dict's text keys must come before its others")
+        result += (found := _keys_under(mapping, names[index]))
+        may_be_mixed = len(found) > 1
     return result
 
 

@@ -105,7 +105,20 @@ def extended(items: Any, values: Any) -> Any:
     return items
 
 
-@implements(list.insert, deque.insert, splits=False)
+@implements(deque.extendleft)
+def prepend_each(items: Any, values: Any) -> None:
+    for value in list(values):
+        prepend(items, value)
+
+
+@implements(deque.insert, splits=False)
+def insert_bounded(items: Any, index: Any, value: Any) -> None:
+    if len(items) == bound_of(items):
+        raise IndexError("the deque is full")
+    insert(items, index, value)
+
+
+@implements(list.insert, splits=False)
 def insert(items: Any, index: Any, value: Any) -> None:
     length, index = len(items), operator.index(index)
     index = max(index + length, 0) if index < 0 else min(index, length)

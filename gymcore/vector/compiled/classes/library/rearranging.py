@@ -145,6 +145,8 @@ def roll(a: Any, shift: Any, axis: Any = None) -> Any:
     if is_fixed(axis):
         shifts = shift if is_fixed(shift) else (shift,) * len(axis)
         return np.roll(np.roll(a, shifts[0], axis[0]), shifts[1:], axis[1:]) if axis else a
+    if np.ndim(shift):
+        return np.roll(a, np.sum(shift), axis)
     result = np.empty(a.shape, a.dtype)
     source, target = np.swapaxes(a, axis, 0), np.swapaxes(result, axis, 0)
     cut = len(source) - shift % max(len(source), 1)
@@ -232,7 +234,8 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
 
 @implements(np.take, np.ndarray.take)
 def take(a: Any, indices: Any, axis: Any = None) -> Any:
-    return np.ravel(a)[indices] if axis is None else a[(*(slice(None),) * (axis % a.ndim), indices)]
+    a, at = np.asarray(a), np.asarray(indices, int)  # an index takes a tuple or a mask otherwise
+    return a.ravel()[at] if axis is None else a[(*(slice(None),) * (axis % a.ndim), at)]
 
 
 @implements(np.repeat, np.ndarray.repeat)

@@ -220,6 +220,8 @@ def apply_ufunc(b: Builder, ufunc: Any, *operands: Value) -> Value:
     if ufunc in (np.left_shift, np.right_shift):
         b.check(f"({words[1]} >= 0) & ({words[1]} < 64)", ValueError, "a shift must be 0 to 63")
     code = _RULES[ufunc][: choice + 1][-1].format(*words)
+    if ufunc in (np.radians, np.deg2rad, np.degrees, np.rad2deg):  # whose factor has the dtype
+        code = f"{words[0]} * {float(ufunc(output.cls(1)))!r}"
     return b.scalar(output, _narrow(code, output.dtype))
 
 
