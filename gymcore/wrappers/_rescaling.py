@@ -18,7 +18,9 @@ class Rescaling:
     _units: tuple[Array, Array] | None = None
     #: The letter of any dtype whose values need no more than the plain formula, in each direction.
     _plain_forward = _plain_backward = ""
-    snapshot_skips = ("_plain_forward", "_plain_backward")
+    #: Whether the offset is zero, as between bounds that are symmetric.
+    _is_centred = False
+    snapshot_skips = ("_plain_forward", "_plain_backward", "_is_centred")
 
     def __init__(self, old: Box, low: Any, high: Any) -> None:
         old = accept("rescaling", old, Box, "a Box")
@@ -60,6 +62,7 @@ class Rescaling:
                     self._plain_forward = old.dtype.char
                 if all((ends - self._offset) / self._slope in old for ends in (new.low, new.high)):
                     self._plain_backward = old.dtype.char
+            self._is_centred = not (self._offset.any() or np.signbit(self._offset).any())
 
     def forward(self, values: Any) -> Array:
         """Map from `old` to `new`."""
@@ -79,8 +82,7 @@ class Rescaling:
     def backward(self, values: Any) -> Array:
         """Map from `new` to `old`, rounding if that holds integers."""
         if type(values) is np.ndarray and values.dtype.char == self._plain_backward:
-            mapped: Array = values - self._offset
-            mapped /= self._slope
+            mapped: Array = (values if self._is_centred else values - self._offset) / self._slope
             return mapped
         values, old = np.asarray(values), self.old
         if self._is_direct and self._units is None:
