@@ -53,6 +53,7 @@ np.fill_diagonal(m, 0), np.add.at(v, [0, 0], 1), np.split(long, 2)[1].fill(3), m
 w * 0.1, w[0] * 0.1, w * v, g.astype(np.uint8) - 5, g / 2, -g // 3, -g % 3, w**2, np.round(v, 2), np.sign(g - 1)
 g.item(i - 1, -2), m.item(i), m.T.item((1, 2)), w.item(-1), (g > 1).item(0, i)
 np.deg2rad(long.astype(np.float32)), np.degrees(long.astype(np.float32)), np.radians(long), np.rad2deg(i)
+np.isin(g, items[: i - 1]), np.isin(v, [v[1]], invert=True), bool(np.isin(i, g)), np.isin(long, long[i:]), np.setdiff1d(items, g[0, :i])
 g[i + 3]
 v + np.ones(i + 3)
 g.astype(np.int8) + 300 * i

@@ -43,10 +43,8 @@ class Reader:
         if isinstance(kind, Const):
             return kind.value
         if isinstance(kind, Union):
-            variant = next(
-                each for each in kind.variants if self._envs.program.tag(each) == words[0]
-            )
-            return self.value(variant, [words[i] for i in types.variant_positions(kind, variant)])
+            variant, positions = self._envs.variants_by_tag(kind)[words[0]]
+            return self.value(variant, [words[i] for i in positions])
         if isinstance(kind, Reference):
             return (
                 self._objects[words[0]]

@@ -4,6 +4,7 @@ A Python number and a NumPy one are different types, because NumPy promotes them
 a variable may be either, it is a `Union`, whose tag decides at run time. So arithmetic is exact.
 """
 
+import functools
 from collections import deque
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -60,6 +61,11 @@ class Tuple:
 
     items: tuple["Type", ...]
     cls: Any = tuple
+
+    @functools.cached_property
+    def words(self) -> str:
+        """The letters of `words_of`."""
+        return "".join(map(words_of, self.items))
 
 
 @dataclass(frozen=True)
@@ -119,6 +125,12 @@ class Union:
 
     def __init__(self, variants: "tuple[Type, ...]") -> None:
         self.variants = variants
+
+    @functools.cached_property
+    def words(self) -> str:
+        """The letters of `words_of`: the tag, and room for any variant, with zeros left over."""
+        each = [words_of(variant) for variant in self.variants]
+        return "i" + "".join(c * max(w.count(c) for w in each) for c in "pif") if each else ""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Union) and set(self.variants) == set(other.variants)
@@ -190,13 +202,10 @@ def words_of(kind: Any) -> str:
     """Return a letter for each word: "p" for a pointer, "i" for an integer, "f" for a float."""
     if isinstance(kind, Scalar):
         return "f" if kind.dtype.kind == "f" else "i"
-    if isinstance(kind, Tuple):
-        return "".join(map(words_of, kind.items))
+    if isinstance(kind, Tuple | Union):
+        return kind.words
     if isinstance(kind, Array):
         return "pi" + "ii" * len(kind.shape)
-    if isinstance(kind, Union):  # the tag, and then room for any variant, with zeros left over
-        each = [words_of(variant) for variant in kind.variants]
-        return "i" + "".join(c * max(w.count(c) for w in each) for c in "pif") if each else ""
     return "p" if isinstance(kind, Reference) else ""
 
 

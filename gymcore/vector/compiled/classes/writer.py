@@ -47,7 +47,7 @@ class _NewlyShared(Exception):
 
 def read_words(address: int, count: int) -> list[int]:
     """Return the words at an address."""
-    return np.frombuffer(ctypes.string_at(address, 8 * count), np.int64).tolist()  # type: ignore[no-any-return]
+    return memoryview(ctypes.string_at(address, 8 * count)).cast("q").tolist()
 
 
 def root_of(array: Any) -> Any:
@@ -77,6 +77,7 @@ class EnvMemory:
         self.program, self._shared = program, set[int]()
         self._own_attribute = AttributeReader()
         self._facts: dict[Reference, tuple[bool, int, int]] = {}
+        self._variants: dict[int, tuple[dict[int, Any], Union]] = {}
         while True:
             #: The object that each block came from, and each array by its place in memory.
             self.objects: dict[int, Any] = {}
@@ -202,6 +203,14 @@ class EnvMemory:
         mark = memory.SHARED if is_shared else memory.FIRST_EPOCH
         chunk[start - memory.ARENA_HEADER : start], self._used = (size, layout, mark), start + size
         return self._base + 8 * start, chunk[start : start + size]
+
+    def variants_by_tag(self, union: Union) -> dict[int, tuple[Any, list[int]]]:
+        """Return each variant of a union, with where its words lie."""
+        if id(union) not in self._variants:  # to compare unions would take as long as this
+            tag, positions = self.program.tag, types.variant_positions
+            found = {tag(each): (each, positions(union, each)) for each in union.variants}
+            self._variants[id(union)] = found, union
+        return self._variants[id(union)][0]
 
     def facts_of(self, kind: Reference) -> tuple[bool, int, int]:
         """Return whether a type may change, and the layouts of its block and of its items."""

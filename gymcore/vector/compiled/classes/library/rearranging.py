@@ -314,6 +314,22 @@ def sort_in_place(a: Any) -> None:
     a[:] = np.sort(a)
 
 
+@implements(np.isin)
+def is_in(element: Any, test_elements: Any, *, invert: Any = False) -> Any:
+    """numba's own takes ten seconds to compile."""
+    a, pool = np.asarray(element), np.ravel(test_elements)
+    if a.size * len(pool) > 50_000:  # where NumPy's sorting beats a search
+        return in_numpy(np.isin, a, pool, invert=invert)
+    found = np.array([(item in pool) != invert for item in np.ravel(a)], bool)
+    return found.reshape(a.shape) if a.ndim else found[0]
+
+
+@implements(np.setdiff1d)
+def set_difference(ar1: Any, ar2: Any) -> Any:
+    distinct = np.unique(ar1)
+    return distinct[np.isin(distinct, ar2, invert=True)]
+
+
 @implements(np.flatnonzero)
 def flat_nonzero(a: Any) -> Any:
     flat = np.ravel(a)

@@ -14,8 +14,8 @@ from gymcore.vector.compiled.classes.translation.program import Value
 from gymcore.vector.compiled.classes.translation.values import is_number, known, runtime
 from gymcore.vector.compiled.classes.types import FLOAT, INT, Array
 
-_NAMES = "bincount convolve digitize interp isin kron median percentile quantile searchsorted "
-_NAMES += "setdiff1d tril triu unique"
+_NAMES = "bincount convolve digitize interp kron median percentile quantile searchsorted "
+_NAMES += "tril triu unique"
 
 
 def _define(name: str) -> None:
