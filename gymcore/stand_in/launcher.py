@@ -31,7 +31,9 @@ def run(program: str) -> None:
         parser.error(f"there is no file {options.target!r}. For a module, write -m before its name")
     # runpy's public functions take `__main__` away again, while threads and atexit still need it.
     main = sys.modules["__main__"] = ModuleType("__main__")
-    vars(main).update(__builtins__=builtins, __annotations__={})
+    vars(main)["__builtins__"] = builtins
+    if sys.version_info < (3, 14):
+        main.__annotations__ = {}
     path = os.path.abspath(options.target)
     if options.m:
         runpy._run_module_as_main(options.target)  # type: ignore[attr-defined]

@@ -2,7 +2,6 @@
 
 import functools
 import io
-import itertools
 import json
 import logging
 import operator
@@ -118,7 +117,7 @@ STATEFUL = {
     "a generator's method": lambda: np.random.default_rng().normal,
 }
 UNSAVED = {
-    "an iterator": lambda: Asking(itertools.count(), next),
+    "an iterator": lambda: Asking(iter(range(99)), next),
     "a generator": lambda: Asking((x for x in range(99)), next),
     "an iterator's method": lambda: iter(range(99)).__next__,
     "a file": lambda: partial(io.BytesIO(bytes(range(99))).read, 1),

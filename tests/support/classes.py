@@ -23,17 +23,17 @@ from gymcore import spaces
 _numbers = itertools.count()
 
 
-def load(path):
-    spec = importlib.util.spec_from_file_location(f"class_env_{next(_numbers)}", path)
+def load(path, name=None):
+    spec = importlib.util.spec_from_file_location(name or f"class_env_{next(_numbers)}", path)
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
 
 
 def write(folder, source):
-    path = folder / f"env_{next(_numbers)}.py"
+    path = folder / f"class_env_{next(_numbers)}.py"
     path.write_text(HEADER + source, "utf-8")
-    return load(path)
+    return load(path, path.stem)
 
 
 def spec_of(cls, limit=None):

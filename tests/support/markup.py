@@ -43,7 +43,8 @@ def text(element):
 
 def _contents(url):
     assert url.startswith("data:")
-    return urlopen(url).read()
+    with urlopen(url) as data:
+        return data.read()
 
 
 def picture(url):

@@ -1,9 +1,11 @@
 """The rules for NumPy's arrays, and for those of the standard library."""
 
+import math
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gymcore.error import SnapshotError
 from gymcore.snapshots import engines
 from gymcore.snapshots.errors import Uncapturable
 from gymcore.snapshots.kinds import Node
@@ -61,9 +63,27 @@ def rebuild_object_view(plan: "Rebuild", node: Node, now: Any) -> Any:
     memory = plan.buffers[buffer]
     if not memory.dtype.hasobject or any(each % memory.itemsize for each in (offset, *strides)):
         raise ValueError("a view does not line up with its objects")
-    built = plan.add(np.ndarray(shape, memory.dtype, memory, offset, strides))
+    built = plan.add(_object_view(memory, shape, offset, strides))
     _fill(plan, built, items, now)
     return built
+
+
+def _object_view(memory: Any, shape: Any, offset: int, strides: Any) -> Any:
+    """From NumPy 2.5 on, only a slice can view strings of any length, so one is tried first."""
+    axes = sorted(range(len(shape)), key=lambda axis: -abs(strides[axis]))
+    step = next((strides[axis] for axis in axes[::-1] if shape[axis] > 1), memory.itemsize)
+    items = memory[offset // memory.itemsize :: step // memory.itemsize or 1][: math.prod(shape)]
+    if offset >= 0 and items.size == math.prod(shape):
+        view = items.reshape([shape[axis] for axis in axes]).transpose(np.argsort(axes))
+        if all(n < 2 or a == b for n, a, b in zip(shape, view.strides, strides, strict=True)):
+            return view
+    try:
+        return np.ndarray(shape, memory.dtype, memory, offset, strides)
+    except TypeError:
+        raise SnapshotError(
+            "this NumPy cannot rebuild a view with gaps into an array of StringDType. "
+            "Keep a copy in the env, or use dtype=object"
+        ) from None
 
 
 def _fill(plan: "Rebuild", array: Any, nodes: Any, now: Any) -> None:

@@ -15,19 +15,19 @@ _LARGE_BYTES = 1 << 16
 
 def _is_large_and_private(attributes: dict[str, Any], name: str) -> bool:
     """Tell whether an attribute is the only way to a large array, so that it may be replaced."""
-    array, lone = attributes.get(name), {"": np.empty(0)}
+    array = attributes.get(name)
     if type(array) is not np.ndarray or array.nbytes < _LARGE_BYTES or array.dtype.hasobject:
         return False
-    base, array = array.base, None
-    is_alone = sys.getrefcount(attributes[name]) == sys.getrefcount(lone[""])
-    if base is None or not is_alone:
-        return is_alone
-    other = lone[""][:]  # a view's base has one reference more than the same without a name
-    return (
-        type(base) is np.ndarray
-        and base.base is None
-        and (sys.getrefcount(base) == sys.getrefcount(other.base))
-    )
+    del array
+    # What a variable adds to a count varies between Pythons, so a lone view is counted alike.
+    own, lone = _count_references(attributes, name), _count_references({"": np.empty(1)[:]}, "")
+    if (base := attributes[name].base) is None:
+        return own[0] == lone[0]
+    return own == lone and type(base) is np.ndarray and base.base is None
+
+
+def _count_references(arrays: dict[str, Any], name: str) -> tuple[int, int]:
+    return sys.getrefcount(arrays[name]), sys.getrefcount(arrays[name].base)
 
 
 class SharedTables:

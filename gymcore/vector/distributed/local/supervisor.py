@@ -60,7 +60,11 @@ class LocalSupervisor(Supervisor):
             f"gymcore {name_worker(self.shares[index])}",
             len(self.shares) <= usable_cores(),
         )
-        return WorkerProcess(self._context, name, env_fns, self._daemon, spins)
+        try:
+            return WorkerProcess(self._context, name, env_fns, self._daemon, spins)
+        except (ConnectionError, EOFError) as error:  # the fork server imports the script too
+            error.add_note(_MAIN_GUARD.format(self._context.get_start_method()))
+            raise
 
     def _build(self, states: dict[int, RestartState | None]) -> list[EnvDescription]:
         if not self._is_forked:
