@@ -124,7 +124,7 @@ class Env(gym.Env):
         self.note = copy.deepcopy(self.note)
         self.log.info("marks %s after %d", marks, action)
         logging.getLogger("diary").debug(f"counts {self.note.counts}")
-        print("marks", end=" ")
+        print(*{"marks": 0}.keys(), end=" ")
         print(marks, self.note.counts)
         marks += 1
         self.note.counts[0] += 1
@@ -211,7 +211,8 @@ def test_check_lists_the_lines_that_it_never_reached():
     assert missed == ['print("selling", item)', 'raise LookupError(f"item {item} is gone")']
 
 
-def test_info_and_bench_say_whether_a_class_compiles(tmp_path, capsys):
+def test_info_and_bench_say_whether_a_class_compiles(tmp_path, capsys, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)  # for workers that are not forked
     refused = write(tmp_path, TABLES.replace("self.np_random.integers", "np.random.randint")).Env
     gym.register("Refused-v0", refused)
     gym.register(SPEC.id, SPEC.entry_point)

@@ -105,6 +105,7 @@ list(zip(*rows, items, strict=True))
 max(*items), min(i, *items, key=abs), (*items, x), len({*items, i}), Point(*rows[0]).y, np.hypot(*rows[1]), rng.uniform(*sorted(rows[2]))
 list(itertools.chain(*rows)), list(itertools.product(*rows))[i], [n for n in neighbours(*rows[0])]
 weigh(*items[:i])
+max(*items[:1])
 """
 
 ITERATORS = """
@@ -120,6 +121,12 @@ a = set(items); a ^= {1, i}; sorted(a ^ {2}), a < {*range(9)}, a > {1}, a.isdisj
 np.take(g, [1, 2]), np.take(v, [1]), np.take(items, v > 0), np.take(g, i, 1), np.roll(g, (1, i), 0), np.roll(v, [1, i])
 a = collections.deque(items, 7); a.extendleft(rows[0]); a.pop(); a.insert(1, x); list(a), list({"a": 1, 2: 3, i: 4})
 collections.deque(items, 6).insert(1, 0)
+a = [(n, items.__setitem__(slice(2, 3), [i * 100]))[0] for n in itertools.islice(items, 0, 5, 2)]; a
+a = [(n, v.fill(i))[0] for n in itertools.chain(v, v)]; a, i in Line(1, 2)
+a = [(pair, len(items) < 8 and items.append(i), items.reverse())[0] for pair in itertools.pairwise(items)]; a
+a = [(pair, rows[0].reverse())[0] for pair in zip(*rows)]; a
+list(itertools.combinations(items, -i))
+np.take(v, v * 0)
 items[::-3] = rows[0]; items
 items[::2] = rows[0]; items
 (-i).bit_count(), (i * 37).bit_length(), (i / 2).is_integer(), math.comb(i + 2, 2), math.factorial(i), math.gamma(i + 0.5), math.modf(x), math.fsum(v)
@@ -131,7 +138,11 @@ c = copy.deepcopy((g, g, g[0], g.T)); c[0][0, 0] = 7; c, g
 a = Pet(i, items); b, c = copy.copy(a), copy.deepcopy([a, a]); b.age, c[0].age = 7, 8; items.append(9); a.age, b.meals, c[1].age, c[1].meals
 a = dataclasses.asdict(Pet(i, [Job(x)])); a["age"], a["meals"][0]["time"], dataclasses.astuple(Pet(i, items)), Point(i, x)._replace(y=0).y, Point(i, x)._asdict()
 texts = str(rows), "{}".format(rows), "%s %d" % (rows, i), f"{rows}", ",".join(map(str, items)), chr(96 + i); rows[0][0] = items[0] = -1; texts
+a, d = Pet(i, items), {1: v}; texts = f"{a}", f"{[a]}", f"{d.values()}"; a.age = items[0] = v[0] = 50; texts
+a = [Link(), Link()]; a[0].other, a[1].other = a[1], self; text = f"{a}"; a[0].number = i; text, {"a-1": 2}[f"a{i * 0 - 1}"]
+a = collections.Counter(items); b, text = a.copy(), str(a); a[items[0]] += 1; b[items[0]], b[99], text, copy.deepcopy({"a": {"b": v}})
 d = {f"agent_{n}": n * x for n in range(i)}; del d["agent_" + str(i - 1)]; d, f"agent_{i - 2}" in d, d.get("agent_%d" % (i // 2), -1), {"k40": 1}.get(f"k{i * 0 + 40}")
+{"k125": 1, "k-1": 2}.get(f"k1{i + 23}", 0), f"k{i - 3}" in {"k-1": 2}, f"k{np.uint8(i):02d}" in {"k02": 1, "k300": 2}
 {"k1": 5}[f"k{i}"]
 gym.spaces.flatten(SPACE, {"a": i % 3 - 1, "b": (w, [0, i % 2])}), gym.spaces.flatten(SPACE["a"], 1)
 gym.spaces.flatten(SPACE["a"], i)
@@ -140,6 +151,13 @@ gym.spaces.flatten(SPACE["a"], 0.5)
 
 STATEMENTS = [
     """
+    b = _ = -1
+    match i, 2:
+        case b, 3:
+            pass
+        case _, 2:
+            pass
+    unbound = b, _
     match i % 2, rows[0]:
         case 0, (a, 1 | 2 | 3):
             found = a
@@ -152,7 +170,7 @@ STATEMENTS = [
     with np.errstate(divide="ignore"):
         ratio = v / (i % 2)
     del v
-    found, ratio
+    found, ratio, unbound
     """,
     """
     before = self.pets[0].first_age
@@ -282,6 +300,12 @@ def weigh(a, b=1, scale=1.0):
 def both(first, second):
     yield from first
     yield from neighbours(*second)
+
+class Link:
+    number, other = 0, None
+
+    def __repr__(self):
+        return f"Link({self.number})"
 
 class Line:
     def __init__(self, start, end):

@@ -11,6 +11,13 @@ TEMPLATE = """
 import fractions, time
 SHARED = [0]
 
+@dataclasses.dataclass
+class Node:
+    other: object
+
+def draws(rng):
+    yield rng.random()
+
 class Env(gym.Env):
     action_space, observation_space = spaces.Discrete(2), spaces.Discrete(2)
 
@@ -62,7 +69,14 @@ def compile_step(folder, code):
         ("reward = copy.deepcopy(self.np_random).random()", "cannot copy a generator"),
         ("reward = self.__dict__['count']", "no __dict__"),
         ("reward = np.random.default_rng(action).random()", "a generator cannot be made"),
-        ("reward = sum(itertools.islice((n for n in range(9)), 2))", "use `break`"),
+        ("reward = sum(itertools.islice((self.np_random.random() for _ in 'ab'), 1))", "draws"),
+        ("reward = len(list(zip('a', draws(self.np_random))))", "order of its random draws"),
+        (
+            "reward = sum(itertools.chain.from_iterable([n] for n in draws(self.np_random)))",
+            "draws",
+        ),
+        ("a = Node(Node(None)); copy.deepcopy(a)", "hold others like them"),
+        ("reward = float({1: 0}.keys() == (action,))", "only with a set"),
         ("with np.errstate(all='raise'):\n    pass", "no `with`"),
     ],
 )

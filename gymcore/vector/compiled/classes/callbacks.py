@@ -65,6 +65,8 @@ class Callbacks:
 
 
 def _call(envs: EnvMemory, call: Tuple, kind: Any, block: int) -> Any:
+    if call.cls.keeps_arguments:
+        return _write(block, np.array([Reader(envs, in_place=False).at(call, block)], np.int64))
     reader = _Arguments(envs)
     result = reader.value(call, read_words(block, len(types.words_of(call))))
     for generator, address in reader.generators:

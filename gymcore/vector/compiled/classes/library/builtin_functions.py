@@ -21,7 +21,7 @@ from gymcore.vector.compiled.classes.translation.values import const, pack
 from gymcore.vector.compiled.classes.types import DICT_VIEWS
 
 _ABSENT = object()
-_KEYS = DICT_VIEWS[0]
+_KEYS: Any = DICT_VIEWS[0]
 _SUMS_CAREFULLY = sys.version_info >= (3, 12)  # with the error of each addition of floats
 
 
@@ -160,7 +160,9 @@ def _compared_fields(b: Builder, value: Value) -> Value:
 def apply_operator(op: Any, first: Any, second: Any) -> Any:
     """Apply an operator to what is neither numbers nor arrays."""
     if isinstance(first, _KEYS) or isinstance(second, _KEYS):
-        return op(set(first), set(second))
+        if isinstance(first, _KEYS | set) and isinstance(second, _KEYS | set):
+            return op(set(first), set(second))
+        return unsupported("compiled code can combine a dict's keys only with a set: use set()")
     is_alike = type(first) is type(second) or (
         isinstance(first, tuple) and isinstance(second, tuple)
     )

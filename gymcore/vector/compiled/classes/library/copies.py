@@ -3,21 +3,22 @@
 import copy
 import dataclasses
 from collections import deque
+from types import MethodType
 from typing import Any
 
 import numpy as np
 
 from gymcore.vector.compiled.classes import types
 from gymcore.vector.compiled.classes.errors import Unsupported
-from gymcore.vector.compiled.classes.operations import arrays, records, sequences
+from gymcore.vector.compiled.classes.operations import arrays, deferred, records, sequences
 from gymcore.vector.compiled.classes.operations.attributes import is_object, unsupported
 from gymcore.vector.compiled.classes.operations.registry import implements, operation
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Value
-from gymcore.vector.compiled.classes.translation.values import NONE, const, pack
+from gymcore.vector.compiled.classes.translation.values import NONE, const, known, pack, unpack
 
 # A class that defines one of these decides itself what a copy is.
-_OWN_WAYS = "__copy__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__setstate__", "__new__"
+_OWN_WAYS = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __getstate__ __setstate__ __new__"
 
 
 @implements(copy.copy)
@@ -40,6 +41,8 @@ def _deep_copy(value: Any, copies: Any) -> Any:
     if isinstance(value, tuple):
         items = tuple(_deep_copy(item, copies) for item in value)
         return items if type(value) is tuple else type(value)(*items)
+    if isinstance(value, MethodType):
+        unsupported("compiled code cannot make a deep copy of a method that an object has stored")
     if not (is_object(value) or isinstance(value, list | dict | set | deque | np.ndarray)):
         return copy.copy(value)
     identity = _identity(value)
@@ -49,13 +52,27 @@ def _deep_copy(value: Any, copies: Any) -> Any:
     if isinstance(value, np.ndarray):
         result = value.copy()
     elif isinstance(value, dict) or is_object(value):
-        _change_fields(result := _copy_record(value), _deep_copy, copies)
+        _refuse_cycle(result := _copy_record(value))
+        _change_fields(result, _deep_copy, copies)
     else:
         result = _empty_like(value)
         for index in range(len(value)):
             list.append(result, _deep_copy(sequences.item_at(value, index), copies))
     copies.append((identity, _block(result)))
     return result
+
+
+@operation()
+def _refuse_cycle(b: Builder, value: Value) -> Value:
+    pending, seen = list(value.type.fields.values()), set[Any]()
+    while pending:
+        if (kind := pending.pop()) == value.type:
+            raise Unsupported("compiled code cannot deep-copy objects that hold others like them")
+        if kind not in seen:
+            seen.add(kind)
+            pending += getattr(kind, "fields", {}).values()
+            pending += (*getattr(kind, "variants", ()), *getattr(kind, "items", ()))
+    return NONE
 
 
 @operation()
@@ -87,12 +104,16 @@ def _empty_like(b: Builder, items: Value) -> Value:
     return result._replace(type=b.table.join(items.type, result.type))
 
 
+def _defines(cls: Any, names: str) -> bool:
+    return any(hasattr(getattr(cls, name, None), "__code__") for name in names.split())
+
+
 @operation()
 def _copy_record(b: Builder, value: Value) -> Value:
     """Copy a dict or an object, with the attributes that only Python uses."""
     kind = value.type
     if kind.cls is not dict:
-        if any(hasattr(getattr(kind.cls, name, None), "__code__") for name in _OWN_WAYS):
+        if _defines(kind.cls, _OWN_WAYS):
             raise Unsupported(f"compiled code cannot copy {kind.cls.__name__} objects: build one")
         for instance in list(kind.instances.values()):
             state: Any = object.__getstate__(instance)  # its dict, or that and its slots
@@ -134,29 +155,59 @@ def _named(b: Builder, names: Value, values: Value) -> Value:
 
 
 @implements()
-def _plain(value: Any, has_names: Any) -> Any:
-    """Return a deep copy in which each dataclass is a dict or a tuple."""
-    if (names := _field_names(value)) is not None:
-        parts = tuple(_plain(getattr(value, name), has_names) for name in names)
-        return _named(names, parts) if has_names else parts
+def _map_leaves(value: Any, change: Any) -> Any:
+    """Copy nested containers and arrays, with `change(leaf)` for everything else in them."""
     if isinstance(value, tuple):
-        items = tuple(_plain(item, has_names) for item in value)
+        items = tuple(_map_leaves(item, change) for item in value)
         return items if type(value) is tuple else type(value)(*items)
-    if isinstance(value, list):
-        return [_plain(item, has_names) for item in value]
     if isinstance(value, dict):
         result = value.copy()
         for key in value:
-            result[key] = _plain(value[key], has_names)
+            result[key] = _map_leaves(value[key], change)
         return result
-    return copy.deepcopy(value)
+    if isinstance(value, list):
+        return [_map_leaves(item, change) for item in value]
+    if isinstance(value, deque):
+        return deque([_map_leaves(item, change) for item in value], value.maxlen)
+    return value.copy() if isinstance(value, set | np.ndarray) else change(value)
 
 
 @implements(dataclasses.asdict)
 def as_dict(obj: Any) -> Any:
-    return _plain(obj, True)
+    if (names := _field_names(obj)) is None:
+        return copy.deepcopy(obj)
+    return _named(names, tuple(_map_leaves(getattr(obj, name), as_dict) for name in names))
 
 
 @implements(dataclasses.astuple)
 def as_tuple(obj: Any) -> Any:
-    return _plain(obj, False)
+    if (names := _field_names(obj)) is None:
+        return copy.deepcopy(obj)
+    return tuple(_map_leaves(getattr(obj, name), as_tuple) for name in names)
+
+
+@implements()
+def for_text(value: Any) -> Any:
+    """Copy what a value's text shows, since Python makes that only after the step."""
+    return _map_leaves(value, _object_for_text)
+
+
+@operation()
+def _object_for_text(b: Builder, value: Value) -> Value:
+    cls = value.type.cls
+    if cls in types.DICT_VIEWS:
+        return pack([b.call(for_text, unpack(value)[0])], cls)
+    shows_fields = known(is_object(b, value)) and _defines(cls, "__repr__ __str__ __format__")
+    if not shows_fields or _defines(cls, _OWN_WAYS):
+        return value
+    # The objects that it refers to stay as they are, as they may refer back to it.
+    b.call(_change_fields, result := b.call(_copy_record, value), _map_leaves, _unchanged)
+    return result
+
+
+@operation()
+def _unchanged(b: Builder, value: Value) -> Value:
+    return value
+
+
+deferred.copy_for_text.append(for_text)

@@ -19,7 +19,7 @@ from gymcore.vector.compiled.classes.operations.records import (
     set_named,
 )
 from gymcore.vector.compiled.classes.operations.registry import implements, operation
-from gymcore.vector.compiled.classes.operations.text_keys import as_name, is_made_text
+from gymcore.vector.compiled.classes.operations.text_keys import as_name, has_made_key, is_made_text
 from gymcore.vector.compiled.classes.translation.values import pack
 from gymcore.vector.compiled.classes.types import DICT_VIEWS
 
@@ -45,7 +45,7 @@ def _search(entries: Any, key: Any) -> int:
 @implements(dict.__contains__)
 def contains(mapping: Any, key: Any) -> Any:
     if is_made_text(key):
-        return as_name(mapping, key) in mapping
+        return has_made_key(mapping, key)
     return has_named(mapping, key) if is_named(key) else _find(mapping, key) >= 0
 
 
@@ -193,7 +193,9 @@ def updated(mapping: Any, other: Any) -> Any:
 
 @implements(dict.copy)
 def copy_dict(mapping: Any) -> Any:
-    result = dict(mapping)
+    result: Any = {}
+    for key in mapping:
+        _copy_key(result, mapping, key)
     if has_named(mapping, DICT_KIND):
         set_named(result, DICT_KIND, get_named(mapping, DICT_KIND))
     return result

@@ -10,6 +10,7 @@ import numpy as np
 
 from gymcore.vector.compiled.classes.operations.attributes import unsupported
 from gymcore.vector.compiled.classes.operations.registry import implements
+from gymcore.vector.compiled.classes.operations.sequences import has_item, item_at
 
 _ABSENT = object()
 
@@ -39,7 +40,7 @@ def product_of(factors: Any) -> Any:
 
 @implements(itertools.combinations)
 def combinations(iterable: Any, r: Any) -> Any:
-    items, chosen = list(iterable), list(range(r))
+    items, chosen = list(iterable), list(range(_count(r)))
     while r <= len(items):
         yield tuple(items[chosen[place]] for place in range(r))
         place = r - 1
@@ -52,7 +53,7 @@ def combinations(iterable: Any, r: Any) -> Any:
 
 @implements(itertools.permutations)
 def permutations(iterable: Any, r: Any = None) -> Any:
-    items, size = list(iterable), len(iterable) if r is None else r
+    items, size = list(iterable), len(iterable) if r is None else _count(r)
     total = 1
     for place in range(size):
         total *= max(len(items) - place, 0)
@@ -64,70 +65,79 @@ def permutations(iterable: Any, r: Any = None) -> Any:
         yield tuple(chosen[place] for place in range(size))
 
 
+@implements()
+def _count(number: Any) -> Any:
+    if number < 0:
+        raise ValueError("expected a count or an index from 0 up")
+    return number
+
+
 @implements(itertools.chain)
 def chain(*iterables: Any) -> Any:
-    return chain_of(iterables)
+    if iterables:  # each may have a type of its own, and so needs its own loop
+        yield from iterables[0]
+        yield from chain(*iterables[1:])
 
 
 @implements(vars(itertools.chain)["from_iterable"])
 def chain_of(iterables: Any) -> Any:
     """Do `itertools.chain(*iterables)`."""
-    for items in tuple(_as_list(each) for each in iterables):
+    for items in iterables:
         yield from items
-
-
-@implements()
-def _as_list(items: Any) -> Any:
-    """A list is passed on as it is, because a loop over it may change it."""
-    return items if isinstance(items, list) else list(items)
 
 
 @implements()
 def zip_of(rows: Any, strict: Any = False) -> Any:
     """Do `zip(*rows)`."""
-    lengths = [len(row) for row in rows]
-    if strict and min(lengths, default=0) != max(lengths, default=0):
+    sources, index = [iter(row) for row in rows], 0
+    while sources and all(has_item(each, index) for each in sources):
+        yield tuple(item_at(each, index) for each in sources)
+        index += 1
+    if strict and any(has_item(each, index) for each in sources):
         raise ValueError("the arguments of zip() differ in length")
-    lists = [_as_list(row) for row in rows]
-    return [tuple(row[index] for row in lists) for index in range(min(lengths, default=0))]
 
 
 @implements(itertools.zip_longest)
 def zip_longest(*iterables: Any, fillvalue: Any = None) -> Any:
-    lists = tuple(_as_list(each) for each in iterables)
-    for index in range(max(tuple(len(each) for each in lists), default=0)):
-        yield tuple(each[index] if index < len(each) else fillvalue for each in lists)
+    sources, index = tuple(iter(each) for each in iterables), 0
+    while any(tuple(has_item(each, index) for each in sources)):
+        yield tuple(item_at(x, index) if has_item(x, index) else fillvalue for x in sources)
+        index += 1
 
 
 @implements(itertools.accumulate)
 def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
-    items = _as_list(iterable) if initial is None else [initial, *iterable]
-    if items:
-        total = items[0]
-        for index in range(len(items)):
-            if index:
-                total = total + items[index] if func is None else func(total, items[index])
-            yield total
+    total = initial
+    if initial is not None:
+        yield initial
+    for item in iterable:
+        total = item if total is None else total + item if func is None else func(total, item)
+        yield total
 
 
 @implements(itertools.islice)
 def slice_of(iterable: Any, *bounds: Any) -> Any:
-    if any(tuple(bound is not None and bound < 0 for bound in bounds)):
-        raise ValueError("the bounds of islice() must not be negative")
-    yield from list(iterable)[slice(*bounds)]
+    source, chosen = iter(iterable), slice(*bounds)
+    index = 0 if chosen.start is None else _count(chosen.start)
+    while (chosen.stop is None or index < _count(chosen.stop)) and has_item(source, index):
+        yield item_at(source, index)
+        index += 1 if chosen.step is None else 1 + _count(chosen.step - 1)
 
 
 @implements(itertools.pairwise)
 def pairwise(iterable: Any) -> Any:
-    items = _as_list(iterable)
-    for index in range(len(items) - 1):
-        yield items[index], items[index + 1]
+    source, index = iter(iterable), 1
+    if has_item(source, 0):
+        first = item_at(source, 0)
+        while has_item(source, index):
+            yield first, (second := item_at(source, index))
+            first, index = second, index + 1
 
 
 @implements(np.ndindex)
 def indices(*shape: Any) -> Any:
     lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-    yield from itertools.product(*tuple(range(length) for length in lengths))
+    yield from itertools.product(*tuple(range(_count(length)) for length in lengths))
 
 
 @implements(np.ndenumerate)

@@ -234,6 +234,8 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
 
 @implements(np.take, np.ndarray.take)
 def take(a: Any, indices: Any, axis: Any = None) -> Any:
+    if np.size(indices) and np.asarray(indices).dtype.kind == "f":
+        raise TypeError("the indices of take() must be integers")
     a, at = np.asarray(a), np.asarray(indices, int)  # an index takes a tuple or a mask otherwise
     return a.ravel()[at] if axis is None else a[(*(slice(None),) * (axis % a.ndim), at)]
 

@@ -72,6 +72,8 @@ def flattened(space: Any, x: Any) -> Any:
         parts = space.spaces
         return np.concatenate(tuple(flatten(parts[key], x[key]) for key in names_of(parts)))
     if kind == "Tuple":
+        if len(x) != len(space.spaces):
+            raise InvalidValue(f"expected a value in {space}, found {x!r}")
         return np.concatenate(tuple(flatten(part, x[i]) for i, part in enumerate(space.spaces)))
     if kind in ("Box", "MultiBinary"):
         if (flat := np.array(x, space.dtype).ravel()).size != math.prod(space.shape):

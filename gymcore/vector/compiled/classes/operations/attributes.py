@@ -25,6 +25,7 @@ from gymcore.vector.compiled.classes.operations import (
     heap,
     records,
     scalars,
+    sequences,
 )
 from gymcore.vector.compiled.classes.operations.registry import find_implementation, operation
 from gymcore.vector.compiled.classes.translation.builder import Builder
@@ -188,8 +189,12 @@ def _of_class(b: Builder, owner: Value, classes: Any, name: str) -> Value:
     if isinstance(found, property | GetSetDescriptorType | MemberDescriptorType):
         return b.call(found.fget if isinstance(found, property) else found, owner)
     if isinstance(found, functools.cached_property):
-        records.set_field(b, owner, name, value := b.call(found.func, owner))
-        return value
+        b.choose(
+            records.is_set(b, owner, name),
+            lambda: NONE,
+            lambda: records.set_field(b, owner, name, b.call(found.func, owner)),
+        )
+        return records.read_field(b, owner, name)
     if isinstance(found, staticmethod):
         return lift(b, found.__func__)
     if isinstance(found, classmethod):
@@ -314,7 +319,8 @@ def contains(b: Builder, container: Value, item: Value) -> Value:
         if isinstance(kind.value, Mapping) or known(item) is MISSING:
             raise Unsupported(f"compiled code cannot look into {types.describe_type(kind)}")
         return const(known(item) in kind.value)
-    if kind.cls in types.DICT_VIEWS:
+    has_only_items = sequences.yields_items(container) and not hasattr(kind.cls, "__contains__")
+    if kind.cls in types.DICT_VIEWS or has_only_items:
         return b.call(list.__contains__, b.call(list, container), item)
     if isinstance(kind, Array):
         return b.call(np.any, b.call(operator.eq, container, item))

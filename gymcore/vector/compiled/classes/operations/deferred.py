@@ -1,6 +1,5 @@
 """Calls that Python makes after the step, to build text and exceptions."""
 
-import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
@@ -9,12 +8,15 @@ from typing import Any, NoReturn
 from gymcore.spaces import TextChoice
 from gymcore.vector.compiled.classes import memory, types
 from gymcore.vector.compiled.classes.errors import Unsupported
-from gymcore.vector.compiled.classes.inference import MISSING, is_named_tuple
+from gymcore.vector.compiled.classes.inference import MISSING
 from gymcore.vector.compiled.classes.operations import heap, scalars
 from gymcore.vector.compiled.classes.operations.registry import operation
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Value
 from gymcore.vector.compiled.classes.translation.values import const, known, pack, unpack
+
+#: The library's `for_text(value)`.
+copy_for_text: list[Any] = []
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Call:
     function: Any
     #: The names of the last arguments.
     keywords: tuple[str, ...] = ()
+    #: Whether the function keeps its arguments, and so needs arrays with memory of their own.
+    keeps_arguments: bool = False
 
     @property
     def is_text(self) -> bool:
@@ -78,17 +82,12 @@ def defer(
     call, values = Call(function, tuple(keywords)), [*args, *keywords.values()]
     if not _is_exception(function) and all(known(each) is not MISSING for each in values):
         return const(call(*map(known, values)))
-    return pack([b.call(copy.deepcopy, x) if _may_change(x.type) else x for x in values], call)
+    return pack([as_it_is_now(b, each) for each in values], call)
 
 
-def _may_change(kind: Any) -> bool:
-    """Tell whether a value has an array or a container, which the step may yet change."""
-    if isinstance(kind, types.Union):
-        return any(map(_may_change, kind.variants))
-    if isinstance(kind, types.Tuple):
-        is_plain = kind.cls in (tuple, *types.DICT_VIEWS) or is_named_tuple(kind.cls)
-        return is_plain and any(map(_may_change, kind.items))
-    return isinstance(kind, types.Array) or kind.cls in (dict, *types.SEQUENCES)
+def as_it_is_now(b: Builder, value: Value) -> Value:
+    """Return a value whose text stays the same, whatever the step goes on to change."""
+    return b.call(copy_for_text[0], value) if "p" in types.words_of(value.type) else value
 
 
 def _define_text(function: Any) -> None:

@@ -1,6 +1,5 @@
 """Printing, warning and logging, which Python does once the step is over, in the envs' order."""
 
-import copy
 import itertools
 import logging
 import warnings
@@ -12,7 +11,7 @@ from typing import Any
 from gymcore import logger
 from gymcore.vector.compiled.classes import memory, types
 from gymcore.vector.compiled.classes.operations import attributes, callbacks, heap
-from gymcore.vector.compiled.classes.operations.deferred import Call
+from gymcore.vector.compiled.classes.operations.deferred import Call, as_it_is_now
 from gymcore.vector.compiled.classes.operations.registry import operation
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Program, Value
@@ -31,7 +30,7 @@ _keys = itertools.count()
 
 
 def _hold(value: Any) -> int:
-    _held[key := next(_keys)] = copy.deepcopy(value)
+    _held[key := next(_keys)] = value
     return key
 
 
@@ -39,7 +38,8 @@ def _lasting(b: Builder, value: Value) -> Value:
     """Return a value that can still be read after the step."""
     if "p" not in types.words_of(value.type):
         return value
-    key = callbacks.call_python(b, pack([value], Call(_hold)), types.INT)
+    call = pack([as_it_is_now(b, value)], Call(_hold, keeps_arguments=True))
+    key = callbacks.call_python(b, call, types.INT)
     return pack([key], Call(_held.pop))
 
 
@@ -60,7 +60,12 @@ def _define_event(function: Any) -> None:
     operation(function, splits=False)(lambda b, *args, **named: _record(b, function, args, named))
 
 
-for _event in (print, warnings.warn, logger.warn):
+def print_each(items: Any, **keywords: Any) -> None:
+    """Do `print(*items)`."""
+    print(*items, **keywords)
+
+
+for _event in (print, print_each, warnings.warn, logger.warn):
     _define_event(_event)
 
 

@@ -92,6 +92,7 @@ for _name in _NAMES.split():
 def note_draw(b: Builder, generator: Value) -> None:
     """Prepare to change a generator."""
     generator.type.root.is_changed = True
+    b.draws += 1
     b.check(
         f"load_i8({generator.word}, {memory.MARK}) != {memory.SHARED}", ValueError, arrays.SHARED
     )

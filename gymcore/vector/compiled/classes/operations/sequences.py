@@ -172,7 +172,7 @@ def iterate(b: Builder, value: Value) -> Value:
     ):
         return value
     if yields_items(value):
-        return b.call(list, b.call(kind.cls.__iter__, value))
+        return b.run_ahead(lambda: b.call(list, b.call(kind.cls.__iter__, value)))
     if isinstance(kind, Reference):
         raise Unsupported(f"compiled code cannot loop over {types.describe_type(kind)}")
     raise WrongType(f"{types.describe_type(kind)} is not iterable")

@@ -1,8 +1,11 @@
 """A dict's key that is put together from an integer, such as `f"agent_{index}"`."""
 
+import operator
 import re
 from functools import partial
 from typing import Any
+
+import numpy as np
 
 from gymcore.vector.compiled.classes import types
 from gymcore.vector.compiled.classes.errors import Unsupported
@@ -15,7 +18,7 @@ from gymcore.vector.compiled.classes.translation.values import const, unpack
 # Each key is a field, so a dict can be given only those that the code has a branch for.
 _NEW_KEYS = 17
 _REFUSAL = (
-    "a key that is put together at run time can hold only one integer, which must be "
+    "a key that is put together at run time can hold only one integer, in decimal, which must be "
     f"from 0 to {_NEW_KEYS - 1} or be in a key that the dict already has"
 )
 
@@ -29,12 +32,29 @@ def is_made_text(b: Builder, key: Value) -> Value:
 @operation()
 def as_name(b: Builder, mapping: Value, key: Value) -> Value:
     """Return such a key as one of some known strings."""
-    if len(set(key.words)) != 1:
-        raise Unsupported(_REFUSAL)
-    names = " ".join(name for name in mapping.type.fields if isinstance(name, str))
-    numbers = sorted({*range(_NEW_KEYS), *map(int, re.findall(r"\d{1,9}", names))})
+    numbers = sorted({*range(_NEW_KEYS), *_numbers_in_names(mapping, key)})
     cases: Any = [(f"{key.words[0]} == {n}", partial(const, _text(key, n))) for n in numbers]
     return b.branch([*cases, ("", partial(b.fail, ValueError, _REFUSAL))])
+
+
+@operation()
+def has_made_key(b: Builder, mapping: Value, key: Value) -> Value:
+    """Tell whether a dict has such a key."""
+    cases: Any = [
+        (f"{key.words[0]} == {n}", partial(b.call, operator.contains, mapping, _text(key, n)))
+        for n in _numbers_in_names(mapping, key)
+    ]
+    return b.branch([*cases, ("", partial(const, False))])
+
+
+def _numbers_in_names(mapping: Value, key: Value) -> list[int]:
+    """Return each integer with which the key is one that the dict may have."""
+    if len(set(key.words)) != 1 or not all(str(n) in _text(key, n) for n in (7, 123)):
+        raise Unsupported(_REFUSAL)
+    names = {name for name in mapping.type.fields if isinstance(name, str)}
+    runs = {run for name in names for run in re.findall(r"\d+", name)}
+    parts = {int(run[i : i + n]) for run in runs for i in range(len(run)) for n in range(1, 19)}
+    return sorted(n for n in parts | {-n for n in parts} if _text(key, n) in names)
 
 
 def _text(value: Value, number: int) -> Any:
@@ -43,7 +63,8 @@ def _text(value: Value, number: int) -> Any:
     if isinstance(kind, types.Const):
         return kind.value
     if isinstance(kind, types.Scalar) and kind.dtype.kind in "iu":
-        return kind.cls(number)
+        limits = np.iinfo(kind.dtype)
+        return kind.cls(number) if limits.min <= number <= limits.max else number
     if not (isinstance(kind, types.Tuple) and (kind.cls is tuple or isinstance(kind.cls, Call))):
         raise Unsupported(_REFUSAL)
     parts = [_text(each, number) for each in unpack(value)]

@@ -53,6 +53,8 @@ class Builder:
         self.returned: Any = NEVER
         #: The words that are known to point to a global.
         self.global_words: set[str] = set()
+        #: The number of places so far that draw random numbers.
+        self.draws = 0
         self._names = itertools.count()
         #: The function's key in `program.functions`, and its name.
         self._key: Any = None
@@ -289,6 +291,7 @@ class Builder:
             if key != self._key:
                 raise Unsupported(f"{name} calls itself by way of another function: use a loop")
             return self._recurse(key[0], args)
+        self.draws += function.draws
         return self._call_function(function.name, function.result, args)
 
     def _recurse(self, key: Hashable, args: Sequence[Value]) -> Value:
@@ -318,7 +321,18 @@ class Builder:
             self.returned = result.type
             self.emit(f"return {', '.join(result.words)}")
         names = [word for each in parameters for word in each.words]
-        return Function(name, names, "".join(map(types.words_of, kinds)), self.code, self.returned)
+        words = "".join(map(types.words_of, kinds))
+        return Function(name, names, words, self.code, self.returned, draws=self.draws > 0)
+
+    def run_ahead(self, items: Callable[[], Value]) -> Value:
+        """Return `items()`, which makes a list at once of what Python would make bit by bit."""
+        before, result = self.draws, items()
+        if self.draws > before:
+            raise Unsupported(
+                "compiled code would run this generator to its end first, and so change the order "
+                "of its random draws: loop over it directly, or make it a list"
+            )
+        return result
 
     def distribute(self, key: Hashable, args: Sequence[Value], body: Callable[..., Value]) -> Value:
         """Do `body(builder, *args)` for whichever variants the unions among `args` hold."""

@@ -102,7 +102,7 @@ class ComprehensionTranslator(ExpressionTranslator):
     def GeneratorExp(self, node: ast.GeneratorExp) -> Value:
         if not self.is_argument(node):
             raise Unsupported("a loop cannot run over a generator expression here: use a list")
-        return self.ListComp(node)
+        return self.as_list(node, lambda: self.ListComp(node))
 
     def SetComp(self, node: ast.SetComp) -> Value:
         return self._collect(node, sequences.build(self.b, set, []), set.add, node.elt)

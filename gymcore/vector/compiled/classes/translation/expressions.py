@@ -61,6 +61,8 @@ class ExpressionTranslator:
         self.locals = {*assigned_names(source.node), *source.signature.parameters, *source.captured}
         self.locals.add(getattr(source.node, "name", "") if source.is_nested else "")
         self.line: Line | None = None
+        #: The arguments of calls that may not take all of an iterator's items at once.
+        self._read_lazily: set[ast.expr] = set()
 
     def key(self, name: Any) -> Any:
         """Return the builder's name for a variable."""
@@ -305,7 +307,7 @@ class ExpressionTranslator:
         repeats = is_kept or isinstance(parent, ast.ListComp | ast.DictComp)
         for each in ast.walk(self.source.node):
             is_later = repeats or getattr(each, "lineno", 0) > (node.end_lineno or 0)
-            is_set = isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+            is_set = isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load)
             if is_later and is_set and (name := ast.unparse(each)) in captured:
                 raise Unsupported(f"a nested function reads {name}, which may change after it")
 
@@ -323,6 +325,8 @@ class ExpressionTranslator:
         read = self.operand if _only_reads_lists(function) else self.value
         if any(function is each for each in (min, max, sum, any, all)):
             read = functools.partial(self.operand, is_deep=False)
+        if _may_stop_early(b, function):
+            self._read_lazily.update(node.args)
         (args, stars), keywords = self._items(node.args, read), dict[str, Value]()
         for each in node.keywords:
             if each.arg is None:
@@ -339,8 +343,12 @@ class ExpressionTranslator:
         if len(b.program.lines) > functions or inspect.isfunction(function):
             self.mark_line()
         if isinstance(result.type.cls, Suspended) and self.is_argument(node):
-            return b.call(list, result)
+            return self.as_list(node, lambda: b.call(list, result))
         return result
+
+    def as_list(self, generator: ast.expr, items: Callable[[], Value]) -> Value:
+        """Return `items()`, which runs a generator that is an argument to its end."""
+        return self.b.run_ahead(items) if generator in self._read_lazily else items()
 
     def is_argument(self, generator: ast.expr) -> bool:
         """Tell whether a generator is an argument or is unpacked, and so is run to its end at once.
@@ -354,8 +362,6 @@ class ExpressionTranslator:
             isinstance(parent, ast.Return) and self.source.is_library
         ):
             return False
-        if isinstance(parent, ast.Call) and ast.unparse(parent.func).endswith("islice"):
-            raise Unsupported("compiled code cannot stop a generator with islice: use `break`")
         is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
         if not (is_unpacked or isinstance(parent, ast.Call | ast.Compare | ast.Starred)):
             raise Unsupported("a generator cannot be kept for later in compiled code: use a list")
@@ -373,6 +379,13 @@ class ExpressionTranslator:
 
 def _has_star(nodes: Sequence[ast.expr]) -> bool:
     return any(isinstance(each, ast.Starred) for each in nodes)
+
+
+def _may_stop_early(b: Builder, function: Any) -> bool:
+    if any(function is each for each in (zip, enumerate, map, filter, functools.reduce)):
+        return True
+    module = getattr(getattr(function, "__objclass__", function), "__module__", None)
+    return function is MISSING or module == "itertools" or b.table.is_authors(module or "builtins")
 
 
 def _only_reads_lists(function: Any) -> bool:

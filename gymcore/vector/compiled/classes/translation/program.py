@@ -36,6 +36,7 @@ class Function:
     code: Code
     result: Any
     uses_numpy: bool = False
+    draws: bool = False
 
 
 class Program:

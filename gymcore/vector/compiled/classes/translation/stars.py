@@ -11,7 +11,7 @@ import numpy as np
 
 from gymcore.vector.compiled.classes.errors import Unsupported
 from gymcore.vector.compiled.classes.library import iterators
-from gymcore.vector.compiled.classes.operations import sequences
+from gymcore.vector.compiled.classes.operations import events, sequences
 from gymcore.vector.compiled.classes.translation.builder import Builder
 from gymcore.vector.compiled.classes.translation.program import Value
 from gymcore.vector.compiled.classes.translation.source import Source
@@ -22,6 +22,7 @@ _OF_A_LIST: list[tuple[Any, Any]] = [
     (zip, iterators.zip_of),
     (itertools.chain, iterators.chain_of),
     (itertools.product, iterators.product_of),
+    (print, events.print_each),
     (min, min),
     (max, max),
 ]
@@ -36,6 +37,8 @@ def call_with_star(
         if known(callee) is function:
             b.call(list.extend, every := sequences.build(b, list, before), items)
             b.call(list.extend, every, pack(after))
+            if function in (min, max):  # which would look into a single argument
+                b.check(f"{b.call(len, every).word} != 1", TypeError, "`*` gave only one argument")
             return b.call(of_a_list, every, **keywords)
 
     def call(count: int) -> Value:

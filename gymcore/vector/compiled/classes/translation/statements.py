@@ -36,6 +36,7 @@ from gymcore.vector.compiled.classes.translation.source import (
     as_loop,
     assigned_names,
     ignores_order,
+    parents_in,
 )
 from gymcore.vector.compiled.classes.translation.values import (
     NONE,
@@ -225,6 +226,7 @@ class FunctionTranslator(ComprehensionTranslator):
             if not cases:
                 return NONE
             case, parts = cases[0], [lambda: self._matches(subject, cases[0].pattern)]
+            parts += [lambda: self._capture(subject, case.pattern)]
             parts += [lambda: self.value(case.guard)] * (case.guard is not None)
             holds = truth(self.b, self._short_circuit(parts, True))
             return self.b.choose(holds, lambda: self._block(case.body), lambda: attempt(cases[1:]))
@@ -244,7 +246,17 @@ class FunctionTranslator(ComprehensionTranslator):
             return self._matches_items(subject, pattern.patterns)
         if not isinstance(pattern, ast.MatchAs) or pattern.pattern is not None:
             raise Unsupported("a `case` can only have values, sequences, `|`, a name or `_`")
-        b.variables[self.key(pattern.name or "_")] = subject
+        return const(True)
+
+    def _capture(self, subject: Value, pattern: ast.pattern) -> Value:
+        """Assign the names of a pattern that has matched."""
+        if isinstance(pattern, ast.MatchAs) and pattern.name:
+            self.b.variables[self.key(pattern.name)] = subject
+        elif isinstance(pattern, ast.MatchSequence):
+            for index, each in enumerate(pattern.patterns):
+                self._capture(self.b.call(operator.getitem, subject, index), each)
+        elif assigned_names(pattern):
+            raise Unsupported("a `case` cannot have a name on each side of `|`")
         return const(True)
 
     def _matches_items(self, subject: Value, patterns: list[ast.pattern]) -> Value:
@@ -410,6 +422,8 @@ class _GeneratorTranslator(FunctionTranslator):
         return self._leave_if_stopped()
 
     def YieldFrom(self, node: ast.YieldFrom) -> Value:
+        if not isinstance(parents_in(self.source.node)[node], ast.Expr):
+            raise Unsupported("`yield from` has no result in compiled code")
         return self.For(as_loop(node))
 
     def Return(self, node: ast.Return) -> Value:
