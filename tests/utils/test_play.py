@@ -1,3 +1,6 @@
+import contextlib
+import io
+
 import matplotlib
 import pygame
 import pytest
@@ -70,6 +73,15 @@ def test_the_plot_shows_the_latest_steps():
     assert plot.ax[0].lines[0].get_xydata().tolist() == [[2, 2], [3, 3], [4, 4]]
 
 
+class QuitsAfterAnEpisode(io.StringIO):
+    """Presses escape once a return is printed. A timer could fire before the first frame."""
+
+    def write(self, text):
+        if text.startswith("return"):
+            post((pygame.KEYDOWN, pygame.K_ESCAPE))
+        return super().write(text)
+
+
 @pytest.mark.parametrize(
     ("env_id", "key"),
     [
@@ -79,11 +91,11 @@ def test_the_plot_shows_the_latest_steps():
         ("Taxi-v4", pygame.K_UP),
     ],
 )
-def test_the_command_line_plays(env_id, key, capsys):
+def test_the_command_line_plays(env_id, key):
     post((pygame.KEYDOWN, key))
-    pygame.time.set_timer(pygame.QUIT, 500, 1)
     arguments = ["play", env_id, "--fps", "200", "--set", "max_episode_steps=1"]
-    assert main(arguments) == 0
-    printed = capsys.readouterr().out
+    with contextlib.redirect_stdout(QuitsAfterAnEpisode()) as terminal:
+        assert main(arguments) == 0
+    printed = terminal.getvalue()
     assert "escape" in printed
     assert "in 1 steps" in printed
