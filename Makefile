@@ -50,7 +50,9 @@ docs: .venv/.docs
 	@echo "To read it: $(BIN)/python -m http.server --bind 127.0.0.1 --directory build/site"
 
 # `make bench ONLY="compiled workers"` runs some of the scripts.
+# pip gave the peers their bytecode, so start-up times are fair only if gymcore has its own.
 bench: .venv/.peers
+	@$(BIN)/python -m compileall -q gymcore plugins
 	$(BIN)/python benchmarks/run_all.py $(ONLY)
 
 DIST := dist
