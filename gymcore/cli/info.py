@@ -10,6 +10,7 @@ from gymcore.discovery import index
 from gymcore.dynamics import DynamicsEnv
 from gymcore.envs.registration import EnvSpec, make, make_vec, plugins, registry
 from gymcore.envs.registration.making import load_creator, own_spec
+from gymcore.envs.registration.other_tasks import names_another_task
 from gymcore.error import Error
 from gymcore.vector.compiled.eligibility import is_compilable, is_dynamics
 
@@ -28,7 +29,8 @@ def execute(arguments: argparse.Namespace) -> int:
     with make(spec, **settings) as env:
         built, inner = env.spec or spec, env.unwrapped
         obstacle = None if is_dynamics(inner) else _why_not_compiled(spec, settings)
-        batch = "sync" if spec.vector_entry_point is None else "the plugin's own"
+        is_own = spec.vector_entry_point is not None and not names_another_task(spec)
+        batch = "the plugin's own" if is_own else "sync"
         if is_dynamics(inner) or (batch == "sync" and is_compilable(type(inner))):
             batch = "compiled"
         details: dict[str, Any] = {

@@ -20,6 +20,8 @@ class Family(NamedTuple):
     #: The names of its envs that have no namespace.
     envs: Sequence[str] = ()
     namespace: str | None = None
+    #: The ids in that namespace which another library writes with the namespace as a prefix.
+    prefixed_ids: Sequence[str] = ()
     #: Ids that Gymnasium lists though they no longer run. Packages that revive them remove them.
     retired_ids: Sequence[str] = ()
     #: The endings that an env's name may have, each with the arguments that it stands for.
@@ -30,6 +32,8 @@ class Family(NamedTuple):
     replaces: str | None = None
     #: Other packages' entry points, each with the one of its own that is used instead.
     entry_points: Mapping[str, str] = {}
+    #: That package's vector entry points whose task is not that of the single env.
+    other_tasks: Sequence[str] = ()
     #: The libraries whose objects it converts.
     converts: Sequence[str] = ()
     #: The values of `vectorization_mode` that it adds.

@@ -26,30 +26,39 @@ def _resized(image: Array, size: tuple[int, int]) -> Array:
 
 
 class Screens:
-    """Fills the wrapper's `obs_buffer`, and shrinks the maximum of its two frames to `size`."""
+    """Fills the wrapper's `obs_buffer`, and shrinks its latest frame to `size`.
 
-    def __init__(self, buffers: list[Array], size: tuple[int, int]) -> None:
-        (self.latest, self.earlier), self.size = buffers, size
+    With `pools`, that frame first becomes the maximum of both.
+    """
+
+    def __init__(self, buffers: list[Array], size: tuple[int, int], pools: bool = True) -> None:
+        self.latest, self.earlier, self.size, self.pools = buffers[0], buffers[1], size, pools
 
     @classmethod
-    def best_for(cls, read: Any, buffers: list[Array], size: tuple[int, int]) -> "Screens":
+    def best_for(
+        cls, read: Any, buffers: list[Array], size: tuple[int, int], pools: bool
+    ) -> "Screens":
         """Return the quickest kind that is sure to give the plain kind's results."""
         is_plain = all(each.dtype == np.uint8 and each.flags.carray for each in buffers)
+        is_plain = is_plain and (pools or not buffers[1].any())  # the loops always pool
         if is_plain and _is_native_grey(read) and _can_compile(buffers[0].shape, tuple(size)):
-            return _CompiledScreens(buffers, size).reading_with(read)
-        return cls(buffers, size)
+            return _CompiledScreens(buffers, size, pools).reading_with(read)
+        return cls(buffers, size, pools)
 
-    def serves(self, read: Any, buffers: list[Array], size: tuple[int, int]) -> bool:
+    def serves(self, read: Any, buffers: list[Array], size: tuple[int, int], pools: bool) -> bool:
         """Tell whether nothing has been replaced since this was made, as `restore` does."""
-        return buffers[0] is self.latest and buffers[1] is self.earlier and size is self.size
+        is_same = buffers[0] is self.latest and buffers[1] is self.earlier
+        return is_same and size is self.size and pools == self.pools
 
     def grab(self, read: Any, age: int) -> None:
         """Take the screen as the latest frame, or with an `age` of 1 as the one before."""
         read(self.earlier if age else self.latest)
 
     def shrink(self) -> Array:
-        """Make the latest frame the maximum of both, and return that at the small size."""
-        return _resized(np.maximum(self.latest, self.earlier, out=self.latest), self.size)
+        """Return the small image."""
+        if self.pools:
+            np.maximum(self.latest, self.earlier, out=self.latest)
+        return _resized(self.latest, self.size)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(None), ()  # a copy of the wrapper makes its own
@@ -63,8 +72,8 @@ def _is_native_grey(read: Any) -> bool:
 class _CompiledScreens(Screens):
     """Keeps the last frames and their sums, and brings those up to date where they changed."""
 
-    def __init__(self, buffers: list[Array], size: tuple[int, int]) -> None:
-        super().__init__(buffers, size)
+    def __init__(self, buffers: list[Array], size: tuple[int, int], pools: bool = True) -> None:
+        super().__init__(buffers, size, pools)
         (height, width), (new_width, new_height) = self.latest.shape, size
         self._convert, self._shrink = compiled(_convert), compiled(_shrink)
         self._screen = np.zeros((height, width), np.uint8)
@@ -79,17 +88,18 @@ class _CompiledScreens(Screens):
         self._sums = np.zeros((height, new_width), np.float32)
         self._small = np.zeros((new_height, new_width), np.uint8)
         self._taps = *_taps(width, new_width), *_taps(height, new_height)
-        self._has_latest = False
+        self._has_latest = self._has_earlier = False
 
     def reading_with(self, read: Any) -> Self:
         self._read, self._read_numbers = read, read.__self__.getScreen
         return self
 
-    def serves(self, read: Any, buffers: list[Array], size: tuple[int, int]) -> bool:
+    def serves(self, read: Any, buffers: list[Array], size: tuple[int, int], pools: bool) -> bool:
         return (
             buffers[0] is self.latest
             and buffers[1] is self.earlier
             and size is self.size
+            and pools == self.pools
             and type(read) is type(self._read)
             and read.__func__ is self._read.__func__
             and read.__self__ is self._read.__self__
@@ -103,12 +113,15 @@ class _CompiledScreens(Screens):
         ):  # fmt: skip
             self._palette[self._screen] = read()
         self._is_read[age], self._has_latest = True, not age
+        self._has_earlier = self._has_earlier or bool(age)
 
     def shrink(self) -> Array:
         if not self._has_latest:  # The episode ended first, so the last maximum stands in for it.
             self._is_read[0], self._changes[:] = False, -1
             self._greys[0] = self.latest
-        self._has_latest = False
+            if self.pools and not self._has_earlier:
+                self._is_read[1], self._greys[1] = False, self.earlier
+        self._has_latest = self._has_earlier = False
         self._shrink(
             self._greys, self._changes, self.latest, self.earlier, self._sums, self._small,
             *self._taps,

@@ -12,13 +12,14 @@ from gymcore.spaces import Box
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.extras import require
 from gymcore.wrappers._atari_screens import Screens
+from gymcore.wrappers._multi_step import MultiStep
 from gymcore.wrappers._unobserved import unobserved_step
 from gymcore.wrappers._values import require_box
 
 __all__ = ["AtariPreprocessing"]
 
 
-class AtariPreprocessing(Wrapper, RecordConstructorArgs):
+class AtariPreprocessing(Wrapper, MultiStep, RecordConstructorArgs):
     """Random no-op starts, frame skipping, and small grey frames. Needs `gymcore[images]`.
 
     Args:
@@ -93,6 +94,7 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
         self.lives, self.game_over = 0, False
         shape = (height, width, *(colours or (1,) * bool(grayscale_newaxis)))
         self.observation_space = Box(0, 1, shape) if scale_obs else Box(0, 255, shape, np.uint8)
+        self._find_accumulation()
         self._screen_reader()  # any compiling happens now, and not within a step
 
     def _check_game(self, game: Any) -> None:
@@ -113,13 +115,30 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
         """Return what keeps the frames, and the emulator's method that fills an array with one."""
         ale, screens = self.ale, self._screens
         read = ale.getScreenGrayscale if self.grayscale_obs else ale.getScreenRGB
-        if screens is None or not screens.serves(read, self.obs_buffer, self.screen_size):
-            screens = self._screens = Screens.best_for(read, self.obs_buffer, self.screen_size)
+        buffers, size, pools = self.obs_buffer, self.screen_size, self.frame_skip > 1
+        # The quickest kind fills `obs_buffer` late, so it must be the only code that uses that.
+        is_alone = (
+            type(self) is AtariPreprocessing
+            and getattr(self._get_obs, "__func__", None) is _PLAIN_OBSERVATION
+        )
+        if not is_alone:
+            self._screens = None
+            return Screens(buffers, size, pools), read
+        if screens is None or not screens.serves(read, buffers, size, pools):
+            screens = self._screens = Screens.best_for(read, buffers, size, pools)
         return screens, read
 
     def _observe(self, screens: Screens) -> Array:
-        image, shape = screens.shrink(), self.observation_space.shape
-        image = image if image.shape == shape else image.reshape(shape)
+        return self._finish(screens.shrink()) if screens is self._screens else self._get_obs()
+
+    def _get_obs(self) -> Array:
+        """Return the observation of the frames in `obs_buffer`."""
+        return self._finish(
+            Screens(self.obs_buffer, self.screen_size, self.frame_skip > 1).shrink()
+        )
+
+    def _finish(self, image: Array) -> Array:
+        image = image[..., None] if self.grayscale_obs and self.grayscale_newaxis else image
         return image.astype(np.float32) / 255 if self.scale_obs else image
 
     def reset(
@@ -129,11 +148,14 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
         info = self.env.reset(seed=seed, options=options)[1]
         play_frame, space = unobserved_step(self.env), self.env.action_space
         idle = np.zeros(space.shape, space.dtype) if isinstance(space, Box) else 0
-        for _ in range(self.np_random.integers(1, self.noop_max + 1) if self.noop_max else 0):
+        self._find_accumulation()
+        generator, steps = self.env.unwrapped.np_random, None
+        for _ in range(generator.integers(1, self.noop_max + 1) if self.noop_max else 0):
             _, terminated, truncated, latest = play_frame(idle)
-            info = {**info, **latest}
-            if terminated or truncated:
-                info = self.env.reset(seed=seed, options=options)[1]
+            steps = latest if self._summed_infos is None else self._accumulated(steps, latest)
+            info = {**info, **steps}
+            if terminated or truncated:  # as in Gymnasium, that episode is discarded
+                info, steps = self.env.reset(seed=seed, options=options)[1], None
         self.lives, self.game_over = self.ale.lives(), False
         self._screens = None  # a seed brings a new console, whose palette may be another
         self.obs_buffer[1][:] = 0
@@ -144,9 +166,11 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
     def step(self, action: Any) -> StepResult[Array]:
         """Hold the action. As in Gymnasium, the frame that ends an episode is not shown."""
         total_reward: Any = 0.0
+        info: Any = None
         play_frame, (screens, read) = unobserved_step(self.env), self._screen_reader()
         for frames_left in reversed(range(self.frame_skip)):
-            reward, terminated, truncated, info = play_frame(action)
+            reward, terminated, truncated, latest = play_frame(action)
+            info = latest if self._summed_infos is None else self._accumulated(info, latest)
             total_reward += reward
             if self.terminal_on_life_loss:
                 before, self.lives = self.lives, self.ale.lives()
@@ -157,3 +181,6 @@ class AtariPreprocessing(Wrapper, RecordConstructorArgs):
             if frames_left < 2:
                 screens.grab(read, frames_left)
         return self._observe(screens), total_reward, terminated, truncated, info
+
+
+_PLAIN_OBSERVATION = AtariPreprocessing._get_obs

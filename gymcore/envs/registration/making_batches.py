@@ -14,7 +14,7 @@ from gymcore.core import Env
 from gymcore.discovery import conversion, index, loading
 from gymcore.discovery.conversion import accept, converted
 from gymcore.discovery.families import all_families
-from gymcore.envs.registration import hints, making
+from gymcore.envs.registration import hints, making, standard_wrappers, other_tasks
 from gymcore.envs.registration.entry_points import load_env_creator
 from gymcore.envs.registration.specs import EnvSpec
 from gymcore.envs.registration.wrapping import WrapperLike, apply_spec, apply_wrapper, find_wrapper
@@ -181,12 +181,19 @@ def _build(order: _Order, mode: Any) -> tuple[str, VectorEnv]:
     if not isinstance(mode, str | None):
         mode = converted(mode, VectorizeMode)
     mode = mode.value if isinstance(mode, VectorizeMode) else mode
+    if other_tasks.names_another_task(order.spec):
+        if mode in (None, "vector_entry_point") and other_tasks.is_expected():
+            return "vector_entry_point", cast(VectorEnv, _build_native(order))  # or an error
+        single = dataclasses.replace(order.spec, vector_entry_point=None)
+        order = dataclasses.replace(order, spec=single)
     is_wrapped = bool(order.wrappers or order.spec.additional_wrappers)
     if is_wrapped and mode in ("vector_entry_point", "compiled"):
         return _build_wrapped(order, mode)
     if mode is None or mode == "vector_entry_point":
         try:
             batch = _build_native(order)
+            if mode is None and isinstance(batch, CompiledVectorEnv):
+                batch._singles.is_fallback = True
         except NeedsSingleEnvs:
             if mode is not None or order.spec.entry_point is None:
                 raise
@@ -271,6 +278,7 @@ def _require_bare(order: _Order) -> None:
 def _build_native(order: _Order) -> VectorEnv | None:
     """Build the compiled batch or the plugin's own. None means that numba is out of order."""
     _require_bare(order)
+    standard_wrappers.require_unpatched()
     spec = order.single_spec()
     own = None if spec.vector_entry_point is None else load_env_creator(spec.vector_entry_point)
     if own is None or own is CompiledVectorEnv:
@@ -324,7 +332,13 @@ def _build_compiled(order: _Order, spec: EnvSpec, is_asked: bool = False) -> Vec
         wrapped = dataclasses.replace(order, spec=unchecked)
         return CompiledVectorEnv(wrapped.build_env, order.num_envs, **options)
     limit = spec.max_episode_steps
-    return CompiledVectorEnv(build_env, order.num_envs, max_episode_steps=limit, **options)
+    batch: CompiledVectorEnv[Any, Any]
+    batch = CompiledVectorEnv(build_env, order.num_envs, max_episode_steps=limit, **options)
+    batch._singles.wrap = functools.partial(
+        standard_wrappers.apply, not spec.disable_env_checker, spec.order_enforce
+    )
+    batch._singles.require_unpatched = standard_wrappers.require_unpatched
+    return batch
 
 
 @functools.cache

@@ -23,12 +23,11 @@ from pathlib import Path
 from typing import Any, ParamSpec
 
 from gymcore.error import InvalidAction, InvalidType, InvalidValue, SnapshotError
+from gymcore_atari import stand_in
 from gymcore_atari.engine import Action, ALEInterface, ALEState, LoggerMode, find_rom
 from gymcore_atari.history import History, is_same_game
+from gymcore_atari.joystick import CODES
 
-_ACTION_CODES = {
-    key: action.value for action in Action.__members__.values() for key in (action, action.value)
-}
 # Called once a frame, where `super()` would cost as much as the record does.
 _play_frame = ALEInterface.act
 _FULL_STRENGTH = array("f", (1.0,))
@@ -68,6 +67,11 @@ class Emulator(ALEInterface):
         self.setInt("max_num_frames_per_episode", frame_limit)
         self.setBool("sound_obs", sound)
 
+    def insert(self, game: str) -> None:
+        """Choose the cartridge for the next `load`."""
+        if game != self.settings[0]:
+            self.rom, self.settings = find_rom(game), (game, *self.settings[1:])
+
     def load(self) -> None:
         """Switch on a new console, with the settings and the seed that have been set."""
         self.loadROM(self.rom)
@@ -84,11 +88,18 @@ class Emulator(ALEInterface):
         """Start an episode."""
         state = self.cloneSystemState()
         history = History(state.serialize())
-        if self.getBool("sound_obs") and not self._history.is_blank:
-            self._reset_new_console(state, history)
-        else:
+        if not self.getBool("sound_obs") or self._history.is_blank:
             self._history = history  # with no call before the reset, as in `act`
             ALEInterface.reset_game(self)
+        elif stand_in.is_on():
+            self._reset_console()
+        else:
+            self._reset_new_console(state, history)
+
+    def _reset_console(self) -> None:
+        """Keep the sound generator's phase as ale-py does, and so the earlier episodes' record."""
+        self._history.add_edit("_reset_console")
+        super().reset_game()
 
     @_repeated_if_interrupted
     def _reset_new_console(self, state: ALEState, history: History) -> None:
@@ -112,7 +123,7 @@ class Emulator(ALEInterface):
 
     def act(self, action: Action | int, paddle_strength: float = 1.0) -> int:
         """Play one frame, and return its reward."""
-        code = _ACTION_CODES.get(action)
+        code = CODES.get(action)
         if code is None:  # the emulator would end the process
             raise InvalidAction(f"action: expected an Action or 0 to 17, found {action!r}")
         is_full = type(paddle_strength) is float and paddle_strength == 1.0
@@ -147,7 +158,8 @@ class Emulator(ALEInterface):
         if not self._history.is_complete:
             raise SnapshotError(
                 "this episode cannot be copied exactly: it has had too many calls of "
-                "restore_state or setRAM to keep. Copies work again after the next reset"
+                "restore_state, setRAM or reset to keep. Copies work again after the next reset, "
+                "which with sound_obs may need a seed"
             )
         stickiness = self.getFloat("repeat_action_probability")
         others = self.getInt("max_num_frames_per_episode"), self.getBool("sound_obs")
@@ -187,7 +199,10 @@ class Emulator(ALEInterface):
 
     def _play(self, history: History) -> None:
         if isinstance(history.start, bytes):
-            super().restoreState(ALEState(history.start))
+            state = ALEState(history.start)
+            if self.getBool("sound_obs") and not self._history.is_blank:
+                self.load()
+            super().restoreState(state)
             self.reset_game()
         else:
             self.setInt("random_seed", history.start)

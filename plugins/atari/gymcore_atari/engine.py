@@ -13,6 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from gymcore.error import DependencyNotInstalled
+from gymcore_atari import stand_in
 
 __all__ = ["ALEInterface", "ALEState", "Action", "LoggerMode", "find_rom"]
 
@@ -59,7 +60,7 @@ else:
 def find_rom(game: str) -> Path:
     """Return the game's ROM file, checked, because the emulator ends the process on a bad one."""
     chosen = os.environ.get("ALE_ROMS_DIR")
-    rom = Path(chosen or _folder / "roms", f"{game}.bin")
+    rom = Path(stand_in.chosen_rom(game) or Path(chosen or _folder / "roms", f"{game}.bin"))
     advice = "put it there, or unset ALE_ROMS_DIR" if chosen else _ADVICE
     if not (rom.is_file() and os.access(rom, os.R_OK)):
         raise DependencyNotInstalled(f"the ROM {rom} is missing or unreadable: {advice}")

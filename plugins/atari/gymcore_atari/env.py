@@ -12,13 +12,14 @@ from gymcore.utils import seeding
 from gymcore.utils.arguments import require_bool, require_choice
 from gymcore.utils.rendering import RenderableEnv
 from gymcore.utils.window import Window
-from gymcore_atari import arguments, joystick
+from gymcore_atari import arguments, joystick, stand_in
 from gymcore_atari.emulator import Emulator
 from gymcore_atari.engine import Action, ALEState
 from gymcore_atari.games import GAMES, title
 
 _CONSOLE_FPS = 60
 _INTEGERS = int, np.int64
+_OBS_TYPES = "rgb", "grayscale", "ram"
 _PIXEL_HEIGHT, _PIXEL_WIDTH = 3, 5  # on a television, a pixel is much wider than it is high
 
 
@@ -64,7 +65,8 @@ class AtariEnv(RenderableEnv[Any, Any]):
         sound_obs: bool = False,
     ) -> None:
         super().__init__(render_mode)
-        require_choice("obs_type", obs_type, ("rgb", "grayscale", "ram"))
+        stand_in.refuse_patched_original()
+        require_choice("obs_type", obs_type, _OBS_TYPES)
         self._obs_type = obs_type
         self._game = require_choice("game", game, GAMES)
         self._frameskip = arguments.frameskip(frameskip)
@@ -113,6 +115,7 @@ class AtariEnv(RenderableEnv[Any, Any]):
     def load_game(self) -> None:
         """Switch on a new console, and select the mode and the difficulty."""
         ale = self.ale
+        ale.insert(require_choice("game", self._game, GAMES))
         ale.load()
         if self._game_mode is not None:
             require_choice(f"mode of {self._game}", self._game_mode, ale.getAvailableModes())
@@ -125,6 +128,8 @@ class AtariEnv(RenderableEnv[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Start a game. A seed brings a new console, and `info["seeds"]`."""
+        stand_in.refuse_patched_original()
+        super().reset(seed=seed)
         seeded = {}
         if seed is not None:
             seeded["seeds"] = self.seed_game(seed)
@@ -136,8 +141,11 @@ class AtariEnv(RenderableEnv[Any, Any]):
 
     def step(self, action: Any) -> StepResult[Any]:
         """Hold the action for `frameskip` frames. The reward is the change in the score."""
-        outcome = self.step_unobserved(action)
-        return self._get_obs(), *outcome
+        if getattr(self.step_unobserved, "__func__", None) is not _PLAIN_STEP:
+            results = self.step_unobserved(action)
+            return self._get_obs(), *results
+        outcome = self._play(action)
+        return self._get_obs(), *outcome, self._get_info()
 
     def step_unobserved(self, action: Any) -> tuple[float, bool, bool, dict[str, Any]]:
         """Do as `step` does, but save the time of building an observation.
@@ -148,10 +156,18 @@ class AtariEnv(RenderableEnv[Any, Any]):
         Returns:
             `(reward, terminated, truncated, info)`.
         """
+        reward, terminated, truncated = self._play(action)
+        if getattr(self._get_obs, "__func__", None) is not _PLAIN_OBSERVATION:
+            self._get_obs()  # which may do more than return one
+        return reward, terminated, truncated, self._get_info()
+
+    def _play(self, action: Any) -> tuple[float, bool, bool]:
         ale, frames, strength = self.ale, self._frameskip, 1.0
+        code: Action | int
         if self.continuous:
             threshold = self.continuous_action_threshold
-            code, strength = joystick.read_push(self.action_space, action, threshold)
+            right, up, fire, strength = joystick.read_push(self.action_space, action, threshold)
+            code = self.map_action_idx(left_center_right=right, down_center_up=up, fire=fire)
         elif type(action) in _INTEGERS and 0 <= action < len(self._action_set):
             code = self._action_set[action]
         else:
@@ -161,7 +177,7 @@ class AtariEnv(RenderableEnv[Any, Any]):
             reward += ale.act(code, strength)
             if self.render_mode == "human":
                 self._show()
-        return reward, ale.game_over(with_truncation=False), ale.game_truncated(), self._get_info()
+        return reward, ale.game_over(with_truncation=False), ale.game_truncated()
 
     def _get_obs(self) -> Any:
         image = self._read_image()
@@ -178,7 +194,8 @@ class AtariEnv(RenderableEnv[Any, Any]):
     def _read_image(self) -> NDArray[np.uint8]:
         if self._obs_type == "rgb":
             return self.ale.getScreenRGB()
-        return self.ale.getRAM() if self._obs_type == "ram" else self.ale.getScreenGrayscale()
+        is_ram = require_choice("obs_type", self._obs_type, _OBS_TYPES) == "ram"
+        return self.ale.getRAM() if is_ram else self.ale.getScreenGrayscale()
 
     def draw(self, mode: str) -> NDArray[np.uint8]:
         """Return the screen."""
@@ -194,13 +211,14 @@ class AtariEnv(RenderableEnv[Any, Any]):
 
     def get_action_meanings(self) -> list[str]:
         """Return each action's name, such as `"UPFIRE"`."""
-        return [joystick.NAMES[code] for code in self._action_set]
+        return [joystick.NAMES[joystick.CODES[each]] for each in self._action_set]
 
     def get_keys_to_action(self) -> dict[tuple[str, ...], int]:
         """Return the action for each set of held keys: WASD, the space bar, and E for none."""
         if self.continuous:
             raise AttributeError("continuous actions have no keys: make it with continuous=False")
-        return {joystick.KEYS[code]: action for action, code in enumerate(self._action_set)}
+        codes = (joystick.CODES[each] for each in self._action_set)
+        return {joystick.KEYS[code]: action for action, code in enumerate(codes)}
 
     @staticmethod
     def map_action_idx(left_center_right: int, down_center_up: int, fire: bool) -> Action:
@@ -237,3 +255,6 @@ class AtariEnv(RenderableEnv[Any, Any]):
         """Replay the episode up to the snapshot, and set the attributes."""
         self.ale.replay(state.get("emulator", {}))
         super().set_snapshot_state({key: state[key] for key in state if key != "emulator"})
+
+
+_PLAIN_OBSERVATION, _PLAIN_STEP = AtariEnv._get_obs, AtariEnv.step_unobserved

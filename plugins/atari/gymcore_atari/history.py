@@ -12,8 +12,9 @@ from gymcore.error import SnapshotError
 
 # A tree search may restore states without end, and each would be kept.
 _EDIT_BUDGET = 32 * 2**20  # bytes
-_EDIT_OVERHEAD = 128
+_EDIT_OVERHEAD, _FRAME_BYTES = 128, 5
 _EDIT_ARGUMENTS = {
+    "_reset_console": (),
     "restoreState": (bytes,),
     "setDifficulty": (int,),
     "setMode": (int,),
@@ -60,7 +61,8 @@ class History:
         """Note a call. Past the budget, forget everything, so that memory stays bounded."""
         self.edits.append(Edit(len(self.actions), method, arguments))
         self.edit_bytes += _EDIT_OVERHEAD + sum(len(x) for x in arguments if isinstance(x, bytes))
-        if not self.is_complete:
+        if self.edit_bytes + _FRAME_BYTES * len(self.actions) > _EDIT_BUDGET:
+            self.edit_bytes = _EDIT_BUDGET + 1
             del self.actions[:], self.strengths[:], self.edits[:]
 
     def to_data(self) -> dict[str, Any]:
@@ -87,7 +89,7 @@ class History:
             history._check_inputs()
         except (KeyError, TypeError, ValueError) as cause:
             raise SnapshotError(f"the Atari snapshot is damaged: {cause!r}") from cause
-        for value in (history.start, *(edit.arguments[0] for edit in history.edits)):
+        for value in (history.start, *(each for edit in history.edits for each in edit.arguments)):
             if isinstance(value, bytes):
                 _check_state(value, model)
         return history

@@ -16,6 +16,8 @@ _HORIZONTAL = {-1: "LEFT", 0: "", 1: "RIGHT"}
 _BUTTON = {True: "FIRE", False: ""}
 _KEYS = {"UP": "w", "LEFT": "a", "DOWN": "s", "RIGHT": "d", "FIRE": " ", "NOOP": "e"}
 
+#: The code of each position, which may be given as an `Action` or as that code.
+CODES = {key: each.value for each in Action.__members__.values() for key in (each, each.value)}
 NAMES = {action.value: name for name, action in Action.__members__.items()}
 #: The position for each (rightward, upward, fire).
 POSITIONS: dict[tuple[int, int, bool], Action] = {}
@@ -33,8 +35,8 @@ def push_space() -> Box:
     return Box(np.array([0, -np.pi, 0], np.float32), np.array([1, np.pi, 1], np.float32))
 
 
-def read_push(space: Any, action: Any, threshold: float) -> tuple[int, float]:
-    """Return the code of the position that a continuous action picks, and its paddle strength."""
+def read_push(space: Any, action: Any, threshold: float) -> tuple[int, int, bool, float]:
+    """Return the key in `POSITIONS` that a continuous action picks, and its paddle strength."""
     with np.errstate(over="ignore"):
         push = check_action(space, action).astype(np.float32)
     if not np.isfinite(push).all():
@@ -44,4 +46,4 @@ def read_push(space: Any, action: Any, threshold: float) -> tuple[int, float]:
         int(reach > threshold) - int(reach < -threshold)
         for reach in (radius * np.cos(angle), radius * np.sin(angle))
     )
-    return POSITIONS[right, up, bool(button > threshold)].value, float(radius)
+    return right, up, bool(button > threshold), float(radius)

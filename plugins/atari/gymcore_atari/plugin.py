@@ -1,20 +1,22 @@
 """The ids of this plugin. Every unknown id is put to it, so it imports no emulator."""
 
-from typing import Any, NoReturn
-
 import gymcore
-from gymcore.error import NeedsSingleEnvs
 from gymcore_atari.games import EARLY_GAMES, GAMES, title
 
 _EARLY_TITLES = {title(game): game for game in EARLY_GAMES}
 _EARLY_STICKINESS = {"v0": 0.25, "v4": 0.0}
 _HALF_AN_HOUR = 30 * 60 * 60  # in frames
+# Another task than the single env's, so `make_vec` builds it only under the stand-in.
+_ALE_BATCH = "ale_py.vector_env:AtariVectorEnv"
 
 
 def _spec(
-    env_id: str, game: str, frameskip: int | tuple[int, int], stickiness: float
+    env_id: str,
+    game: str,
+    frameskip: int | tuple[int, int],
+    stickiness: float,
+    batch: str | None = None,
 ) -> gymcore.EnvSpec:
-    # There is no vector entry point: a batch is these very envs, and so the same task.
     arguments = {
         "game": game,
         "repeat_action_probability": stickiness,
@@ -22,18 +24,15 @@ def _spec(
         "frameskip": frameskip,
         "max_num_frames_per_episode": _HALF_AN_HOUR,
     }
-    return gymcore.EnvSpec(env_id, "gymcore_atari.env:AtariEnv", kwargs=arguments)
-
-
-def refuse_native_batch(**arguments: Any) -> NoReturn:
-    """Stand in for `ale_py`'s own batch in a stored spec, so that `make_vec` uses single envs."""
-    raise NeedsSingleEnvs("Atari games have no native batch")
+    return gymcore.EnvSpec(
+        env_id, "gymcore_atari.env:AtariEnv", kwargs=arguments, vector_entry_point=batch
+    )
 
 
 @gymcore.hookimpl
 def gymcore_envs() -> list[gymcore.EnvSpec]:
     """Return the specs of `ALE/Pong-v5` and its siblings."""
-    return [_spec(f"ALE/{title(game)}-v5", game, 4, 0.25) for game in GAMES]
+    return [_spec(f"ALE/{title(game)}-v5", game, 4, 0.25, _ALE_BATCH) for game in GAMES]
 
 
 @gymcore.hookimpl

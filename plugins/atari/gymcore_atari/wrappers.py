@@ -1,5 +1,6 @@
 """The wrappers of DQN's training set-up that `AtariPreprocessing` leaves out."""
 
+import copy
 from typing import Any
 
 from gymcore.core import Env, StepResult, Wrapper
@@ -52,8 +53,9 @@ class EpisodicLife(Wrapper, RecordConstructorArgs):
             self.was_real_done = True  # as in a new wrapper, whatever came before the seed
         else:
             observation, _, terminated, truncated, info = self.env.step(0)
-            if terminated or truncated:
-                observation, info = self.env.reset(options=options)
+            if terminated or truncated:  # the game's end, such as its score, is in the step's info
+                observation, restarted = self.env.reset(options=options)
+                info = {**info, **restarted}
         self.lives = self._lives_left()
         return observation, info
 
@@ -89,11 +91,14 @@ class FireOnReset(Wrapper, RecordConstructorArgs):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Reset the env and take the two steps, whose rewards are dropped."""
+        """Reset the env and take the two steps, whose rewards are dropped and infos kept."""
         observation, info = self.env.reset(seed=seed, options=options)
+        steps = None
         for action in self._opening:
             observation, _, terminated, truncated, latest = self.env.step(action)
-            info = {**info, **latest}
+            latest = copy.deepcopy(latest)  # the next step may fill the same dict again
+            steps = latest if steps is None else self.env.accumulate_info(steps, latest)
+            info = {**info, **steps}
             if terminated or truncated:  # As in Stable-Baselines3, the step's observation stays.
-                info = self.env.reset(seed=seed, options=options)[1]
+                info = {**info, **self.env.reset(seed=seed, options=options)[1]}
         return observation, info

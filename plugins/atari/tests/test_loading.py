@@ -25,6 +25,7 @@ def test_every_id_of_ale_py_is_here_with_its_arguments():
     assert len(REFERENCE) == 104 + 62 * 4
     for env_id, theirs in REFERENCE.items():
         ours = gym.spec(env_id)
+        assert ours.vector_entry_point == theirs.vector_entry_point
         for field in ("id", "kwargs", "max_episode_steps", "reward_threshold", "nondeterministic"):
             assert getattr(ours, field) == getattr(theirs, field), (env_id, field)
     assert {key for key in gym.registry if key.startswith("ALE/")} <= REFERENCE.keys()
