@@ -1,11 +1,13 @@
 """Ant-v5, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.models import beside_standard_models
 from gymcore_mujoco.robots import ant
 
 __file__ = beside_standard_models(__file__)
-DEFAULT_CAMERA_CONFIG = ant.CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(ant.CAMERA)
 
 
 class AntEnv(ant.Ant, BatchEntryPoint, version=5):

@@ -47,12 +47,11 @@ def at_rest(model: Any) -> Any:
     return data
 
 
-def overview(model: Any, rest: Any) -> Any:
-    """Return a free camera that looks at the middle of the model, from as far as it is large."""
-    camera = mujoco.MjvCamera()
+def aim_at_model(camera: Any, model: Any, pose: Any) -> None:
+    """Have a free camera look at the middle of the model, from as far as that is large."""
+    camera.type = mujoco.mjtCamera.mjCAMERA_FREE
     camera.fixedcamid, camera.distance = FREE, model.stat.extent
-    camera.lookat = np.median(rest.geom_xpos, axis=0) if model.ngeom else model.stat.center
-    return camera
+    camera.lookat = np.median(pose.geom_xpos, axis=0) if model.ngeom else model.stat.center
 
 
 def configure(camera: Any, settings: Mapping[str, Any] | None) -> None:

@@ -6,13 +6,14 @@ from typing import Any
 
 from gymcore.error import DependencyNotInstalled
 
+_INSTALL = 'pip install --upgrade "mujoco>=3.3,<5"'
+
 
 def _import_engine() -> Any:
     try:
         engine = importlib.import_module("mujoco")
-        importlib.import_module("mujoco.batch")  # it lists the engine's fields, from 4.2 on
     except Exception as cause:  # an OpenGL backend that fails to load can raise anything
-        advice = 'pip install --upgrade "mujoco>=4.2,<5"'
+        advice = _INSTALL
         if not isinstance(cause, ImportError) and (backend := os.environ.get("MUJOCO_GL")):
             advice = f"unset MUJOCO_GL, which is {backend!r}, or set it to a backend that works"
         raise DependencyNotInstalled(f"mujoco cannot be imported ({cause}): {advice}") from cause
@@ -20,3 +21,6 @@ def _import_engine() -> Any:
 
 
 mujoco: Any = _import_engine()
+VERSION = tuple(map(int, mujoco.__version__.split(".")[:2]))
+if VERSION < (3, 3):
+    raise DependencyNotInstalled(f"mujoco {mujoco.__version__} is too old: {_INSTALL}")

@@ -1,9 +1,11 @@
 """HalfCheetah-v4, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import half_cheetah
 
-DEFAULT_CAMERA_CONFIG = half_cheetah.CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(half_cheetah.CAMERA)
 
 
 class HalfCheetahEnv(half_cheetah.HalfCheetah, BatchEntryPoint, version=4):

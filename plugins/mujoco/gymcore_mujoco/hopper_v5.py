@@ -1,9 +1,11 @@
 """Hopper-v5, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import hopper
 
-DEFAULT_CAMERA_CONFIG = hopper.CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(hopper.CAMERA)
 
 
 class HopperEnv(hopper.Hopper, BatchEntryPoint, version=5):

@@ -1,11 +1,12 @@
 """Humanoid-v5, at the path where Gymnasium has it."""
 
+import copy
 from typing import Any
 
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import humanoid
 
-DEFAULT_CAMERA_CONFIG = humanoid.CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(humanoid.CAMERA)
 mass_center = humanoid.mass_center
 
 

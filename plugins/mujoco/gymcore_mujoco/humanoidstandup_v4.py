@@ -1,9 +1,11 @@
 """HumanoidStandup-v4, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import humanoid
 
-DEFAULT_CAMERA_CONFIG = humanoid.STANDUP_CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(humanoid.STANDUP_CAMERA)
 
 
 class HumanoidStandupEnv(humanoid.HumanoidStandup, BatchEntryPoint, version=4):

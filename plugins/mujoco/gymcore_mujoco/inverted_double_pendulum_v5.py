@@ -1,9 +1,11 @@
 """InvertedDoublePendulum-v5, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import pendulums
 
-DEFAULT_CAMERA_CONFIG = pendulums.DOUBLE_CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(pendulums.DOUBLE_CAMERA)
 
 
 class InvertedDoublePendulumEnv(pendulums.InvertedDoublePendulum, BatchEntryPoint, version=5):

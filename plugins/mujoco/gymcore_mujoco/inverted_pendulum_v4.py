@@ -1,9 +1,11 @@
 """InvertedPendulum-v4, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import pendulums
 
-DEFAULT_CAMERA_CONFIG = pendulums.CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(pendulums.CAMERA)
 
 
 class InvertedPendulumEnv(pendulums.InvertedPendulum, BatchEntryPoint, version=4):

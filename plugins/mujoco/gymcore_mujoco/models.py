@@ -47,17 +47,19 @@ def beside_standard_models(file: str) -> str:
 
 
 def expand_model_path(model_path: str | os.PathLike[str]) -> str:
-    """Return a model file's full path. A bare name is looked up in the standard models first."""
+    """Return a model file's full path. Without `./`, the standard models' folder comes first."""
     if not isinstance(model_path, str | os.PathLike):
         raise InvalidType(f"the model file: expected a path, found {model_path!r}")
     candidates = [os.path.abspath(os.path.expanduser(model_path))]
-    may_be_standard = isinstance(model_path, str) and os.path.basename(model_path) == model_path
+    may_be_standard = isinstance(model_path, str) and not (
+        os.path.isabs(model_path) or model_path.startswith((".", "~"))
+    )
     if may_be_standard and (folder := standard_folder()):
         candidates.insert(0, str(folder / model_path))
     for path in candidates:
         if os.path.isfile(path):
             return path
-    if may_be_standard and len(candidates) == 1:
+    if may_be_standard and len(candidates) == 1 and not os.path.dirname(model_path):
         standard_folder.cache_clear()
         raise DependencyNotInstalled(
             f"there is no file {candidates[0]}, and the standard models are missing. They come "

@@ -10,15 +10,17 @@ import gymcore
 from gymcore.error import InvalidAction, InvalidValue, UnsupportedMode
 from gymcore.spaces import Box, Space
 from gymcore.utils.arguments import require_choice
-from gymcore_mujoco import divergence, patches, saving, views
+from gymcore.utils.overrides import refuse_assignments
+from gymcore_mujoco import divergence, mujoco_rendering, patches, saving, stand_in, views
 from gymcore_mujoco.checks import require_count, require_vector
 from gymcore_mujoco.engine import mujoco
 from gymcore_mujoco.models import compile_model, expand_model_path
-from gymcore_mujoco.mujoco_rendering import RENDER_MODES, MujocoRenderer
+from gymcore_mujoco.mujoco_rendering import RENDER_MODES
 
 __all__ = ["DEFAULT_SIZE", "MujocoEnv", "expand_model_path"]
 
 DEFAULT_SIZE = 480
+refuse_assignments(__name__, "DEFAULT_SIZE", advice="pass width and height to the env")
 
 
 @patches.watch
@@ -58,9 +60,12 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         "camera_name",
         "max_geom",
         "_batch_index",
+        "_copied_generator",
     )
     #: Which env of a threaded batch this is, for warnings.
     _batch_index: int | None = None
+    #: In a copy made under the stand-in, the generator that came from the original.
+    _copied_generator: np.random.Generator | None = None
 
     def __init__(
         self,
@@ -87,10 +92,10 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         self.init_qpos: NDArray[np.float64] = self.data.qpos.copy()
         self.init_qvel: NDArray[np.float64] = self.data.qvel.copy()
         self._set_frame_rate()
-        self._set_action_space()
         if observation_space is not None:
             self.observation_space = observation_space
-        self.mujoco_renderer = MujocoRenderer(
+        self._set_action_space()
+        self.mujoco_renderer = mujoco_rendering.MujocoRenderer(  # which a user may have replaced
             self.model,
             self.data,
             default_camera_config,
@@ -101,6 +106,7 @@ class MujocoEnv(gymcore.Env[Any, Any]):
             camera_name,
             visual_options,
         )
+        self.mujoco_renderer._env_simulation = self.model, self.data
 
     def _initialize_simulation(self) -> tuple[Any, Any]:
         model = compile_model(self.fullpath)
@@ -136,6 +142,10 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Clear the simulation, and let `reset_model` pose the robot."""
+        if self._copied_generator is not None:
+            if self._np_random is self._copied_generator:  # or all copies would play alike
+                self._np_random = self._np_random_seed = None
+            self._copied_generator = None
         super().reset(seed=seed)
         mujoco.mj_resetData(self.model, self.data)
         start = self.reset_model(), self._get_reset_info()
@@ -205,7 +215,7 @@ class MujocoEnv(gymcore.Env[Any, Any]):
             gymcore.logger.warn('render() needs a mode: pass render_mode="rgb_array" to make')
             return None
         renderer = self.mujoco_renderer
-        renderer.model, renderer.data = self.model, self.data  # a subclass may have replaced them
+        mujoco_rendering.follow_env(renderer, self.model, self.data)
         renderer.fps = self.metadata.get("render_fps", 1 / self.dt)
         return renderer.render(self.render_mode)
 
@@ -224,6 +234,7 @@ class MujocoEnv(gymcore.Env[Any, Any]):
         attributes = dict(state)
         saving.restore(self.model, self.data, self._compiled, attributes.pop("engine", None))
         super().set_snapshot_state(attributes)
+        vars(self).pop("_copied_generator", None)
 
     def get_engine_arrays(self) -> dict[str, NDArray[Any]]:
         """Return the arrays of `model` and `data`, so that snapshots know the views of them."""
@@ -232,7 +243,10 @@ class MujocoEnv(gymcore.Env[Any, Any]):
     # The engine's objects copy exactly. These come before the pair of EzPickle, which subclasses
     # written for Gymnasium mix in, and which would start the episode afresh.
     def __getstate__(self) -> dict[str, Any]:
-        return views.separate(self)
+        state = views.separate(self)
+        if stand_in.is_active() and self._np_random is not None:
+            state["_copied_generator"] = self._np_random
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(views.rejoin(state))

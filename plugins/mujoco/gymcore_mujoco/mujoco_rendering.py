@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from gymcore.error import UnsupportedMode
+from gymcore.utils.overrides import refuse_assignments
 from gymcore.utils.window import Window
-from gymcore_mujoco import cameras
+from gymcore_mujoco import cameras, stand_in
 from gymcore_mujoco.checks import require_count
 from gymcore_mujoco.engine import mujoco
-from gymcore_mujoco.viewers import OffScreenViewer, grow_buffer, visual_flags
+from gymcore_mujoco.viewers import OPENGL_ADVICE, OffScreenViewer, grow_buffer, visual_flags
 
 __all__ = ["MujocoRenderer", "OffScreenViewer"]
 
@@ -60,7 +61,11 @@ class MujocoRenderer:
         #: The most frames a second that the window shows.
         self.fps: float = 60
         self.viewer: OffScreenViewer | None = None
-        self._follows = camera_id is None
+        self._viewers: dict[str | None, OffScreenViewer] = {}
+        self._model_in_view = model
+        #: The model and the data that the env which built this had at the latest frame, if one did.
+        self._env_simulation: tuple[Any, Any] | None = None
+        self._follows = camera_id is None and not stand_in.is_active()
         self._vopt = dict(visual_options or {})
         self._window = Window("gymcore")
 
@@ -84,32 +89,65 @@ class MujocoRenderer:
             raise UnsupportedMode(
                 f"render_mode: expected one of {list(RENDER_MODES)}, found {render_mode!r}"
             )
-        if self.viewer is not None and self.viewer.model is not self.model:
-            self._close_viewer()
-        if self.viewer is None:
-            viewer = OffScreenViewer(
+        viewer = self._viewers.get(render_mode)
+        if viewer is not None and self.model is not self._model_in_view:
+            self._close_viewers()
+        elif viewer is None and self._viewers:  # one serves all modes, unless a user adds another
+            return self._get_viewer(next(iter(self._viewers)))
+        if not self._viewers:
+            self.viewer = OffScreenViewer(
                 self.model, self.data, self.width, self.height, self.max_geom, self._vopt
             )
-            cameras.configure(viewer.cam, self.default_cam_config)
-            viewer.followed_body = cameras.followed_body(self.model) if self._follows else None
-            self.viewer = viewer
+            self.viewer.followed_body = cameras.followed_body(self.model) if self._follows else None
+            self._set_cam_config()
+            self._viewers[render_mode] = self.viewer
+        self.viewer, self._model_in_view = self._viewers[render_mode], self.model
         self.viewer.data = self.data
         return self.viewer
 
-    def _close_viewer(self) -> None:
-        viewer, self.viewer = self.viewer, None
-        if viewer is not None:
+    def _set_cam_config(self) -> None:
+        assert self.viewer is not None
+        cameras.configure(self.viewer.cam, self.default_cam_config)
+
+    def _close_viewers(self) -> None:
+        viewers, self._viewers, self.viewer = self._viewers, {}, None
+        for viewer in viewers.values():
             viewer.close()
 
     def close(self) -> None:
         """Release the window and the viewer. The next frame opens them again."""
         self._window.close()
-        self._close_viewer()
+        self._close_viewers()
 
     def __getstate__(self) -> dict[str, Any]:
-        state = vars(self) | {"viewer": None}
+        state = vars(self) | {"viewer": None, "_viewers": {}, "_model_in_view": None}
         if self.viewer is not None:  # the copy opens its own, with the changes made to this one
             camera = {name: getattr(self.viewer.cam, name) for name in cameras.SETTINGS}
             state["default_cam_config"] = camera | {"lookat": np.array(camera["lookat"])}
             state["_vopt"] = dict(enumerate(self.viewer.vopt.flags.tolist()))
         return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Earlier releases pickled neither of these.
+        vars(self).update({"_viewers": {}, "_env_simulation": (state["model"], state["data"])})
+        vars(self).update(state)
+        self._model_in_view = self.model
+
+
+def follow_env(renderer: Any, model: Any, data: Any) -> None:
+    """Have an env's own renderer draw these, if the env has replaced its simulation by them."""
+    known = getattr(renderer, "_env_simulation", None)
+    if known is not None and (known[0] is not model or known[1] is not data):
+        renderer.model, renderer.data = renderer._env_simulation = model, data
+
+
+refuse_assignments(
+    __name__,
+    *("_ALL_RENDERERS", "_import_egl", "_import_glfw", "_import_osmesa"),
+    advice=OPENGL_ADVICE,
+)
+refuse_assignments(
+    __name__,
+    *("BaseRender", "WindowViewer", "_MUJOCO_MARKER_LEGACY_MODE", "_MUJOCO_CAMERA_LEGACY_MODE"),
+    advice="OffScreenViewer draws the frames of every mode, so replace that",
+)

@@ -1,13 +1,15 @@
 """An OpenGL context, from the backend that `MUJOCO_GL` names or the first that works."""
 
+import atexit
 import importlib
 import os
 import sys
 import threading
 import warnings
 import weakref
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from gymcore.error import DependencyNotInstalled, Error
@@ -29,6 +31,9 @@ class Context:
     def __init__(self, backend: str) -> None:
         self._backend, self._native, self._process = backend, _open(backend), os.getpid()
         self._lock, self._is_current = threading.RLock(), False
+        self._is_closed = False
+        # Before the engine's own handler shuts the driver down. Later, older releases would fail.
+        atexit.register(_close_at_exit, weakref.ref(self))
 
     @contextmanager
     def current(self) -> Iterator[None]:
@@ -38,7 +43,7 @@ class Context:
             if self._is_current:  # a viewer is being collected while another draws
                 yield
                 return
-            with self._native.as_current():
+            with _as_current(self._native, self._backend):
                 if self._backend == "cgl":
                     # The engine takes macOS's lock and never releases it. Ours is enough.
                     sys.modules["mujoco.cgl"].cgl.CGLUnlockContext(self._native._context)
@@ -52,9 +57,50 @@ class Context:
         """Free an `MjrContext`, which by itself would use whichever context was current."""
         if os.getpid() != self._process:
             _inherited.append((self, resources))
-            return
-        with self.current():
-            resources.free()
+        elif not self._is_closed:
+            with self.current():
+                resources.free()
+
+    def close(self) -> None:
+        """Free the context, and with it the resources of all viewers."""
+        if os.getpid() == self._process:
+            self._is_closed = True
+            self._native.free()
+
+
+def _close_at_exit(reference: "weakref.ref[Context]") -> None:
+    if (context := reference()) is not None:
+        context.close()
+
+
+@contextmanager
+def _as_current(native: Any, backend: str) -> Iterator[None]:
+    """Make one of the engine's contexts current, and then put back the one that was."""
+    if hasattr(native, "as_current"):
+        with native.as_current():
+            yield
+        return
+    put_back = _remember_current(backend)  # older releases can only make a context current
+    native.make_current()
+    try:
+        yield
+    finally:
+        put_back()
+
+
+def _remember_current(backend: str) -> Callable[[], object]:
+    module = sys.modules[f"mujoco.{backend}"]
+    if backend == "glfw":
+        return partial(module.glfw.make_context_current, module.glfw.get_current_context())
+    if backend == "egl":
+        egl = module.EGL
+        surfaces = map(egl.eglGetCurrentSurface, (egl.EGL_DRAW, egl.EGL_READ))
+        display = egl.eglGetCurrentDisplay() or module.EGL_DISPLAY
+        return partial(egl.eglMakeCurrent, display, *surfaces, egl.eglGetCurrentContext())
+    # These two cannot tell what was current. The engine's own renderer sets it for each frame.
+    if backend == "osmesa":
+        return partial(module.osmesa.OSMesaMakeCurrent, None, None, module.GL.GL_FLOAT, 0, 0)
+    return partial(module.cgl.CGLSetCurrentContext, None)
 
 
 _open_contexts: "weakref.WeakValueDictionary[str, Context]" = weakref.WeakValueDictionary()

@@ -1,9 +1,11 @@
 """Pusher-v5, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import arms
 
-DEFAULT_CAMERA_CONFIG = arms.PUSHER_CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(arms.PUSHER_CAMERA)
 
 
 class PusherEnv(arms.Pusher, BatchEntryPoint, version=5):

@@ -1,9 +1,11 @@
 """Reacher-v4, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import arms
 
-DEFAULT_CAMERA_CONFIG = arms.REACHER_CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(arms.REACHER_CAMERA)
 
 
 class ReacherEnv(arms.Reacher, BatchEntryPoint, version=4):

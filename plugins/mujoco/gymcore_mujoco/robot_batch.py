@@ -1,7 +1,5 @@
 """Many robots of one kind: stepped on threads, and with their rules applied on whole arrays."""
 
-import functools
-import pickle
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gymcore import Env
 from gymcore.vector.threads import split_across_threads
 from gymcore_mujoco import divergence
 from gymcore_mujoco.engine import mujoco
@@ -44,29 +43,34 @@ class _Views(dict[str, list[Any]]):
 
 
 class RobotBatch:
-    """Robots that `can_stack`. Without `with_forces`, a step leaves `cfrc_ext` as it was."""
+    """Robots with equal settings. Without `with_forces`, a step leaves `cfrc_ext` as it was."""
 
     def __init__(self, robots: Sequence[Robot], with_forces: bool) -> None:
-        self._robots, self._with_forces = robots, with_forces
+        self.robots, self._with_forces = robots, with_forces
         self._models = [robot.model for robot in robots]
         self._simulations = [robot.data for robot in robots]
         self._views = _Views(self._simulations)
         self._rules = with_data(robots[0], None)
-        self._suspect_time = divergence.suspect_time(robots[0].model, robots[0].frame_skip)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Take note that the robots, or their models, may have changed since the last step."""
+        self._suspect_time = divergence.suspect_time(self._models[0], self._rules.frame_skip)
         #: Whether the rules' `data` has all the robots as they are. Whoever moves one clears it.
         self.is_current = False
 
     def step(self, indices: NDArray[Any], actions: NDArray[Any], num_threads: int) -> Results:
         """Do what `Robot.step` does for these robots, with one pass through the rules."""
         actions = np.ascontiguousarray(as_floats(actions))  # so that rows are summed as vectors are
-        rules, some = self._rules, None if len(indices) == len(self._robots) else indices
+        rules, some = self._rules, None if len(indices) == len(self.robots) else indices
         if some is not None or not self.is_current:
             rules.data = StackedData(self._views, some)
         self.is_current, before = False, rules._tracked_position()
         self._simulate(indices.tolist(), actions, num_threads)
         rules.data, self.is_current = StackedData(self._views, some), some is None
-        rewards, terminated, infos = rules._outcome(before, actions)
-        return rules._get_obs(), rewards, terminated, False, infos
+        observations = rules._get_obs()
+        rewards, terminated, infos = rules._outcome(before, actions, observations)
+        return observations, rewards, terminated, False, infos
 
     def _simulate(self, indices: list[int], controls: NDArray[Any], num_threads: int) -> None:
         models, simulations, inputs = self._models, self._simulations, self._views["ctrl"]
@@ -84,17 +88,17 @@ class RobotBatch:
         _for_each(simulate, len(indices), num_threads)
         for index in indices:
             if simulations[index].time < self._suspect_time:
-                divergence.warn_if_diverged(self._robots[index])
+                divergence.warn_if_diverged(self.robots[index])
 
 
-def step_each(robots: Sequence[Robot], actions: NDArray[Any], num_threads: int) -> Results:
-    """Call each robot's own `step`, for robots that cannot be stacked."""
-    results: list[Any] = [None] * len(robots)
+def step_each(envs: Sequence[Env], actions: NDArray[Any], num_threads: int) -> Results:
+    """Call each env's own `step`, for robots that cannot be stacked."""
+    results: list[Any] = [None] * len(envs)
 
     def step(index: int) -> None:
-        results[index] = robots[index].step(actions[index])
+        results[index] = envs[index].step(actions[index])
 
-    _for_each(step, len(robots), num_threads)
+    _for_each(step, len(envs), num_threads)
     observations, rewards, terminated, truncated, infos = zip(*results, strict=True)
     return observations, rewards, terminated, truncated, infos
 
@@ -124,22 +128,3 @@ def _for_each(work: Callable[[int], None], count: int, num_threads: int) -> None
                 work(index)
 
     split_across_threads(drain, threads, threads)
-
-
-def have_own_methods(robots: Sequence[Robot], kind: type) -> bool:
-    """Tell whether any of the robots has been given a method or a class other than `kind`'s."""
-    methods = _methods(kind)
-    return any(type(robot) is not kind or not methods.isdisjoint(vars(robot)) for robot in robots)
-
-
-def can_stack(robots: Sequence[Robot]) -> bool:
-    """Tell whether robots that have the same rules also have the same settings for them."""
-    # As bytes, because 0.1 and np.float64(0.1) are equal, yet round a float32 cost differently.
-    settings = (pickle.dumps(robot._rule_inputs()) for robot in robots)
-    first = next(settings)
-    return all(each == first for each in settings)
-
-
-@functools.cache
-def _methods(kind: type) -> frozenset[str]:
-    return frozenset(name for name in dir(kind) if callable(getattr(kind, name)))

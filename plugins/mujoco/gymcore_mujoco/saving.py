@@ -13,13 +13,17 @@ import numpy as np
 
 from gymcore.error import SnapshotError
 from gymcore_mujoco.engine import mujoco
+from gymcore_mujoco.fields import DATA_FIELDS, MODEL_FIELDS, blank_data
 
 #: The model's fields as they were compiled, to tell what has been changed since.
 Parameters = dict[str, bytes]
 
 # Integrators' work space, which holds whatever was in memory until they use it.
 _SCRATCH = frozenset({"qH", "qHDiagInv", "qDeriv", "qLU"})
-_MODEL_FIELDS = sorted({*mujoco.batch.MODEL_FIELDS, "hfield_data", "stat.meaninertia"})
+# Matrices that each step computes anew, and that some releases store densely and others sparsely.
+_MATRICES = frozenset({"M", "qM", "qLD", "ten_J", "actuator_moment", "flexedge_J", "bvh_aabb_dyn"})
+_SLEEP = int(getattr(mujoco.mjtEnableBit, "mjENBL_SLEEP", 0))  # which MuJoCo 3.3 lacks
+_MODEL_FIELDS = sorted({*MODEL_FIELDS, "hfield_data", "stat.meaninertia"})
 # Other integers of a model are addresses or sizes, which must never come from a file.
 _TUNABLE_INTEGERS = ("contype", "conaffinity", "_group", "_priority", "_sameframe")
 _FINGERPRINT_FIELDS = (
@@ -37,7 +41,7 @@ _FINGERPRINT_FIELDS = (
 
 def capture(model: Any, data: Any, compiled: Parameters) -> dict[str, Any]:
     """Return the simulation, with the fields of the model that differ from `compiled`."""
-    if model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP:
+    if model.opt.enableflags & _SLEEP:
         raise SnapshotError(
             "the model has sleep enabled, which keeps state where a snapshot cannot reach. "
             "Turn that off, or use copy.deepcopy"
@@ -110,11 +114,10 @@ def _contact_forces(data: Any) -> Any:
 
 @functools.cache
 def _data_fields() -> list[str]:
-    blank = mujoco.MjData(mujoco.MjModel.from_xml_string("<mujoco/>"))
     return [
         name
-        for name in sorted(mujoco.batch.DATA_FIELDS - _SCRATCH)
-        if isinstance(array := getattr(blank, name), np.ndarray)
+        for name in sorted(DATA_FIELDS - _SCRATCH)
+        if isinstance(array := getattr(blank_data(), name), np.ndarray)
         and (array.dtype.kind == "f" or name == "eq_active")
     ]
 
@@ -126,7 +129,8 @@ def _read_data(data: Any, saved: Any) -> dict[str, Any]:
         raise ValueError("its fields and their values disagree")
     known, arrays = set(_data_fields()), {}
     for name, part in zip(names, np.split(values, np.cumsum(sizes[:-1])), strict=True):
-        if name in known:  # a later engine may have dropped it
+        # Another release of the engine may lack the field, or lay it out in another way.
+        if name in known and (name not in _MATRICES or part.size == getattr(data, name).size):
             arrays[name] = _shaped(f"data.{name}", part, getattr(data, name))
     return arrays
 
@@ -160,7 +164,8 @@ def _assign(model: Any, name: str, value: Any) -> None:
 
 
 def _is_tunable(name: str, field: Any) -> bool:
-    return field.dtype.kind in "fb" or "." in name or name.endswith(_TUNABLE_INTEGERS)
+    is_flag = field.dtype == np.uint8 and name != "body_simple"  # MuJoCo 3 has bytes for bools
+    return is_flag or field.dtype.kind in "fb" or "." in name or name.endswith(_TUNABLE_INTEGERS)
 
 
 def _changes(model: Any, compiled: Parameters) -> tuple[dict[str, Any], dict[str, int]]:

@@ -4,6 +4,7 @@ import copy
 from typing import Any
 
 from gymcore_mujoco.engine import mujoco
+from gymcore_mujoco.mujoco_rendering import follow_env
 from gymcore_mujoco.robots.base import Robot
 
 
@@ -15,13 +16,11 @@ def clone(robot: Robot) -> Robot:
 
 def make_independent(robot: Robot) -> None:
     """Give a robot its own model, and the forces that a batch skips if no rule reads them."""
-    model = copy.copy(robot.model)
-    data = mujoco.MjData(model)
-    mujoco.mj_copyData(data, model, robot.data)
+    model, data = copy.deepcopy((robot.model, robot.data))
     if data.time and not robot._reads_contact_forces:
         mujoco.mj_rnePostConstraint(model, data)
-    robot.model = robot.mujoco_renderer.model = model
-    robot.data = robot.mujoco_renderer.data = data
+    robot.model, robot.data = model, data
+    follow_env(robot.mujoco_renderer, model, data)
 
 
 def with_data(robot: Robot, data: Any) -> Robot:

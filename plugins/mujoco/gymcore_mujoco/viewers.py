@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gymcore.error import InvalidValue
-from gymcore_mujoco import cameras, opengl
+from gymcore.utils.overrides import refuse_overrides
+from gymcore_mujoco import cameras, opengl, stand_in
 from gymcore_mujoco.engine import mujoco
 
 _MARKER = {"size": (0.01,) * 3, "pos": (0,) * 3, "mat": np.eye(3), "rgba": (1,) * 4}
+_NOT_CALLED = ("_get_opengl_backend", "make_context_current", "_legacy_add_marker_to_scene")
+OPENGL_ADVICE = "viewers share one OpenGL context, whose backend MUJOCO_GL selects"
 
 
 class OffScreenViewer:
@@ -29,14 +32,13 @@ class OffScreenViewer:
         self.model, self.data = model, data
         #: The body that the free camera moves along the ground with, if any.
         self.followed_body: int | None = None
-        rest = cameras.at_rest(model)
-        self._rest_positions = rest.subtree_com[:, :2].copy()
-        self.cam = cameras.overview(model, rest)
+        self._rest_positions = cameras.at_rest(model).subtree_com[:, :2].copy()
+        self.cam, self.pert = mujoco.MjvCamera(), mujoco.MjvPerturb()
         self.vopt = visual_flags(visual_options)
         self.scn = mujoco.MjvScene(model, max_geom)
         self.viewport = mujoco.MjrRect(0, 0, width, height)
         self._markers: list[dict[str, Any]] = []
-        self._overlays: dict[int, list[tuple[str, str]]] = {}
+        self._overlays: dict[int, list[str]] = {}
 
         grow_buffer(model, width, height)
         context = opengl.shared_context()
@@ -44,6 +46,14 @@ class OffScreenViewer:
             self.con = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_150)
         self._context: opengl.Context | None = context
         self._release = weakref.finalize(self, context.free, self.con)
+        self._init_camera()
+
+    def _init_camera(self) -> None:
+        pose = self.data if stand_in.is_active() else cameras.at_rest(self.model)
+        cameras.aim_at_model(self.cam, self.model, pose)
+
+    def _set_mujoco_buffer(self) -> None:
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.con)
 
     def add_marker(self, **marker: Any) -> None:
         """Add a shape to the next frame, by `type`, `size`, `pos`, `mat`, `rgba` and `label`."""
@@ -53,7 +63,8 @@ class OffScreenViewer:
 
     def add_overlay(self, gridpos: int, text1: str, text2: str) -> None:
         """Add a line of two columns to the text in a corner (an `mjtGridPos`) of every frame."""
-        self._overlays.setdefault(int(gridpos), []).append((text1, text2))
+        left, right = self._overlays.get(int(gridpos), ("", ""))
+        self._overlays[int(gridpos)] = [f"{left}{text1}\n", f"{right}{text2}\n"]
 
     def render(
         self, render_mode: str | None, camera_id: int | None = None, segmentation: bool = False
@@ -65,6 +76,7 @@ class OffScreenViewer:
         """
         if self._context is None:
             raise InvalidValue("this viewer has been closed")
+        refuse_overrides(self, OffScreenViewer, *_NOT_CALLED, advice=OPENGL_ADVICE)
         if camera_id is not None:
             self._choose_camera(camera_id)
         self._compose_scene()
@@ -74,7 +86,7 @@ class OffScreenViewer:
         colours = None if render_mode == "depth_array" else np.empty((*size, 3), np.uint8)
         depths = None if render_mode == "rgb_array" else np.empty(size, np.float32)
         with self._context.current():
-            mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self.con)
+            self._set_mujoco_buffer()
             mujoco.mjr_render(self.viewport, self.scn, self.con)
             self._draw_overlays()
             mujoco.mjr_readPixels(colours, depths, self.viewport, self.con)
@@ -100,23 +112,25 @@ class OffScreenViewer:
             self.cam.lookat[:2] += self.data.subtree_com[body, :2] - self._rest_positions[body]
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
-            self.model, self.data, self.vopt, None, self.cam, everything, self.scn
+            self.model, self.data, self.vopt, self.pert, self.cam, everything, self.scn
         )
         self.cam.lookat = target
         for marker in markers:
-            if self.scn.ngeom >= self.scn.maxgeom:
-                raise InvalidValue(f"the markers do not fit in max_geom={self.scn.maxgeom} shapes")
-            shape = self.scn.geoms[self.scn.ngeom]
-            numbers = {name: np.ravel(marker.get(name, usual)) for name, usual in _MARKER.items()}
-            mujoco.mjv_initGeom(shape, marker.get("type", mujoco.mjtGeom.mjGEOM_SPHERE), **numbers)
-            shape.label, shape.segid = marker.get("label", ""), -1
-            self.scn.ngeom += 1
+            self._add_marker_to_scene(marker)
+
+    def _add_marker_to_scene(self, marker: dict[str, Any]) -> None:
+        if self.scn.ngeom >= self.scn.maxgeom:
+            raise InvalidValue(f"the markers do not fit in max_geom={self.scn.maxgeom} shapes")
+        shape = self.scn.geoms[self.scn.ngeom]
+        numbers = {name: np.ravel(marker.get(name, usual)) for name, usual in _MARKER.items()}
+        mujoco.mjv_initGeom(shape, marker.get("type", mujoco.mjtGeom.mjGEOM_SPHERE), **numbers)
+        shape.label, shape.segid = marker.get("label", ""), -1
+        self.scn.ngeom += 1
 
     def _draw_overlays(self) -> None:
-        for corner, lines in self._overlays.items():
-            left, right = ("\n".join(column) for column in zip(*lines, strict=True))
-            font = mujoco.mjtFont.mjFONT_NORMAL
-            mujoco.mjr_overlay(font, corner, self.viewport, left, right, self.con)
+        for corner, (left, right) in self._overlays.items():
+            font, columns = mujoco.mjtFont.mjFONT_NORMAL, (left.rstrip("\n"), right.rstrip("\n"))
+            mujoco.mjr_overlay(font, corner, self.viewport, *columns, self.con)
 
     def _segments(self, colours: NDArray[np.uint8]) -> NDArray[np.int32]:
         codes = colours @ np.array([1, 2**8, 2**16])  # a shape's colour is its segid plus one
@@ -126,10 +140,14 @@ class OffScreenViewer:
                 owners[shape.segid + 1] = shape.objtype, shape.objid
         return owners[np.where(codes < len(owners), codes, 0)]
 
-    def close(self) -> None:
+    def free(self) -> None:
         """Release the buffers and the textures."""
         self._release()
         self._context = None
+
+    def close(self) -> None:
+        """Do what `free` does."""
+        self.free()
 
 
 def grow_buffer(model: Any, width: int, height: int) -> None:

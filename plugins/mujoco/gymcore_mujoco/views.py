@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gymcore.error import SnapshotError
-from gymcore_mujoco.engine import mujoco
+from gymcore_mujoco.fields import DATA_FIELDS, properties_of
 
 
 def arrays_of(model: Any, data: Any) -> dict[str, Any]:
@@ -18,13 +18,9 @@ def arrays_of(model: Any, data: Any) -> dict[str, Any]:
     return {
         f"{path}.{field}": array
         for path, owner in owners.items()
-        for field in (mujoco.batch.DATA_FIELDS if owner is data else _fields_of(owner))
+        for field in (DATA_FIELDS if owner is data else properties_of(owner))
         if isinstance(array := getattr(owner, field), np.ndarray)
     }
-
-
-def _fields_of(owner: Any) -> list[str]:
-    return [name for name, member in vars(type(owner)).items() if isinstance(member, property)]
 
 
 def separate(env: Any) -> dict[str, Any]:

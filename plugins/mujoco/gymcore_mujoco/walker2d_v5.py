@@ -1,9 +1,11 @@
 """Walker2d-v5, at the path where Gymnasium has it."""
 
+import copy
+
 from gymcore_mujoco.batch import BatchEntryPoint
 from gymcore_mujoco.robots import walker2d
 
-DEFAULT_CAMERA_CONFIG = walker2d.CAMERA
+DEFAULT_CAMERA_CONFIG = copy.deepcopy(walker2d.CAMERA)
 
 
 class Walker2dEnv(walker2d.Walker2d, BatchEntryPoint, version=5):

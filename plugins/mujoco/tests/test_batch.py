@@ -137,10 +137,10 @@ def test_refused_calls_move_no_env():
 def test_a_failure_half_way_demands_a_reset():
     envs, sync = make_both()
     envs.reset(seed=0)
-    envs.envs[2].control_cost = lambda action: 1 / 0
+    envs.envs[2].unwrapped.control_cost = lambda action: 1 / 0
     with pytest.raises(ZeroDivisionError):
         envs.step(np.zeros((3, 3)))
-    del envs.envs[2].control_cost
+    del envs.envs[2].unwrapped.control_cost
     with pytest.raises(ResetNeeded, match="ZeroDivisionError"):
         envs.step(np.zeros((3, 3)))
     assert_same_run(envs, sync, steps=3)
@@ -233,8 +233,6 @@ def test_call_and_get_attr():
     assert envs.get_attr("spec")[0].id == "HalfCheetah-v5"
     with pytest.raises(AttributeError, match="missing"):
         envs.get_attr("missing")
-    with pytest.raises(NeedsSingleEnvs, match="sync"):
-        envs.call("reset")
 
 
 def test_render(ball_file):

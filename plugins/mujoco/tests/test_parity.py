@@ -139,3 +139,30 @@ def test_a_subclass_written_for_gymnasium(robot):
         return Cautious(ctrl_cost_weight=0.2)
 
     assert_same_run(build(gym), build(gymnasium), steps=40)
+
+
+def types_of(value):
+    if isinstance(value, dict | tuple):
+        parts = value.items() if isinstance(value, dict) else enumerate(value)
+        return [(key, types_of(part)) for key, part in parts]
+    return type(value), getattr(value, "dtype", None)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("has_int_weights", [False, True])
+def test_results_have_gymnasiums_types_and_order(env_id, dtype, has_int_weights):
+    names = named_arguments(reference_class(env_id)) if has_int_weights else ()
+    envs = make_both(env_id, **{name: 1 for name in names if name.endswith(("weight", "reward"))})
+    action = envs[0].action_space.high.astype(dtype)
+    seen = [[env.reset(seed=0), env.step(action)] for env in envs]
+    for env, results in zip(envs, seen, strict=True):
+        robot = env.unwrapped
+        robot.set_state(robot.init_qpos + 1.1, robot.init_qvel)  # which topples those that can be
+        results.append(env.step(action))
+    rules = [name for name in dir(envs[1].unwrapped) if name.startswith(("is_h", "heal", "term"))]
+    for env, results in zip(envs, seen, strict=True):
+        results += [getattr(env.unwrapped, name) for name in (*rules, "dt")]
+    if env_id == "HumanoidStandup-v4":  # its cap is an int, which truncates a batch's other costs
+        assert seen[1][2][4]["reward_impact"] == -10
+        seen[1][2][4]["reward_impact"] = np.float64(-10)
+    assert types_of(tuple(seen[0])) == types_of(tuple(seen[1]))

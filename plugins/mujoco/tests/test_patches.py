@@ -81,7 +81,7 @@ def test_a_patched_reset_changes_only_its_own_model(monkeypatch):
 
 
 def test_a_patched_render_draws_each_env(monkeypatch):
-    envs = gym.make_vec("Hopper-v5", 2, render_mode="rgb_array")
+    envs = gym.make_vec("Hopper-v5", 2, render_mode="rgb_array", disable_env_checker=True)
     envs.reset(seed=3)
     monkeypatch.setattr(MujocoEnv, "render", lambda self: self.np_random_seed)
     assert envs.render() == (3, 4)

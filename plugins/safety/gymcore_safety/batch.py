@@ -1,105 +1,80 @@
 """The threaded batch of a velocity task."""
 
-import dataclasses
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 import gymcore
-from gymcore.envs.registration import load_env_creator
-from gymcore.error import NeedsSingleEnvs
-from gymcore.utils.arguments import require_number
 from gymcore.vector.arguments import read_values
 from gymcore_mujoco import MujocoVectorEnv
 from gymcore_safety.costs import KEY, Array
-from gymcore_safety.speed import is_speeding
-
-_LIMIT = "speed_limit"
-_BATCH_ARGUMENTS = ("num_envs", "vectorization_mode", "vector_kwargs")
+from gymcore_safety.speed import LIMIT, checked_limit, is_speeding
 
 
 class VelocityVectorEnv(MujocoVectorEnv):
     """The threaded batch of the robots of `task`, with a speed limit for each."""
 
-    snapshot_keys = ["_speed_limits"]
-    _task_spec: gymcore.EnvSpec | None = None
+    snapshot_keys = []
 
     def __init__(
         self, task: Any, num_envs: int, speed_limit: float | None = None, **kwargs: Any
     ) -> None:
         self._task = task
-        self._refuse_patch()
-        limit = require_number(
-            _LIMIT, task._default_limit if speed_limit is None else speed_limit, 0
-        )
+        limit = checked_limit(task._default_limit if speed_limit is None else speed_limit)
         super().__init__(task._robot, num_envs, **kwargs)
-        self._speed_limits = np.full(self.num_envs, limit)
+        self._set_limits([limit] * self.num_envs)
 
-    def _refuse_patch(self) -> None:
-        if self._task._is_patched():
-            raise NeedsSingleEnvs(
-                f"{self._task.__name__} has been patched, which threads would skip"
-            )
+    def _classes(self) -> tuple[type, ...]:
+        return self._task, *super()._classes()
+
+    def _as_task(self, robot: Any) -> gymcore.Env:
+        task: gymcore.Env = self._task._around(robot)
+        return task
+
+    def _find_patch(self) -> str | None:
+        return self._task.__name__ if self._task._is_patched() else super()._find_patch()
+
+    def _step_stacked(self, batch: Any, indices: Array, actions: Array) -> Any:
+        limits = np.array([checked_limit(robot.speed_limit) for robot in batch.robots])[indices]
+        *results, infos = super()._step_stacked(batch, indices, actions)
+        costs = is_speeding(infos, limits, self._task._is_planar).astype(float)  # type: ignore[arg-type]
+        return *results, infos | {KEY: costs}  # type: ignore[operator]
 
     @property
-    def spec(self) -> gymcore.EnvSpec | None:
-        """The spec that builds this batch again."""
-        return self._task_spec
+    def speed_limit(self) -> tuple[float, ...]:
+        """Each env's limit. Assign one for all, or a list with one for each."""
+        return self.get_attr(LIMIT)
 
-    @spec.setter
-    def spec(self, spec: gymcore.EnvSpec | None) -> None:
-        # A spec copied from a standard one, with another entry point, still leads here.
-        if spec and spec.entry_point and load_env_creator(spec.entry_point) is not self._task:
-            raise NeedsSingleEnvs(
-                f"{spec.id}'s vector_entry_point builds the standard {self._task.__name__}, but "
-                "its entry_point does not. Set vector_entry_point=None in the spec"
-            )
-        # The base class names its robots by the spec, and takes no entry point but theirs.
-        robots = spec and dataclasses.replace(spec, entry_point=None)
-        vars(MujocoVectorEnv)["spec"].fset(self, robots)
-        self._task_spec = spec
-
-    def step_envs(self, indices: Array, actions: Array) -> Any:
-        """Step these robots, and add their costs to their infos."""
-        self._refuse_patch()
-        *results, infos = super().step_envs(indices, actions)
-        limits, is_planar = self._speed_limits[indices], self._task._is_planar
-        if isinstance(infos, dict):
-            return *results, infos | {KEY: is_speeding(infos, limits, is_planar).astype(float)}
-        pairs = zip(infos, limits, strict=True)
-        return *results, [i | {KEY: float(is_speeding(i, limit, is_planar))} for i, limit in pairs]
-
-    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Call a method of each env and return the results, or return an attribute of each."""
-        if name == _LIMIT or (name, args) == ("get_wrapper_attr", (_LIMIT,)):
-            return tuple(self._speed_limits.tolist())
-        if name in ("has_wrapper_attr", "set_wrapper_attr") and args[:1] == (_LIMIT,):
-            if name == "set_wrapper_attr":
-                self.set_attr(_LIMIT, args[1] if args[1:] else kwargs["value"])
-            return (True,) * self.num_envs
-        if name == "spec" and (spec := self.spec) is not None:
-            own = {key: value for key, value in spec.kwargs.items() if key not in _BATCH_ARGUMENTS}
-            return (dataclasses.replace(spec, kwargs=own),) * self.num_envs
-        return super().call(name, *args, **kwargs)
+    @speed_limit.setter
+    def speed_limit(self, limits: Any) -> None:
+        self.set_attr(LIMIT, limits)
 
     def set_attr(self, name: str, values: Any) -> None:
         """Set an attribute of each env. A list or a tuple gives each env its own value."""
-        if name != _LIMIT:
-            return super().set_attr(name, values)
-        each = read_values(self.num_envs, name, values) or [values] * self.num_envs
-        self._speed_limits = np.array([require_number(name, limit, 0) for limit in each])
-        return None
+        if name == LIMIT and self._is_shared:
+            each = read_values(self.num_envs, name, values) or [values] * self.num_envs
+            self._set_limits(list(map(checked_limit, each)))
+        else:
+            super().set_attr(name, values)
 
-    def copy_to_envs(self, envs: Sequence[gymcore.Env]) -> None:
-        """Put each env, as `make` builds it, into the state that it has in the batch."""
-        super().copy_to_envs(envs)
-        for env, limit in zip(envs, self._speed_limits.tolist(), strict=True):
-            env.set_wrapper_attr(_LIMIT, limit)
+    def _set_limits(self, limits: Any) -> None:
+        for robot, limit in zip(self._robots, limits, strict=True):
+            robot.speed_limit = float(limit)
 
-    def copy_from_envs(
-        self, envs: Sequence[gymcore.Env], observations: Sequence[Array], ended: Sequence[bool]
-    ) -> None:
-        """Go on from these envs, of which the `ended` await a reset."""
-        super().copy_from_envs(envs, observations, ended)
-        self.set_attr(_LIMIT, [env.get_wrapper_attr(_LIMIT) for env in envs])
+    def set_snapshot_state(self, state: dict[str, Any]) -> None:
+        """Restore the state of a batch like this one."""
+        limits = state.pop("_speed_limits", None)  # where release 0.2 kept them
+        super().set_snapshot_state(state)
+        if limits is not None:
+            self._set_limits(limits)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        limits = state.pop("_speed_limits", None)
+        if "_task_spec" in state:  # release 0.2 gave the base class a spec of the robots alone
+            state["_spec"] = state.pop("_task_spec")
+            for robot in state["_block"].envs:
+                if robot.spec and state["_spec"]:
+                    robot.spec.entry_point = state["_spec"].entry_point
+        super().__setstate__(state)
+        if limits is not None:
+            self._set_limits(limits)

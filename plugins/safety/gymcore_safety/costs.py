@@ -1,6 +1,8 @@
 """Reading costs from infos. A step that lacks one is an error, since zero would pass for safe."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from itertools import compress
 from numbers import Real
 from typing import Any, NoReturn
 
@@ -8,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import gymcore
-from gymcore.error import InvalidType, InvalidValue
+from gymcore.error import InvalidType, InvalidValue, NeedsSingleEnvs
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.arguments import mismatch
 from gymcore.vector import AutoresetMode, VectorEnv, VectorWrapper
@@ -34,6 +36,40 @@ def as_cost(value: Any, env: object) -> float:
     if not isinstance(value[()] if isinstance(value, np.ndarray) else value, Real | np.bool_):
         raise InvalidType(mismatch(f"the cost of {env}", "a number", value))
     return float(value)
+
+
+def with_total_cost(
+    info: dict[str, Any], earlier: dict[str, Any], later: dict[str, Any]
+) -> dict[str, Any]:
+    """Return `info` with the sum of the costs of two steps, if the first has one."""
+    return {**info, KEY: earlier[KEY] + later.get(KEY, 0.0)} if KEY in earlier else info
+
+
+def _have_costs_summed(env: gymcore.Env) -> None:
+    """Ask the wrappers inside that take several steps at a time for the cost of them all."""
+    if env.has_wrapper_attr("sum_info"):
+        env.get_wrapper_attr("sum_info")(KEY)
+
+
+def have_batch_costs_summed(envs: VectorEnv) -> None:
+    """Do the same for each env of a batch."""
+    repeats: Sequence[bool] = ()
+    with suppress(NeedsSingleEnvs, NotImplementedError, AttributeError):  # it has no single envs
+        repeats = envs.call("has_wrapper_attr", "sum_info")
+    if not any(repeats):
+        return
+    if all(repeats):
+        envs.call("sum_info", KEY)
+    elif hasattr(envs.unwrapped, "envs"):
+        for env in envs.unwrapped.envs:
+            _have_costs_summed(env)
+    else:  # `call` reaches all of the envs or none
+        totals = envs.call("accumulate_info", {KEY: 1.0}, {KEY: 1.0})
+        if any(total[KEY] != 2 for total in compress(totals, repeats)):
+            raise InvalidValue(
+                f"only some envs of {envs} take several steps at a time, and they would lose "
+                "costs: give each env such a wrapper, even if it takes only one step"
+            )
 
 
 def _refuse_missing(env: object) -> NoReturn:
@@ -77,6 +113,11 @@ class CostReader(gymcore.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         RecordConstructorArgs.__init__(self)
         gymcore.Wrapper.__init__(self, env)
         self._has_ended = False
+        _have_costs_summed(self.env)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        _have_costs_summed(self.env)  # the pickle may be of a release that did not ask
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -102,6 +143,11 @@ class VectorCostReader(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructor
         VectorWrapper.__init__(self, env)
         #: The envs whose next result is that of a reset, which has no cost.
         self._resetting = np.zeros(self.num_envs, bool)
+        have_batch_costs_summed(self.env)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        have_batch_costs_summed(self.env)  # the pickle may be of a release that did not ask
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -141,8 +187,9 @@ class VectorCostReader(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructor
         is_same_step = self.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
         self._resetting[envs] = False if is_same_step else terminated | truncated
         costs = np.where(stepped, batch_costs(infos, stepped, envs), 0)
-        return self._with_costs(result, costs, envs)
+        moved = stepped & ~infos["worker_failed"] if "worker_failed" in infos else stepped
+        return self._with_costs(result, costs, envs, moved)
 
-    def _with_costs(self, result: Any, costs: Array, envs: Array) -> Any:
-        """Return the result of a step of `envs`, given their costs."""
+    def _with_costs(self, result: Any, costs: Array, envs: Array, moved: Array) -> Any:
+        """Return the result of a step of `envs`, given their costs and which of them have moved."""
         raise NotImplementedError

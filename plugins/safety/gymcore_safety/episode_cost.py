@@ -7,7 +7,13 @@ import numpy as np
 import gymcore
 from gymcore.vector import VectorEnv
 from gymcore.wrappers.batched import BatchedResults, BatchedWrapper
-from gymcore_safety.costs import Array, CostReader, VectorCostReader, batch_costs
+from gymcore_safety.costs import (
+    Array,
+    CostReader,
+    VectorCostReader,
+    batch_costs,
+    have_batch_costs_summed,
+)
 
 _KEY = "episode_cost"
 
@@ -46,6 +52,7 @@ class BatchedRecordEpisodeCost(BatchedWrapper, replaces=RecordEpisodeCost):
     def __init__(self, wrapper: Any, batch: VectorEnv) -> None:
         super().__init__(wrapper, batch)
         self.running_cost = np.zeros(batch.num_envs)
+        have_batch_costs_summed(batch)
 
     def apply(self, results: BatchedResults) -> None:
         """Add the step's costs, and report the episodes that have ended."""
@@ -60,7 +67,8 @@ class BatchedRecordEpisodeCost(BatchedWrapper, replaces=RecordEpisodeCost):
 class VectorRecordEpisodeCost(VectorCostReader):
     """Puts the total costs of the episodes that end in a step into `infos["episode_cost"]`.
 
-    `infos["_episode_cost"]` marks their envs, in every autoreset mode.
+    `infos["_episode_cost"]` marks their envs, in every autoreset mode. An episode that is lost with
+    its worker has its cost so far, and is left out if it had taken no step.
 
     Args:
         env: The vector env to wrap, whose steps have `infos["cost"]`.
@@ -70,14 +78,26 @@ class VectorRecordEpisodeCost(VectorCostReader):
         super().__init__(env)
         #: The cost of each env's running episode so far.
         self.running_cost = np.zeros(self.num_envs)
+        #: The envs that have taken a step in it. A worker may be lost before they do.
+        self._has_moved = np.zeros(self.num_envs, bool)
+
+    def set_snapshot_state(self, state: dict[str, Any]) -> None:
+        """Restore the costs so far."""
+        super().set_snapshot_state({"_has_moved": ~state["_resetting"]} | state)  # 0.2 lacks it
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__({"_has_moved": ~state["_resetting"]} | state)
 
     def _note_reset(self, envs: Any, is_pending: bool) -> None:
         super()._note_reset(envs, is_pending)
-        self.running_cost[envs] = 0
+        self.running_cost[envs], self._has_moved[envs] = 0, False
 
-    def _with_costs(self, result: Any, costs: Array, envs: Array) -> Any:
+    def _with_costs(self, result: Any, costs: Array, envs: Array, moved: Array) -> Any:
         totals, ended = self.running_cost[envs] + costs, result[2] | result[3]
         self.running_cost[envs] = np.where(ended, 0, totals)
-        if not ended.any():
+        played = self._has_moved[envs] | moved
+        self._has_moved[envs] = played & ~ended
+        if not (reported := ended & played).any():
             return result
-        return *result[:4], result[4] | {_KEY: np.where(ended, totals, 0), f"_{_KEY}": ended}
+        columns = {_KEY: np.where(reported, totals, 0), f"_{_KEY}": reported}
+        return *result[:4], result[4] | columns

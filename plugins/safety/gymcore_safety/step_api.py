@@ -17,6 +17,7 @@ from gymcore_safety.costs import (
     as_cost,
     require_dict,
     require_length,
+    with_total_cost,
 )
 
 
@@ -44,7 +45,7 @@ class VectorSixValueStep(VectorCostReader):
         env: The vector env to wrap, whose steps have `infos["cost"]`.
     """
 
-    def _with_costs(self, result: Any, costs: Array, envs: Array) -> Any:
+    def _with_costs(self, result: Any, costs: Array, envs: Array, moved: Array) -> Any:
         return *result[:2], costs, *result[2:]
 
 
@@ -66,6 +67,10 @@ class FiveValueStep(gymcore.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         result = require_length(self.env.step(action), 6, self.env)
         observation, reward, cost, terminated, truncated, info = result
         return observation, reward, terminated, truncated, {**info, KEY: as_cost(cost, self.env)}
+
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+        """Add up the costs of two steps."""
+        return with_total_cost(super().accumulate_info(earlier, later), earlier, later)
 
 
 class VectorFiveValueStep(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArgs):

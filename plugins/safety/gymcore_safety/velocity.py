@@ -1,15 +1,15 @@
 """Safety-Gymnasium's velocity tasks: the v4 robots, with a cost for each step that is too fast."""
 
-from typing import Any, ClassVar
+from operator import attrgetter
+from typing import Any, ClassVar, Self
 
 import gymcore
 from gymcore.core import StepResult
 from gymcore.error import NeedsSingleEnvs
-from gymcore.utils.arguments import require_number
 from gymcore_mujoco import ant_v4, half_cheetah_v4, hopper_v4, humanoid_v4, swimmer_v4, walker2d_v4
 from gymcore_safety.batch import VelocityVectorEnv
-from gymcore_safety.costs import KEY
-from gymcore_safety.speed import is_speeding
+from gymcore_safety.costs import KEY, with_total_cost
+from gymcore_safety.speed import LIMIT, checked_limit, is_speeding
 
 
 class VelocityTask(gymcore.Wrapper[Any, Any, Any, Any]):
@@ -25,31 +25,56 @@ class VelocityTask(gymcore.Wrapper[Any, Any, Any, Any]):
     _default_limit: ClassVar[float]
     #: Whether speed is measured over the ground, and not forwards along the x axis.
     _is_planar: ClassVar[bool] = False
-    snapshot_keys = ["_speed_limit"]
+    snapshot_keys = []
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls.metadata = cls._robot.metadata  # `make` reads the render modes from the class
 
     def __init__(self, speed_limit: float | None = None, **kwargs: Any) -> None:
-        self.speed_limit = self._default_limit if speed_limit is None else speed_limit
+        limit = checked_limit(self._default_limit if speed_limit is None else speed_limit)
         super().__init__(self._robot(**kwargs))
         self.metadata = self.env.metadata
+        self.speed_limit = limit
+
+    @classmethod
+    def _around(cls, robot: gymcore.Env) -> Self:
+        """Return the task of a robot that has its limit already."""
+        task = cls.__new__(cls)
+        gymcore.Wrapper.__init__(task, robot)
+        task.metadata = robot.metadata
+        return task
 
     @property
     def speed_limit(self) -> float:
-        """The highest speed that costs nothing, in metres a second."""
-        return self._speed_limit
+        """The highest speed that costs nothing, in metres a second. It is kept in `unwrapped`."""
+        return checked_limit(getattr(self.unwrapped, LIMIT))
 
     @speed_limit.setter
     def speed_limit(self, limit: float) -> None:
-        self._speed_limit = require_number("speed_limit", limit, 0)
+        setattr(self.unwrapped, LIMIT, checked_limit(limit))
 
     def step(self, action: Any) -> StepResult[Any]:
         """Step the robot, and add the cost to its info."""
+        limit = self.speed_limit
         observation, reward, terminated, truncated, info = self.env.step(action)
-        cost = float(is_speeding(info, self._speed_limit, self._is_planar))
+        cost = float(is_speeding(info, limit, self._is_planar))
         return observation, reward, terminated, truncated, {**info, KEY: cost}
+
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+        """Add up the costs of two steps."""
+        return with_total_cost(super().accumulate_info(earlier, later), earlier, later)
+
+    def set_snapshot_state(self, state: dict[str, Any]) -> None:
+        """Restore the state, after the robot's."""
+        if "_speed_limit" in state:  # where release 0.2 kept it
+            setattr(self.unwrapped, LIMIT, state.pop("_speed_limit"))
+        super().set_snapshot_state(state)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_speed_limit" in state:
+            setattr(self.unwrapped, LIMIT, vars(self).pop("_speed_limit"))
 
     @classmethod
     def batch(cls, num_envs: int, **kwargs: Any) -> VelocityVectorEnv:
@@ -60,10 +85,11 @@ class VelocityTask(gymcore.Wrapper[Any, Any, Any, Any]):
 
     @classmethod
     def _is_patched(cls) -> bool:
-        return any(getattr(cls, name) is not method for name, method in _METHODS.items())
+        return _SKIPPED_BY_THREADS(cls) != _ORIGINALS
 
 
-_METHODS = {name: getattr(VelocityTask, name) for name in ("__init__", "reset", "step")}
+_SKIPPED_BY_THREADS = attrgetter("__init__", "reset", "step", "render", "close", LIMIT)
+_ORIGINALS = _SKIPPED_BY_THREADS(VelocityTask)
 
 
 class AntVelocity(VelocityTask):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import gymcore as gym
 from gymcore.error import InvalidType, InvalidValue
 from gymcore.vector import AsyncVectorEnv, SyncVectorEnv
+from gymcore.wrappers import MaxAndSkipObservation, RepeatAction, TimeLimit
 from gymcore_safety import (
     FiveValueStep,
     RecordEpisodeCost,
@@ -180,3 +181,73 @@ def test_a_wrong_order_of_wrappers_says_so():
         started(SyncVectorEnv([lambda: SixValueStep(Toll())])).step([0])
     with pytest.raises(InvalidType, match="DictInfoToList"):
         started(gym.wrap(gym.wrap(SyncVectorEnv([Toll]), "DictInfoToList"), SIX)).step([0])
+
+
+class Screen(Toll):
+    observation_space = gym.spaces.Box(0, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        return np.zeros(1, np.float32), {}
+
+    def step(self, action):
+        return np.zeros(1, np.float32), *super().step(action)[1:]
+
+
+def repeated(wrapper=RepeatAction):
+    return TimeLimit(wrapper(Screen(), 4), 2)
+
+
+@pytest.mark.parametrize("wrapper", [RepeatAction, MaxAndSkipObservation])
+def test_an_own_envs_costs_survive_wrappers_that_take_several_steps(wrapper):
+    assert started(SixValueStep(repeated(wrapper))).step(2)[2] == 8
+    env = started(RecordEpisodeCost(RepeatAction(wrapper(Screen(), 4), 2)))
+    env.step(1)
+    assert env.step(3)[4]["episode_cost"] == 8 + 3
+
+
+@pytest.mark.parametrize("backend", [SyncVectorEnv, AsyncVectorEnv])
+def test_and_so_do_those_of_a_batch(backend):
+    with started(VectorSixValueStep(backend([repeated] * 2))) as envs:
+        assert envs.step([1, 2])[2].tolist() == [4, 8]
+    with started(VectorRecordEpisodeCost(backend([repeated] * 2))) as envs:
+        envs.step([1, 2])
+        assert envs.step([1, 3])[4]["episode_cost"].tolist() == [8, 11]
+
+
+def test_a_batch_in_which_only_some_envs_repeat():
+    envs = started(VectorSixValueStep(SyncVectorEnv([repeated, Screen])))
+    assert envs.step([2, 2])[2].tolist() == [8, 2]
+    with AsyncVectorEnv([repeated, Screen]) as envs, pytest.raises(InvalidValue, match="only some"):
+        VectorSixValueStep(envs)
+
+
+def test_the_tasks_and_five_value_step_add_up_their_own_costs():
+    assert started(RepeatAction(FiveValueStep(SixValueStep(Toll())), 3)).step(2)[4] == {"cost": 6}
+    single, skipping = (started(gym.make(HOPPER, speed_limit=0)) for _ in range(2))
+    action = np.float32([0, 0, 1])
+    total = sum(single.step(action)[4]["cost"] for _ in range(9))
+    assert RepeatAction(skipping, 9).step(action)[4]["cost"] == total > 1
+
+
+@REPLACED
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize(("before", "reported"), [([], []), ([2, 1], [12]), ([1, 3], [7])])
+def test_only_episodes_that_were_played_are_reported_after_a_restart(mode, before, reported):
+    build = lambda: RepeatAction(Screen(), 4)  # noqa: E731
+    inner = of_envs([build] * 2, hosts := Here(), on_failure="restart", autoreset_mode=mode)
+    envs, totals = started(VectorRecordEpisodeCost(inner)), []
+
+    def play(*actions):
+        for action in actions:
+            infos = envs.step(np.array([0, action]))[4]
+            totals.extend(
+                infos["episode_cost"][infos["_episode_cost"]] if "episode_cost" in infos else ()
+            )
+
+    play(*before)
+    of_envs.waiting.append(build)
+    del hosts.shards[1]
+    play(2, *[2] * (mode == "NextStep"))
+    assert totals == reported
+    play(2, 3)
+    assert totals == [*reported, 11]

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import gymcore as gym
-from gymcore.error import InvalidType, InvalidValue, NeedsSingleEnvs
+from gymcore.envs.registration import hints
+from gymcore.error import InvalidType, InvalidValue, NameNotFound
 from gymcore.testing import BackendContract, Conformance
 from gymcore.vector import SyncVectorEnv
 from gymcore_mujoco import MujocoVectorEnv
@@ -131,8 +132,59 @@ def test_a_subclass_or_a_patch_is_never_skipped(monkeypatch):
     envs.reset(seed=0)
     monkeypatch.setattr(HopperVelocity, "step", lambda self, action: self.env.step(action))
     assert isinstance(gym.make_vec(HOPPER, 2), SyncVectorEnv)
-    with pytest.raises(NeedsSingleEnvs, match="HopperVelocity has been patched"):
-        envs.step(envs.action_space.sample())
+    assert "cost" not in envs.step(envs.action_space.sample())[4]
+
+
+SETTERS = {
+    "robot": lambda env: setattr(env.unwrapped, "speed_limit", 0),
+    "wrappers": lambda env: env.set_wrapper_attr("speed_limit", 0),
+}
+
+
+@pytest.mark.parametrize("setter", SETTERS)
+def test_a_limit_that_is_set_later_takes_effect(setter):
+    env, wanted = gym.make(HOPPER), gym.make(HOPPER, speed_limit=0)
+    SETTERS[setter](env)
+    assert env.get_wrapper_attr("speed_limit") == env.unwrapped.speed_limit == 0
+    assert_same_run(env, wanted, 20)
+    envs, sync = gym.make_vec(HOPPER, 2), gym.make_vec(HOPPER, 2, "sync")
+    assert_same_run(envs, sync, 2)
+    SETTERS[setter](envs.envs[1])
+    sync.set_attr("speed_limit", [0.7402, 0])
+    assert str(envs.envs) == str(sync.envs)
+    assert_same_from_here(envs, sync, 20)
+
+
+@pytest.mark.parametrize("was_read", [False, True])
+def test_a_limit_can_be_assigned_to_the_batch(was_read):
+    envs = gym.make_vec(HOPPER, 2)
+    assert not was_read or envs.envs
+    envs.unwrapped.speed_limit = 0
+    assert envs.unwrapped.speed_limit == (0, 0)
+    assert_same_run(envs, gym.make_vec(HOPPER, 2, "sync", speed_limit=0), 20)
+
+
+def test_a_bad_limit_on_the_robot_is_refused_before_it_moves():
+    env = gym.make(HOPPER)
+    env.reset(seed=0)
+    env.unwrapped.speed_limit = float("nan")
+    with pytest.raises(InvalidValue, match="speed_limit: expected"):
+        env.step(np.zeros(3))
+    assert env.unwrapped.data.time == 0
+
+
+def test_safety_gymnasiums_ids_lead_to_ours(monkeypatch):
+    ids = {f"Safety{name}Velocity-v1": f"Safety/{name}Velocity-v1" for name in LIMITS}
+    for theirs, ours in ids.items():
+        with pytest.raises(NameNotFound, match=rf"Did you mean '{ours}'\?$"):
+            gym.make(theirs)
+    with pytest.raises(NameNotFound, match="`gymcore list`"):
+        gym.make("SafetyPointGoal1-v0")
+    monkeypatch.setattr(hints, "_namespaces", set)
+    monkeypatch.setattr(hints.index, "is_installed", lambda name: name != "gymcore-safety")
+    for theirs, ours in ids.items():
+        with pytest.raises(NameNotFound, match=f"'{ours}'.* ./plugins/mujoco ./plugins/safety"):
+            gym.make(theirs)
 
 
 def test_make_adds_its_render_modes():

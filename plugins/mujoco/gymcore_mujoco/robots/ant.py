@@ -41,7 +41,6 @@ class Ant(UprightRunner):
     _v4_defaults = {"main_body": "torso", "use_contact_forces": False}
     _v4_terms = {
         "reward_forward": "reward_forward",
-        "forward_reward": "reward_forward",
         "reward_ctrl": "reward_ctrl",
         "reward_survive": "reward_survive",
     }
@@ -57,8 +56,8 @@ class Ant(UprightRunner):
     @property
     def is_healthy(self) -> Any:
         """Whether the state is finite, and the torso's height is in range, bounds included."""
-        (lowest, highest), height = self._healthy_z_range, self.data.qpos.T[2]
-        is_finite = all_true(np.isfinite(self.state_vector()))
+        (lowest, highest), state = self._healthy_z_range, self.state_vector()
+        is_finite, height = all_true(np.isfinite(state)), state.T[2]
         return is_finite & (lowest <= height) & (height <= highest)
 
     @property
@@ -75,7 +74,9 @@ class Ant(UprightRunner):
         self._require_body(self._main_body)
 
     def _tracked_position(self) -> Any:
-        return self.get_body_com(self._main_body)[..., :2].copy()
+        if self._version == 4:
+            return self.get_body_com(self._main_body)[..., :2].copy()
+        return self.data.xpos[..., self.model.body(self._main_body).id, :2].copy()
 
     def _observation_parts(self) -> dict[str, Any]:
         parts = super()._observation_parts()
@@ -91,8 +92,8 @@ class Ant(UprightRunner):
         contact = {"reward_contact": self.contact_cost} if self._use_contact_forces else {}
         return super()._costs(action) | contact
 
-    def _outcome(self, before: Any, action: Any) -> Outcome:
-        reward, terminated, info = super()._outcome(before, action)
+    def _outcome(self, before: Any, action: Any, observation: Any) -> Outcome:
+        reward, terminated, info = super()._outcome(before, action, observation)
         if self._version == 4 and self._use_contact_forces:
             info["reward_ctrl"] = -self.contact_cost  # a slip, but v4's logs have it
         return reward, terminated, info

@@ -50,9 +50,10 @@ class Reacher(Arm):
 
     def _draw_start(self) -> tuple[Any, Any]:
         qpos = self.init_qpos + self._uniform(START_ANGLE, self.model.nq)
-        while length(goal := self._uniform(TARGET_RADIUS, 2)) >= TARGET_RADIUS:
-            pass
-        qpos[-2:] = self.goal = goal
+        self.goal = self._uniform(TARGET_RADIUS, 2)
+        while length(self.goal) >= TARGET_RADIUS:
+            self.goal = self._uniform(TARGET_RADIUS, 2)
+        qpos[-2:] = self.goal
         return qpos, self._draw_velocities(still=2)
 
     def _target_offset(self) -> Any:
@@ -71,7 +72,7 @@ class Reacher(Arm):
     def _tracked_position(self) -> Any:
         return self._target_offset() if self._version == 4 else None
 
-    def _outcome(self, before: Any, action: Any) -> Outcome:
+    def _outcome(self, before: Any, action: Any, observation: Any) -> Outcome:
         if self._version > 4:
             reward, terms = self._get_rew(action)
         else:  # v4 goes by where the fingertip was before the step
@@ -105,18 +106,20 @@ class Pusher(Arm):
             self._require_body(body)
 
     def _draw_start(self) -> tuple[Any, Any]:
-        while length(start := self.np_random.uniform(*CYLINDER_PATCH)) <= CYLINDER_CLEARANCE:
-            pass
-        self.cylinder_pos, self.goal_pos = start, np.zeros(2)
-        qpos = np.concatenate((self.init_qpos[:-4], self.cylinder_pos, self.goal_pos))
-        return qpos, self._draw_velocities(still=4)
+        self.goal_pos = np.zeros(2, int)
+        self.cylinder_pos = self.np_random.uniform(*CYLINDER_PATCH)
+        while length(self.cylinder_pos - self.goal_pos) <= CYLINDER_CLEARANCE:
+            self.cylinder_pos = self.np_random.uniform(*CYLINDER_PATCH)
+        # In place, as subclasses that start from `init_qpos` expect to find the cylinder there.
+        self.init_qpos[-4:] = np.concatenate((self.cylinder_pos, self.goal_pos))
+        return self.init_qpos, self._draw_velocities(still=4)
 
     def _observation_parts(self) -> dict[str, Any]:
         parts = super()._observation_parts()
         joints = {name: part[..., :PUSHER_JOINTS] for name, part in parts.items()}
         return joints | {body: self.get_body_com(body) for body in self._BODIES}
 
-    def _outcome(self, before: None, action: Any) -> Outcome:
+    def _outcome(self, before: None, action: Any, observation: Any) -> Outcome:
         reward, terms = self._get_rew(action)
         return reward, False, terms
 

@@ -43,3 +43,13 @@ def inside(values: Any, bounds: tuple[float, float]) -> Any:
 def as_floats(action: Any) -> Any:
     """Return integer actions as floats, whose squares cannot wrap around. Floats stay uncast."""
     return action if action.dtype.kind == "f" else action.astype(float)
+
+
+def converted(value: Any, kind: type) -> Any:
+    """Return one env's value as a Python `bool`, `int` or `float`, or a batch's as their array."""
+    return value.astype(kind) if type(value) is np.ndarray and value.ndim else kind(value)
+
+
+def negated(test: Any) -> Any:
+    """Return `not test`, for one env or for each."""
+    return np.logical_not(test) if type(test) is np.ndarray and test.ndim else not test

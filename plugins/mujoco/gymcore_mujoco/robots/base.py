@@ -7,6 +7,7 @@ stacked on a first axis. So rules index from the end (`qpos[..., 2:]`), take sin
 
 import copy
 import inspect
+import sys
 from typing import Any, ClassVar
 
 import numpy as np
@@ -45,6 +46,8 @@ class Robot(MujocoEnv):
     _reads_contact_forces: ClassVar[bool] = False
 
     _signature: ClassVar[inspect.Signature]
+    #: The globals of the version's module.
+    _constants: ClassVar[dict[str, Any]]
     _parameters: ClassVar[tuple[str, ...]]
     _ctrl_cost_weight: float
     _reset_noise_scale: float
@@ -61,8 +64,11 @@ class Robot(MujocoEnv):
         names = cls._v4_arguments if version == 4 else cls._defaults
         cls._version = version
         cls._defaults = cls._defaults | (cls._v4_defaults if version == 4 else {})
-        cls._signature = signature_of(cls._defaults, names)
+        cls._constants = vars(sys.modules[cls.__module__])
+        cls._signature = signature_of(cls._current_defaults(), names)
         cls._parameters = tuple(name for name in cls._defaults if name not in ENGINE_ARGUMENTS)
+        for name in {*cls._parameters} - {*names}:  # for a subclass with an `__init__` of its own
+            setattr(cls, f"_{name}", cls._defaults[name])
 
         def __init__(self: Robot, *args: Any, **kwargs: Any) -> None:
             super(cls, self).__init__(*args, **kwargs)
@@ -72,8 +78,14 @@ class Robot(MujocoEnv):
         __init__.__signature__ = inspect.Signature([own, *cls._signature.parameters.values()])  # type: ignore[attr-defined]
         cls.__init__ = __init__  # type: ignore[method-assign]
 
+    @classmethod
+    def _current_defaults(cls) -> dict[str, Any]:
+        if cls._defaults["default_camera_config"] is None:
+            return cls._defaults
+        return cls._defaults | {"default_camera_config": cls._constants["DEFAULT_CAMERA_CONFIG"]}
+
     def __init__(self, *args: Any, **kwargs: Any) -> None:
-        given = self._defaults | self._signature.bind(*args, **kwargs).arguments
+        given = self._current_defaults() | self._signature.bind(*args, **kwargs).arguments
         rendering = given.get("kwargs", {})
         if unknown := rendering.keys() - _RENDERING:
             raise TypeError(
@@ -99,7 +111,7 @@ class Robot(MujocoEnv):
         before = self._tracked_position()
         self.do_simulation(action, self.frame_skip)
         observation = self._get_obs()
-        reward, terminated, info = self._outcome(before, action)
+        reward, terminated, info = self._outcome(before, action, observation)
         if self.render_mode == "human":
             self.render()
         return observation, reward, bool(terminated), False, info
@@ -140,15 +152,17 @@ class Robot(MujocoEnv):
     def _tracked_position(self) -> Any:
         """Return a copy of the position that `_outcome` needs from before the step, if any."""
 
-    def _outcome(self, before: Any, action: Any) -> Outcome:
+    def _outcome(self, before: Any, action: Any, observation: Any) -> Outcome:
         """Return the results of the step that has just been simulated."""
         raise NotImplementedError
 
-    def _rule_inputs(self) -> list[Any]:
-        """Return all that the rules read outside `data`. Envs that agree on it can be stacked."""
-        own = vars(self)
-        engine = [self.dt, self.frame_skip, self.model.opt.disableflags, self.init_qpos.tobytes()]
-        return engine + [own[f"_{name}"] for name in self._parameters]
+    def _settings(self) -> list[Any]:
+        """Return the attributes that the rules read. Envs must agree on them to be stacked."""
+        return [self.frame_skip, *(getattr(self, f"_{name}") for name in self._parameters)]
+
+    def _arrays_in_rules(self) -> list[Any]:
+        """Return the arrays outside `data` that the rules read, on which they must agree too."""
+        return []
 
     def _require_body(self, body: int | str) -> None:
         try:

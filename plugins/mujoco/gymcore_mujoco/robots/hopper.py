@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from gymcore_mujoco.robots import walker2d
-from gymcore_mujoco.robots.arrays import all_true, inside
+from gymcore_mujoco.robots.arrays import all_true, converted, inside
 
 CAMERA = walker2d.CAMERA | {"distance": 3.0}
 
@@ -33,4 +33,4 @@ class Hopper(walker2d.FlatWalker):
     def is_healthy(self) -> Any:
         """Whether the torso's height and tilt, and every angle and velocity, are in range."""
         is_calm = all_true(inside(self.state_vector()[..., 2:], self._healthy_state_range))
-        return is_calm & super().is_healthy
+        return converted(is_calm & super().is_healthy, bool)

@@ -56,10 +56,11 @@ class HumanBody(MobileRobot):
         listed = ("qpos", "qvel", *_EXTRA_PARTS, "ten_length", "ten_velocity")
         return super()._structure({name: sizes.get(name, 0) for name in listed})
 
-    def _position_info(self) -> Info:
-        return super()._position_info() | {
-            "tendon_length": self.data.ten_length.copy(),
-            "tendon_velocity": self.data.ten_velocity.copy(),
+    def _tendon_info(self) -> Info:
+        data = self.data
+        return {
+            "tendon_length": data.ten_length.copy(),
+            "tendon_velocity": data.ten_velocity.copy(),
         }
 
 
@@ -83,7 +84,6 @@ class Humanoid(HumanBody, UprightRunner):
     _v4_arguments = ("forward_reward_weight", "ctrl_cost_weight", *tuple(_defaults)[7:12])
     _v4_terms = {
         "reward_linvel": "reward_forward",
-        "forward_reward": "reward_forward",
         "reward_quadctrl": "reward_ctrl",
         "reward_alive": "reward_survive",
     }
@@ -100,12 +100,21 @@ class Humanoid(HumanBody, UprightRunner):
         """What the forces from outside cost, from v5 on."""
         return self._impact_cost_of(self._contact_cost_weight, self._contact_cost_range)
 
+    def _get_rew(self, x_velocity: Any, action: Any) -> tuple[Any, Info]:
+        reward, terms = super()._get_rew(x_velocity, action)
+        return reward, {"reward_survive": None} | terms  # which comes first for this robot
+
     def _costs(self, action: Any) -> Info:
         contact = {"reward_contact": self.contact_cost} if self._version > 4 else {}
         return super()._costs(action) | contact
 
-    def _rule_inputs(self) -> list[Any]:
-        return [*super()._rule_inputs(), self.model.body_mass.tobytes()]
+    def _position_info(self) -> Info:
+        info = super()._position_info()
+        distance = info.pop("distance_from_origin")
+        return info | self._tendon_info() | {"distance_from_origin": distance}
+
+    def _arrays_in_rules(self) -> list[Any]:
+        return [self.model.body_mass]
 
 
 class HumanoidStandup(HumanBody):
@@ -134,7 +143,7 @@ class HumanoidStandup(HumanBody):
                 'To weigh the height otherwise, use info["reward_linup"] in a wrapper'
             )
 
-    def _outcome(self, before: None, action: Any) -> Outcome:
+    def _outcome(self, before: None, action: Any, observation: Any) -> Outcome:
         reward, terms = self._get_rew(self.data.qpos.T[2], action)
         return reward, False, self._position_info() | terms if self._version > 4 else terms
 
@@ -147,4 +156,8 @@ class HumanoidStandup(HumanBody):
     def _position_info(self) -> Info:
         info = super()._position_info()
         del info["distance_from_origin"]
-        return info | {"z_distance_from_origin": self.data.qpos.T[2] - self.init_qpos[2]}
+        info["z_distance_from_origin"] = self.data.qpos.T[2] - self.init_qpos[2]
+        return info | self._tendon_info()
+
+    def _arrays_in_rules(self) -> list[Any]:
+        return [self.init_qpos]

@@ -2,9 +2,7 @@
 
 from typing import Any, ClassVar
 
-import numpy as np
-
-from gymcore_mujoco.robots.arrays import length
+from gymcore_mujoco.robots.arrays import converted, length, negated
 from gymcore_mujoco.robots.base import Info, Outcome, Robot
 
 
@@ -50,29 +48,32 @@ class Runner(MobileRobot):
         # On a line it is a scalar, on which arithmetic is much quicker than on an array of one.
         return self.data.qpos.T[0] if self._ground_axes == 1 else self.data.qpos[..., :2].copy()
 
-    def _outcome(self, before: Any, action: Any) -> Outcome:
+    def _outcome(self, before: Any, action: Any, observation: Any) -> Outcome:
         after, is_on_a_line = self._tracked_position(), self._ground_axes == 1
         velocity = (after - before) / self.dt
         speed = velocity if is_on_a_line else velocity.T[0]
         reward, terms = self._get_rew(speed, action)
         if self._version > 4:
-            info = self._position_info()
+            info, last = self._position_info(), terms
+        elif is_on_a_line:
+            info, last = {"x_position": after}, self._as_in_v4(terms)
         else:
-            info = {"x_position": after} if is_on_a_line else ground_position_info(after)
-            terms = {key: terms[later] for key, later in self._v4_terms.items()}
+            info = self._as_in_v4(terms) | ground_position_info(after)
+            last = {"forward_reward": terms["reward_forward"]}
         info["x_velocity"] = speed
         if not is_on_a_line:
             info["y_velocity"] = velocity.T[1]
-        info |= terms
-        return reward, self.terminated, info
+        info |= last
+        return reward, self._has_ended(), info
+
+    def _as_in_v4(self, terms: Info) -> Info:
+        return {key: terms[later] for key, later in self._v4_terms.items()}
 
     def _get_rew(self, x_velocity: Any, action: Any) -> tuple[Any, Info]:
         progress, effort = self._forward_reward_weight * x_velocity, self.control_cost(action)
         return progress - effort, {"reward_forward": progress, "reward_ctrl": -effort}
 
-    @property
-    def terminated(self) -> Any:
-        """Whether the task has ended."""
+    def _has_ended(self) -> Any:
         return False
 
 
@@ -93,21 +94,32 @@ class UprightRunner(Runner):
         """The reward for being healthy. In v4, the step that ends the episode earns it too."""
         if self._version > 4:
             return self.is_healthy * self._healthy_reward
-        return (self.is_healthy | self._terminate_when_unhealthy) * float(self._healthy_reward)
+        is_earned = self.is_healthy | self._terminate_when_unhealthy
+        return converted(is_earned, float) * self._healthy_reward
 
-    @property
-    def terminated(self) -> Any:
-        """Whether the task has ended."""
-        return self._terminate_when_unhealthy and np.logical_not(self.is_healthy)
+    def _has_ended(self) -> Any:
+        return negated(self.is_healthy) if self._terminate_when_unhealthy else False
 
     def _get_rew(self, x_velocity: Any, action: Any) -> tuple[Any, Info]:
         progress, survival = self._forward_reward_weight * x_velocity, self.healthy_reward
-        terms = {"reward_forward": progress, "reward_survive": survival}
-        total = None
+        terms, total = {"reward_forward": progress}, None
         for key, cost in self._costs(action).items():
             terms[key], total = -cost, cost if total is None else total + cost
+        terms["reward_survive"] = survival
         return progress + survival - total, terms
 
     def _costs(self, action: Any) -> Info:
         """Return what is taken off the reward, by its key in the info."""
         return {"reward_ctrl": self.control_cost(action)}
+
+
+class HasTerminated(UprightRunner):
+    """A v4 robot, whose end a subclass can decide by overriding `terminated`."""
+
+    @property
+    def terminated(self) -> Any:
+        """Whether the task has ended."""
+        return super()._has_ended()
+
+    def _has_ended(self) -> Any:
+        return self.terminated

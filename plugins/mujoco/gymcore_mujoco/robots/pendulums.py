@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from gymcore.error import InvalidValue
-from gymcore_mujoco.robots.arrays import all_true, clipped, squared
+from gymcore_mujoco.robots.arrays import all_true, clipped, converted, negated, squared
 from gymcore_mujoco.robots.base import Info, Outcome, Robot
 
 CAMERA = {"trackbodyid": 0, "distance": 2.04}
@@ -27,12 +27,12 @@ class InvertedPendulum(Robot):
         "reset_noise_scale": 0.01,
     }
 
-    def _outcome(self, before: None, action: Any) -> Outcome:
-        state = self.state_vector()
+    def _outcome(self, before: None, action: Any, observation: Any) -> Outcome:
+        state = np.asarray(observation)
         is_up = all_true(np.isfinite(state)) & (abs(state.T[1]) <= MAX_TILT)
         if self._version == 4:
             return 1.0, ~is_up, {}
-        survival = is_up.astype(int) if is_up.ndim else int(is_up)
+        survival = converted(is_up, int)
         return survival, ~is_up, {"reward_survive": survival}
 
 
@@ -67,9 +67,9 @@ class InvertedDoublePendulum(Robot):
             "qfrc_constraint": clipped(forces, OBSERVED_RANGE),
         }
 
-    def _outcome(self, before: None, action: Any) -> Outcome:
+    def _outcome(self, before: None, action: Any, observation: Any) -> Outcome:
         offset, _, height = self.data.site_xpos[..., 0, :].T
-        has_fallen = height <= FALLEN_HEIGHT
+        has_fallen = converted(height <= FALLEN_HEIGHT, bool)
         reward, terms = self._get_rew(offset, height, has_fallen)
         return reward, has_fallen, terms if self._version > 4 else {}
 
@@ -77,7 +77,7 @@ class InvertedDoublePendulum(Robot):
         lower, upper = squared(self.data.qvel.T[1:3])
         distance = 0.01 * squared(x) + squared(y - GOAL_HEIGHT)
         swing = 1e-3 * lower + 5e-3 * upper
-        survival = self._healthy_reward * (np.logical_not(terminated) | (self._version == 4))
+        survival = self._healthy_reward * (negated(terminated) | (self._version == 4))
         return survival - distance - swing, {
             "reward_survive": survival,
             "distance_penalty": -distance,

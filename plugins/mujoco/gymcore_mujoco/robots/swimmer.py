@@ -16,9 +16,5 @@ class Swimmer(Runner):
         "exclude_current_positions_from_observation": True,
     }
     _v4_arguments = tuple(_defaults)[3:]
-    _v4_terms = {
-        "reward_fwd": "reward_forward",
-        "forward_reward": "reward_forward",
-        "reward_ctrl": "reward_ctrl",
-    }
+    _v4_terms = {"reward_fwd": "reward_forward", "reward_ctrl": "reward_ctrl"}
     _ground_axes = 2

@@ -31,6 +31,9 @@ class FlatWalker(UprightRunner):
         rise = self.data.qpos.T[1] - self.init_qpos[1]
         return super()._position_info() | {"z_distance_from_origin": rise}
 
+    def _arrays_in_rules(self) -> list[Any]:
+        return [self.init_qpos]
+
 
 class Walker2d(FlatWalker):
     """Two legs walk along a line, until the torso sinks or tips over."""
