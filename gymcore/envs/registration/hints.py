@@ -63,6 +63,8 @@ def not_found(env_id: str) -> Error:
     )
     if not advice and namespace is not None:
         advice = variants.advice(namespace, name, version)
+    if not advice and namespace is None:
+        advice = _prefix_advice(name, version)
     if not advice and (meant := _suggest(namespace, name, version)):
         advice = f" Did you mean {meant!r}?"
     advice = advice or variants.advice(None, name, version)
@@ -123,6 +125,28 @@ def _suggest(namespace: str | None, name: str, version: int | None) -> str | Non
             same = [spec for spec in versions if spec.version == version] or versions
             return same[-1].id if same else get_env_id(known[match], match, version)
     return None
+
+
+def _prefix_advice(name: str, version: int | None) -> str:
+    """Suggest `Safety/AntVelocity` for `SafetyAntVelocity`, whose namespace has lost its slash."""
+    for namespace in sorted(_namespaces()):
+        if rest := _after_prefix(name, namespace):
+            with suppress(PluginError):
+                if versions := registry._versions(namespace, rest):
+                    same = [spec for spec in versions if spec.version == version] or versions
+                    return f" Did you mean {same[-1].id!r}?"
+    for family in all_families():
+        rest = _after_prefix(name, family.namespace or "")
+        ids = [each for each in family.prefixed_ids if parse_env_id(each)[1] == rest]
+        if ids and not index.is_installed(family.distribution):
+            return f" Did you mean '{family.namespace}/{ids[-1]}'? It {family.advice}"
+    return ""
+
+
+def _after_prefix(name: str, prefix: str) -> str:
+    """Return the rest of `name` if its first word is `prefix`, and otherwise nothing."""
+    rest = name[len(prefix) :] if name.casefold().startswith(prefix.casefold()) else ""
+    return "" if rest[:1].islower() else rest.lstrip("-_.:")
 
 
 def _family_advice(namespace: str | None, name: str, *, exactly: bool) -> str:
