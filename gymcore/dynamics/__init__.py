@@ -2,7 +2,8 @@
 
 from gymcore.dynamics.arithmetic import clip, power, power32, round32, wrap_around
 from gymcore.dynamics.definition import Dynamics
-from gymcore.dynamics.env import DynamicsEnv, StateView
+from gymcore.dynamics.env import DynamicsEnv
+from gymcore.dynamics.views import StateView
 
 __all__ = [
     "Dynamics",

@@ -9,7 +9,7 @@ import numpy as np
 
 from gymcore._internal.checks import describe
 from gymcore.dynamics.records import field_kinds
-from gymcore.dynamics.values import USE_A_CLASS
+from gymcore.dynamics.values import NUMBER_TYPES, USE_A_CLASS
 from gymcore.error import DynamicsError
 
 
@@ -40,6 +40,12 @@ class Dynamics:
     info: Mapping[str, Callable[[Any, Any], Any]] = field(default_factory=dict)
     #: A dataclass of numbers with defaults, which `reset(options=...)` fills in.
     options: type | None = None
+    #: For a port whose original computes in the precision of its action, which is a vector. It
+    #: maps `np.float32` to `transition`, and `np.float64` and `float` to the transitions for those
+    #: numbers, which are not cast. Integers count as the float that they are promoted to.
+    transition_by_type: Mapping[type, Callable[..., Any]] | None = None
+    #: For a port whose original gives an info another type at a reset, such as `{"prob": int}`.
+    reset_info_types: Mapping[str, type] | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.info, Mapping):
@@ -51,6 +57,14 @@ class Dynamics:
         for name, rule in rules.items():
             if not callable(rule):
                 raise DynamicsError(f"Dynamics {name}: expected a function, found {describe(rule)}")
+        if (by_type := self.transition_by_type) is not None:
+            if not isinstance(by_type, Mapping) or by_type.keys() != NUMBER_TYPES:
+                raise DynamicsError(
+                    "Dynamics transition_by_type: expected the keys np.float32, np.float64 and "
+                    f"float, found {describe(by_type)}"
+                )
+            if by_type[np.float32] is not self.transition:  # as after `dataclasses.replace`
+                object.__setattr__(self, "transition_by_type", None)
         for key in self.info:
             if f"_{key}" in self.info:
                 raise DynamicsError(f"the info key '_{key}' would hide a batch's mask for {key!r}")

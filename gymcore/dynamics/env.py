@@ -4,9 +4,9 @@ import copy
 import dataclasses
 import inspect
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from operator import index
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy import fromiter, ndarray
@@ -23,58 +23,18 @@ from gymcore.dynamics.records import (
     read_options,
     settable_fields,
 )
+from gymcore.dynamics.views import StateView as StateView
+from gymcore.dynamics.views import update_in_place
 from gymcore.error import DynamicsError, InvalidType, ResetNeeded
 from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.space import as_space
 from gymcore.utils.rendering import RenderableEnv
 
-T = TypeVar("T")
 _INTEGERS = frozenset({int, np.int64, np.int32})
 _PLAIN = frozenset({float, int, bool})
-
-
-class StateView(Generic[T]):
-    """An env's attribute that shows a part of its state, and changes the state when it is set.
-
-    If the value is a list or an array, edits in place count too, up to the next step or reset.
-    Before the first reset the attribute is None.
-
-    Args:
-        read: `read(state)` returns the attribute's value.
-        write: `write(state, value)` returns a new state.
-    """
-
-    def __init__(self, read: Callable[[Any], T], write: Callable[[Any, Any], Any]) -> None:
-        self.read, self.write = read, write
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self.name = name
-
-    def __get__(self, env: "DynamicsEnv | None", owner: type | None = None) -> Any:
-        if env is None:
-            return self
-        if env._state is None and env._lent is None:
-            return None
-        state = env.full_state
-        lent = env._lent[1] if env._state is None and env._lent else {}
-        if self.name in lent:
-            return lent[self.name]
-        value = self.read(state)
-        if isinstance(value, list | np.ndarray):
-            env._state, env._lent = None, (state, {**lent, self.name: value})
-        return value
-
-    def __set__(self, env: "DynamicsEnv", value: Any) -> None:
-        if value is None and self.name == "state":
-            env._state = env._lent = None
-        elif env._state is None and env._lent is not None:
-            state, lent = env._lent  # whatever was done to this view's own object is overruled
-            env.full_state = self.write(
-                env._with_edits(state, {k: v for k, v in lent.items() if k != self.name}), value
-            )
-        elif env._state is not None or value is not None:
-            env.full_state = self.write(env._example_state(), value)
+_FLOAT32 = np.dtype(np.float32)
+_SPACES = "action_space", "observation_space"
 
 
 class DynamicsEnv(RenderableEnv[ObsType, ActType]):
@@ -99,19 +59,25 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     #: The methods that `call` may run on a compiled batch. They may change the state and the
     #: parameters, but nothing else.
     lane_methods: ClassVar[tuple[str, ...]] = ("render", "draw")
-    #: For a port of another library's env. It maps each method to the helpers that it calls in the
-    #: original, and not in the port. Overriding or patching one of those gives a warning, at the
-    #: latest on `reset`. `"__init__"` lists helpers that only the port's constructor calls.
+    #: For a port of another library's env. It maps `"step"` and `"reset"` to the methods, and the
+    #: functions and constants of the class's module, that they use in the original but the rules
+    #: do not. While one is replaced, `step_with_hooks` or `reset_with_hooks` runs in the rules'
+    #: place, and the env is not compiled.
     unused_hooks: ClassVar[Mapping[str, tuple[str, ...]]] = {}
-    _hooks: ClassVar[list[hooks.Hook]] = []
+    _step_hooks: ClassVar[hooks.Hooks | None] = None
+    _reset_hooks: ClassVar[hooks.Hooks | None] = None
     strict_actions = True
     snapshot_skips: ClassVar[tuple[str, ...]] = (
         *("_rule_actions", "_rule_observations", "_choices", "_vector_action", "_shortcut"),
+        "_attribute_count",
     )
     state = StateView(lambda state: state, lambda state, value: value)
 
     _parameters: Any = None
     _state: Any = None
+    _shortcut: Any = None
+    # The length of `__dict__` when it was last found to hide no parameter and replace no hook.
+    _attribute_count = 0
     _rule_actions: Any = None
     _rule_observations: Any = None
     # While a view's list or array is with the user, `_state` is None and the state is here, with
@@ -122,12 +88,22 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
         cls._bind_parameters()
-        cls._hooks = hooks.collect(cls)
+        if listed := vars(cls).get("unused_hooks"):
+            of_step = [name for caller in listed if caller != "reset" for name in listed[caller]]
+            if of_step or "changed_attribute" in vars(cls):
+                cls._step_hooks = hooks.Hooks(cls, of_step, cls._step_hooks)
+            cls._reset_hooks = hooks.Hooks(cls, listed.get("reset", ()), cls._reset_hooks)
+        for name in cls._reset_hooks.views if cls._reset_hooks else ():
+            if name in vars(cls) and not hasattr(vars(cls)[name], "__get__"):
+                delattr(cls, name)  # like `state = None`, which the original's instances hide
 
     def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
         """Bind the parameters again, in case one was assigned on the class since."""
         cls._bind_parameters()
-        return super().__new__(cls, *args, **kwargs)
+        env = super().__new__(cls, *args, **kwargs)
+        # `step` looks at `__dict__`, and CPython is slower with one that it makes on demand.
+        env.__dict__ = dict(vars(env).items())
+        return env
 
     @classmethod
     def _bind_parameters(cls) -> None:
@@ -149,9 +125,6 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         if not isinstance(getattr(self, "dynamics", None), Dynamics):
             raise DynamicsError(f"{name} needs a class attribute `dynamics = Dynamics(...)`")
         super().__init__(render_mode)
-        if self._hooks:
-            hooks.note_construction(type(self))
-            hooks.warn_of_replaced(self)
         record = self.dynamics.parameters
         kinds = field_kinds(record)
         for key in parameters:
@@ -172,11 +145,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
 
     @action_space.setter
     def action_space(self, space: Space) -> None:
-        space = as_space("action_space", space)
-        self._action_space = space
-        if self._speaks_for_the_rules(self._rule_actions, space):
-            self._rule_actions = space
-            self._choices, self._vector_action = values.action_shortcuts(space)
+        self._action_space = as_space("action_space", space)
+        self._note_action_space(self._action_space)
 
     @property
     def observation_space(self) -> Any:
@@ -185,18 +155,67 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
 
     @observation_space.setter
     def observation_space(self, space: Space) -> None:
-        space = as_space("observation_space", space)
-        self._observation_space = space
+        self._observation_space = as_space("observation_space", space)
+        self._note_observation_space(self._observation_space)
+
+    def _note_action_space(self, space: Space) -> None:
+        if self._speaks_for_the_rules(self._rule_actions, space):
+            self._rule_actions = space
+            self._choices, self._vector_action = values.action_shortcuts(space)
+
+    def _note_observation_space(self, space: Space) -> None:
         if self._speaks_for_the_rules(self._rule_observations, space):
-            self._rule_observations = space
-            self._shortcut: Any = None
+            self._rule_observations, self._shortcut = space, None
+
+    def _note_class_spaces(self) -> None:
+        """Read the spaces that a subclass declares itself, which do not pass the setters."""
+        cls = type(self)
+        if cls.action_space is not _ACTIONS:
+            self._note_action_space(as_space("action_space", self.action_space))
+        if cls.observation_space is not _OBSERVATIONS:
+            self._note_observation_space(as_space("observation_space", self.observation_space))
 
     def _speaks_for_the_rules(self, earlier: Space | None, space: Space) -> bool:
-        """A subclass with its own `step` may offer other spaces, and convert around `super()`."""
+        """A subclass with its own methods may offer other spaces, and convert around `super()`."""
+        if earlier is None or (type(earlier), earlier.shape) == (type(space), space.shape):
+            return True
+        if self._reset_hooks is not None and self.dynamics is self._reset_hooks.dynamics:
+            return False  # a port's rules, like the original's code, have spaces of one form
         cls = type(self)
-        converts = cls.step is not DynamicsEnv.step or cls.reset is not DynamicsEnv.reset
-        is_alike = (type(earlier), getattr(earlier, "shape", None)) == (type(space), space.shape)
-        return earlier is None or is_alike or not converts
+        return all(
+            getattr(cls, name) is getattr(DynamicsEnv, name)
+            for name in ("step", "reset", "_get_obs")
+        )
+
+    def _take_attributes(self) -> None:
+        """Apply whatever was set without passing a setter: in `__dict__`, or on the class."""
+        cls, own = type(self), vars(self)
+        if not own.keys().isdisjoint(field_kinds(self.dynamics.parameters)):
+            cls._bind_parameters()
+        views = self._reset_hooks.views if self._reset_hooks else ()
+        for name in list(own):
+            found = next((vars(base)[name] for base in cls.__mro__ if name in vars(base)), None)
+            if isinstance(found, Parameter | StateView) or (name in views and found is not None):
+                setattr(self, name, own[name])
+                if inspect.isdatadescriptor(found):
+                    own.pop(name, None)
+        self._note_class_spaces()
+
+    def _find_replaced(self, watched: hooks.Hooks | None) -> str | None:
+        """Take in any new attributes, and name one of these hooks that is replaced."""
+        own = vars(self)
+        if len(own) != self._attribute_count:
+            self._take_attributes()
+            if self._reset_hooks is not None:
+                self._reset_hooks.require_views(self)
+            both = filter(None, (self._step_hooks, self._reset_hooks))
+            if own.keys().isdisjoint(set(_SPACES).union(*(each.members for each in both))):
+                self._attribute_count = len(own) + ("_attribute_count" not in own)
+        if watched is None or (name := watched.find_replaced(self)) is None:
+            return None
+        if self.dynamics is not watched.dynamics:
+            raise hooks.refusal(name, "the env has dynamics of its own, so change those")
+        return name
 
     @property
     def parameters(self) -> Any:
@@ -235,36 +254,94 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         """Draw an initial state, under `options` if the dynamics declare any."""
         dynamics = self.dynamics
         chosen = read_options(dynamics.options, options)
-        if self._hooks:
-            hooks.warn_of_replaced(self)
+        cls, watched, is_replaced = type(self), self._reset_hooks, False
+        if len(self.__dict__) != self._attribute_count or (
+            watched is not None and watched.may_be_replaced(self)
+        ):
+            is_replaced = self._find_replaced(watched) is not None
+        if cls.action_space is not _ACTIONS or cls.observation_space is not _OBSERVATIONS:
+            self._note_class_spaces()
         if seed is not None:
             super().reset(seed=seed)
-        self._state = dynamics._start(self._parameters, self.np_random, chosen)
         self._terminal_state = None
+        if is_replaced:
+            result = self.reset_with_hooks(options)
+        else:
+            self._state = dynamics._start(self._parameters, self.np_random, chosen)
+            result = self._get_obs(), self._get_info()
+        if dynamics.reset_info_types is not None:
+            for key, kind in dynamics.reset_info_types.items():
+                if key in (info := result[1]) and kind(info[key]) == info[key]:
+                    info[key] = kind(info[key])
         if self.render_mode == "human":
             self.render()
-        return self._get_obs(), self._get_info()
+        return result
 
     def step(self, action: ActType) -> StepResult[ObsType]:
         """Apply the transition. A bad action raises `InvalidAction` and changes nothing."""
-        before, dynamics = self._state, self.dynamics
+        watched = self._step_hooks
+        if (
+            len(self.__dict__) != self._attribute_count
+            or (watched is not None and watched.may_be_replaced(self))
+        ) and self._find_replaced(watched):
+            return self._step_through_hooks(action)
+        before, dynamics, lent = self._state, self.dynamics, None
         if before is None:
-            before = self.full_state
+            before, lent = self.full_state, self._lent
         move: Any = action
+        transition = dynamics.transition
         if type(move) not in _INTEGERS or (move := index(move)) not in self._choices:
             move = self._read_action(action)
-        result = dynamics.transition(
-            self._parameters, before, move, self._np_random or self.np_random
-        )
+            by_type = dynamics.transition_by_type
+            if by_type is not None and getattr(action, "dtype", None) is not _FLOAT32:
+                transition = by_type[values.number_type(action)]
+                move = tuple(np.asarray(action, float).tolist())
+        result = transition(self._parameters, before, move, self._np_random or self.np_random)
         try:
             self._state, reward, terminated = result
         except (TypeError, ValueError):
             raise dynamics._misshapen(result) from None
         if terminated:
             self._note_termination(before)
+        if lent is not None:
+            update_in_place(self, lent[1])
         if self.render_mode == "human":
             self.render()
         return self._get_obs(), reward, terminated, False, self._get_info() if dynamics.info else {}
+
+    def _step_through_hooks(self, action: Any) -> StepResult[ObsType]:
+        before, move = self.full_state, self._read_action(action)
+        result = self.step_with_hooks(move if isinstance(move, int) else action)
+        if result[2]:
+            self._note_termination(before)
+        if self.render_mode == "human":
+            self.render()
+        return result
+
+    def step_with_hooks(self, action: ActType) -> StepResult[ObsType]:
+        """Take a step through `unused_hooks`, of which one is replaced. By default, refuse.
+
+        Args:
+            action: The action, which has been checked.
+        """
+        name = self._step_hooks and self._step_hooks.find_replaced(self)
+        raise hooks.refusal(name, "override `dynamics` or step()")
+
+    def reset_with_hooks(self, options: dict[str, Any] | None) -> tuple[ObsType, dict[str, Any]]:
+        """Start an episode through `unused_hooks`, of which one is replaced. By default, refuse.
+
+        Args:
+            options: The options of `reset`, which has seeded the generator.
+        """
+        name = self._reset_hooks and self._reset_hooks.find_replaced(self)
+        raise hooks.refusal(name, "override `dynamics` or reset()")
+
+    def changed_attribute(self) -> str | None:
+        """Name an attribute whose change counts as a replaced hook, or return None.
+
+        A class that lists `unused_hooks` may define this. It is called at every step.
+        """
+        return None
 
     def _read_action(self, action: Any) -> Any:
         if type(action) is np.ndarray and (action.shape, action.dtype) == self._vector_action:
@@ -275,9 +352,9 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         return values.to_rules(self._rule_actions, check_action(self._rule_actions, action))
 
     def _note_termination(self, before: Any) -> None:
-        if before is self._terminal_state:
+        if before == self._terminal_state:
             logger.warn("step() was called after the episode had terminated: call reset() first")
-        self._terminal_state = self._state
+        self._terminal_state = self.full_state if self._state is None else self._state
 
     def _get_obs(self) -> Any:
         state = self._state
@@ -295,6 +372,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
 
     def _get_info(self) -> dict[str, Any]:
         info, parameters, state = {}, self._parameters, self._state
+        if state is None:
+            state = self.full_state
         for key, rule in self.dynamics.info.items():
             value = rule(parameters, state)
             if (kind := type(value)) is ndarray:
@@ -305,4 +384,5 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         return info
 
 
+_ACTIONS, _OBSERVATIONS = (getattr(DynamicsEnv, name) for name in _SPACES)
 _RESERVED = frozenset({"dynamics", *dir(DynamicsEnv)})

@@ -1,64 +1,119 @@
-"""Warning that a function was overridden or patched, though the dynamics never call it."""
+"""Noticing that a helper or a constant was replaced, of which the rules have their own form."""
 
+import copy
 import inspect
 import sys
+from collections.abc import Callable, Iterable
+from keyword import iskeyword
+from operator import attrgetter
 from typing import Any, NamedTuple
 
-from gymcore import logger
+from gymcore.error import DynamicsError, UnsupportedOverride
+from gymcore.utils.data import same_data
+
+# It looks at the modules and the class, and leaves the env's own attributes to the caller.
+_CHECK = """
+def may_be_replaced(env):
+    cls = type(env)
+    try:
+        return {}
+    except (AttributeError, ValueError):  # one is missing, or is now an array
+        return True
+"""
 
 
 class Hook(NamedTuple):
-    """One entry of `unused_hooks`."""
+    """One name in `unused_hooks`."""
 
-    caller: str
     name: str
-    #: The class that listed it.
-    owner: Any
-    #: The module that has it, or None if it is a method.
+    #: The module that has it, or None if it is a member of the class.
     module: Any
     original: Any
 
+    def is_replaced(self, env: Any) -> bool:
+        """Tell whether an env, or a class of them, now finds something else under this name."""
+        if self.module is None:
+            cls = env if isinstance(env, type) else type(env)
+            if env is not cls and self.name in vars(env):
+                return True
+            return getattr(cls, self.name, None) is not self.original
+        found = _find(self.module, self.name)
+        return found is not self.original and (
+            callable(found) or not same_data(found, self.original)
+        )
 
-def collect(cls: Any) -> list[Hook]:
-    """Return the hooks that a class inherits and lists, less those that its own methods call."""
-    hooks = [hook for base in cls.__bases__ for hook in getattr(base, "_hooks", ())]
-    for caller, names in vars(cls).get("unused_hooks", {}).items():
+
+class Hooks:
+    """The hooks of `step` or of `reset`: those that `cls` lists, after those that it inherits."""
+
+    def __init__(self, cls: Any, names: Iterable[str], inherited: "Hooks | None") -> None:
+        module = sys.modules.get(cls.__module__)
+        self.dynamics = getattr(cls, "dynamics", None)
+        self.each: list[Hook] = [*inherited.each] if inherited else []
         for name in names:
-            module = sys.modules.get(cls.__module__)
-            module = module if hasattr(module, name) and not hasattr(cls, name) else None
-            hooks.append(Hook(caller, name, cls, module, getattr(module or cls, name, None)))
-    return [hook for hook in hooks if not _is_rewritten(cls, hook)]
+            if not all(part.isidentifier() and not iskeyword(part) for part in name.split(".")):
+                raise DynamicsError(f"unused_hooks: expected a name, found {name!r}")
+            if (original := _find(module, name)) is None:
+                self.each.append(Hook(name, None, getattr(cls, name, None)))
+            else:  # a list may be edited in place
+                kept = copy.copy(original) if isinstance(original, list) else original
+                self.each.append(Hook(name, module, kept))
+        self.members = frozenset(hook.name for hook in self.each if hook.module is None)
+        #: The members that show the rules' state, which no other object can stand in for.
+        self.views = frozenset(
+            hook.name for hook in self.each if inspect.isdatadescriptor(hook.original)
+        )
+        self._asks_the_env = bool(inherited and inherited._asks_the_env) or (
+            "changed_attribute" in vars(cls)
+        )
+        self._write_check()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "may_be_replaced"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._write_check()
+
+    def _write_check(self) -> None:
+        """Write out the comparisons, as a loop over them would add a tenth to a step."""
+        scope: dict[str, Any] = {}
+        tests = ["env.changed_attribute() is not None"] if self._asks_the_env else []
+        for number, (name, module, original) in enumerate(self.each):
+            if name not in self.views:
+                scope |= {f"module_{number}": module, f"original_{number}": original}
+                holder = "cls" if module is None else f"module_{number}"
+                differs = "!=" if isinstance(original, list) else "is not"
+                tests.append(f"{holder}.{name} {differs} original_{number}")
+        exec(_CHECK.format(" or ".join(tests or ["False"])), scope)
+        self.may_be_replaced: Callable[[Any], Any] = scope["may_be_replaced"]
+
+    def find_replaced(self, env: Any) -> str | None:
+        """Name a hook that is replaced for an env or for a class of them, or return None."""
+        cls = env if isinstance(env, type) else type(env)
+        for hook in self.each:
+            if hook.is_replaced(env):
+                if hook.name in self.views and cls.dynamics is not self.dynamics:
+                    continue  # other rules have another state
+                return f"{(hook.module or cls).__name__}.{hook.name}"
+        changed = None if env is cls else env.changed_attribute()
+        return None if changed is None else f"{cls.__name__}.{changed}"
+
+    def require_views(self, env: Any) -> None:
+        """Raise if an attribute that shows the state has been redefined."""
+        for hook in self.each if env.dynamics is self.dynamics else ():
+            if hook.name in self.views and hook.is_replaced(env):
+                advice = "assign to that attribute, and do not redefine it"
+                raise refusal(f"{type(env).__name__}.{hook.name}", advice)
 
 
-def _is_rewritten(cls: Any, hook: Hook) -> bool:
-    """Tell whether a subclass has its own dynamics, or a caller that does not call the base's."""
-    if cls is hook.owner or hook.caller == "__init__":
-        return False
-    if getattr(cls, "dynamics", None) is not getattr(hook.owner, "dynamics", None):
-        return hasattr(hook.owner, "dynamics")
-    method = getattr(cls, hook.caller)
-    if method is getattr(hook.owner, hook.caller):
-        return False
-    code = getattr(inspect.unwrap(method), "__code__", None)
-    return code is not None and hook.caller not in code.co_names
+def refusal(name: str | None, advice: str) -> UnsupportedOverride:
+    """Return the error for a replacement that the rules would ignore."""
+    return UnsupportedOverride(f"replacing {name} has no effect on the rules: {advice}")
 
 
-def note_construction(cls: Any) -> None:
-    """Accept the present form of the hooks that only the constructor calls."""
-    # In place, since assigning to a class discards the interpreter's caches for it.
-    cls._hooks[:] = [
-        hook._replace(original=getattr(cls, hook.name)) if hook.caller == "__init__" else hook
-        for hook in cls._hooks
-    ]
-
-
-def warn_of_replaced(env: Any) -> None:
-    """Warn of each hook that is no longer the function that it was."""
-    for caller, name, _, module, original in env._hooks:
-        found = getattr(module or env, name, None)
-        if found is not original and getattr(found, "__func__", found) is not original:
-            path = f"{(module or type(env)).__name__}.{name}"
-            if caller == "__init__":
-                logger.warn(f"{path} is called only as the env is built: replace it before that")
-            else:
-                logger.warn(f"{caller}() does not call {path}: override `dynamics` or {caller}()")
+def _find(module: Any, name: str) -> Any:
+    try:
+        return attrgetter(name)(module)
+    except AttributeError:
+        return None

@@ -101,6 +101,8 @@ class Parameter:
 
     def __get__(self, env: Any, owner: type | None = None) -> Any:
         if env is not None and env._parameters is not None:
+            if self.name in env.__dict__:  # it was set there, as by `vars(env).update(config)`
+                self.__set__(env, env.__dict__[self.name])
             return getattr(env._parameters, self.name)
         if self.default is dataclasses.MISSING:
             raise AttributeError(f"the parameter {self.name!r} has no value before __init__")
@@ -114,3 +116,4 @@ class Parameter:
             raise AttributeError(f"{self.name!r} is derived from other parameters: set those")
         changed = coerce_fields(type(record), {self.name: value})
         env._parameters = dataclasses.replace(record, **changed)
+        env.__dict__.pop(self.name, None)

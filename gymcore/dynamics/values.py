@@ -15,6 +15,7 @@ from gymcore.spaces.batched_values import fit_value
 from gymcore.spaces.space import ArraySpace
 
 USE_A_CLASS = "write an ordinary Env class, and mark it with @gymcore.compilable"
+NUMBER_TYPES = frozenset({np.float32, np.float64, float})
 
 
 def require_supported(name: str, space: Space) -> None:
@@ -53,6 +54,15 @@ def to_rules(space: Space, action: Any) -> Any:
         return record_type(tuple(space))(*(to_rules(space[key], action[key]) for key in space))
     with np.errstate(over="ignore"):
         return as_tuples(action.astype(space.dtype).tolist())
+
+
+def number_type(action: Any) -> type:
+    """Return the one of `NUMBER_TYPES` that NumPy computes with, given this vector's entries."""
+    first = action[0] if isinstance(action, list | tuple) else action
+    if type(first) in (float, int, bool):
+        return float
+    dtype = np.asarray(first).dtype
+    return np.float32 if dtype.kind == "f" and dtype.itemsize <= 4 else np.float64
 
 
 def _is_float_vector(space: Space) -> bool:

@@ -482,3 +482,58 @@ def test_code_that_breaks_numba_itself_is_refused_as_clearly():
 
     with pytest.raises(DynamicsError, match=r"(?s)cannot be compiled.*sync"):
         gym.make_vec(define(muddle), 2)
+
+
+class Echo(DynamicsEnv):
+    observation_space = action_space = Discrete(2)
+    dynamics = Dynamics(
+        parameters=Table,
+        initial=lambda p, rng: 0,
+        transition=lambda p, state, action, rng: (action, p.table[1], False),
+        observation=lambda p, state: state,
+    )
+
+
+class EchoWithProperties(Echo):
+    observation_space = action_space = property(lambda self: Discrete(2))
+
+
+@pytest.mark.parametrize("cls", [Echo, EchoWithProperties])
+def test_spaces_declared_on_the_class(cls):
+    env = cls()
+    assert (env.reset()[0], env.step(1)[:2]) == (0, (1, 2.0))
+    with pytest.raises(InvalidAction):
+        env.step(2)
+    assert_compiled_equals_interpreted(gym.EnvSpec("Echo-v0", cls), 4, 5)
+
+
+def test_an_env_can_replace_the_spaces_of_its_class():
+    env = Echo()
+    env.reset()
+    for count in (3, 4):
+        env.action_space = env.observation_space = Discrete(count)
+        assert env.step(count - 1)[0] == count - 1
+
+
+def test_a_port_refuses_a_replaced_hook_by_default():
+    class Port(Echo):
+        unused_hooks = {"step": ("_reward",), "reset": ("_deal",)}
+
+    env = Port()
+    env.reset()
+    env._reward = env._deal = abs
+    with pytest.raises(gym.error.UnsupportedOverride, match=r"Port\._reward"):
+        env.step(0)
+    with pytest.raises(gym.error.UnsupportedOverride, match=r"Port\._deal"):
+        env.reset()
+
+
+def test_parameters_that_a_constructor_puts_in_the_dict():
+    class Configured(Echo):
+        def __init__(self):
+            super().__init__()
+            self.__dict__.update(table=(1.0, 7.0))
+
+    envs = gym.make_vec(gym.EnvSpec("Echo-v0", Configured), 2, "vector_entry_point")
+    envs.reset(seed=0)
+    assert envs.step([0, 1])[1].tolist() == [7, 7]

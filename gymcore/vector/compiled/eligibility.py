@@ -3,6 +3,7 @@
 import random
 import weakref
 from collections.abc import Callable
+from operator import attrgetter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,6 +15,8 @@ from gymcore.error import InvalidType, NeedsSingleEnvs
 from gymcore.utils.data import same_data
 
 RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
+_read_methods = attrgetter(*RUN_BY_THE_KERNEL)
+_METHODS = _read_methods(DynamicsEnv)
 _OTHER_BUILDS = 8
 EnvClass = TypeVar("EnvClass", bound=type)
 _compilable: weakref.WeakSet[type] = weakref.WeakSet()
@@ -58,12 +61,38 @@ def check_class(candidate: Any) -> None:
             f"{describe(candidate)} is neither a DynamicsEnv nor marked as compilable, though "
             'vectorization_mode="compiled" may compile it'
         )
-    for name in RUN_BY_THE_KERNEL:
+    for name, method in zip(RUN_BY_THE_KERNEL, _METHODS, strict=True):
         on_instance = candidate is not cls and name in vars(candidate)
-        if on_instance or getattr(cls, name) is not getattr(DynamicsEnv, name):
+        if on_instance or getattr(cls, name) is not method:
             raise NeedsSingleEnvs(
                 f"{cls.__name__} overrides {name}(), which compiled dynamics skip"
             )
+    _check_hooks(candidate)
+    goes_by_type = candidate is not cls and cls.dynamics.transition_by_type is not None
+    if goes_by_type and candidate.action_space.dtype != np.float32:
+        raise NeedsSingleEnvs(f"{cls.__name__} is compiled only with a float32 action space")
+
+
+def check_unpatched(env: DynamicsEnv, runs_methods: bool = False) -> None:
+    """Refuse a patch that came after a batch was built on `env`. It is quick enough for each step.
+
+    Args:
+        env: The env that stands for the batch's.
+        runs_methods: Whether the batch runs the class's own `step` and `reset`, compiled.
+    """
+    if not runs_methods and _read_methods(type(env)) != _METHODS:
+        check_class(env)
+    of_step, of_reset = env._step_hooks, env._reset_hooks
+    if (of_step and of_step.may_be_replaced(env)) or (of_reset and of_reset.may_be_replaced(env)):
+        _check_hooks(env)
+
+
+def _check_hooks(candidate: Any) -> None:
+    if not isinstance(candidate, type):
+        candidate._take_attributes()
+    for hooks in (candidate._step_hooks, candidate._reset_hooks):
+        if hooks is not None and (name := hooks.find_replaced(candidate)):
+            raise NeedsSingleEnvs(f"{name} has been replaced, and compiled dynamics would skip it")
 
 
 def build_prototype(env_fn: Callable[[], Env], num_envs: int) -> Env:
@@ -74,6 +103,8 @@ def build_prototype(env_fn: Callable[[], Env], num_envs: int) -> Env:
         name = type(env).__name__
         if env.render_mode == "human":
             raise NeedsSingleEnvs('a compiled batch does not support render_mode="human"')
+        if isinstance(env.unwrapped, DynamicsEnv):  # as a class, it would run the rules too
+            _check_hooks(env.unwrapped)
         if not is_dynamics(env):
             return env
         if env._np_random is not None:

@@ -7,8 +7,13 @@ from numpy.typing import NDArray
 
 from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.error import InvalidValue
+from gymcore_classic_control import utils
 
 Observation = NDArray[np.float32]
+
+
+#: The hooks of a `reset` that takes the options `low` and `high`.
+RESET_HOOKS = ("state", "utils.maybe_parse_reset_bounds", "utils.verify_number_and_cast")
 
 
 def metadata_at(fps: int) -> dict[str, Any]:
@@ -46,3 +51,13 @@ class ClassicEnv(DynamicsEnv[Observation, Any]):
     screen: Any = None
     clock: Any = None
     isopen = True
+
+    def reset_with_hooks(self, options: dict[str, Any] | None) -> tuple[Any, dict[str, Any]]:
+        """Draw a state from the range that the functions in `utils` return."""
+        self._draw_first_state(options)
+        return self._get_obs(), {}
+
+    def _draw_first_state(self, options: dict[str, Any] | None) -> None:
+        record: Any = self.dynamics.options
+        bounds = utils.maybe_parse_reset_bounds(options, record.low, record.high)
+        self.full_state = self.dynamics.initial(self.parameters, self.np_random, record(*bounds))

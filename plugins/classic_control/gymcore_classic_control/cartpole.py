@@ -6,10 +6,24 @@ from typing import Any
 import numpy as np
 
 from gymcore.core import RenderFrame
+from gymcore.error import UnsupportedOverride
 from gymcore.spaces import Box, Discrete
 from gymcore.vector import AutoresetMode, CompiledVectorEnv
-from gymcore_classic_control.base import ClassicEnv, last_entry, leading_entries, metadata_at
+from gymcore_classic_control import utils as utils
+from gymcore_classic_control.base import (
+    RESET_HOOKS,
+    ClassicEnv,
+    last_entry,
+    leading_entries,
+    metadata_at,
+)
 from gymcore_classic_control.rules import cartpole as rules
+
+# What Gymnasium's batch keeps and ours does not, and what to do instead of setting it.
+_BOOKKEEPING = {
+    **dict.fromkeys(("low", "high"), "pass it to reset() as an option"),
+    **dict.fromkeys(("steps", "prev_done"), 'call reset() with the option "reset_mask"'),
+}
 
 
 class CartPoleEnv(ClassicEnv):
@@ -28,6 +42,7 @@ class CartPoleEnv(ClassicEnv):
     state = leading_entries(4)
     steps_beyond_terminated = last_entry(rules.UPRIGHT)
     screen_width, screen_height = 600, 400
+    unused_hooks = {"reset": (*RESET_HOOKS, "steps_beyond_terminated", "_sutton_barto_reward")}
 
     def __init__(self, sutton_barto_reward: bool = False, render_mode: str | None = None) -> None:
         super().__init__(render_mode, sutton_barto_reward=sutton_barto_reward)
@@ -77,4 +92,19 @@ class CartPoleVectorEnv(CompiledVectorEnv[Any, Any]):
             num_envs,
             max_episode_steps=max_episode_steps,
             autoreset_mode=autoreset_mode,
+        )
+        for name in (*_BOOKKEEPING, "_sutton_barto_reward", *vars(rules.Parameters())):
+            if hasattr(type(self), name):
+                raise UnsupportedOverride(
+                    f"{type(self).__name__}.{name} has no effect as a class attribute: set "
+                    "parameters on the batch, after its constructor"
+                )
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _BOOKKEEPING:
+            raise UnsupportedOverride(
+                f"setting {name} on {type(self).__name__} has no effect: {_BOOKKEEPING[name]}"
+            )
+        super().__setattr__(
+            "sutton_barto_reward" if name == "_sutton_barto_reward" else name, value
         )

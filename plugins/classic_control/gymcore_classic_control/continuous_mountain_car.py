@@ -6,7 +6,8 @@ import numpy as np
 
 from gymcore.dynamics import StateView
 from gymcore.spaces import Box
-from gymcore_classic_control.base import entries
+from gymcore_classic_control import utils as utils
+from gymcore_classic_control.base import RESET_HOOKS, entries
 from gymcore_classic_control.mountain_car import ValleyEnv
 from gymcore_classic_control.rules import continuous_mountain_car as rules
 
@@ -33,6 +34,7 @@ class Continuous_MountainCarEnv(ValleyEnv):
 
     dynamics = rules.DYNAMICS
     state = StateView(_read_state, _write_state)
+    unused_hooks = {"reset": RESET_HOOKS}
 
     def __init__(self, render_mode: str | None = None, goal_velocity: float = 0) -> None:
         super().__init__(render_mode, goal_velocity)

@@ -6,7 +6,8 @@ import numpy as np
 
 from gymcore.core import RenderFrame
 from gymcore.spaces import Box, Discrete
-from gymcore_classic_control.base import ClassicEnv, leading_entries, metadata_at
+from gymcore_classic_control import utils as utils
+from gymcore_classic_control.base import RESET_HOOKS, ClassicEnv, leading_entries, metadata_at
 from gymcore_classic_control.rules import mountain_car as rules
 
 
@@ -44,6 +45,7 @@ class MountainCarEnv(ValleyEnv):
 
     dynamics = rules.DYNAMICS
     state = leading_entries(2)
+    unused_hooks = {"reset": RESET_HOOKS}
     lane_methods = (*ValleyEnv.lane_methods, "get_keys_to_action")
 
     def __init__(self, render_mode: str | None = None, goal_velocity: float = 0) -> None:

@@ -84,56 +84,6 @@ def test_acrobot_integrates_as_a_subclass_would(start):
     assert ours.tolist() == theirs.tolist()
 
 
-@pytest.mark.parametrize("name", ["_dsdt", "_get_ob", "_terminal"])
-def test_acrobot_warns_of_a_method_that_step_would_skip(name, monkeypatch):
-    def hook(*arguments):
-        raise AssertionError
-
-    mixin, env = type("Mixin", (), {name: hook}), acrobot.AcrobotEnv()
-    with pytest.warns(UserWarning, match=f"does not call Easy.{name}"):
-        type("Easy", (mixin, acrobot.AcrobotEnv), {})()
-    for holder in (acrobot.AcrobotEnv, env):
-        with monkeypatch.context() as patch:
-            patch.setattr(holder, name, hook)
-            with pytest.warns(UserWarning, match=f"does not call AcrobotEnv.{name}"):
-                env.reset()
-        env.reset()
-
-
-def test_only_a_step_that_defers_to_the_dynamics_skips_a_hook():
-    class Own(acrobot.AcrobotEnv):
-        def _terminal(self):
-            return True
-
-        def step(self, action):
-            return self._get_ob(), 0.0, self._terminal(), False, {}
-
-    class Deferring(acrobot.AcrobotEnv):
-        _terminal = Own._terminal
-
-        def step(self, action):
-            return super().step(action)
-
-    env = type("Child", (Own,), {"step": lambda self, action: Own.step(self, action)})()
-    env.reset()
-    assert env.step(0)[2] is True
-    with pytest.warns(UserWarning, match=r"does not call Deferring\._terminal"):
-        Deferring()
-
-
-@pytest.mark.parametrize(
-    ("env_id", "path"),
-    [
-        *(("Acrobot-v1", f"acrobot.{name}") for name in ("bound", "rk4", "wrap")),
-        ("Pendulum-v1", "pendulum.angle_normalize"),
-    ],
-)
-def test_a_patched_function_that_step_would_skip_warns(env_id, path, monkeypatch):
-    monkeypatch.setattr(f"gymcore_classic_control.{path}", abs)
-    with pytest.warns(UserWarning, match=f"does not call gymcore_classic_control.{path}"):
-        gymcore.make(env_id)
-
-
 @pytest.mark.parametrize("options", [None, {}, {"low": -3}, {"low": "0.5", "high": np.int8(2)}])
 def test_reading_reset_bounds(options):
     expected = their_utils.maybe_parse_reset_bounds(options, -1, 1)

@@ -108,6 +108,7 @@ class Pair:
         theirs = self.envs[1].step(action if theirs is None else theirs)
         assert_same_observation(self.env_id, ours[0], theirs[0])
         assert ours[1:] == theirs[1:]
+        assert list(map(type, ours)) == list(map(type, theirs))
         self.get("state")
         return ours
 
@@ -209,6 +210,16 @@ def test_state_set_to_plain_numbers(env_id, kind):
     pair = Pair(env_id)
     observation = pair.reset(seed=1)
     pair.set("state", kind([0.1, 0, 0.02, -1][: len(pair.get("state"))]))
+    action = POLICIES[env_id](observation)
+    pair.step(action.tolist() if env_id == ROD else action)
+
+
+def test_an_assigned_state_can_be_edited(env_id):
+    pair = Pair(env_id)
+    observation = pair.reset(seed=1)
+    for env in pair.envs:
+        env.unwrapped.state = state = np.zeros(len(env.unwrapped.state))
+        state[0] = 0.125
     pair.step(POLICIES[env_id](observation))
 
 
@@ -248,20 +259,30 @@ def test_last_torque():
     assert pair.get("last_u") is None
 
 
+ACTION_FORMS = {
+    "float64": lambda x: np.array([x]),
+    "list": lambda x: [x],
+    "tuple of float32": lambda x: (np.float32(x),),
+    "list of float64": lambda x: [np.float64(x)],
+    "list of int": lambda x: [round(x)],
+    "int8": lambda x: np.int8([round(x)]),
+    "huge": lambda x: [x * 1e40],
+}
+
+
+def in_form(form, env_id, observation):
+    return ACTION_FORMS[form](float(np.clip(POLICIES[env_id](observation)[0], -9, 9)) / 1.1)
+
+
 @pytest.mark.parametrize("env_id", [ROD, THROTTLE])
-@pytest.mark.parametrize(
-    "action",
-    [[0.3], (-0.7,), [1], np.array([-3]), np.uint8([200]), np.array([0.1]), [1e30], [-math.inf]],
-    ids=repr,
-)
-def test_continuous_actions_count_as_float32(env_id, action):
-    pair, envs = Pair(env_id), gymcore.make_vec(env_id, 1)
-    pair.reset(seed=5)
-    envs.reset(seed=5)
-    for _ in range(3):
-        observation, reward, *_ = pair.step(action, theirs=np.array(action, np.float32))
-        found, rewards, *_ = envs.step([action])
-        assert (found[0].tolist(), rewards[0]) == (observation.tolist(), reward)
+@pytest.mark.parametrize("form", ACTION_FORMS)
+def test_continuous_actions_keep_their_precision(env_id, form):
+    for attributes in ({}, {"max_speed": 0.03}):
+        pair = Pair(env_id, attributes)
+        observation = pair.reset(seed=5)
+        for _ in range(150):
+            observation, _, terminated, *_ = pair.step(in_form(form, env_id, observation))
+            observation = pair.reset() if terminated else observation
 
 
 @pytest.mark.parametrize("env_id", [CART, ARM, CAR])

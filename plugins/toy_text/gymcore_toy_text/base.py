@@ -5,17 +5,20 @@ from typing import Any
 import numpy as np
 
 from gymcore import logger
-from gymcore.core import RenderFrame
+from gymcore.core import RenderFrame, StepResult
 from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.spaces import Discrete
 from gymcore_toy_text import checks
 from gymcore_toy_text.rules import table
-from gymcore_toy_text.tables import Starts, Table, Transitions
+from gymcore_toy_text.tables import Outcome, Starts, Table, Transitions
 
 # As pygame numbers them.
 _ARROWS = {"right": 1073741903, "left": 1073741904, "down": 1073741905, "up": 1073741906}
-#: Gymnasium's envs draw from their tables through this function of their own modules.
-SAMPLING_HOOKS = dict.fromkeys(("step", "reset"), ("categorical_sample",))
+#: Gymnasium's envs draw from their tables through a function of their own modules.
+TABLE_HOOKS = {
+    "step": ("categorical_sample",),
+    "reset": ("categorical_sample", "P", "initial_state_distrib", "lastaction", "s"),
+}
 
 
 def entry(index: int) -> StateView[Any]:
@@ -64,6 +67,27 @@ class TableEnv(DynamicsEnv[int, int]):
         self.nS, self.nA = len(transitions), len(transitions[0])
         self.observation_space = Discrete(self.nS)
         self.action_space = Discrete(self.nA)
+
+    def reset_with_hooks(self, options: dict[str, Any] | None) -> tuple[int, dict[str, Any]]:
+        """Draw a state with the module's `categorical_sample`."""
+        self.full_state = self._draw_start(), table.NO_ACTION, 1.0
+        return self._get_obs(), self._get_info()
+
+    def step_with_hooks(self, action: int) -> StepResult[int]:
+        """Draw an outcome with the module's `categorical_sample`."""
+        chance, state, reward, terminated = self._draw_outcome(action)
+        self.full_state = state, action, chance
+        return self._get_obs(), reward, terminated, False, self._get_info()
+
+    def _draw_start(self) -> int:
+        return self._sample(self.initial_state_distrib)
+
+    def _draw_outcome(self, action: int) -> Outcome:
+        outcomes = self.P[self.s][action]
+        return outcomes[self._sample([outcome[0] for outcome in outcomes])]
+
+    def _sample(self, chances: Any) -> int:
+        raise NotImplementedError
 
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
         """Map keys to actions, for `gymcore.utils.play`."""

@@ -6,20 +6,31 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.core import RenderFrame
+from gymcore.core import RenderFrame, StepResult
 from gymcore.dynamics import DynamicsEnv, StateView
-from gymcore.error import InvalidValue
+from gymcore.error import InvalidValue, UnsupportedOverride
 from gymcore.spaces import Discrete, Tuple
 from gymcore.utils.arguments import mismatch
+from gymcore.utils.overrides import refuse_assignments
 from gymcore_toy_text import checks
 from gymcore_toy_text.drawing import text
 from gymcore_toy_text.rules import blackjack as rules
 from gymcore_toy_text.rules.blackjack import ACE, TEN, Hand, State
 
-#: The values that new envs draw their cards from. An ace is 1, and a face card 10.
+#: The values that envs draw their cards from. An ace is 1, and a face card 10.
 deck = list(rules.DECK)
 SCREEN_SIZE = 384, 376
 
+refuse_assignments(__name__, "_hand_sum_and_usable_ace", advice="override the env's _get_obs()")
+refuse_assignments(
+    __name__,
+    *("draw_table", "ART_PIXEL", "FELT_COLOR", "DEALER_LABEL_POS", "DEALER_CARD_POS"),
+    *("HIDDEN_CARD_POS", "PLAYER_LABEL_POS", "PLAYER_SUM_TOP", "USABLE_ACE_TOP"),
+    *("LABEL_DIGIT_GAP", "SMALL_DIGIT_GAP", "BIG_DIGIT_GAP"),
+    advice="the picture has no sprites, so override draw()",
+)
+
+_CARD_HOOKS = "deck", "draw_card"
 _SUITS = tuple("CDHS")
 _RANKS = dict(enumerate(["A", *map(str, range(2, 11)), "J", "Q", "K"], start=ACE))
 
@@ -40,7 +51,7 @@ def cmp(a: float, b: float) -> float:
 
 def draw_card(np_random: np.random.Generator) -> int:
     """Draw a value from `deck`."""
-    return rules.draw(deck, np_random)
+    return int(rules.draw(deck, np_random))
 
 
 def draw_hand(np_random: np.random.Generator) -> list[int]:
@@ -55,22 +66,25 @@ def usable_ace(hand: Sequence[int]) -> int:
 
 def sum_hand(hand: Sequence[int]) -> int:
     """Count a hand, with an ace as 11 if that fits."""
-    return rules.best_total(_hand_of(hand))
+    return _hand_of(hand)[0] + (10 if usable_ace(hand) else 0)
 
 
 def is_bust(hand: Sequence[int]) -> bool:
     """Tell whether a hand is over 21."""
-    return rules.is_bust(_hand_of(hand))
+    return sum_hand(hand) > rules.LIMIT
 
 
 def score(hand: Sequence[int]) -> int:
     """Return `sum_hand`, or 0 for a bust hand."""
-    return rules.standing(_hand_of(hand))
+    return sum_hand(hand) if not is_bust(hand) else 0
 
 
 def is_natural(hand: Sequence[int]) -> bool:
     """Tell whether a hand is just an ace and a ten."""
     return rules.is_natural(_hand_of(hand))
+
+
+_DEALING = draw_card, draw_hand
 
 
 def _with_player(state: State, cards: Any) -> State:
@@ -111,11 +125,11 @@ class BlackjackEnv(DynamicsEnv[tuple[int, int, int], int]):
     dynamics = rules.DYNAMICS
     metadata = {"render_modes": ["human", "ansi", "rgb_array"], "render_fps": 4}
     unused_hooks = {
-        "step": ("cmp", "draw_card", "is_bust", "is_natural", "score", "sum_hand", "usable_ace"),
-        "reset": ("draw_card", "draw_hand"),
+        "step": (*_CARD_HOOKS, "cmp", "is_bust", "is_natural", "score", "sum_hand", "usable_ace"),
+        "reset": (*_CARD_HOOKS, "_get_obs", "draw_hand", "dealer", "player"),
     }
-    player = StateView(lambda state: rules.cards_in(state[0]), _with_player)
-    dealer = StateView(lambda state: rules.cards_in(state[1]), _with_dealer)
+    player = StateView(lambda state: rules.cards_in(state[0]), _with_player, in_place=True)
+    dealer = StateView(lambda state: rules.cards_in(state[1]), _with_dealer, in_place=True)
     dealer_top_card_value_str = StateView(lambda state: _RANKS[state[2]], _with_rank)
     dealer_top_card_suit = StateView(lambda state: _SUITS[state[3]], _with_suit)
 
@@ -123,10 +137,52 @@ class BlackjackEnv(DynamicsEnv[tuple[int, int, int], int]):
         self, render_mode: str | None = None, natural: bool = False, sab: bool = False
     ) -> None:
         super().__init__(render_mode, natural=natural, sab=sab)
-        if not hasattr(type(self), "deck"):  # a subclass may have its own
-            self.deck = list(deck)
         self.observation_space = Tuple([Discrete(count) for count in (32, 11, 2)])
         self.action_space = Discrete(2)
+
+    def reset_with_hooks(self, options: dict[str, Any] | None) -> tuple[Any, dict[str, Any]]:
+        """Deal with the module's `draw_hand`."""
+        rng, own = self.np_random, self._own_deck()
+        self.dealer, self.player = (
+            draw_hand(rng) if own is None else [rules.draw(own, rng) for _ in range(2)]
+            for _ in range(2)
+        )
+        # The draws for the open card's look go by its value in the observation, if that has one.
+        seen, shown = self._get_obs(), self.dealer[0]
+        is_usual = isinstance(seen, tuple | list | np.ndarray) and len(seen) == 3
+        rank, suit = rules.draw_look(TEN if (seen[1] if is_usual else shown) == TEN else ACE, rng)
+        self.dealer_top_card_suit = _SUITS[suit]
+        self.dealer_top_card_value_str = _RANKS[max(rank, TEN) if shown == TEN else shown]
+        return self._get_obs(), {}
+
+    def step_with_hooks(self, action: int) -> StepResult[Any]:
+        """Play with the module's functions."""
+        rng, own, player, dealer = self.np_random, self._own_deck(), self.player, self.dealer
+        draw = draw_card if own is None else functools.partial(rules.draw, own)
+        if action:
+            player.append(draw(rng))
+            has_lost = bool(is_bust(player))
+            return self._get_obs(), -1.0 if has_lost else 0.0, has_lost, False, {}
+        while sum_hand(dealer) < rules.DEALER_STANDS:
+            dealer.append(draw(rng))
+        reward = cmp(score(player), score(dealer))
+        if self.sab:
+            reward = 1.0 if is_natural(player) and not is_natural(dealer) else reward
+        elif self.natural and is_natural(player) and reward == 1:
+            reward = rules.NATURAL_PAY
+        return self._get_obs(), reward, True, False, {}
+
+    def _own_deck(self) -> list[int] | None:
+        """Return the env's `deck`, unless it is the standard one and so gives way to the module."""
+        own: list[int] = self.parameters.deck
+        if tuple(own) == rules.DECK:
+            return None
+        if (draw_card, draw_hand) != _DEALING:
+            raise UnsupportedOverride(
+                "replacing draw_card or draw_hand has no effect on an env with a deck of its own: "
+                "change the module's deck in its place"
+            )
+        return own
 
     def draw(self, mode: str) -> RenderFrame:
         """Return what the player can see, as text or as a picture."""

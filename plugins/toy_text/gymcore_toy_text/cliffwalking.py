@@ -5,8 +5,9 @@ from typing import Any
 import numpy as np
 
 from gymcore.core import RenderFrame
+from gymcore.utils.overrides import refuse_assignments
 from gymcore_toy_text import checks, grid
-from gymcore_toy_text.base import SAMPLING_HOOKS, BuiltIntoP, TableEnv
+from gymcore_toy_text.base import TABLE_HOOKS, BuiltIntoP, TableEnv
 from gymcore_toy_text.drawing import text
 from gymcore_toy_text.tables import Outcome
 from gymcore_toy_text.utils import categorical_sample as categorical_sample
@@ -14,6 +15,13 @@ from gymcore_toy_text.utils import categorical_sample as categorical_sample
 UP, RIGHT, DOWN, LEFT = range(4)
 #: Each action's change of row and column.
 POSITION_MAPPING = {UP: [-1, 0], RIGHT: [0, 1], DOWN: [1, 0], LEFT: [0, -1]}
+
+refuse_assignments(__name__, "UP", "RIGHT", "DOWN", "LEFT", advice="change POSITION_MAPPING")
+refuse_assignments(
+    __name__,
+    *("ART_CELL_SIZE", "LETTER_OFFSET", "FLAG_OFFSET", "AGENT_OFFSET"),
+    advice="the picture has no sprites, so override _render_gui()",
+)
 
 
 class CliffWalkingEnv(TableEnv):
@@ -28,7 +36,7 @@ class CliffWalkingEnv(TableEnv):
 
     _keys = ("up", "right", "down", "left")
     is_slippery = BuiltIntoP()
-    unused_hooks = SAMPLING_HOOKS
+    unused_hooks = TABLE_HOOKS
     shape = 4, 12
     start_state_index = 36
     cell_size = 64, 64
@@ -38,9 +46,9 @@ class CliffWalkingEnv(TableEnv):
         self._cliff = np.zeros(self.shape, bool)
         self._cliff[-1, 1:-1] = True
         self.window_size = self.shape[1] * self.cell_size[0], self.shape[0] * self.cell_size[1]
-        self.nS, self.nA = self._cliff.size, len(POSITION_MAPPING)
+        self.nS, self.nA = self._cliff.size, len(self._keys)
         table = {
-            square: {move: self._calculate_transition_prob(cell, move) for move in POSITION_MAPPING}
+            square: {move: self._calculate_transition_prob(cell, move) for move in range(self.nA)}
             for square, cell in enumerate(np.ndindex(self.shape))
         }
         super().__init__(render_mode, table, np.arange(self.nS) == self.start_state_index)
@@ -53,16 +61,19 @@ class CliffWalkingEnv(TableEnv):
 
     def _calculate_transition_prob(self, current: Any, move: int) -> list[Outcome]:
         """Return the outcomes of an action at a row and a column."""
-        ways = grid.with_slips(move) if self._is_slippery else (move,)
+        ways = grid.with_slips(move) if self.is_slippery else (move,)
         cells = (self._limit_coordinates(np.add(current, POSITION_MAPPING[way])) for way in ways)
         targets = (int(row) * self.shape[1] + int(column) for row, column in cells)
-        chance, goal = 1 / len(ways), self._cliff.size - 1
+        chance, goal = 1 / len(ways), self.shape[0] * self.shape[1] - 1
         return [
             (chance, self.start_state_index, -100, False)
-            if self._cliff.flat[target]
+            if self._cliff[divmod(target, self.shape[1])]
             else (chance, target, -1, target == goal)
             for target in targets
         ]
+
+    def _sample(self, chances: Any) -> int:
+        return categorical_sample(chances, self.np_random)
 
     def _rows(self) -> Any:
         letters = np.where(self._cliff, b"C", b"o")

@@ -10,8 +10,9 @@ import numpy as np
 from gymcore.core import RenderFrame
 from gymcore.error import InvalidValue
 from gymcore.utils.arguments import mismatch
+from gymcore.utils.overrides import refuse_assignments, refuse_overrides
 from gymcore_toy_text import checks, grid
-from gymcore_toy_text.base import SAMPLING_HOOKS, BuiltIntoP, TableEnv
+from gymcore_toy_text.base import TABLE_HOOKS, BuiltIntoP, TableEnv
 from gymcore_toy_text.drawing import text
 from gymcore_toy_text.maps import generate_random_map as generate_random_map
 from gymcore_toy_text.maps import is_valid as is_valid
@@ -31,6 +32,9 @@ MAPS = {
     ],
 }
 
+refuse_assignments(__name__, "LEFT", "DOWN", "RIGHT", "UP", advice="edit the env's P")
+refuse_assignments(__name__, "is_valid", advice="draw maps until one suits, and pass it as desc")
+
 
 class FrozenLakeEnv(TableEnv):
     """Walk over ice to the goal. The goal and the holes both end the episode.
@@ -49,7 +53,7 @@ class FrozenLakeEnv(TableEnv):
 
     _keys = ("left", "down", "right", "up")
     is_slippery, success_rate, reward_schedule = BuiltIntoP(), BuiltIntoP(), BuiltIntoP()
-    unused_hooks = {**SAMPLING_HOOKS, "_render_gui": ("_center_small_rect",)}
+    unused_hooks = TABLE_HOOKS
 
     def __init__(
         self,
@@ -96,12 +100,16 @@ class FrozenLakeEnv(TableEnv):
         moves = grid.neighbours(_OFFSETS.values(), self.desc.shape)
         return {square: outcomes(square, to) for square, to in enumerate(moves)}
 
+    def _sample(self, chances: Any) -> int:
+        return categorical_sample(chances, self.np_random)
+
     def _render_text(self) -> str:
         return text.lake(text.rows_of(self.desc), self.full_state[0], self.lastaction)
 
     def _picture(self) -> RenderFrame:
         from gymcore_toy_text.drawing.frozen_lake import draw
 
+        refuse_overrides(self, FrozenLakeEnv, "_center_small_rect", advice="override _render_gui()")
         gaze = _OFFSETS.get(self.lastaction, (0, 0))
         return draw(text.rows_of(self.desc), self.full_state[0], gaze, self.window_size)
 

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gymcore import logger
-from gymcore.core import RenderFrame
+from gymcore.core import RenderFrame, StepResult
 from gymcore.error import InvalidType
+from gymcore.utils.overrides import refuse_assignments, refuse_overrides
 from gymcore_toy_text import checks, grid
-from gymcore_toy_text.base import SAMPLING_HOOKS, BuiltIntoP, TableEnv, entry
+from gymcore_toy_text.base import TABLE_HOOKS, BuiltIntoP, TableEnv, entry
 from gymcore_toy_text.drawing import text
+from gymcore_toy_text.rules import table
 from gymcore_toy_text.rules import taxi as rules
 from gymcore_toy_text.rules.taxi import (
     ABOARD,
@@ -39,10 +40,20 @@ MAP = [
 ]
 WINDOW_SIZE = 536, 456
 
+refuse_assignments(__name__, "WINDOW_SIZE", advice="set the env's window_size")
+refuse_assignments(
+    __name__,
+    *("CANVAS_COLOR", "BACKGROUND_POS", "HOUSE_POS", "GRID_ORIGIN", "CELL_SIZE"),
+    *("PASSENGER_OFFSET", "TAXI_H_OFFSET", "TAXI_V_OFFSET"),
+    advice="the picture has no sprites, so override _render_gui()",
+)
+
 _OFFSETS = {SOUTH: (1, 0), NORTH: (-1, 0), EAST: (0, 1), WEST: (0, -1)}
 # The driver's left and right.
 _SKIDS = {SOUTH: (EAST, WEST), NORTH: (WEST, EAST), EAST: (NORTH, SOUTH), WEST: (SOUTH, NORTH)}
 _ACTIONS = range(6)
+_STAND_CELLS = (0, 0), (0, 4), (4, 0), (4, 3)
+_HOOKS = "action_mask", "decode", "encode"
 _STEP, _MISTAKE, _FARE = -1, -10, 20
 
 
@@ -65,10 +76,12 @@ class TaxiEnv(TableEnv):
     is_rainy, rainy_probability = BuiltIntoP(), BuiltIntoP()
     fickle_step, taxi_orientation = entry(3), entry(4)
     unused_hooks = {
-        **SAMPLING_HOOKS,
-        "__init__": ("action_mask",),
-        "_render_gui": ("get_surf_loc",),
+        "step": (*TABLE_HOOKS["step"], *_HOOKS),
+        "reset": (*TABLE_HOOKS["reset"], *_HOOKS, "fickle_step", "taxi_orientation"),
     }
+    snapshot_skips = ("_masked_town",)
+    # The map and the stands that `masks` was worked out from.
+    _masked_town = "".join(MAP).encode(), list(_STAND_CELLS)
     max_row = max_col = SIDE - 1
     window_size = WINDOW_SIZE
 
@@ -83,7 +96,7 @@ class TaxiEnv(TableEnv):
         self._is_rainy = checks.flag("is_rainy", is_rainy)
         self._rainy_probability = checks.probability("rainy_probability", rainy_probability)
         self.desc = np.array([list(row) for row in MAP], "S1")
-        self.locs = [(0, 0), (0, 4), (4, 0), (4, 3)]
+        self.locs = list(_STAND_CELLS)
         self.locs_colors = [(255, 0, 0), (0, 255, 0), (255, 255, 0), (0, 0, 255)]
         states, starts = range(rules.STATES), np.zeros(rules.STATES)
         situations = list(map(rules.decode, states))
@@ -97,12 +110,48 @@ class TaxiEnv(TableEnv):
             fickle_passenger=fickle_passenger,
             fickle_probability=checks.probability("fickle_probability", fickle_probability),
         )
-        if fickle_passenger and numbers != list(states):
-            logger.warn(f"a fickle passenger does not follow {type(self).__name__}.encode")
         build = self._build_rainy_transitions if self._is_rainy else self._build_dry_transitions
         for situation, action in itertools.product(situations, _ACTIONS):
             build(*situation, action)
         self.masks = np.array([self.action_mask(state) for state in states])
+        if self.changed_attribute():
+            self._masked_town = np.asarray(self.desc).tobytes(), list(self.locs)
+
+    def changed_attribute(self) -> str | None:
+        """Name `desc` or `locs`, if it has changed since the action masks were worked out."""
+        letters, stands = self._masked_town
+        try:
+            return (
+                "desc"
+                if self.desc.tobytes() != letters
+                else "locs"
+                if self.locs != stands
+                else None
+            )
+        except (AttributeError, ValueError):
+            return "locs" if isinstance(self.desc, np.ndarray) else "desc"
+
+    def reset_with_hooks(self, options: dict[str, Any] | None) -> tuple[int, dict[str, Any]]:
+        """Draw a state, and ask `action_mask` for its mask."""
+        state = self._draw_start()
+        is_fickle = rules.draw_temper(self.parameters, self.np_random)
+        self.full_state = state, table.NO_ACTION, 1.0, is_fickle, SOUTH
+        return self._get_obs(), {"prob": 1.0, "action_mask": self.action_mask(state)}
+
+    def step_with_hooks(self, action: int) -> StepResult[int]:
+        """Take a step that goes by `decode`, `encode` and `action_mask`."""
+        chance, state, reward, terminated = self._draw_outcome(action)
+        before, _, _, is_fickle, heading = self.full_state
+        old, new = tuple(self.decode(before)), tuple(self.decode(state))
+        if is_fickle and self.fickle_passenger and rules.is_riding(old, new):
+            state = self.encode(*new[:3], rules.draw_other(old[3], len(self.locs), self.np_random))
+            is_fickle = False
+        self.full_state = state, action, chance, is_fickle, action if action < PICKUP else heading
+        info = {"prob": chance, "action_mask": self.action_mask(state)}
+        return self._get_obs(), reward, terminated, False, info
+
+    def _sample(self, chances: Any) -> int:
+        return categorical_sample(chances, self.np_random)
 
     def encode(self, taxi_row: int, taxi_col: int, pass_loc: int, dest_idx: int) -> int:
         """Return the state in which the taxi, the passenger and the destination are as given.
@@ -136,17 +185,19 @@ class TaxiEnv(TableEnv):
         """
         row, column, passenger, _ = self.decode(state)
         cell = row, column
-        moves = [self._ahead(*cell, offset) != cell for offset in _OFFSETS.values()]
+        moves = [self._ahead(*cell, way, SIDE - 1, SIDE - 1) != cell for way in _OFFSETS.values()]
         is_waiting_here = passenger != ABOARD and self.locs[passenger] == cell
         return np.array(
             [*moves, is_waiting_here, passenger == ABOARD and cell in self.locs], np.int8
         )
 
-    def _ahead(self, row: int, column: int, offset: grid.Offset) -> tuple[int, int]:
+    def _ahead(
+        self, row: int, column: int, offset: grid.Offset, last_row: int, last_column: int
+    ) -> tuple[int, int]:
         """Return the row and the column that a move leads to, on a dry road."""
         if offset[1] and self.desc[row + 1, 2 * column + 1 + offset[1]] != b":":
             return row, column
-        return min(max(row + offset[0], 0), SIDE - 1), min(max(column + offset[1], 0), SIDE - 1)
+        return min(max(row + offset[0], 0), last_row), min(max(column + offset[1], 0), last_column)
 
     # From here to `_build_rainy_transitions`, names and arguments are Gymnasium's, since
     # subclasses override them. They run once, to fill `P`.
@@ -156,7 +207,7 @@ class TaxiEnv(TableEnv):
 
     def _calc_new_position(self, row: int, col: int, movement: grid.Offset) -> tuple[int, int]:
         """Return where a skid leads."""
-        return self._ahead(row, col, movement)
+        return self._ahead(row, col, movement, self.max_row, self.max_col)
 
     def _pickup(self, taxi_loc: Any, pass_idx: int, reward: float) -> tuple[int, float]:
         """Return the passenger's location and the reward."""
@@ -188,17 +239,18 @@ class TaxiEnv(TableEnv):
         row, column, passenger, destination = situation
         here, arrived = (row, column), False
         reward: float = _STEP
-        cells = [(1.0, self._ahead(*here, _OFFSETS[action]) if action in _OFFSETS else here)]
+        way = _OFFSETS.get(action)
+        cells = [(1.0, self._ahead(*here, way, self.max_row, self.max_col) if way else here)]
         if action == PICKUP:
             passenger, reward = self._pickup(here, passenger, reward)
         elif action == DROPOFF:
             passenger, reward, arrived = self._dropoff(here, passenger, destination, reward)
         elif may_skid:
-            ahead, chance = cells[0][1], self._rainy_probability
+            ahead, chance = cells[0][1], self.rainy_probability
             cells = [(chance, ahead)]
-            for way in _SKIDS[action]:  # a taxi that is up against a wall does not skid
-                skid = here if ahead == here else self._calc_new_position(*here, _OFFSETS[way])
-                cells.append(((1.0 - chance) / 2.0, skid))
+            for side in _SKIDS[action]:  # a taxi that is up against a wall does not skid
+                skid = here if ahead == here else self._calc_new_position(*here, _OFFSETS[side])
+                cells.append((self._rainy_lateral_probability, skid))
         self.P[self.encode(*situation)][action] += [
             (chance, self.encode(*cell, passenger, destination), reward, arrived)
             for chance, cell in cells
@@ -216,6 +268,7 @@ class TaxiEnv(TableEnv):
     def _picture(self) -> RenderFrame:
         from gymcore_toy_text.drawing.taxi import draw
 
+        refuse_overrides(self, TaxiEnv, "get_surf_loc", advice="override _render_gui()")
         rows, cell, waiting, goal = self._scene()
         stands = tuple(zip(map(tuple, self.locs), map(tuple, self.locs_colors), strict=True))
         heading = _OFFSETS[self.taxi_orientation]

@@ -112,7 +112,7 @@ def test_the_deck_can_be_changed(monkeypatch):
     env = blackjack.BlackjackEnv()
     assert env.reset(seed=0)[0] == (6, 3, 0)
     assert Fours().reset(seed=0)[0] == (8, 4, 0)
-    env.deck[0] = 11
+    env.deck = [11]
     with pytest.raises(InvalidValue, match="deck"):
         env.reset()
     assert blackjack.deck == [3]

@@ -1,14 +1,13 @@
-"""What a subclass or a patch overrides in Gymnasium is followed here, or warned of."""
+"""What a subclass or a patch overrides in Gymnasium is followed here."""
 
 import importlib
-import inspect
 
 import numpy as np
 import pytest
 
 import gymcore
 from gymcore.envs.toy_text import BlackjackEnv, CliffWalkingEnv, FrozenLakeEnv, TaxiEnv
-from tests.support.compare import assert_same
+from tests.support.compare import assert_same, assert_same_from_here
 
 CLASSES = [BlackjackEnv, CliffWalkingEnv, FrozenLakeEnv, TaxiEnv]
 
@@ -100,39 +99,63 @@ def test_render_goes_through_gymnasiums_two_methods(cls):
         assert_same(edited.render(), edit(plain.render()))
 
 
-@pytest.mark.parametrize("cls", CLASSES)
-def test_each_of_gymnasiums_methods_exists_or_warns(cls):
-    for name, _ in inspect.getmembers(theirs(cls), inspect.isfunction):
-        if name in vars(theirs(cls)) and not hasattr(cls, name):
-            with pytest.warns(UserWarning, match=f"does not call Sub.{name}"):
-                type("Sub", (cls,), {name: lambda self: None})()
-    assert type("Sub", (cls,), {})().reset(seed=0)[0] == theirs(cls)().reset(seed=0)[0]
+def play_both(build, prepare=lambda env: None, steps=400):
+    envs = [build(cls) for cls in (TaxiEnv, theirs(TaxiEnv))]
+    assert_same(*(env.reset(seed=1) for env in envs))
+    for env in envs:
+        prepare(env)
+    assert_same_from_here(*envs, steps)
 
 
-@pytest.mark.parametrize(
-    ("cls", "name"),
-    [
-        *((cls, "categorical_sample") for cls in CLASSES[1:]),
-        *((BlackjackEnv, name) for name in ("cmp", "draw_card", "draw_hand", "is_bust")),
-        *((BlackjackEnv, name) for name in ("is_natural", "score", "sum_hand", "usable_ace")),
-    ],
-)
-def test_a_patched_function_warns_in_old_envs_and_new(cls, name, monkeypatch):
-    env = cls()
-    monkeypatch.setattr(f"{cls.__module__}.{name}", abs)
-    for use in (env.reset, cls):
-        with pytest.warns(UserWarning, match=f"does not call {cls.__module__}.{name}"):
-            use()
+def test_a_mask_may_depend_on_anything():
+    class Tired:
+        def action_mask(self, state):
+            return super().action_mask(state) * (self.lastaction != 1)
+
+    play_both(lambda cls: type("Sub", (Tired, cls), {})())
 
 
-def test_a_mask_that_is_replaced_too_late_warns():
-    env = type("Open", (TaxiEnv,), {"action_mask": lambda self, state: np.ones(6, np.int8)})()
-    assert env.reset(seed=0)[1]["action_mask"].all()
-    env.action_mask = lambda state: np.zeros(6, np.int8)
-    with pytest.warns(UserWarning, match="action_mask is called only as the env is built"):
+def test_the_mask_follows_the_map_and_the_stands():
+    def open_the_town(env):
+        env.desc[env.desc == b"|"] = b":"
+
+    play_both(lambda cls: cls(), open_the_town)
+    play_both(lambda cls: cls(), lambda env: setattr(env, "locs", [(2, 2), *env.locs[:3]]))
+
+
+def test_a_fickle_passenger_follows_other_numbers():
+    def board(env):
+        env.s = env.encode(2, 2, 4, 1)
+
+    arguments = {"fickle_passenger": True, "fickle_probability": 1.0}
+    play_both(lambda cls: type("Sub", (Reversed, cls), {})(**arguments), board, 20)
+
+
+@pytest.mark.filterwarnings("ignore:.*was built into P")
+def test_a_subclass_may_change_the_limits_that_build_the_table():
+    class Short:
+        def _build_rainy_transitions(self, *arguments):
+            self.max_row, self.rainy_probability, self._rainy_lateral_probability = 3, 0.5, 0.25
+            if arguments[0] <= self.max_row:
+                super()._build_rainy_transitions(*arguments)
+
+    ours, reference = (
+        type("Sub", (Short, cls), {})(is_rainy=True) for cls in (TaxiEnv, theirs(TaxiEnv))
+    )
+    assert ours.P == reference.P
+
+
+def test_a_hand_that_was_read_or_assigned_stays_the_hand():
+    hands = []
+    for cls in (BlackjackEnv, theirs(BlackjackEnv)):
+        env = cls()
+        env.reset(seed=0)
+        dealer = env.dealer
+        env.player = player = [2, 2]
+        env.step(1)
+        player[0] = 3
+        hands.append((env.step(0), player, dealer))
         env.reset()
-
-
-def test_a_fickle_passenger_warns_of_other_numbers():
-    with pytest.warns(UserWarning, match=r"does not follow Sub\.encode"):
-        type("Sub", (Reversed, TaxiEnv), {})(fickle_passenger=True)
+        assert env.player is not player
+    assert hands[0] == hands[1]
+    assert len(hands[0][1]) == 3

@@ -1,11 +1,11 @@
 """Two links with a motor only between them, after Sutton (1996)."""
 
 from dataclasses import dataclass, field
-from math import cos, pi, sin
+from math import cos, pi, pow, sin
 
 from numpy.random import Generator
 
-from gymcore.dynamics import Dynamics, clip, power, round32, wrap_around
+from gymcore.dynamics import Dynamics, clip, round32, wrap_around
 from gymcore_classic_control.rules.start import StartRange, draw_four
 
 #: The shoulder's angle from hanging down, the elbow's from straight, and their spins.
@@ -51,10 +51,10 @@ def rates(p: Parameters, state: State, torque: float) -> State:
     shoulder, elbow, shoulder_spin, elbow_spin = state
     upper_mass, lower_mass, reach = p.LINK_MASS_1, p.LINK_MASS_2, p.LINK_LENGTH_1
     upper_centre, lower_centre, own_inertia = p.LINK_COM_POS_1, p.LINK_COM_POS_2, p.LINK_MOI
-    straight, bent, lower_squared = cos(elbow), sin(elbow), power(lower_centre, 2)
+    straight, bent, lower_squared = cos(elbow), sin(elbow), pow(lower_centre, 2)
 
-    arm_squared = power(reach, 2) + lower_squared + 2 * reach * lower_centre * straight
-    inertia = upper_mass * power(upper_centre, 2) + lower_mass * arm_squared + own_inertia
+    arm_squared = pow(reach, 2) + lower_squared + 2 * reach * lower_centre * straight
+    inertia = upper_mass * pow(upper_centre, 2) + lower_mass * arm_squared + own_inertia
     inertia += own_inertia
     coupling = lower_mass * (lower_squared + reach * lower_centre * straight) + own_inertia
 
@@ -64,12 +64,12 @@ def rates(p: Parameters, state: State, torque: float) -> State:
         (upper_mass * upper_centre + lower_mass * reach) * GRAVITY * cos(shoulder - pi / 2)
     )
     coriolis = 2 * lever * elbow_spin * shoulder_spin * bent
-    load = -lever * power(elbow_spin, 2) * bent - coriolis + upper_weight + lower_weight
+    load = -lever * pow(elbow_spin, 2) * bent - coriolis + upper_weight + lower_weight
 
     effort = torque + coupling / inertia * load
     if p.book_or_nips != "nips":
-        effort -= lever * power(shoulder_spin, 2) * bent
-    elbow_inertia = lower_mass * lower_squared + own_inertia - power(coupling, 2) / inertia
+        effort -= lever * pow(shoulder_spin, 2) * bent
+    elbow_inertia = lower_mass * lower_squared + own_inertia - pow(coupling, 2) / inertia
     elbow_rate = (effort - lower_weight) / elbow_inertia
     return shoulder_spin, elbow_spin, -(coupling * elbow_rate + load) / inertia, elbow_rate
 
@@ -89,13 +89,19 @@ def is_high(state: State) -> bool:
     return -cos(state[0]) - cos(state[1] + state[0]) > 1.0
 
 
+def draw_torque(p: Parameters, action: int, rng: Generator) -> float:
+    """Return an action's torque, with any noise."""
+    torque = float(p.AVAIL_TORQUE[action])
+    if p.torque_noise_max > 0:
+        torque += rng.uniform(-p.torque_noise_max, p.torque_noise_max)
+    return torque
+
+
 def transition(
     p: Parameters, state: State, action: int, rng: Generator
 ) -> tuple[State, float, bool]:
     """Apply one of the torques for one step of fourth-order Runge-Kutta."""
-    torque = float(p.AVAIL_TORQUE[action])
-    if p.torque_noise_max > 0:
-        torque += rng.uniform(-p.torque_noise_max, p.torque_noise_max)
+    torque = draw_torque(p, action, rng)
     first = rates(p, state, torque)
     second = rates(p, moved(state, first, p.dt / 2), torque)
     third = rates(p, moved(state, second, p.dt / 2), torque)

@@ -16,6 +16,7 @@ State = tuple[Hand, Hand, int, int]
 NO_CARDS: Hand = (0, False, 0, 0)
 MOST_CARDS = 30
 ACE, TEN, JACK = 1, 10, 11
+LIMIT, DEALER_STANDS, NATURAL_PAY = 21, 17, 1.5
 DECK = tuple(min(rank, TEN) for rank in range(ACE, 14))
 _TOP_DIGIT = 4 * (MOST_CARDS // 2 - 1)
 _OTHER_DIGITS = (1 << _TOP_DIGIT) - 1
@@ -64,7 +65,7 @@ def best_total(hand: Hand) -> int:
 
 def is_bust(hand: Hand) -> bool:
     """Tell whether a hand is over 21."""
-    return hand[0] > 21
+    return hand[0] > LIMIT
 
 
 def standing(hand: Hand) -> int:
@@ -87,9 +88,14 @@ def initial(p: Parameters, rng: Generator) -> State:
     shown = draw(p.deck, rng)
     dealer = with_card(with_card(NO_CARDS, shown), draw(p.deck, rng))
     player = with_card(with_card(NO_CARDS, draw(p.deck, rng)), draw(p.deck, rng))
-    suit = int(rng.integers(4))
-    rank = JACK + int(rng.integers(3)) if shown == TEN else shown
+    rank, suit = draw_look(shown, rng)
     return player, dealer, rank, suit
+
+
+def draw_look(card: int, rng: Generator) -> tuple[int, int]:
+    """Draw a rank and a suit for a card of this value."""
+    suit = int(rng.integers(4))
+    return JACK + int(rng.integers(3)) if card == TEN else card, suit
 
 
 def transition(
@@ -101,14 +107,14 @@ def transition(
         player = with_card(player, draw(p.deck, rng))
         lost = is_bust(player)
         return (player, dealer, rank, suit), -1.0 if lost else 0.0, lost
-    while best_total(dealer) < 17:
+    while best_total(dealer) < DEALER_STANDS:
         dealer = with_card(dealer, draw(p.deck, rng))
     reward = compare(standing(player), standing(dealer))
     if is_natural(player):
         if p.sab:
             reward = 0.0 if is_natural(dealer) else 1.0
         elif p.natural:
-            reward *= 1.5
+            reward *= NATURAL_PAY
     return (player, dealer, rank, suit), reward, True
 
 

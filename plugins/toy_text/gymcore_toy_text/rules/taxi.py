@@ -44,8 +44,23 @@ def decode(number: int) -> tuple[int, int, int, int]:
 def initial(p: Parameters, rng: Generator) -> State:
     """Draw a situation, and whether this passenger will change their mind."""
     number, action, chance = table.initial(p, rng)
-    fickle = p.fickle_passenger and rng.random() < p.fickle_probability
-    return number, action, chance, fickle, SOUTH
+    return number, action, chance, draw_temper(p, rng), SOUTH
+
+
+def draw_temper(p: Parameters, rng: Generator) -> bool:
+    """Draw whether a passenger will change their mind."""
+    return p.fickle_passenger and rng.random() < p.fickle_probability
+
+
+def is_riding(old: tuple[int, ...], new: tuple[int, ...]) -> bool:
+    """Tell whether the taxi moves with its passenger, from one decoded state to another."""
+    return old[2] == ABOARD and (new[0] != old[0] or new[1] != old[1])
+
+
+def draw_other(destination: int, stands: int, rng: Generator) -> int:
+    """Draw any stand but the present destination."""
+    other = int(rng.integers(stands - 1))
+    return other + (other >= destination)
 
 
 def transition(
@@ -55,11 +70,9 @@ def transition(
     (number, _, chance), reward, terminated = table.transition(p, state, action, rng)
     before, _, _, fickle, heading = state
     if fickle and p.fickle_passenger:
-        old_row, old_column, old_passenger, destination = decode(before)
-        row, column, passenger, _ = decode(number)
-        if old_passenger == ABOARD and (row != old_row or column != old_column):
-            other = int(rng.integers(STANDS - 1))
-            number = encode(row, column, passenger, other + (other >= destination))
+        old, new = decode(before), decode(number)
+        if is_riding(old, new):
+            number = encode(new[0], new[1], new[2], draw_other(old[3], STANDS, rng))
             fickle = False
     heading = action if action < PICKUP else heading
     return (number, action, chance, fickle, heading), reward, terminated
