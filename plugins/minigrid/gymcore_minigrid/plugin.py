@@ -23,6 +23,9 @@ def _tasks() -> Iterator[tuple[str, str, dict[str, Any]]]:
         yield f"SimpleCrossingS{n}N{count}-v0", "Crossing", {**lines, "obstacle_type": "wall"}
     for n in (5, 6, 7):
         yield f"LavaGapS{n}-v0", "LavaGap", {"size": n}
+    for n in (9, 11, 15):
+        yield f"MazeS{n}-v0", "Maze", {"size": n, "obstacle_type": "wall"}
+        yield f"MazeLavaS{n}-v0", "Maze", {"size": n, "obstacle_type": "lava"}
     yield "DistShift1-v0", "DistShift", {"strip2_row": 2}
     yield "DistShift2-v0", "DistShift", {"strip2_row": 5}
     for name, sizes in (
@@ -32,6 +35,8 @@ def _tasks() -> Iterator[tuple[str, str, dict[str, Any]]]:
     ):
         for n, count in sizes:
             yield f"{name}-{n}x{n}-N{count}-v0", name, {"size": n, "numObjs": count}
+            if name != "Fetch":
+                yield f"{name}-{n}x{n}-N{count}-v1", f"{name}V1", {"size": n, "numObjs": count}
     for n in (5, 6, 8):
         yield f"GoToDoor-{n}x{n}-v0", "GoToDoor", {"size": n}
     for n in (6, 8):
@@ -72,6 +77,8 @@ def _obstructed_mazes() -> Iterator[tuple[str, str, dict[str, Any]]]:
     for name, maze in mazes.items():
         yield f"ObstructedMaze-{name}-v0", "ObstructedMaze", maze
         yield f"ObstructedMaze-{name}-v1", "ObstructedMaze", {**maze, "keys_last": True}
+    from_the_middle = {**mazes["2Q"], "agent_room": (1, 1), "keys_last": True}
+    yield "ObstructedMaze-2Q-v2", "ObstructedMaze", from_the_middle
 
 
 @gymcore.hookimpl

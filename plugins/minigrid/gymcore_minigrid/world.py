@@ -10,6 +10,7 @@ from gymcore import spaces
 from gymcore.error import InvalidValue
 from gymcore.spaces.actions import check_action
 from gymcore.utils.arguments import require_bool, require_integer
+from gymcore.utils.overrides import refuse_overrides
 from gymcore.utils.rendering import RenderableEnv
 from gymcore_minigrid import actions, cells, drawing
 from gymcore_minigrid.cells import EMPTY
@@ -29,6 +30,12 @@ MAX_VIEW_SIZE = 61
 MAX_TRIES = 10_000
 # As pygame numbers them. The first three are the arrows to the left, to the right and up.
 _KEYS = 1073741904, 1073741903, 1073741906, *map(ord, "pd \r")
+# The methods that subclasses of the package's envs override, under what takes their place here.
+_REPLACED = {
+    "layout": ("_gen_grid",),
+    "view": ("gen_obs", "gen_obs_grid"),
+    "draw": ("get_frame", "get_full_render", "get_pov_render"),
+}
 
 
 class MiniGridEnv(RenderableEnv[Observation, Any]):
@@ -68,6 +75,8 @@ class MiniGridEnv(RenderableEnv[Observation, Any]):
         agent_pov: bool = False,
     ) -> None:
         super().__init__(render_mode)
+        for ours, theirs in _REPLACED.items():
+            refuse_overrides(self, MiniGridEnv, *theirs, advice=f"override {ours}() instead")
         self.width = require_integer("width", width, 3, MAX_SIZE)
         self.height = require_integer("height", height, 3, MAX_SIZE)
         self.max_steps = require_integer("max_steps", max_steps, 1)
@@ -169,7 +178,10 @@ class MiniGridEnv(RenderableEnv[Observation, Any]):
         Args:
             has_succeeded: Whether the agent has done its task. Otherwise the reward is 0.
         """
-        return 1 - 0.9 * (self.step_count / self.max_steps) if has_succeeded else 0.0, True
+        return self._reward() if has_succeeded else 0.0, True
+
+    def _reward(self) -> float:
+        return 1 - 0.9 * (self.step_count / self.max_steps)
 
     def view(self) -> NDArray[np.uint8]:
         """Return the observation's image. The agent's own square shows what it carries."""
@@ -268,7 +280,12 @@ class MiniGridEnv(RenderableEnv[Observation, Any]):
             squares = self.agent_view_size if self.agent_pov else max(self.width, self.height)
             size = min(max(self.screen_size // squares, 1), drawing.MAX_TILE_SIZE)
         tiles = drawing.tiles_of_size(size)
-        return drawing.draw_view(tiles, self.view()) if self.agent_pov else self._draw_grid(tiles)
+        if not self.agent_pov:
+            return self._draw_grid(tiles)
+        view = self.view()
+        if not self.highlight:
+            view[view[..., 0] == cells.UNSEEN] = EMPTY, 0, 0
+        return drawing.draw_view(tiles, view)
 
     def _draw_grid(self, tiles: NDArray[np.uint8]) -> NDArray[np.uint8]:
         """Return a picture of the whole grid in these tiles."""

@@ -58,7 +58,20 @@ def wishes(env, rng):
     yield lambda at, cell: kind_of(cell) == KEY and color_of(cell) in locks, PICKUP
 
 
-def solve(env, rng):
+def disturb(env, rng):
+    """Yield actions that take, move or open the object at `target_pos`, and then try to win."""
+    is_put_near = isinstance(env, tasks.PutNearEnv)
+    meddling = TOGGLE if is_put_near else PICKUP
+    for action in solve(env, rng, lambda *_: [(lambda at, cell: at == env.target_pos, meddling)]):
+        yield action
+        if action == meddling:
+            break
+    if not is_put_near:
+        yield from [*rng.choice([LEFT, FORWARD, DROP], 4).tolist(), DONE]
+    yield from solve(env, rng)
+
+
+def solve(env, rng, wishes=wishes):
     """Yield actions, each of which must be taken before the next is asked for."""
     while True:
         routes = routes_from(env)

@@ -8,16 +8,19 @@ import pytest
 import gymcore as gym
 from gymcore.vector.compiled.classes import compiler
 from gymcore_minigrid import wrappers
-from plugins.minigrid.tests.solver import solve
+from plugins.minigrid.tests.solver import disturb, solve
 
 pytestmark = [pytest.mark.heavy, pytest.mark.filterwarnings("ignore:.*(succeeded|out of date)")]
 
-SPECS = [spec for spec in gym.registry.values() if spec.namespace == "MiniGrid"]
+ALL_SPECS = [spec for spec in gym.registry.values() if spec.namespace == "MiniGrid"]
+# The package has retired these, so test_versions.py holds them to recorded episodes.
+RETIRED = [x for x in ALL_SPECS if x.name.startswith(("GoToObject", "PutNear")) and x.version == 0]
+SPECS = [spec for spec in ALL_SPECS if spec not in RETIRED]
 IS_THOROUGH = "MINIGRID_SEEDS" in os.environ
 SEEDS = int(os.environ.get("MINIGRID_SEEDS", 2))
-ONE_OF_EACH_CLASS = set({spec.entry_point: spec.id for spec in SPECS}.values())
+ONE_OF_EACH_CLASS = set({spec.entry_point: spec.id for spec in ALL_SPECS}.values())
 # A class takes seconds to compile. The others are only translated, unless MINIGRID_SEEDS is set.
-CLASSES = "DoorKey", "GoToDoor", "Crossing", "PutNear", "KeyCorridor", "MultiRoom"
+CLASSES = "DoorKey", "GoToDoor", "Crossing", "KeyCorridor", "MultiRoom", "Maze"
 COMPILED = {
     [spec.id for spec in SPECS if spec.entry_point.endswith(f":{name}Env")][-1] for name in CLASSES
 }
@@ -76,7 +79,7 @@ def test_the_ids_are_the_packages():
 
     theirs = {x for x in gymnasium.registry if x.startswith("MiniGrid-") and "WFC" not in x}
     assert {spec.id.replace("/", "-") for spec in SPECS} == theirs
-    assert len(SPECS) == 76
+    assert len(SPECS) == 83
 
 
 @pytest.mark.parametrize("env_id", [spec.id for spec in SPECS])
@@ -99,6 +102,25 @@ def test_the_episodes_are_the_packages(env_id):
         records.append(play(ours, theirs, len(records), 1 if False in outcomes(records) else limit))
     if IS_THOROUGH or env_id in COMPILED:
         replay_compiled(env_id, records, max_steps=limit)
+
+
+@pytest.mark.parametrize("name", ["GoToObject-6x6-N2", "PutNear-6x6-N2"])
+def test_a_target_that_is_moved_or_gone_counts_as_in_the_package(name):
+    env_id = f"MiniGrid/{name}-v1"
+    ours, old, theirs = gym.make(env_id), gym.make(f"MiniGrid/{name}-v0"), original(env_id)
+    records, corrected = [], set()
+    for seed in range(100):
+        records.append([])
+        ours.reset(seed=seed), old.reset(seed=seed), theirs.reset(seed=seed)
+        for action in disturb(ours.unwrapped, np.random.default_rng(seed)):
+            result = plain(*theirs.step(action))
+            assert plain(*ours.step(action)) == result
+            records[-1].append((action, result))
+            corrected.add(np.sign(result[-4] - old.step(action)[1]))
+            if result[-3] or result[-2]:
+                break
+    assert corrected == ({-1, 0, 1} if "GoTo" in name else {-1, 0})
+    replay_compiled(env_id, records)
 
 
 @pytest.mark.parametrize("env_id", sorted(ONE_OF_EACH_CLASS - COMPILED))
@@ -127,8 +149,10 @@ def test_the_compiler_takes_the_other_classes(env_id, monkeypatch):
         ("KeyCorridorS4R3-v0", {"obj_type": "key", "num_rows": 4, "num_cols": 4}),
         ("LockedRoom-v0", {"size": 14}),
         ("LavaCrossingS9N1-v0", {"size": 13, "num_crossings": 40}),
+        ("MazeS9-v0", {"size": 5}),
+        ("MazeLavaS9-v0", {"size": 21}),
         ("MemoryS7-v0", {"random_length": True}),
-        ("PutNear-8x8-N3-v0", {"numObjs": 4}),
+        ("PutNear-8x8-N3-v1", {"numObjs": 4}),
         ("RedBlueDoors-6x6-v0", {"size": 5}),
         ("ObstructedMaze-Full-v1", {"num_quarters": 3, "key_in_box": False}),
     ],

@@ -31,7 +31,7 @@ def test_a_view_keeps_the_compiled_batch(stack):
 
 
 def test_the_missions_index_stands_for_its_text():
-    env, numbered = gym.make("MiniGrid/PutNear-6x6-N2-v0"), gym.make("MiniGrid/PutNear-6x6-N2-v0")
+    env, numbered = gym.make("MiniGrid/PutNear-6x6-N2-v1"), gym.make("MiniGrid/PutNear-6x6-N2-v1")
     numbered = wrappers.MissionIndexWrapper(numbered)
     for seed in range(10):
         text, index = (each.reset(seed=seed)[0]["mission"] for each in (env, numbered))
@@ -56,6 +56,16 @@ def test_a_frame_shades_what_the_agent_cannot_see():
     expected = np.zeros((16, 16), bool)
     expected[:5, 1:8] = True
     assert_same((frames[0] == frames[1]).all((1, 3, 4)), expected)
+
+
+@pytest.mark.parametrize("highlight", [True, False])
+def test_the_agents_own_frame_shades_hidden_squares_only_with_highlight(highlight):
+    options = {"render_mode": "rgb_array", "agent_pov": True, "highlight": highlight}
+    env = gym.make("MiniGrid/DoorKey-8x8-v0", **options)
+    kinds = env.reset(seed=0)[0]["image"][..., 0]
+    tiles = env.render().reshape(7, 32, 7, 32, 3).transpose(2, 0, 1, 3, 4)
+    hidden, empty = (tiles[kinds == kind][0] for kind in (cells.UNSEEN, cells.EMPTY))
+    assert np.array_equal(hidden, empty) != highlight
 
 
 class Gallery(MiniGridEnv):

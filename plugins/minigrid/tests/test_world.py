@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import gymcore as gym
-from gymcore.error import InvalidType, InvalidValue
-from gymcore_minigrid import MiniGridEnv, actions, cells
+from gymcore.error import InvalidType, InvalidValue, UnsupportedOverride
+from gymcore_minigrid import MiniGridEnv, actions, cells, tasks
 from plugins.minigrid.tests.solver import solve
 from tests.support.compare import assert_same
 
@@ -46,6 +46,7 @@ def test_a_cell_outside_the_grid_is_refused():
         Drawn({(-1, 3)}, 0).reset()
 
 
+@pytest.mark.filterwarnings("ignore:.*succeeded")
 @pytest.mark.parametrize("env_id", ONE_OF_EACH_CLASS)
 def test_a_snapshot_resumes_exactly_in_a_new_env(env_id):
     env, other = (gym.make(env_id, max_steps=25) for _ in range(2))
@@ -93,8 +94,9 @@ def test_the_ids_of_a_class_share_their_compiled_code():
         ("Empty-5x5-v0", "agent_start_pos", 3),
         ("LavaCrossingS9N1-v0", "size", 8),
         ("LavaGapS5-v0", "obstacle_type", "water"),
-        ("GoToObject-8x8-N2-v0", "numObjs", 19),
-        ("PutNear-6x6-N2-v0", "numObjs", 1),
+        ("GoToObject-8x8-N2-v1", "numObjs", 19),
+        ("PutNear-6x6-N2-v1", "numObjs", 1),
+        ("MazeS9-v0", "size", 8),
         ("MultiRoom-N6-v0", "maxNumRooms", 5),
         ("ObstructedMaze-1Dl-v0", "blocked", "False"),
     ],
@@ -114,6 +116,29 @@ def test_a_bad_argument_is_named(name, argument, value):
 def test_an_impossible_layout_raises_and_does_not_hang(name, kwargs, message):
     with pytest.raises(InvalidValue, match=message):
         gym.make(f"MiniGrid/{name}", **kwargs).reset(seed=0)
+
+
+@pytest.mark.parametrize("name", ["_gen_grid", "gen_obs", "get_frame"])
+def test_an_override_that_only_the_package_would_call_is_refused(name):
+    with pytest.raises(UnsupportedOverride, match=f"Ported.{name} has no effect"):
+        type("Ported", (tasks.EmptyEnv,), {name: lambda self, *_: None})()
+
+
+@pytest.mark.heavy
+def test_an_override_reaches_the_default_batch(monkeypatch):
+    def rewards_of(envs):
+        envs.reset(seed=14)
+        return envs.step(np.array([actions.DONE]))[1].tolist()
+
+    class Generous(tasks.GoToObjectV1Env):
+        def _reward(self):
+            return 2.0
+
+    assert rewards_of(gym.make_vec(gym.EnvSpec("Generous-v0", Generous), 1)) == [2]
+    envs = gym.make_vec("MiniGrid/GoToObject-6x6-N2-v1", 1)
+    assert rewards_of(envs) == [0.995]
+    monkeypatch.setattr(MiniGridEnv, "_reward", lambda self: 3.0)
+    assert rewards_of(envs) == [3]
 
 
 def test_each_action_has_a_key():

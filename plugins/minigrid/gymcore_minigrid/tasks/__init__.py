@@ -2,7 +2,15 @@
 
 from gymcore_minigrid.tasks.doors import DoorKeyEnv, LockedRoomEnv, RedBlueDoorEnv
 from gymcore_minigrid.tasks.exploration import FourRoomsEnv, MemoryEnv, MultiRoomEnv, PlaygroundEnv
-from gymcore_minigrid.tasks.objects import FetchEnv, GoToDoorEnv, GoToObjectEnv, PutNearEnv
+from gymcore_minigrid.tasks.maze import MazeEnv
+from gymcore_minigrid.tasks.objects import (
+    FetchEnv,
+    GoToDoorEnv,
+    GoToObjectEnv,
+    GoToObjectV1Env,
+    PutNearEnv,
+    PutNearV1Env,
+)
 from gymcore_minigrid.tasks.open_rooms import (
     CrossingEnv,
     DistShiftEnv,
@@ -28,15 +36,18 @@ __all__ = [
     "FourRoomsEnv",
     "GoToDoorEnv",
     "GoToObjectEnv",
+    "GoToObjectV1Env",
     "KeyCorridorEnv",
     "LavaGapEnv",
     "LockedRoomEnv",
+    "MazeEnv",
     "MemoryEnv",
     "MultiRoomEnv",
     "ObstructedDoorEnv",
     "ObstructedMazeEnv",
     "PlaygroundEnv",
     "PutNearEnv",
+    "PutNearV1Env",
     "RedBlueDoorEnv",
     "UnlockEnv",
     "UnlockPickupEnv",

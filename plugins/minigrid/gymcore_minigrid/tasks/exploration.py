@@ -83,7 +83,7 @@ class MemoryEnv(MiniGridEnv):
 
     def __init__(
         self,
-        size: int = 13,
+        size: int = 7,
         random_length: bool = False,
         max_steps: int | None = None,
         **kwargs: Any,

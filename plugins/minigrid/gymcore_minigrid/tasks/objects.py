@@ -24,6 +24,10 @@ def _number_of(cell: int) -> int:
     return (cells.kind_of(cell) - KEY) * len(COLORS) + cells.color_of(cell)
 
 
+def _is_object(cell: int, number: int) -> bool:
+    return cells.kind_of(cell) in PORTABLE and _number_of(cell) == number
+
+
 def _are_near(one: Position, other: Position) -> bool:
     return abs(one[0] - other[0]) <= 1 and abs(one[1] - other[1]) <= 1
 
@@ -79,18 +83,21 @@ class FetchEnv(_ObjectRoom):
 
 
 class _GoTo(_ObjectRoom):
+    def _is_beside_target(self) -> bool:
+        (x, y), (target_x, target_y) = self.agent_pos, self.target_pos
+        return abs(x - target_x) + abs(y - target_y) == 1
+
     def act(self, action: int) -> tuple[float, bool]:
         """End the episode at `TOGGLE` or `DONE`. Only `DONE` beside the target succeeds."""
         outcome = super().act(action)
         if action != TOGGLE and action != DONE:
             return outcome
-        (x, y), (target_x, target_y) = self.agent_pos, self.target_pos
-        return self.finish(action == DONE and abs(x - target_x) + abs(y - target_y) == 1)
+        return self.finish(action == DONE and self._is_beside_target())
 
 
 @gymcore.compilable
 class GoToObjectEnv(_GoTo):
-    """Stand beside the object that the mission names, and say `DONE`."""
+    """Version 0 of `GoToObjectV1Env`, in which the target counts as being where it began."""
 
     def __init__(
         self, size: int = 6, numObjs: int = 2, max_steps: int | None = None, **kwargs: Any
@@ -104,6 +111,16 @@ class GoToObjectEnv(_GoTo):
         """Scatter objects that all differ."""
         self.target_pos = self.random_item(self._scatter(self.num_objects, False))
         self.mission_index = _number_of(self.grid[self.target_pos])
+
+
+@gymcore.compilable
+class GoToObjectV1Env(GoToObjectEnv):
+    """Stand beside the object that the mission names, and say `DONE`."""
+
+    def _is_beside_target(self) -> bool:
+        x, y = self.agent_pos
+        around = (x + 1, y), (x, y + 1), (x - 1, y), (x, y - 1)
+        return any(_is_object(self.grid[square], self.mission_index) for square in around)
 
 
 @gymcore.compilable
@@ -133,7 +150,7 @@ class GoToDoorEnv(_GoTo):
 
 @gymcore.compilable
 class PutNearEnv(_ObjectRoom):
-    """Carry one object to a square that touches another."""
+    """Version 0 of `PutNearV1Env`, in which a box still counts once it has been opened."""
 
     def __init__(
         self, size: int = 6, numObjs: int = 2, max_steps: int | None = None, **kwargs: Any
@@ -160,7 +177,17 @@ class PutNearEnv(_ObjectRoom):
         if action == PICKUP and self.carrying not in (EMPTY, self.target):
             return self.finish(False)
         if action == DROP and was_carrying:
-            return self.finish(
-                self.carrying == EMPTY and _are_near(self.front_pos, self.target_pos)
-            )
+            return self.finish(self.carrying == EMPTY and self._has_dropped_near())
         return outcome
+
+    def _has_dropped_near(self) -> bool:
+        return _are_near(self.front_pos, self.target_pos)
+
+
+@gymcore.compilable
+class PutNearV1Env(PutNearEnv):
+    """Carry one object to a square that touches another."""
+
+    def _has_dropped_near(self) -> bool:
+        is_there = _is_object(self.grid[self.target_pos], self.mission_index % _NUM_OBJECTS)
+        return is_there and super()._has_dropped_near()
