@@ -11,6 +11,7 @@ from gymcore.spaces import Box, Dict, Space
 from gymcore.spaces.actions import check_action
 from gymcore.utils.arguments import mismatch
 from gymcore.utils.rendering import RenderableEnv
+from gymcore_multiagent.infos import has_waiting_agent
 
 
 class MultiAgentEnv(RenderableEnv[dict[str, Any], dict[str, Any]]):
@@ -159,6 +160,34 @@ class MultiAgentEnv(RenderableEnv[dict[str, Any], dict[str, Any]]):
             terminated = not (self._truncated & ~self._terminated).any()
         self._show()
         return self._observations(), rewards, terminated, truncated, self._info()
+
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+        """Report the agents that ended in either step, each with the `agent_info` that it had then.
+
+        Args:
+            earlier: The info of the first step, or of several that were accumulated already.
+            later: The info of the step after it.
+
+        Raises:
+            InvalidValue: The agents take turns, so that one action cannot last for several steps.
+        """
+        if (self.turn_based and len(self.possible_agents) > 1) or has_waiting_agent(earlier):
+            raise InvalidValue(
+                f"{type(self).__name__} is turn-based, so repeating an action would play the turns "
+                "of agents that have not chosen one. Remove the wrapper that takes several steps"
+            )
+        info = dict(super().accumulate_info(earlier, later))
+        for key in ("agent_terminated", "agent_truncated"):
+            info[key] = earlier[key] | later[key]
+        ended = earlier["agent_terminated"] | earlier["agent_truncated"]
+        final = {
+            agent: earlier["agent_info"][agent]
+            for index, agent in enumerate(self.possible_agents)
+            if ended[index] and agent in earlier.get("agent_info", ())
+        }
+        if final:
+            info["agent_info"] = info.get("agent_info", {}) | final
+        return info
 
     def _show(self) -> None:
         if self.render_mode == "human":

@@ -14,17 +14,25 @@ from gymcore.utils.arguments import mismatch
 from gymcore.utils.env_checker import data_equivalence
 from gymcore.vector import VectorEnv, VectorWrapper
 from gymcore.vector.utils import batch_space
-from gymcore_multiagent.infos import FLAG_KEYS, endings
+from gymcore_multiagent.infos import FLAG_KEYS, endings, has_waiting_agent
+
+_TURN_BASED = (
+    "FlattenAgents: expected agents that all act at once, found a turn-based game, whose waiting "
+    "players would be rows too. Use the batch as it is, or the game's Parallel API if it has one"
+)
 
 
 class FlattenAgents(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArgs):
     """E envs of A agents with like spaces, as one batch of E * A rows, for a shared policy.
 
     Row `e * A + a` is agent `a` of env `e`, with one number as its reward. The rows of an env end
-    together, so `infos["alive"]` and `infos["acting"]` tell which of them count meanwhile.
+    together, so `infos["alive"]` tells which of them count meanwhile.
 
     Args:
         env: A batch of multi-agent envs, on any backend.
+
+    Raises:
+        InvalidValue: The game is turn-based, or the agents' spaces differ.
     """
 
     num_envs = 0  # in place of the inner batch's
@@ -38,6 +46,8 @@ class FlattenAgents(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArg
             expected = "a batch of envs with possible_agents"
             raise InvalidType(mismatch("FlattenAgents env", expected, env)) from None
         self._count = len(self.possible_agents)
+        if self._count > 1 and _is_turn_based(self.env):
+            raise InvalidValue(_TURN_BASED)
         self.num_envs = self.env.num_envs * self._count
         self.single_observation_space = self._shared("observation")
         self.single_action_space = self._shared("action")
@@ -69,6 +79,7 @@ class FlattenAgents(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArg
         if options is not None and "reset_mask" in options:
             options = {**options, "reset_mask": self._mask_of_envs(options["reset_mask"])}
         observations, infos = self.env.reset(seed=seed, options=options)
+        _refuse_turns(infos)
         return self._join(observations), self._infos(infos)
 
     def _one_for_each_row(self, name: str, values: Any) -> Any:
@@ -99,14 +110,29 @@ class FlattenAgents(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArg
         if rewards.shape != (self.env.num_envs, self._count):
             expected = f"expected a reward for each of {self.possible_agents}"
             raise InvalidValue(f"{self.env}: {expected}, found the shape {rewards.shape[1:]}")
+        _refuse_turns(infos)
+        if "worker_failed" in infos:
+            infos = self._with_flags(infos)
         flags = self._flags(infos.get("final_info", infos), terminated, truncated)
         return self._join(observations), rewards.reshape(-1), *flags, self._infos(infos)
+
+    def _with_flags(self, infos: dict[str, Any]) -> dict[str, Any]:
+        """Add the flags' columns, which are missing if only envs that were lost have an info."""
+        filled = dict(infos)
+        for key in FLAG_KEYS:
+            filled.setdefault(key, np.zeros((self.env.num_envs, self._count), bool))
+            filled.setdefault(f"_{key}", np.zeros(self.env.num_envs, bool))
+        if "final_info" in infos:
+            filled["final_info"] = self._with_flags(infos["final_info"])
+        return filled
 
     def _flags(self, infos: dict[str, Any], terminated: Any, truncated: Any) -> tuple[Any, Any]:
         ended = (terminated | truncated)[:, None]
         if not ended.any():
             return np.zeros(self.num_envs, bool), np.zeros(self.num_envs, bool)
         finished, cut = endings(infos, terminated, truncated)
+        if "_alive" in infos:  # an env that was lost with its worker says nothing of its agents
+            cut = cut | (truncated & ~infos["_alive"])[:, None]
         # An agent that ended earlier has had no rewards since, and has none to come.
         return (ended & (finished | ~cut)).reshape(-1), (ended & cut).reshape(-1)
 
@@ -131,9 +157,7 @@ class FlattenAgents(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArg
 
     def _own(self, column: dict[str, Any]) -> Any:
         """Give each row its agent's entry, or return None if the agents' entries are unlike."""
-        if set(column) != {
-            f"{mark}{agent}" for agent in self.possible_agents for mark in ("", "_")
-        }:
+        if set(column) != {key for agent in self.possible_agents for key in (agent, f"_{agent}")}:
             return None
         layouts = [_layout(column[agent]) for agent in self.possible_agents]
         return self._join(column) if layouts.count(layouts[0]) == self._count else None
@@ -176,6 +200,19 @@ class FlattenAgents(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArg
                     )
             values = firsts
         self.env.set_attr(name, values)
+
+
+def _is_turn_based(envs: VectorEnv[Any, Any, Any]) -> bool:
+    try:
+        return any(envs.get_attr("turn_based"))
+    except AttributeError:
+        return False
+
+
+def _refuse_turns(infos: dict[str, Any]) -> None:
+    """Catch a game that takes turns without declaring it."""
+    if has_waiting_agent(infos):
+        raise InvalidValue(_TURN_BASED)
 
 
 def _holds_arrays(space: Space[Any]) -> bool:

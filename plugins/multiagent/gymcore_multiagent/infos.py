@@ -10,6 +10,11 @@ FLAG_KEYS = ("alive", "acting", "agent_terminated", "agent_truncated")
 AGENT_KEYS = (*FLAG_KEYS, "action_mask", "agent_info")
 
 
+def has_waiting_agent(info: dict[str, Any]) -> bool:
+    """Tell whether a living agent waits for its turn, in one env or in a batch."""
+    return "acting" in info and bool((info["alive"] > info["acting"]).any())
+
+
 def endings(
     info: dict[str, Any], terminated: Any, truncated: Any
 ) -> tuple[NDArray[np.bool_], NDArray[np.bool_]]:

@@ -35,11 +35,57 @@ class Nim(MultiAgentEnv):
         return (np.arange(3) < self.sticks).astype(np.int8)
 
 
-class UnfairNim(Nim):
-    """The second player must always take three."""
+class Race(MultiAgentEnv):
+    """Both take from piles of their own at once. The second player must always take three."""
+
+    def __init__(self, agents=("player_1", "player_0")):
+        super().__init__({a: Discrete(10) for a in agents}, {a: Discrete(3) for a in agents})
+
+    def start(self, options):
+        self.piles = self.np_random.integers(5, 10, 2)
+
+    def play(self, actions):
+        taken = np.array([1 + actions[agent] for agent in self.possible_agents])
+        self.piles = np.maximum(self.piles - taken, 0)
+        if not self.piles.all():
+            self.terminate()
+        return self.piles == 0
+
+    def observe(self, agent):
+        return self.piles[self.possible_agents.index(agent)]
 
     def legal_action_mask(self, agent):
-        return np.array([agent == "player_1"] * 2 + [True], np.int8)
+        return np.array([agent == self.possible_agents[0]] * 2 + [True], np.int8)
+
+    def agent_info(self, agent):
+        return {"pile": self.observe(agent)}
+
+
+class Fuses(MultiAgentEnv):
+    """Fuse 0 is cut in step 1 and the others burn out in steps 2 and 7. Each then has a report."""
+
+    ENDS = (1, 2, 7)
+
+    def __init__(self):
+        agents = [f"fuse_{number}" for number in range(3)]
+        super().__init__({a: Box(0, 99, (1,)) for a in agents}, {a: Discrete(2) for a in agents})
+
+    def start(self, options):
+        self.time = 0
+
+    def play(self, actions):
+        self.time += 1
+        rewards = self.alive * 1.0
+        for agent, end in zip(self.possible_agents, self.ENDS, strict=True):
+            if end == self.time:
+                (self.truncate if end == 1 else self.terminate)(agent)
+        return rewards
+
+    def observe(self, agent):
+        return np.array([self.time], np.float32)
+
+    def agent_info(self, agent):
+        return {"time": self.time} if self.ENDS[int(agent[-1])] >= self.time else None
 
 
 class Relay(MultiAgentEnv):
@@ -71,4 +117,4 @@ class Relay(MultiAgentEnv):
 
 
 NIM, RELAY = gym.EnvSpec("Nim-v0", Nim), gym.EnvSpec("Relay-v0", Relay)
-UNFAIR_NIM = gym.EnvSpec("UnfairNim-v0", UnfairNim)
+RACE, FUSES = gym.EnvSpec("Race-v0", Race), gym.EnvSpec("Fuses-v0", Fuses)

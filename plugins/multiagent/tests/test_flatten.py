@@ -6,7 +6,7 @@ import pytest
 import gymcore as gym
 from gymcore.error import InvalidAction, InvalidType, InvalidValue
 from gymcore_multiagent import FlattenAgents
-from plugins.multiagent.tests.games import NIM, RELAY, UNFAIR_NIM
+from plugins.multiagent.tests.games import NIM, RACE, RELAY, Nim
 from tests.support.compare import assert_same
 
 ACTIONS = np.array([1, 2, 3, 4, 0, 1])
@@ -41,20 +41,54 @@ def test_a_time_limit_truncates_the_living():
     assert envs.step(ACTIONS)[3].tolist() == [False, True, False] * 2
 
 
-def test_rows_follow_possible_agents_and_have_their_masks():
-    envs, plain = FlattenAgents(gym.make_vec(NIM, 3)), gym.make_vec(NIM, 3)
+@pytest.mark.filterwarnings("ignore:.*being replaced")
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
+@pytest.mark.parametrize("num_envs", [1, 2])
+def test_a_lost_workers_rows_are_truncated(mode, num_envs):
+    options = {"on_failure": "restart", "autoreset_mode": mode, "num_workers": num_envs}
+    with FlattenAgents(gym.make_vec(RELAY, num_envs, "async", options)) as envs:
+        actions, is_lost = ACTIONS[: envs.num_envs], np.arange(envs.num_envs) < 3
+        envs.reset(seed=0)
+        for _ in range(3):  # the other env ends by itself in the next step
+            envs.step(actions)
+        envs.env.processes[0].kill()
+        envs.env.processes[0].join()
+        _, rewards, terminated, truncated, infos = envs.step(actions)
+        assert terminated.tolist() == [False, False, False, True, False, False][: envs.num_envs]
+        assert_same(truncated, ~terminated)
+        assert_same(infos["worker_failed"], is_lost)
+        assert not rewards[is_lost].any()
+        assert not infos.get("final_info", infos)["alive"].any()
+        if mode == "Disabled":
+            envs.reset(options={"reset_mask": terminated | truncated})
+        assert not np.any(envs.step(actions)[2:4])
+
+
+def test_a_turn_based_game_is_refused():
+    with pytest.raises(InvalidValue, match="turn-based"):
+        FlattenAgents(gym.make_vec(NIM, 2))
+
+    class Undeclared(Nim):
+        turn_based = False
+
+    with pytest.raises(InvalidValue, match="turn-based"):
+        FlattenAgents(gym.vector.SyncVectorEnv([Undeclared])).reset()
+
+
+def test_rows_follow_possible_agents():
+    envs, plain = FlattenAgents(gym.make_vec(RACE, 3)), gym.make_vec(RACE, 3)
     observations, infos = envs.reset(seed=[5, None, 6, None, 7, None])
     assert observations[::2].tolist() == plain.reset(seed=5)[0]["player_1"].tolist()
-    assert infos["acting"].tolist() == [True, False] * 3
-    after, *_, infos = envs.step(np.array([2, 0] * 3))
-    assert (observations - after).tolist() == [3] * 6
-    assert infos["action_mask"].tolist() == (np.arange(3) < after[:, None]).tolist()
+    assert infos["acting"].tolist() == [True] * 6
+    assert (observations - envs.step(np.array([0, 2] * 3))[0]).tolist() == [1, 3] * 3
 
 
 @pytest.mark.parametrize("backend", ["sync", "async"])
-def test_action_masks_gives_each_row_its_own_agents(backend):
-    with FlattenAgents(gym.make_vec(UNFAIR_NIM, 2, backend)) as envs:
-        infos = envs.reset(seed=0)[1]
+@pytest.mark.parametrize("agents", [("b", "a"), (1, 0), ((0, 1), (0, 0))])
+def test_each_row_has_its_own_agents_mask_and_info(backend, agents):
+    with FlattenAgents(gym.make_vec(RACE, 2, backend, agents=agents)) as envs:
+        observations, infos = envs.reset(seed=0)
+        assert_same(infos["agent_info"]["pile"], observations)
         masks = np.array(envs.call("action_masks")).tolist()
     assert masks == infos["action_mask"].tolist() == [[1, 1, 1], [0, 0, 1]] * 2
 
@@ -112,14 +146,15 @@ def test_stable_baselines_takes_it(mode):
 
 
 @pytest.mark.heavy
-def test_maskable_ppo_keeps_to_each_agents_mask():
+@pytest.mark.parametrize("agents", [("b", "a"), (1, 0)])
+def test_maskable_ppo_keeps_to_each_agents_mask(agents):
     import torch
     from sb3_contrib import MaskablePPO
 
     from gymcore_gymnasium import to_sb3
 
     torch.set_num_threads(1)
-    envs = to_sb3(FlattenAgents(gym.make_vec(UNFAIR_NIM, 4)))
+    envs = to_sb3(FlattenAgents(gym.make_vec(RACE, 4, agents=agents)))
     model = MaskablePPO("MlpPolicy", envs, n_steps=16, seed=0)
     chosen = []
     model.learn(128, lambda local, _: chosen.append(local["actions"].copy()) or True)

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import gymcore as gym
 from gymcore.error import InvalidType, InvalidValue
+from gymcore_multiagent.mpe import world
 from gymcore_multiagent.testing import MultiAgentConformance
 from tests.support.compare import assert_same
 from tests.support.site import ROOT
@@ -70,6 +71,18 @@ class TestCompiled:
         for _ in range(60):
             actions = sync.action_space.sample()
             assert_same(compiled.step(actions), sync.step(actions))
+
+
+@pytest.mark.heavy
+def test_a_changed_constant_reaches_the_default_batch(monkeypatch):
+    def speed_after_two_pushes(envs):
+        envs.reset(seed=0)
+        return [envs.step({"agent_0": np.array([2])}) for _ in range(2)][-1][0]["agent_0"][0, 0]
+
+    envs = gym.make_vec(SPREAD, 1, N=1)
+    assert speed_after_two_pushes(envs) == 0.875
+    monkeypatch.setattr(world, "DAMPING", 0.5)
+    assert speed_after_two_pushes(envs) == 0.75
 
 
 def reference(env_id):

@@ -2,15 +2,22 @@
 
 import collections
 import copy
+import pickle
 
 import numpy as np
 import pytest
 
 import gymcore as gym
 import gymcore_multiagent as multiagent
-from gymcore.error import InvalidAction, InvalidType, InvalidValue, SnapshotNotSupported
+from gymcore.error import (
+    InvalidAction,
+    InvalidType,
+    InvalidValue,
+    ResetNeeded,
+    SnapshotNotSupported,
+)
 from gymcore_multiagent.testing import check_agents
-from plugins.multiagent.tests.games import NIM, RELAY
+from plugins.multiagent.tests.games import FUSES, NIM, RACE, RELAY
 from tests.support.compare import assert_same
 from tests.support.examples import running_examples
 from tests.support.site import Site
@@ -146,6 +153,136 @@ def test_masks_infos_and_late_agents_survive_the_other_way_round(api):
             for key in ("alive", "agent_terminated", "agent_truncated", "action_mask"):
                 assert_same(found.get(key), expected.get(key))
         assert found.get("agent_info", {}).keys() == set(back.possible_agents[1:] * (spec is RELAY))
+
+
+@pytest.mark.parametrize("api", ["aec", "parallel"])
+def test_np_random_is_the_envs(api):
+    env, direct = multiagent.to_pettingzoo(gym.make(RACE), api), gym.make(RACE)
+    env.reset(seed=0), direct.reset(seed=0)
+    assert env.unwrapped.np_random.random() == direct.np_random.random()
+    env = copy.deepcopy(env)
+    env.unwrapped.np_random = np.random.default_rng(5)
+    env.reset(), direct.reset(seed=5)
+    assert env.np_random.random() == direct.np_random.random()
+
+
+@pytest.mark.parametrize("api", ["aec", "parallel"])
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_copies_finish_the_episode_alike_and_then_differ(api, clone):
+    def start(env, seed=None):
+        env.reset(seed=seed)
+        return env.state().tobytes()
+
+    env = multiagent.to_pettingzoo(gym.make("MPE/simple_spread-v4", continuous_actions=True), api)
+    first = start(env, 0)
+    env.action_space("agent_0").seed(0)
+    copies, inner = [clone(env) for _ in range(3)], clone(env.bridged)
+    assert {(each.state().tobytes(), each.np_random.random()) for each in copies} == {
+        (first, clone(inner).np_random.random())
+    }
+    assert len({each.action_space("agent_0").sample().tobytes() for each in copies}) == 3
+    copies = [clone(env) for _ in range(3)]
+    assert len({start(each) for each in copies}) == 3
+    inner.reset()
+    second = start(env)
+    assert second == inner.unwrapped.state().tobytes()
+    seeded = clone(env)
+    assert (start(seeded, 0), start(seeded)) == (first, second)
+
+
+@pytest.mark.parametrize(
+    ("habit", "returns"),
+    [
+        ("both", [3, -3]),
+        ("only in last", [3, -3]),
+        ("only in rewards", [3, -3]),
+        ("last is never cleared", [3, -3]),
+        ("a bonus in last", [13, -3]),
+        ("a wrapper scales last", [6, -6]),
+        ("a stake at the start", [2, -4]),
+    ],
+)
+def test_an_aec_games_rewards_arrive_once_wherever_it_reports_them(pettingzoo, habit, returns):
+    from pettingzoo.classic.rps import rps
+
+    class Game(rps.raw_env):
+        def reset(self, seed=None, options=None):
+            super().reset(seed, options)
+            if habit == "a stake at the start":
+                self._cumulative_rewards = dict.fromkeys(self.agents, -1)
+
+        def step(self, action):
+            agent = self.agent_selection
+            before = self._cumulative_rewards[agent]
+            super().step(action)
+            if habit == "only in last":
+                self._clear_rewards()
+            elif habit == "only in rewards":
+                self._cumulative_rewards = dict.fromkeys(self.agents, 0)
+            elif habit == "last is never cleared" and action is not None:
+                self._cumulative_rewards[agent] += before
+            elif habit == "a bonus in last" and self.truncations.get("player_0"):
+                self._cumulative_rewards["player_0"] += 10
+
+    class Scaled(pettingzoo.utils.BaseWrapper):
+        def last(self, observe=True):
+            seen, reward, *rest = super().last(observe)
+            return seen, 2 * reward, *rest
+
+    game = Game(max_cycles=3)
+    env = multiagent.from_pettingzoo(Scaled(game) if "wrapper" in habit else game)
+    for _ in range(2):
+        env.reset(seed=0)
+        assert (
+            sum(env.step({"player_0": 1, "player_1": 0})[1] for _ in range(6)).tolist() == returns
+        )
+
+
+@pytest.mark.parametrize("api", ["aec", "parallel"])
+def test_an_agent_that_ends_within_repeated_steps_is_reported(api):
+    # Through PettingZoo and back, an agent has an info only for as long as it lives.
+    inner = multiagent.from_pettingzoo(multiagent.to_pettingzoo(gym.make(FUSES)))
+    told, _ = play(multiagent.to_pettingzoo(gym.wrappers.RepeatAction(inner, 4), api), api, 0)
+    assert {agent: steps[-1][1:] for agent, steps in told.items()} == {
+        "fuse_0": (1.0, False, True, {"time": 1}),
+        "fuse_1": (2.0, True, False, {"time": 2}),
+        "fuse_2": (3.0, True, False, {"time": 7}),
+    }
+
+
+def test_a_step_of_nobody_is_empty_after_the_end_as_in_pettingzoo(pettingzoo):
+    ours = multiagent.to_pettingzoo(gym.make(RELAY))
+    with pytest.raises(ResetNeeded):
+        ours.step({})
+    for env in (ours, pettingzoo.make("parallel", "classic/rps-v2")):
+        play(env, "parallel", 0)
+        assert env.step({}) == ({},) * 5
+    with pytest.raises(ResetNeeded):
+        ours.step({"runner_1": 0})
+
+
+def test_a_wrapper_that_loses_an_agent_is_named():
+    class Twice(gym.Wrapper):
+        def step(self, action):
+            self.env.step(action)
+            return self.env.step(action)
+
+    env = multiagent.to_pettingzoo(Twice(gym.make(FUSES)))
+    env.reset()
+    with pytest.raises(InvalidValue, match=r"'fuse_0' is gone.*accumulate_info"):
+        env.step(dict.fromkeys(env.agents, 0))
+
+
+def test_a_turn_based_game_is_known_through_the_parallel_api_too(pettingzoo):
+    def build():
+        game = pettingzoo.make("aec", "classic/tictactoe-v3")
+        return multiagent.from_pettingzoo(pettingzoo.utils.turn_based_aec_to_parallel(game))
+
+    env = build()
+    assert env.reset(seed=0)[1]["acting"].tolist() == [True, False]
+    assert env.step(dict.fromkeys(env.possible_agents, 4))[4]["acting"].tolist() == [False, True]
+    with pytest.raises(InvalidValue, match="turn-based"):
+        multiagent.FlattenAgents(gym.vector.SyncVectorEnv([build]))
 
 
 def test_bad_input_is_named_and_moves_nothing():

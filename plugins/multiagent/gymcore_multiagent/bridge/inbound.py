@@ -11,6 +11,7 @@ from gymcore.error import InvalidType, InvalidValue, SnapshotNotSupported
 from gymcore.spaces import Discrete, Space
 from gymcore.utils.arguments import mismatch
 from gymcore_gymnasium import from_gymnasium
+from gymcore_multiagent.bridge.aec_rewards import UnlistedRewards
 from gymcore_multiagent.bridge.values import mask_in, placeholder, with_scalars
 from gymcore_multiagent.env import MultiAgentEnv
 
@@ -74,10 +75,13 @@ class _FromPettingZoo(MultiAgentEnv):
 
     def _add_rewards(self, total: Any, rewards: Mapping[Any, Any]) -> None:
         for agent, reward in rewards.items():
-            if np.size(reward) != 1:
-                found = f"found the shape {np.shape(reward)}"
-                raise InvalidValue(f"{self.bridged}: expected one reward for {agent!r}, {found}")
-            total[self._index(agent)] += np.asarray(reward).item()
+            total[self._index(agent)] += self._one_reward(agent, reward)
+
+    def _one_reward(self, agent: Any, reward: Any) -> Any:
+        if np.size(reward) != 1:
+            found = f"found the shape {np.shape(reward)}"
+            raise InvalidValue(f"{self.bridged}: expected one reward for {agent!r}, {found}")
+        return np.asarray(reward).item()
 
     def _action(self, agent: Any, actions: dict[str, Any]) -> Any:
         spaces: Any = self.action_space
@@ -123,6 +127,18 @@ class _FromPettingZoo(MultiAgentEnv):
 class FromParallel(_FromPettingZoo):
     """A `ParallelEnv`, in which all living agents act at once."""
 
+    def __init__(self, env: Any) -> None:
+        super().__init__(env)
+        # Only `turn_based_aec_to_parallel` gives such a game the Parallel API.
+        is_aec = isinstance(env.unwrapped, AECEnv)
+        self.turn_based = is_aec and not self.metadata.get("is_parallelizable")
+
+    def _record_living(self) -> None:
+        super()._record_living()
+        if self.turn_based:
+            selected = self.bridged.unwrapped.agent_selection
+            self.turn = selected if self.alive[self._index(selected)] else None
+
     def start(self, options: dict[str, Any] | None) -> None:
         """Find who is in the game."""
         self._record_living()
@@ -157,9 +173,12 @@ class FromAEC(_FromPettingZoo):
     """An `AECEnv`. A step is one agent's turn, and the last steps of those who die in it."""
 
     turn_based = True
+    #: None until this class has seen an episode begin.
+    _unlisted: UnlistedRewards | None = None
 
     def start(self, options: dict[str, Any] | None) -> None:
         """Find the first agent to act."""
+        self._unlisted = UnlistedRewards()
         self._advance(np.zeros(len(self.alive)))
 
     def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
@@ -172,9 +191,18 @@ class FromAEC(_FromPettingZoo):
         """Step the env with the action of the agent whose turn it is."""
         total = np.zeros(len(self.alive))
         self.bridged.step(self._action(self.turn, actions))
-        self._add_rewards(total, self.bridged.rewards)
+        self._add_listed_rewards(total)
         self._advance(total)
+        if self._unlisted is not None:
+            self._add_rewards(total, self._unlisted.take())
         return total
+
+    def _add_listed_rewards(self, total: Any) -> None:
+        for agent, listed in self.bridged.rewards.items():
+            reward = self._one_reward(agent, listed)
+            total[self._index(agent)] += reward
+            if self._unlisted is not None:
+                self._unlisted.note_listed(agent, reward)
 
     def _advance(self, total: Any) -> None:
         """Take the steps that remove the dead, up to the turn of a living agent."""
@@ -182,6 +210,8 @@ class FromAEC(_FromPettingZoo):
         self.turn = None
         while env.agents:
             agent = env.agent_selection
+            if self._unlisted is not None:
+                self._unlisted.note_last(agent, self._one_reward(agent, env.last(False)[1]))
             if not (env.terminations[agent] or env.truncations[agent]):
                 self.turn = agent
                 break
@@ -190,7 +220,7 @@ class FromAEC(_FromPettingZoo):
             env.step(None)
             if agent in env.agents:
                 raise InvalidValue(f"{env}: step(None) did not remove the dead agent {agent!r}")
-            self._add_rewards(total, env.rewards)
+            self._add_listed_rewards(total)
         self._record_living()
         for agent in env.agents:
             self._record(agent, env.observe(agent), env.infos[agent])

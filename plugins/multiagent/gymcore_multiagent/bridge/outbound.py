@@ -3,6 +3,7 @@
 # PettingZoo has no types to check against.
 # mypy: disable-error-code="misc"
 
+import secrets
 from collections.abc import Mapping
 from typing import Any
 
@@ -22,6 +23,9 @@ from gymcore_multiagent.infos import AGENT_KEYS, endings
 class _ToPettingZoo:
     """What both APIs offer of the gymcore env `bridged`."""
 
+    #: Whether this is a copy, whose generator is still in step with the original's.
+    _needs_seed = False
+
     def __init__(self, env: gymcore.Env) -> None:
         self.bridged = env
         self.possible_agents = list(env.get_wrapper_attr("possible_agents"))
@@ -34,6 +38,25 @@ class _ToPettingZoo:
         self.action_spaces = self._by_agent("action_space")
         if env.has_wrapper_attr("state_space"):
             self.state_space = to_gymnasium(env.get_wrapper_attr("state_space"))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # PettingZoo's games are built anew when unpickled, and SuperSuit relies on it for variety.
+        vars(self).update(state, _needs_seed=True)
+        for space in (*self.observation_spaces.values(), *self.action_spaces.values()):
+            space.seed()
+
+    @property
+    def np_random(self) -> np.random.Generator:
+        """The env's generator."""
+        return self.bridged.np_random
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.bridged.np_random, self._needs_seed = generator, False
+
+    def _seed_or_new(self, seed: int | None) -> int | None:
+        """Return the seed for a reset. A new one has 32 bits, which any engine takes."""
+        return secrets.randbits(32) if seed is None and self._needs_seed else seed
 
     def _by_agent(self, name: str) -> dict[str, Any]:
         space = getattr(self.bridged, name)
@@ -65,6 +88,8 @@ class _ToPettingZoo:
 class ToParallel(_ToPettingZoo, ParallelEnv):
     """The Parallel API. In a turn-based env, only the agents in `acting` need to give an action."""
 
+    _is_over = False
+
     def __init__(self, env: gymcore.Env) -> None:
         super().__init__(env)
         self.acting: list[str] = []
@@ -73,12 +98,18 @@ class ToParallel(_ToPettingZoo, ParallelEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         """Return the observation and the info of each living agent."""
+        return self._reset(self._seed_or_new(seed), options)
+
+    def _reset(self, seed: int | None, options: dict[str, Any] | None) -> Any:
         observations, info = self.bridged.reset(seed=seed, options=options)
+        self._needs_seed = self._is_over = False
         self.agents, self.acting = self._named(info["alive"]), self._named(info["acting"])
         return self._split(self.agents, observations, info)
 
     def step(self, actions: Mapping[str, Any]) -> Any:
         """Return the five dicts, for the agents who are alive or have just ended."""
+        if self._is_over and isinstance(actions, Mapping) and not actions:
+            return {}, {}, {}, {}, {}  # SuperSuit's `black_death` learns of the end in this way
         if not self.agents:
             raise ResetNeeded("No agent is alive, so call reset() before step()")
         rewards: Any
@@ -88,9 +119,15 @@ class ToParallel(_ToPettingZoo, ParallelEnv):
             raise InvalidValue(mismatch(f"the reward of {self.bridged}", expected, rewards))
         terminated, truncated = endings(info, *flags)
         alive = info["alive"] & ~(terminated | truncated)
-        self.agents, self.acting = self._named(alive), self._named(alive & info["acting"])
         present = alive | terminated | truncated
         agents = self._named(present)
+        if gone := set(self.agents).difference(agents):
+            raise InvalidValue(
+                f"{self.bridged}: {gone.pop()!r} is gone, but neither terminated nor truncated. A "
+                "wrapper that takes several steps must join their infos with accumulate_info()"
+            )
+        self.agents, self.acting = self._named(alive), self._named(alive & info["acting"])
+        self._is_over = not self.agents
         seen, infos = self._split(agents, observations, info)
         columns = (np.asarray(each)[present].tolist() for each in (rewards, terminated, truncated))
         return seen, *(dict(zip(agents, column, strict=True)) for column in columns), infos
@@ -128,7 +165,8 @@ class ToAEC(_ToPettingZoo, AECEnv):
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Start an episode."""
-        self._observations, infos = self._parallel.reset(seed, options)
+        self._observations, infos = self._parallel._reset(self._seed_or_new(seed), options)
+        self._needs_seed = False
         self.agents = list(self._parallel.agents)
         self.infos = {agent: infos[agent] for agent in self.agents}
         self.rewards = dict.fromkeys(self.agents, 0.0)

@@ -1,0 +1,45 @@
+"""The rewards of an AEC env, which has two ways to report them."""
+
+import math
+from collections import defaultdict
+from typing import Any
+
+# A game may add up its rewards in float32.
+_TOLERANCE = 1e-5
+
+
+class UnlistedRewards:
+    """Finds what `last()` tells an agent in an episode, beyond what `rewards` has listed.
+
+    `last()` decides, as PettingZoo's own loop reads nothing else. The exceptions are a game that
+    never fills it, and one that never clears it, so that it is the running total of `rewards`.
+    """
+
+    def __init__(self) -> None:
+        self._since_turn: dict[Any, list[float]] = defaultdict(list)
+        self._listed: dict[Any, float] = defaultdict(float)
+        self._unlisted: dict[Any, float] = defaultdict(float)
+        self._is_never_filled = self._is_never_cleared = True
+
+    def note_listed(self, agent: Any, reward: float) -> None:
+        """Note an entry of `rewards`."""
+        self._since_turn[agent].append(reward)
+        self._listed[agent] += reward
+
+    def note_last(self, agent: Any, reward: float) -> None:
+        """Note the reward of `last()`, once in each of the agent's turns."""
+        listed = self._since_turn.pop(agent, [])
+        margin = _TOLERANCE * sum(map(abs, listed))
+        if not math.isclose(reward, sum(listed), abs_tol=margin if margin > 0 else 0.0):
+            self._unlisted[agent] += reward - sum(listed)
+        self._is_never_filled &= reward == 0
+        self._is_never_cleared &= math.isclose(
+            reward, self._listed[agent], rel_tol=_TOLERANCE, abs_tol=_TOLERANCE
+        )
+
+    def take(self) -> dict[Any, float]:
+        """Return what each agent is still owed, and count it as paid."""
+        if self._is_never_filled or self._is_never_cleared:
+            return {}
+        owed, self._unlisted = self._unlisted, defaultdict(float)
+        return owed
