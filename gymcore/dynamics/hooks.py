@@ -63,7 +63,7 @@ class Hooks:
         self.views = frozenset(
             hook.name for hook in self.each if inspect.isdatadescriptor(hook.original)
         )
-        self._asks_the_env = bool(inherited and inherited._asks_the_env) or (
+        self.asks_the_env = bool(inherited and inherited.asks_the_env) or (
             "changed_attribute" in vars(cls)
         )
         self._write_check()
@@ -78,7 +78,7 @@ class Hooks:
     def _write_check(self) -> None:
         """Write out the comparisons, as a loop over them would add a tenth to a step."""
         scope: dict[str, Any] = {}
-        tests = ["env.changed_attribute() is not None"] if self._asks_the_env else []
+        tests = ["env.changed_attribute() is not None"] if self.asks_the_env else []
         for number, (name, module, original) in enumerate(self.each):
             if name not in self.views:
                 scope |= {f"module_{number}": module, f"original_{number}": original}
