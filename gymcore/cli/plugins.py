@@ -5,7 +5,7 @@ import textwrap
 from collections import defaultdict
 
 from gymcore.cli import common
-from gymcore.discovery import installed_plugins
+from gymcore.discovery import index
 from gymcore.envs.registration import health
 
 
@@ -16,7 +16,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> int:
     """Load each plugin that is not disabled, and print the report."""
-    found = [(plugin, *health.diagnose(plugin)) for plugin in installed_plugins()]
+    with index.one_scan():
+        found = [(plugin, *health.diagnose(plugin)) for plugin in index.known_plugins()]
     if arguments.json:
         rows = [
             {

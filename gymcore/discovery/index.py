@@ -7,8 +7,9 @@ import importlib
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -58,6 +59,10 @@ class Plugin:
 
         return parse_email(self._metadata)[0]
 
+    @functools.cached_property
+    def _claim_set(self) -> frozenset[Claim]:
+        return frozenset(self.claims)
+
     @property
     def name(self) -> str:
         """The distribution's name."""
@@ -78,6 +83,9 @@ class Plugin:
         """Whether `GYMCORE_DISABLE_PLUGINS` names this distribution."""
         return is_disabled(self._key)
 
+    def __hash__(self) -> int:
+        return hash(self._key)  # the claims may be thousands
+
     def __repr__(self) -> str:
         return f"<Plugin {self} in {self.location}>"
 
@@ -95,6 +103,10 @@ class Source(NamedTuple):
     def module(self) -> str:
         """The module to import."""
         return self.value.partition(":")[0].strip()
+
+    def claims(self, group: str, name: str) -> bool:
+        """Tell whether `name` in `group` leads here."""
+        return Claim(group, name, self.value) in self.plugin._claim_set
 
     def claimed(self, group: str) -> list[str]:
         """Return the names in `group` that lead here."""
@@ -116,12 +128,17 @@ def is_disabled(distribution: str) -> bool:
         distribution: The distribution's name.
     """
     names = os.environ.get(DISABLE_VARIABLE, "")
-    return bool(names) and normalise(distribution) in map(normalise, names.split(","))
+    return bool(names) and normalise(distribution) in _disabled_keys(names)
+
+
+@functools.lru_cache(1)
+def _disabled_keys(names: str) -> frozenset[str]:
+    return frozenset(map(normalise, names.split(",")))
 
 
 def is_installed(key: str) -> bool:
     """Tell whether the plugin with this normalised name is installed."""
-    return any(plugin._key == key for plugin in _current().plugins)
+    return key in _current().plugins
 
 
 def is_enabled(key: str) -> bool:
@@ -132,18 +149,28 @@ def is_enabled(key: str) -> bool:
 class _Index:
     def __init__(self) -> None:
         self.path = tuple(sys.path)
-        self.plugins = sorted(_scan(), key=lambda plugin: plugin._key)
+        self.plugins = {each._key: each for each in sorted(_scan(), key=lambda each: each._key)}
         self.claims: dict[tuple[str, str], list[Source]] = defaultdict(list)
-        for plugin in self.plugins:
+        # These two hold each source once, in order.
+        self.groups: dict[str, dict[Source, None]] = defaultdict(dict)
+        self.packages: dict[str, dict[Source, None]] = defaultdict(dict)
+        for plugin in self.plugins.values():
             for group, name, value in plugin.claims:
-                self.claims[group, name].append(Source(plugin, value))
+                source = Source(plugin, value)
+                self.claims[group, name].append(source)
+                self.groups[group][source] = None
+                if group in (NAMESPACES, ENVS):
+                    self.packages[source.module.partition(".")[0]][source] = None
 
 
 _index: _Index | None = None
+_held_index: ContextVar[_Index | None] = ContextVar("held_index", default=None)
 
 
 def _current() -> _Index:
     global _index
+    if (held := _held_index.get()) is not None:
+        return held
     index = _index
     if index is None or index.path != tuple(sys.path):
         index = _index = _Index()
@@ -153,8 +180,26 @@ def _current() -> _Index:
 def rescan() -> None:
     """Forget what is installed, so that the next question sees a fresh `pip install`."""
     global _index
-    importlib.invalidate_caches()
     _index = None
+    if (held := _held_index.get()) is None:
+        importlib.invalidate_caches()
+    elif held.path != tuple(sys.path):
+        _held_index.set(_Index())
+
+
+@contextmanager
+def one_scan() -> Iterator[None]:
+    """Scan now, and answer from that scan throughout a block that goes through every plugin.
+
+    Otherwise each plugin that fails, asks for an unknown id or adds to `sys.path` costs another.
+    """
+    if _held_index.get() is None:
+        rescan()
+    token = _held_index.set(_current())
+    try:
+        yield
+    finally:
+        _held_index.reset(token)
 
 
 def _scan() -> list[Plugin]:
@@ -212,7 +257,7 @@ def installed_plugins() -> list[Plugin]:
 
 def known_plugins() -> list[Plugin]:
     """List the plugins that the latest scan found."""
-    return list(_current().plugins)
+    return list(_current().plugins.values())
 
 
 def distributions_of(modules: Iterable[str]) -> dict[str, Plugin]:
@@ -248,19 +293,31 @@ def claimed_names(group: str) -> list[str]:
 
 def sources(*groups: str) -> list[Source]:
     """Return each enabled source with a claim in any of `groups`, once."""
-    found = (
-        Source(plugin, claim.value)
-        for plugin in _current().plugins
-        if not plugin.disabled
-        for claim in plugin.claims
-        if claim.group in groups
-    )
-    return list(dict.fromkeys(found))
+    known = _current().groups
+    found = dict.fromkeys(source for group in groups for source in known.get(group, ()))
+    return sorted(_enabled(found), key=lambda source: source.plugin._key)
+
+
+def sources_in_package(package: str) -> list[Source]:
+    """Return the enabled sources of envs whose modules are in this top-level package."""
+    return _enabled(_current().packages.get(package, ()))
+
+
+def sources_in_plugin(key: str) -> list[Source]:
+    """Return the sources of envs in the plugin with this normalised name, if it is enabled."""
+    if (plugin := _current().plugins.get(key)) is None:
+        return []
+    values = dict.fromkeys(c.value for c in plugin.claims if c.group in (NAMESPACES, ENVS))
+    return _enabled(Source(plugin, value) for value in values)
+
+
+def _enabled(found: Iterable[Source]) -> list[Source]:
+    return [source for source in found if not source.plugin.disabled]
 
 
 def owner(group: str, name: str) -> Source | None:
     """Return the one enabled source that claims `name`, or raise if there are several."""
-    rivals = [source for source in claimants(group, name) if not source.plugin.disabled]
+    rivals = _enabled(claimants(group, name))
     if len(rivals) > 1:
         names = " and ".join(str(source.plugin) for source in rivals)
         raise PluginConflictError(

@@ -143,11 +143,12 @@ def calling_sources() -> list[tuple[Source, bool]]:
             importing.append(frame.f_globals.get("__name__") or "")
         frame = frame.f_back
     found = [(source, not importing) for source in _running.get()[-1:]]
-    for source in index.sources(index.NAMESPACES, index.ENVS) if importing else ():
-        is_own_package = source.module.partition(".")[0] == importing[0].partition(".")[0]
-        is_loading = any(name in importing for name in _module_and_parents(source.module))
-        if is_own_package or is_loading:
-            found.append((source, is_own_package and is_loading))
+    for depth, package in enumerate(dict.fromkeys(name.partition(".")[0] for name in importing)):
+        for source in index.sources_in_package(package):
+            is_own_package = depth == 0
+            is_loading = any(name in importing for name in _module_and_parents(source.module))
+            if is_own_package or is_loading:
+                found.append((source, is_own_package and is_loading))
     return found
 
 

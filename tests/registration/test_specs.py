@@ -179,3 +179,12 @@ def test_pprint_shows_what_is_off_its_default():
 def test_a_path_stored_on_windows_opens_anywhere():
     spec = EnvSpec("Maze-v0", "a:b", kwargs={"file": PureWindowsPath("maps\\small.txt")})
     assert EnvSpec.from_json(spec.to_json()).kwargs["file"].parts == ("maps", "small.txt")
+
+
+def test_a_stored_wrapper_without_arguments_can_be_left_out():
+    monitor = gym.WrapperSpec("Monitor", "stable_baselines3.common.monitor:Monitor", None)
+    spec = gym.EnvSpec(
+        "Pole-v0", gym.spec("CartPole-v1").entry_point, additional_wrappers=[monitor]
+    )
+    with pytest.raises(gym.error.InvalidValue, match="Leave it out of the spec's additional_wrap"):
+        gym.make(spec)

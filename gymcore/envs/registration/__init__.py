@@ -11,6 +11,7 @@ from gymcore.envs.registration.plugins import plugin_specs
 from gymcore.envs.registration.specs import EnvCreator, EnvSpec, VectorEnvCreator
 from gymcore.envs.registration.store import namespace, register, register_envs, registry
 from gymcore.envs.registration.wrapping import wrap
+from gymcore.utils import overrides as _overrides
 from gymcore.utils.record_constructor import WrapperSpec
 
 __all__ = [
@@ -35,6 +36,13 @@ __all__ = [
     "spec",
     "wrap",
 ]
+
+_overrides.refuse_assignments(
+    __name__, "registry", advice="change the registry in place, as mock.patch.dict does"
+)
+_overrides.refuse_assignments(
+    __name__, "current_namespace", advice="register inside `with namespace(...)`"
+)
 
 
 def __getattr__(name: str) -> str | None:

@@ -4,7 +4,7 @@ import importlib
 
 from gymcore import logger
 from gymcore.discovery import index
-from gymcore.envs.registration import hints, resolvers
+from gymcore.envs.registration import hints, plugins, resolvers
 from gymcore.envs.registration.ids import ENV_ID_RE, check_id_text, get_env_id, parse_env_id
 from gymcore.envs.registration.specs import EnvSpec
 from gymcore.envs.registration.store import note_env_module, registry
@@ -41,8 +41,10 @@ def find_highest_version(ns: str | None, name: str) -> int | None:
         ns: The namespace, or None.
         name: The env's name, without a namespace or a version.
     """
-    is_known = any(each.name == name for each in registry._related(ns, name).values())
-    if not is_known and ENV_ID_RE.fullmatch(env_id := get_env_id(ns, name, None)):
+    plugins.specs_owning(ns, name)  # for its error, if the plugin is broken
+    if not registry._versions(ns, name) and ENV_ID_RE.fullmatch(
+        env_id := get_env_id(ns, name, None)
+    ):
         registry._find(env_id)  # so that a resolver imports the package that has it
     latest = _latest(ns, name)
     return None if latest is None else latest.version

@@ -46,7 +46,7 @@ def make(
         PluginError: Its plugin fails to load, or several plugins claim it.
         UnsupportedMode: The env has no such `render_mode`.
     """
-    spec = own_spec(id)
+    spec = own_spec(id, batched=False)
     override(spec, max_episode_steps, disable_env_checker)
     spec.kwargs.update(kwargs)
     creator = load_creator(spec)
@@ -67,10 +67,14 @@ def make(
         raise
 
 
-def own_spec(id: str | EnvSpec) -> EnvSpec:
-    """Return a copy of the spec, or of the one that the id names, for the caller to change."""
+def own_spec(id: str | EnvSpec, *, batched: bool = True) -> EnvSpec:
+    """Return a copy of the spec, or of the one that the id names, for the caller to change.
+
+    `batched` says whether it is for the sub-environments of a vector env.
+    """
     id = accept("id", id, (str, EnvSpec), "a string or an EnvSpec")
-    return copy.deepcopy(id if isinstance(id, EnvSpec) else spec_to_make(id))
+    spec = id if isinstance(id, EnvSpec) else spec_to_make(id)
+    return copy.deepcopy(spec.standard_form(batched=batched))
 
 
 def override(spec: EnvSpec, max_episode_steps: Any, disable_env_checker: Any) -> None:

@@ -2,6 +2,7 @@
 
 import copy
 import sys
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -13,7 +14,7 @@ from gymcore.envs.registration import resolvers
 from gymcore.envs.registration.entry_points import check_entry_point
 from gymcore.envs.registration.ids import ENV_ID_RE, parse_env_id
 from gymcore.envs.registration.specs import EnvSpec
-from gymcore.error import InvalidValue, NameNotFound, RegistrationError
+from gymcore.error import InvalidValue, NameNotFound, PluginError, RegistrationError
 
 
 class Contents(NamedTuple):
@@ -28,6 +29,8 @@ class Contents(NamedTuple):
 # What plugins have passed to `register`. It counts only once their load succeeds.
 _staged: dict[tuple[str, str], dict[str, EnvSpec]] = {}
 _loaded: dict[Source, Contents] = {}
+_SpecsByName = dict[tuple[str | None, str], dict[str, EnvSpec]]
+_versions: dict[Source, _SpecsByName] = {}
 
 
 def claim_for(namespace: str | None, name: str) -> tuple[str, str]:
@@ -40,8 +43,7 @@ def _staged_by(source: Source) -> dict[str, EnvSpec]:
 
 
 def _claims(source: Source, env_id: str) -> bool:
-    group, name = claim_for(*parse_env_id(env_id)[:2])
-    return name in source.claimed(group)
+    return source.claims(*claim_for(*parse_env_id(env_id)[:2]))
 
 
 def _unclaimed(source: Source, env_id: str) -> RegistrationError:
@@ -72,25 +74,74 @@ def load(source: Source) -> Contents:
     """Return what `source` registers, importing it the first time. A failure is not remembered."""
     if source in _loaded:
         return _loaded[source]
-    if loading.is_running(source):
-        return Contents(dict(_staged_by(source)), {})
-    with loading.reporting_load_errors(source):
-        with resolvers.outside_namespace():
-            target = loading.import_target(source)
-            is_partial = loading.is_half_imported(source)
-            contents = loading.run_hooks(source, target, lambda hooks: _collect(source, hooks))
-        if not contents.envs and (found := _resolved_envs(source)):
-            contents = Contents(found, contents.wrappers, is_resolved=True)
-        if is_partial:  # it calls `make` while being imported, and may register more afterwards
-            return contents
-        if not contents.envs and not contents.wrappers:
-            raise RegistrationError(f"it registers no env and no wrapper{_resolver_advice()}")
+    outcome = load_all([source])[source]
+    if isinstance(outcome, PluginError):
+        raise outcome
+    return outcome
+
+
+def load_all(sources: Iterable[Source]) -> dict[Source, Contents | PluginError]:
+    """Load each source, and return what it registers or why it failed."""
+    outcomes: dict[Source, Contents | PluginError] = {}
+    without_envs = []
+    for source in sources:
+        if source in _loaded or loading.is_running(source):
+            outcomes[source] = _loaded.get(source) or Contents(dict(_staged_by(source)), {})
+            continue
+        try:
+            contents, is_partial = _run(source)
+            if contents.envs:
+                outcomes[source] = _keep(source, contents, is_partial)
+            else:
+                without_envs.append((source, contents, is_partial))
+        except PluginError as failure:
+            outcomes[source] = failure
+    # They may have registered with another library, whose ids are listed once for them all.
+    listed = _listed_by_claim() if without_envs else {}
+    for source, contents, is_partial in without_envs:
+        try:
+            with loading.reporting_load_errors(source):
+                envs = _resolved_envs(source, listed)
+                resolved = Contents(envs, contents.wrappers, is_resolved=bool(envs))
+                outcomes[source] = _keep(source, resolved, is_partial)
+        except PluginError as failure:
+            outcomes[source] = failure
+    return outcomes
+
+
+def _run(source: Source) -> tuple[Contents, bool]:
+    """Return what the source gives to gymcore itself, and whether it is still being imported."""
+    with (
+        loading.reporting_load_errors(source),
+        resolvers.outside_namespace(),
+        resolvers.outside_gymnasium_namespace(),
+    ):
+        target = loading.import_target(source)
+        is_partial = loading.is_half_imported(source)
+        contents = loading.run_hooks(source, target, lambda hooks: _collect(source, hooks))
+    return contents, is_partial
+
+
+def _keep(source: Source, contents: Contents, is_partial: bool) -> Contents:
+    if is_partial:  # it calls `make` while being imported, and may register more afterwards
+        return contents
+    if not contents.envs and not contents.wrappers:
+        raise RegistrationError(f"it registers no env and no wrapper{_resolver_advice()}")
     return _loaded.setdefault(source, contents)  # atomic, so racing threads share one result
 
 
-def _resolved_envs(source: Source) -> dict[str, EnvSpec]:
-    listed = filter(ENV_ID_RE.fullmatch, resolvers.listed_ids())
-    answers = {key: resolvers.resolve(key) for key in listed if _claims(source, key)}
+def _listed_by_claim() -> dict[tuple[str, str], list[str]]:
+    listed = defaultdict(list)
+    for key in filter(ENV_ID_RE.fullmatch, resolvers.listed_ids()):
+        listed[claim_for(*parse_env_id(key)[:2])].append(key)
+    return listed
+
+
+def _resolved_envs(
+    source: Source, listed: Mapping[tuple[str, str], list[str]]
+) -> dict[str, EnvSpec]:
+    claims = [(c.group, c.name) for c in source.plugin.claims if c.value == source.value]
+    answers = {key: resolvers.resolve(key) for claim in claims for key in listed.get(claim, ())}
     for spec, failures in answers.values():
         if spec is None and failures:
             raise failures[0]
@@ -124,8 +175,9 @@ def _collect(source: Source, hooks: Any) -> Contents:
     for name in (*envs, *wrappers):
         if not _claims(source, name):
             raise _unclaimed(source, name)
+    first_versions: dict[tuple[str | None, str], EnvSpec] = {}
     for spec in envs.values():
-        check_registrable(spec, envs.values())
+        check_registrable(spec, [first_versions.setdefault((spec.namespace, spec.name), spec)])
     return Contents(envs, dict(wrappers))
 
 
@@ -148,6 +200,25 @@ def specs_owning(namespace: str | None, name: str) -> dict[str, EnvSpec] | None:
     return None if source is None else load(source).envs
 
 
+def versions(namespace: str | None, name: str) -> dict[str, EnvSpec]:
+    """Load the plugin that claims an env, if one does, and return the env's specs by id."""
+    if (source := index.owner(*claim_for(namespace, name))) is None:
+        return {}
+    contents = load(source)
+    if source not in _loaded:  # it is still being imported
+        return _by_name(contents.envs).get((namespace, name), {})
+    if source not in _versions:
+        _versions[source] = _by_name(contents.envs)
+    return _versions[source].get((namespace, name), {})
+
+
+def _by_name(envs: Mapping[str, EnvSpec]) -> _SpecsByName:
+    found: _SpecsByName = {}
+    for key, spec in envs.items():
+        found.setdefault((spec.namespace, spec.name), {})[key] = spec
+    return found
+
+
 def plugin_specs(name: str) -> list[EnvSpec]:
     """Return the specs of one plugin, without loading any other.
 
@@ -161,9 +232,8 @@ def plugin_specs(name: str) -> list[EnvSpec]:
     require_type("name", name, str, "a distribution's name or a namespace")
     if (owner := index.owner_after_rescan(index.NAMESPACES, name)) is not None:
         return [spec for spec in load(owner).envs.values() if spec.namespace == name]
-    every = index.sources(index.NAMESPACES, index.ENVS)
-    own = [each for each in every if each.plugin._key == index.normalise(name)]
-    if not own:
+    if not (own := index.sources_in_plugin(index.normalise(name))):
+        every = index.sources(index.NAMESPACES, index.ENVS)
         known = [*index.claimed_names(index.NAMESPACES), *(each.plugin.name for each in every)]
         raise NameNotFound(
             f"no plugin with envs is called {name!r} or claims that namespace."

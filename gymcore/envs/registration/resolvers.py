@@ -1,5 +1,6 @@
 """Asking the resolver plugins, which answer for ids that nobody claims."""
 
+import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -23,6 +24,20 @@ def outside_namespace() -> Iterator[None]:
         yield
     finally:
         current_namespace.reset(token)
+
+
+@contextmanager
+def outside_gymnasium_namespace() -> Iterator[None]:
+    """Do the same for Gymnasium's block, which also stays in force if the package fails in one."""
+    name = "gymnasium.envs.registration"
+    outer = getattr(sys.modules.get(name), "__dict__", {}).get("current_namespace")
+    if outer is not None:
+        vars(sys.modules[name])["current_namespace"] = None
+    try:
+        yield
+    finally:
+        if "current_namespace" in (names := getattr(sys.modules.get(name), "__dict__", {})):
+            names["current_namespace"] = outer
 
 
 def _sources() -> list[Source]:

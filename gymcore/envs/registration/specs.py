@@ -88,6 +88,16 @@ class EnvSpec:
 
         return make(self, **kwargs)
 
+    def standard_form(self, *, batched: bool = False) -> "EnvSpec":
+        """Return the spec that `make` or `make_vec` builds for this one. By default it is itself.
+
+        A subclass with fields of its own overrides this, to express them in the standard fields.
+
+        Args:
+            batched: Whether it is for the sub-environments of a vector env.
+        """
+        return self
+
     def _time_limit_index(self) -> int | None:
         """Return the index of the `TimeLimit` wrapper that `max_episode_steps` reports, if any.
 

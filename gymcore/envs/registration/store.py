@@ -1,5 +1,6 @@
 """The registry: the user's own specs, laid over those of the installed plugins."""
 
+import copy
 import functools
 import importlib
 import sys
@@ -29,7 +30,12 @@ class Registry(MutableMapping[str, EnvSpec]):
         self._own: dict[str, EnvSpec] = {}
         #: The module that registered each of those, if it took gymcore for another library.
         self._own_modules: dict[str, str] = {}
-        self._deleted: set[str] = set()
+        #: The ids that each namespace and name have had in `_own`.
+        self._own_ids: dict[tuple[str | None, str], dict[str, None]] = {}
+        #: The specs of plugins and resolvers that the user has deleted.
+        self._deleted: dict[str, EnvSpec] = {}
+        #: The ids of the latest survey. A loop over them need not scan the plugins for each.
+        self._listed: dict[str, None] = {}
         #: Modules that were imported for their envs, which a resolver may be the one to find.
         self._env_modules: list[str] = []
 
@@ -46,10 +52,13 @@ class Registry(MutableMapping[str, EnvSpec]):
     def _versions(self, namespace: str | None, name: str) -> list[EnvSpec]:
         """Return the specs of one env, oldest first. A broken plugin's are left out."""
         try:
-            related = self._related(namespace, name)
+            plugin = plugins.versions(namespace, name)
         except PluginError:
-            related = dict(self._own)
-        same = (s for s in related.values() if (s.namespace, s.name) == (namespace, name))
+            plugin = {}
+        specs = {key: spec for key, spec in plugin.items() if key not in self._deleted}
+        own_ids = list(self._own_ids.get((namespace, name), ()))
+        specs |= {key: self._own[key] for key in own_ids if key in self._own}
+        same = (s for s in specs.values() if (s.namespace, s.name) == (namespace, name))
         return sorted(same, key=lambda spec: spec.version or 0)
 
     def _find(self, env_id: str) -> tuple[EnvSpec | None, list[PluginLoadError]]:
@@ -57,7 +66,8 @@ class Registry(MutableMapping[str, EnvSpec]):
         if env_id in self._own or env_id in self._deleted:
             return self._own.get(env_id), []
         namespace, name, _ = parse_env_id(env_id)
-        source = index.owner_after_rescan(*plugins.claim_for(namespace, name))
+        owner = index.owner if env_id in self._listed else index.owner_after_rescan
+        source = owner(*plugins.claim_for(namespace, name))
         if source is not None:
             envs, _, is_resolved = plugins.load(source)
             if env_id in envs or not is_resolved:
@@ -72,13 +82,39 @@ class Registry(MutableMapping[str, EnvSpec]):
         # A package that was imported on the way may have registered it here.
         return (self._own[env_id], []) if env_id in self._own else answer
 
-    def _survey(self) -> Survey:
+    def _survey(self, *, with_owners: bool = True) -> Survey:
         """Load every plugin, and note the failures instead of raising them."""
-        return take_survey(self._own, self._own_modules, self._deleted)
+        found = take_survey(self._own, self._own_modules if with_owners else None, self._deleted)
+        self._listed = dict.fromkeys(found.envs)
+        return found
+
+    def _add(self, env_id: str, spec: EnvSpec) -> None:
+        self._own_ids.setdefault((spec.namespace, spec.name), {})[env_id] = None
+        self._own[env_id] = spec
+
+    def _last_id(self) -> str | None:
+        """Return the id that iterating would give last, with a survey only if none is known."""
+        while self._listed and not self._own:
+            if (env_id := next(reversed(self._listed))) in self:
+                return env_id
+            self._listed.popitem()
+        return next(reversed(self._own or self._survey(with_owners=False).envs), None)
+
+    def clear(self) -> None:
+        """Remove the user's specs, and hide those of every plugin."""
+        # The survey goes first, as a package that it imports may register here.
+        self._deleted |= take_survey({}, None, self._deleted).envs
+        self._own.clear()
+
+    def popitem(self) -> tuple[str, EnvSpec]:
+        """Remove the last id, and return it with its spec."""
+        if (env_id := self._last_id()) is None:
+            raise KeyError("the registry is empty")
+        return env_id, self.pop(env_id)
 
     def copy(self) -> dict[str, EnvSpec]:
         """Return every spec in a plain dict. Each plugin that fails gives a warning."""
-        found = self._survey()
+        found = self._survey(with_owners=False)
         for failure in found.failures:
             logger.warn(str(failure))
         return found.envs
@@ -101,22 +137,35 @@ class Registry(MutableMapping[str, EnvSpec]):
 
     def __setitem__(self, env_id: str, spec: EnvSpec) -> None:
         spec = conversion.accept(f"registry[{env_id!r}]", spec, EnvSpec, "an EnvSpec")
-        if not plugins.stage(spec):
-            self._own[env_id] = spec
+        hidden = self._deleted.get(env_id)
+        if hidden is not None and vars(hidden) is vars(spec):  # as `mock.patch.dict` puts it back
+            del self._deleted[env_id]
+            self._own.pop(env_id, None)
+        elif not plugins.stage(spec):
+            self._add(env_id, spec)
 
     def __delitem__(self, env_id: str) -> None:
         """Remove the user's spec, which uncovers any plugin's. A plugin's spec is hidden."""
         if self._own.pop(env_id, None) is None:
-            self._deleted.add(self[env_id].id)
+            self._deleted[env_id] = self[env_id]
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.copy())
 
     def __len__(self) -> int:
-        return len(self._survey().envs)
+        return len(self._survey(with_owners=False).envs)
+
+    def __bool__(self) -> bool:
+        return self._last_id() is not None
+
+    def __copy__(self) -> dict[str, EnvSpec]:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> dict[str, EnvSpec]:
+        return copy.deepcopy(self.copy(), memo)
 
     def __repr__(self) -> str:
-        return f"<registry of {sorted(self._survey().envs)}>"
+        return f"<registry of {sorted(self._survey(with_owners=False).envs)}>"
 
     def _repr_html_(self) -> str:
         from gymcore.display.reprs import registry_html  # only a notebook needs it
@@ -137,7 +186,7 @@ def _refuse_retired(env_id: str, /, **kwargs: Any) -> NoReturn:
 
 
 def _inherit(env_id: str, spec: EnvSpec) -> None:
-    registry._own[env_id] = spec
+    registry._add(env_id, spec)
 
 
 def note_env_module(name: str) -> None:
@@ -230,7 +279,7 @@ def register(
         owner = None if spec.id in registry._own else index.owner(*plugins.claim_for(chosen, name))
         earlier = "registered earlier" if owner is None else f"from the plugin {owner.plugin}"
         logger.warn(f"Overriding the env {spec.id!r} {earlier}")
-    registry._own[spec.id] = spec
+    registry._add(spec.id, spec)
     registry._own_modules[spec.id] = caller
 
 

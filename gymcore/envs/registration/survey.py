@@ -22,20 +22,24 @@ class Survey(NamedTuple):
 
 
 def take_survey(
-    own: Mapping[str, EnvSpec], own_modules: Mapping[str, str], deleted: Collection[str]
+    own: Mapping[str, EnvSpec], own_modules: Mapping[str, str] | None, deleted: Collection[str]
 ) -> Survey:
     """Load every plugin, and note the failures instead of raising them.
 
     `own` are the registered specs, and `own_modules` the packages that registered some of them.
+    Without those, only the plugins' envs get an owner, as finding a module's can take seconds.
     """
     found = Survey({}, {}, {}, [])
-    _add_claimed(found)
-    modules = _add_resolved(found)
+    with index.one_scan():
+        _add_claimed(found)
+        modules = _add_resolved(found)
     for key in (*deleted, *own):
         found.envs.pop(key, None)
         found.env_owners.pop(key, None)
         modules.pop(key, None)
     found.envs.update(own)
+    if own_modules is None:
+        return found
     modules |= {key: module for key, module in own_modules.items() if key in own}
     owners = index.distributions_of(modules.values())
     found.env_owners.update({key: owners[name] for key, name in modules.items() if name in owners})
@@ -43,7 +47,7 @@ def take_survey(
 
 
 def _add_claimed(found: Survey) -> None:
-    for plugin in index.installed_plugins():
+    for plugin in index.known_plugins():
         if plugin.unreadable and not plugin.disabled:
             found.failures.append(index.unreadable_error(plugin))
     contested = set()
@@ -54,11 +58,10 @@ def _add_claimed(found: Survey) -> None:
             except PluginError as conflict:
                 contested.add((group, name))
                 found.failures.append(conflict)
-    for source in index.sources(index.NAMESPACES, index.ENVS):
-        try:
-            contents = plugins.load(source)
-        except PluginError as failure:
-            found.failures.append(failure)
+    sources = index.sources(index.NAMESPACES, index.ENVS)
+    for source, contents in plugins.load_all(sources).items():
+        if isinstance(contents, PluginError):
+            found.failures.append(contents)
             continue
         for key, spec in contents.envs.items():
             if plugins.claim_for(spec.namespace, spec.name) not in contested:

@@ -68,7 +68,8 @@ def apply_spec(env: EnvT, record: WrapperSpec) -> EnvT:
     if record.kwargs is None:
         raise InvalidValue(
             f"the wrapper {record.name} cannot be built again, as its arguments were not recorded. "
-            "Have it inherit gymcore.utils.RecordConstructorArgs"
+            "Leave it out of the spec's additional_wrappers, and apply it yourself afterwards. If "
+            "the class is yours, have it inherit gymcore.utils.RecordConstructorArgs"
         )
     if record.entry_point == _BY_NAME:
         return wrap(env, record.name, **record.kwargs)
