@@ -94,5 +94,7 @@ def _reach_children(path: str) -> None:
     """multiprocessing hands on `sys.path`, and other children inherit the variable."""
     if path not in sys.path:
         sys.path.insert(0 if sys.flags.safe_path else 1, path)  # the script's folder stays first
-    others = [e for e in os.environ.get("PYTHONPATH", "").split(os.pathsep) if e and e != path]
+    # An empty entry stands for the working folder, but an empty variable has no entries.
+    given = os.environ.get("PYTHONPATH")
+    others = [entry for entry in given.split(os.pathsep) if entry != path] if given else []
     os.environ["PYTHONPATH"] = os.pathsep.join([path, *others])
