@@ -3,9 +3,11 @@
 from typing import Any
 
 import gymnasium
+import numpy as np
 
 import gymcore
 from gymcore.error import InvalidValue
+from gymcore.utils.data import copy_or_share
 from gymcore.vector import AutoresetMode
 from gymcore_gymnasium.bridge import (
     TO_GYMCORE,
@@ -92,6 +94,11 @@ class BatchFromGymnasium(_BatchBridge, BridgeToGymcore, gymcore.vector.VectorEnv
                     'Build it with vectorization_mode="sync" or "async", in Gymnasium 1.1 or later'
                 )
         return super().reset(seed=seed, options=options)
+
+    def step(self, actions: Any) -> Any:
+        """Step the batch with a copy of the actions, as Gymnasium's sync batch hands out views."""
+        is_array = type(actions) is np.ndarray and not actions.dtype.hasobject
+        return super().step(actions.copy() if is_array else copy_or_share(actions))
 
     def _takes_masks(self) -> bool:
         bottom = self.bridged.unwrapped

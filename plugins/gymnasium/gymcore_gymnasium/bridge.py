@@ -235,6 +235,22 @@ class Bridge:
         return repr(self)
 
 
+class EnvBridge(Bridge):
+    """A bridge that holds a single env."""
+
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+        """Accumulate two infos as the outermost layer across the bridge that says how."""
+        for layer in layers(self.bridged):
+            if hasattr(type(layer), "accumulate_info") or "accumulate_info" in vars(layer):
+                accumulated: dict[str, Any] = layer.accumulate_info(earlier, later)
+                return accumulated
+        return later
+
+    def gymcore_adapted_env(self) -> Any:
+        """Return the bridged env, so that a batch can tell if it is given the same one twice."""
+        return self.bridged
+
+
 class BridgeToGymcore(Bridge):
     """A bridge that holds an env of Gymnasium's or Gym's."""
 

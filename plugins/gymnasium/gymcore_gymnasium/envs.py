@@ -5,10 +5,10 @@ from typing import Any
 import gymnasium
 
 import gymcore
-from gymcore_gymnasium.bridge import TO_GYMCORE, TO_GYMNASIUM, Bridge, BridgeToGymcore
+from gymcore_gymnasium.bridge import TO_GYMCORE, TO_GYMNASIUM, BridgeToGymcore, EnvBridge
 
 
-class ToGymnasium(Bridge, gymnasium.Env[Any, Any]):
+class ToGymnasium(EnvBridge, gymnasium.Env[Any, Any]):
     """The gymcore env `bridged`, as a `gymnasium.Env`."""
 
     _outward, _inward = TO_GYMNASIUM, TO_GYMCORE
@@ -18,7 +18,7 @@ class ToGymnasium(Bridge, gymnasium.Env[Any, Any]):
         return self.bridged
 
 
-class FromGymnasium(BridgeToGymcore, gymcore.Env[Any, Any]):
+class FromGymnasium(EnvBridge, BridgeToGymcore, gymcore.Env[Any, Any]):
     """The Gymnasium env `bridged`, as a `gymcore.Env`."""
 
     def gymcore_compilation_target(self) -> Any:

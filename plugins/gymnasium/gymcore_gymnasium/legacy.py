@@ -11,7 +11,7 @@ from gymcore.error import InvalidType, InvalidValue, MissingArgument, Unsupporte
 from gymcore.utils import seeding
 from gymcore.utils.extras import require
 from gymcore.utils.step_api_compatibility import convert_to_terminated_truncated_step_api
-from gymcore_gymnasium.bridge import TO_GYMCORE, BridgeToGymcore
+from gymcore_gymnasium.bridge import TO_GYMCORE, BridgeToGymcore, EnvBridge
 
 _OLD_METADATA = {"render.modes": "render_modes", "video.frames_per_second": "render_fps"}
 _DEFAULT_FPS = 30
@@ -29,7 +29,7 @@ def _reset_arguments(env: Any) -> set[str]:
     return {*parameters, "seed", "options"} if is_new else set(parameters)
 
 
-class FromGym(BridgeToGymcore, gymcore.Env[Any, Any]):
+class FromGym(EnvBridge, BridgeToGymcore, gymcore.Env[Any, Any]):
     """The Gym env `bridged`, as a `gymcore.Env`.
 
     Gym changed `reset`, `step` and `render` in separate releases, so each is judged by itself.

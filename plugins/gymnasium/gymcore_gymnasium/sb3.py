@@ -4,6 +4,7 @@
 # mypy: disable-error-code="import-not-found, misc"
 
 import copy
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -11,15 +12,18 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from gymcore.error import InvalidValue, NeedsSingleEnvs, ResetNeeded
-from gymcore.spaces import MultiBinary
+from gymcore.spaces import Box, Discrete, MultiBinary, MultiDiscrete
+from gymcore.utils.data import copy_or_share
 from gymcore.utils.env_checker import data_equivalence
 from gymcore.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymcore.vector.infos import final_observations
 from gymcore_gymnasium.bridge import Bridge, layers
+from gymcore_gymnasium.endings import Info, SameStepInfos
 from gymcore_gymnasium.spaces import space_to_gymnasium
 
-Info = dict[str, Any]
 _PYTHON_TYPES = (np.dtype(bool), np.dtype(np.int64), np.dtype(np.float64))
+_IMMUTABLE = frozenset({bool, int, float, str, np.float32, np.float64})
+_ARRAY_SPACES = (Box, Discrete, MultiBinary, MultiDiscrete)
 _TRUNCATED = "TimeLimit.truncated"
 # These change nothing, so calling them in more envs than were asked for does no harm.
 _QUERIES = {"action_masks", "compute_reward", "compute_terminated", "compute_truncated"}
@@ -36,7 +40,6 @@ class SB3VecEnv(VecEnv):
 
     def __init__(self, batch: VectorEnv[Any, Any, Any]) -> None:
         self.batch = batch
-        self._resets_itself = batch.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
         self._reuses_arrays = getattr(batch.unwrapped, "copy", True) is False
         self._observed, acted = batch.single_observation_space, batch.single_action_space
         self._takes_bits = isinstance(acted, MultiBinary)
@@ -46,6 +49,11 @@ class SB3VecEnv(VecEnv):
         self.metadata: dict[str, Any] = {**batch.metadata, **self.metadata}
         self.metadata.pop("autoreset_mode", None)
         self.spec = batch.spec
+
+    @functools.cached_property
+    def _same_step(self) -> SameStepInfos | None:
+        resets_itself = self.batch.metadata.get("autoreset_mode") is AutoresetMode.SAME_STEP
+        return SameStepInfos(self.batch) if resets_itself else None
 
     def reset(self) -> Any:
         """Reset every env, with the seeds and options that were set since the last reset."""
@@ -82,13 +90,14 @@ class SB3VecEnv(VecEnv):
 
     def step_wait(self) -> tuple[Any, Any, Any, list[Info]]:
         """Step every env, and return `(observations, rewards, dones, infos)`."""
-        observations, rewards, terminated, truncated, infos = self.batch.step(self._actions)
+        stepper = self.batch if self._same_step is None else self._same_step
+        observations, rewards, terminated, truncated, infos = stepper.step(self._actions)
         if rewards.ndim != 1:
             raise InvalidValue(
                 f"rewards: expected one number per env, found shape {rewards.shape}. "
                 "Put gymcore.wrappers.vector.LinearReward around the batch"
             )
-        dones = terminated | truncated
+        rewards, dones = rewards.astype(np.float32), terminated | truncated
         if infos:
             each = _split(infos, self.num_envs)
             for info in each:
@@ -96,31 +105,36 @@ class SB3VecEnv(VecEnv):
         else:
             each = [{_TRUNCATED: False} for _ in range(self.num_envs)]
         if ended := dones.nonzero()[0].tolist():
-            if self._resets_itself:
-                self._swap_final_infos(each, ended)
+            are_truncated = np.logical_not(terminated[ended]).tolist()
+            if self._same_step is not None:
+                self._swap_final_infos(self._same_step, each, ended)
             else:
                 observations = self._reset_ended(observations, dones, each, ended)
-            for index in ended:
-                each[index][_TRUNCATED] = not terminated[index]
-        return self._own(observations), rewards.astype(np.float32), dones, each
+            for index, is_truncated in zip(ended, are_truncated, strict=True):
+                each[index][_TRUNCATED] = is_truncated
+        return self._own(observations), rewards, dones, each
 
-    def _swap_final_infos(self, each: list[Info], ended: list[int]) -> None:
+    def _swap_final_infos(self, infos: SameStepInfos, each: list[Info], ended: list[int]) -> None:
         """Same-step autoreset gives the new episode's info, with the old one's inside it."""
         for index in ended:
             info = each[index]
             del info[_TRUNCATED]
-            last, final = info.pop("final_obs"), info.pop("final_info", {})
-            # A vector wrapper's report on the episode that ended belongs with that episode.
-            report = {"episode": info.pop("episode")} if "episode" in info else {}
-            each[index] = {**final, **report, "terminal_observation": last}
-            self.reset_infos[index] = info
+            last = info.pop("final_obs")
+            each[index], self.reset_infos[index] = infos.separate(info, index)
+            each[index]["terminal_observation"] = last
 
     def _reset_ended(self, last: Any, dones: Any, each: list[Info], ended: list[int]) -> Any:
         final = final_observations(self._observed, last, dones)
+        # Copies, because the reset may write into the same objects.
+        for index in ended:
+            info = each[index]
+            if not _IMMUTABLE.issuperset(map(type, info.values())):
+                info = each[index] = copy_or_share(info)
+            is_own = isinstance(self._observed, _ARRAY_SPACES)
+            info["terminal_observation"] = final[index] if is_own else copy_or_share(final[index])
         observations, infos = self.batch.reset(options={"reset_mask": dones})
         fresh = _split(infos, self.num_envs) if infos else None
         for index in ended:
-            each[index]["terminal_observation"] = final[index]
             self.reset_infos[index] = {} if fresh is None else fresh[index]
         return observations
 

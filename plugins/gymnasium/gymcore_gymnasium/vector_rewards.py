@@ -30,6 +30,11 @@ class RewardToInfo(gymcore.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
             return observation, reward, terminated, truncated, info
         return observation, 0.0, terminated, truncated, {**info, _KEY: np.array(reward, float)}
 
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+        """Sum the rewards in two infos, and leave their other entries to the env."""
+        info = super().accumulate_info(earlier, later)
+        return {**info, _KEY: earlier[_KEY] + later.get(_KEY, 0)} if _KEY in earlier else info
+
 
 class RewardsFromInfo(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArgs):
     """Gives a batch of `RewardToInfo` envs its rewards back, with a row for each env.

@@ -44,7 +44,7 @@ def gymcore_convert(value: object, expected: type) -> Any:
     """Return gymcore's counterpart of an object of Gymnasium's or Gym's."""
     libraries = {base.__module__.partition(".")[0] for base in type(value).__mro__}
     may_be_wrapper = callable(value) and "gymnasium" in sys.modules
-    if ids.is_stand_in() and "gym" not in libraries:
+    if ids.is_stand_in() and libraries.isdisjoint({"gym", "gymcore_gymnasium"}):
         return None
     if not (may_be_wrapper or libraries & {"gymnasium", "gym", "gymcore_gymnasium"}):
         return None

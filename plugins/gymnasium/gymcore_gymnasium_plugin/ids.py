@@ -21,6 +21,8 @@ from gymcore_gymnasium_plugin.packages import their_registry
 THEIRS, OURS = "gymnasium/", "gymcore/"
 _THEIR_JAX_NAMESPACES = ("phys2d", "tabular")
 _is_hidden = ContextVar("are_their_ids_hidden", default=False)
+#: For each id, its latest conversion and the copy of that which was handed out.
+_answers: dict[str, tuple[gymcore.EnvSpec, gymcore.EnvSpec]] = {}
 
 
 def spellings(name: str) -> list[str]:
@@ -33,7 +35,7 @@ def resolve(env_id: str) -> gymcore.EnvSpec | None:
     if env_id.startswith(OURS):
         names = spellings(env_id.removeprefix(OURS)) if is_stand_in() else []
         own = next(filter(None, map(gymcore.registry.get, names)), None)
-        return own and dataclasses.replace(own, id=env_id)
+        return own and _same_as_before(dataclasses.replace(own, id=env_id))
     if env_id.startswith(THEIRS):
         theirs = _find_by_name(env_id.removeprefix(THEIRS))
     else:
@@ -44,7 +46,15 @@ def resolve(env_id: str) -> gymcore.EnvSpec | None:
     from gymcore_gymnasium.specs import spec_from_gymnasium  # which imports Gymnasium
 
     # The checker warns of vector rewards, and a spec does not tell which envs have those.
-    return dataclasses.replace(spec_from_gymnasium(theirs), id=env_id, disable_env_checker=True)
+    ours = dataclasses.replace(spec_from_gymnasium(theirs), id=env_id, disable_env_checker=True)
+    return _same_as_before(ours)
+
+
+def _same_as_before(spec: gymcore.EnvSpec) -> gymcore.EnvSpec:
+    """Answer with one object until the original changes, so that a user's edits to it last."""
+    if spec.id not in _answers or _answers[spec.id][0] != spec:
+        _answers[spec.id] = spec, dataclasses.replace(spec)
+    return _answers[spec.id][1]
 
 
 def _find_by_name(name: str) -> Any:

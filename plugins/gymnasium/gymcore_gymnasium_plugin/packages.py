@@ -36,9 +36,10 @@ class Package:
     def load(self) -> None:
         """Have it register its envs, or raise a `PluginLoadError` that names it."""
         try:
-            importlib.import_module(self.module)
-            if self.entry_point is not None and self.entry_point.attr:
-                self._call_once(self.entry_point)
+            with _outside_namespace():
+                importlib.import_module(self.module)
+                if self.entry_point is not None and self.entry_point.attr:
+                    self._call_once(self.entry_point)
         except (Exception, SystemExit) as cause:
             raise PluginLoadError(
                 f"the package {self.distribution.name} {self.distribution.version} ({self.module}) "
@@ -69,6 +70,23 @@ def their_registry() -> dict[str, Any]:
     """Return what has been registered with the real Gymnasium, without importing it."""
     registry = {} if is_stand_in() else getattr(sys.modules.get("gymnasium"), "registry", {})
     return getattr(registry, "data", registry)  # without gymcore's ids that are yet to be loaded
+
+
+@contextlib.contextmanager
+def _outside_namespace() -> Iterator[None]:
+    """Keep the user's `gymnasium.namespace` from a package, and the package's from the user.
+
+    Gymnasium does not leave a namespace whose block raises.
+    """
+    name = "gymnasium.envs.registration"
+    outer = getattr(sys.modules.get(name), "__dict__", {}).get("current_namespace")
+    if outer is not None:
+        vars(sys.modules[name])["current_namespace"] = None
+    try:
+        yield
+    finally:
+        if "current_namespace" in (names := getattr(sys.modules.get(name), "__dict__", {})):
+            names["current_namespace"] = outer
 
 
 @contextlib.contextmanager

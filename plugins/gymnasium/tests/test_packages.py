@@ -271,3 +271,49 @@ def test_our_ids_in_gymnasium_load_one_plugin_each(site):
         assert {"gymcore/CartPole-v1", "gymcore/PongNoFrameskip-v4"} < set(gymnasium.registry)
         assert "gymcore/CartPole-v1" in gymnasium.pprint_registry(disable_print=True)
     """)
+
+
+IN_NAMESPACE = "import gymnasium\nwith gymnasium.envs.registration.namespace('x'): import absent"
+
+
+@pytest.mark.parametrize(
+    ("entry_points", "module"),
+    [
+        ("[gymnasium.envs]\nbroken = broken:register", "def register(): import absent"),
+        ("[gymnasium.envs]\n__root__ = broken", IN_NAMESPACE),
+        ("[gymcore.namespaces]\nbroken = broken", IN_NAMESPACE),
+    ],
+)
+def test_a_broken_package_leaves_no_namespace_behind(site, entry_points, module):
+    site.install("broken", module).write_text(entry_points)
+    site.run("""
+        with raises(gym.error.PluginLoadError, "absent"):
+            gym.make("broken/Walk-v0")
+        import gymnasium
+        gymnasium.register("Mine-v0", "a:b")
+        assert "Mine-v0" in gymnasium.registry
+    """)
+
+
+def test_the_users_namespace_does_not_reach_a_package(site):
+    module = "import gymnasium\ngymnasium.register('Late-v0', 'a:b')"
+    site.install("late", module).write_text("[gymnasium.envs]\n__root__ = late")
+    site.run("""
+        import gymnasium
+        with gymnasium.envs.registration.namespace("mine"):
+            assert gym.spec("Late-v0").id == "Late-v0"
+            gymnasium.register("Own-v0", "a:b")
+        assert "mine/Own-v0" in gymnasium.registry
+    """)
+
+
+def test_an_edit_to_their_spec_lasts_until_they_register_another(site):
+    site.run("""
+        import gymnasium, walks
+        gym.spec("Walk-v2").max_episode_steps = 2
+        gym.registry["Walk-v2"].kwargs["stride"] = 0.25
+        env = gym.make("Walk-v2")
+        assert (env.spec.max_episode_steps, env.unwrapped.stride) == (2, 0.25)
+        gymnasium.spec("Walk-v2").max_episode_steps = 9
+        assert gym.spec("Walk-v2").max_episode_steps == 9
+    """)
