@@ -40,6 +40,11 @@ def forward_attribute(wrapper: Any, name: str) -> Any:
     return read_attribute(wrapper.env, name)
 
 
+def accumulate_info(env: Any, earlier: dict[str, Any], later: dict[str, Any]) -> Any:
+    """Return `env.accumulate_info(earlier, later)`, or `later` for an env that lacks the method."""
+    return env.accumulate_info(earlier, later) if hasattr(env, "accumulate_info") else later
+
+
 class Wrapper(gymcore.Wrapper[WrapperObsType, WrapperActType, ObsType, ActType]):
     """An env around another, `self.env`, whose public attributes can be read through it.
 
@@ -68,6 +73,10 @@ class Wrapper(gymcore.Wrapper[WrapperObsType, WrapperActType, ObsType, ActType])
     def render(self, *args: Any, **kwargs: Any) -> Any:
         """Render the inner env."""
         return self.env.render(*args, **kwargs)
+
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> Any:
+        """Accumulate two infos as the inner env does, if it says how."""
+        return accumulate_info(self.env, earlier, later)
 
     @property
     def reward_range(self) -> Any:

@@ -93,3 +93,84 @@ def test_old_atari_ids_are_derived():
 def test_bad_input_is_named(build, kind, words):
     with pytest.raises(kind, match=words):
         build()
+
+
+class Old(gym.Env):
+    observation_space = action_space = gym.spaces.Discrete(3)
+
+    def seed(self, seed=None):
+        self.start = seed % 2
+
+    def reset(self):
+        return self.start
+
+    def step(self, action):
+        return 2, 1.0, True, {"TimeLimit.truncated": True}
+
+    def render(self, mode):
+        return np.zeros((2, 2, 3), np.uint8)
+
+
+@pytest.fixture(params=["register", "edit", "assign"])
+def old(request):
+    flags, path = {"autoreset": True, "apply_api_compatibility": True}, f"{__name__}:Old"
+    if request.param == "register":
+        gym.register("Old-v0", path, **flags)
+    elif request.param == "assign":
+        gym.registry["Old-v0"] = gym.envs.registration.EnvSpec("Old-v0", path, **flags)
+    else:
+        gymcore.register("Old-v0", path)
+        gym.spec("Old-v0").autoreset = gym.spec("Old-v0").apply_api_compatibility = True
+    yield "Old-v0"
+    del gym.registry["Old-v0"]
+
+
+@pytest.mark.parametrize("library", [gym, gymcore])
+def test_both_libraries_heed_the_old_flags(library, old):
+    first = library.make(old, disable_env_checker=True)
+    stored = library.envs.registration.EnvSpec.from_json(first.spec.to_json())
+    for env in (first, gym.make(first.spec), gymcore.make(first.spec), library.make(stored)):
+        assert env.reset(seed=1) == (1, {})
+        assert env.step(0) == (1, 1.0, False, True, {"final_observation": 2, "final_info": {}})
+    env = library.make(old, disable_env_checker=True, render_mode="rgb_array_list")
+    env.reset(seed=1)
+    assert len(env.render()) == 1
+
+
+@pytest.mark.parametrize("backend", [None, "async"])
+def test_the_cores_batch_shows_an_old_envs_last_observation(old, backend):
+    with gymcore.make_vec(old, 2, backend) as envs:
+        assert envs.reset(seed=0)[0].tolist() == [0, 1]
+        observations, _, _, truncated, _ = envs.step([0, 0])
+    assert (observations.tolist(), truncated.all()) == ([2, 2], True)
+
+
+def test_old_ids_are_listed_and_keep_their_edits(site):
+    site.run("""
+        import os
+        os.environ["GYMCORE_DISABLE_PLUGINS"] = "gymcore-gymnasium"
+        from unittest import mock
+        import gymcore_legacy as old
+        old.spec("CarRacing-v2").max_episode_steps = 7
+        before, cores = set(old.registry), set(gym.registry)
+        assert {"CarRacing-v2", "Pong-ramDeterministic-v0", "ALE/Pong-ram-v5"} <= before - cores
+        with mock.patch.dict(old.registry, clear=True):
+            assert not old.registry and "Pong-ram-v4" not in old.registry
+        assert (set(old.registry), set(gym.registry)) == (before, cores)
+        assert old.registry["CarRacing-v2"].max_episode_steps == 7
+        old.register("Pong-ram-v4", "mine:Pong")
+        assert old.spec("Pong-ram-v4").entry_point == "mine:Pong"
+        assert {old.registry.popitem()[0] for _ in before} == before
+    """)
+
+
+def test_the_cores_spaces_pass_for_the_old_ones():
+    class Word(gym.spaces.Text):
+        pass
+
+    flat = gym.spaces.flatten_space(gym.spaces.Sequence(gym.spaces.Discrete(2)))
+    assert isinstance(flat, gym.spaces.Sequence)
+    assert isinstance(gymcore.spaces.Text(2), gym.spaces.Text)
+    assert not isinstance(gym.spaces.Text(2), Word)
+    with pytest.raises(gym.error.Error, match="mask"):
+        gym.spaces.Text(2).sample((3, None))

@@ -11,11 +11,12 @@ import gymcore
 from gymcore.error import InvalidType
 from gymcore.spaces import Space
 from gymcore_legacy.core import read_attribute
-from gymcore_legacy.vector.infos import add_info
 from gymcore_legacy.vector.vector_env import VectorEnv
+from gymcore_legacy.wrappers.frame_stack import LazyFrames
 
 # The core would merge nested infos into arrays, so each crosses it whole, in a 1-tuple.
 _KEY, _MASK = "info", "_info"
+_ADD_INFO = VectorEnv._add_info
 
 
 class EnvAdapter(gymcore.Wrapper[Any, Any, Any, Any]):
@@ -32,12 +33,19 @@ class EnvAdapter(gymcore.Wrapper[Any, Any, Any, Any]):
         """Reset the env with just the arguments given, as it may take no others."""
         given = {"seed": seed, "options": options}
         observation, info = self.env.reset(**{k: v for k, v in given.items() if v is not None})
-        return observation, {_KEY: (info,)} if info else {}
+        return observation, _pack(info)
 
     def step(self, action: Any) -> Any:
         """Step the env."""
         observation, reward, terminated, truncated, info = self.env.step(action)
-        return observation, reward, terminated, truncated, {_KEY: (info,)} if info else {}
+        if type(observation) is LazyFrames and not (terminated or truncated):
+            observation = observation[:]  # or the core would make a deep copy first
+        return observation, reward, terminated, truncated, _pack(info)
+
+    @property
+    def unwrapped(self) -> Any:
+        """The user's innermost env. An object with just `reset` and `step` is its own."""
+        return getattr(self.env, "unwrapped", self.env)
 
     def has_wrapper_attr(self, name: str) -> bool:
         """Tell whether the user's env has the attribute."""
@@ -74,26 +82,40 @@ class AdaptedBatch(VectorEnv):
         self.metadata = {k: v for k, v in batch.metadata.items() if k != "autoreset_mode"}
         #: The latest observations.
         self.observations = gymcore.vector.utils.create_empty_array(found, self.num_envs)
+        try:
+            self._check_spaces()
+        except BaseException:
+            self.close()
+            raise
 
-    def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute on each env's outermost wrapper. A list gives each its own value."""
-        self._batch.set_attr(name, values)
+    def _check_spaces(self) -> bool:
+        """For a subclass's own checks. The envs' spaces have been compared already."""
+        return True
 
     def _results(self, results: tuple[Any, ...]) -> Any:
         """Turn the results of the core's `reset` or `step` into the old ones."""
         self.observations, infos = results[0], results[-1]
-        return (*results[:-1], self._old_infos(infos)) if infos else results
+        is_usual = getattr(self._add_info, "__func__", None) is _ADD_INFO
+        if is_usual and not infos:
+            return results
+        return *results[:-1], self._old_infos(infos, is_usual)
 
-    def _old_infos(self, infos: dict[str, Any]) -> dict[str, Any]:
+    def _old_infos(self, infos: dict[str, Any], skips_empty: bool) -> dict[str, Any]:
         merged: dict[str, Any] = {}
         has_info, has_ended = infos.get(_MASK, False), infos.get("_final_obs", False)
-        for index in np.flatnonzero(has_info | has_ended).tolist():
+        given = np.flatnonzero(has_info | has_ended).tolist()
+        for index in given if skips_empty else range(self.num_envs):
             info = _unpack(infos, index)
             if has_ended is not False and has_ended[index]:
                 observation, last = infos["final_obs"][index], _unpack(infos["final_info"], index)
                 info = {**info, "final_observation": observation, "final_info": last}
-            add_info(merged, info, index, self.num_envs)
+            merged = self._add_info(merged, info, index)
         return merged
+
+
+def _pack(info: Any) -> dict[str, Any]:
+    # A copy, as the next env may write into the same dict before this one is read.
+    return {_KEY: (copy.copy(info),)} if info else {}
 
 
 def _unpack(infos: dict[str, Any], index: int) -> Any:

@@ -6,9 +6,16 @@ from typing import Any
 import gymcore
 from gymcore.error import NoAsyncCallError
 from gymcore.spaces import Space
+from gymcore.utils.overrides import refuse_assignments
 from gymcore_legacy.vector.adapter import AdaptedBatch, adapted
 
 __all__ = ["SyncVectorEnv"]
+
+refuse_assignments(
+    __name__,
+    *("concatenate", "create_empty_array", "iterate"),
+    advice="register your space with the function of that name in gymnasium.vector.utils",
+)
 
 
 class SyncVectorEnv(AdaptedBatch):
@@ -64,3 +71,8 @@ class SyncVectorEnv(AdaptedBatch):
     def close_extras(self, **kwargs: Any) -> None:
         """Close each env."""
         self._current().close()
+
+    def __del__(self) -> None:
+        # Scripts rely on this for what their envs save as they close.
+        if not getattr(self, "closed", True):
+            self.close()

@@ -7,7 +7,7 @@ from gymcore.error import InvalidType
 from gymcore.spaces import Dict, Space, Tuple
 from gymcore.vector.utils import batch_space
 from gymcore_legacy.core import Env, forward_attribute
-from gymcore_legacy.vector.infos import add_info
+from gymcore_legacy.vector.infos import add_info, blank_arrays
 
 __all__ = ["VectorEnv", "VectorEnvWrapper"]
 
@@ -96,7 +96,10 @@ class VectorEnv(Env):
         """Release what a subclass holds."""
 
     def _add_info(self, infos: dict[str, Any], info: dict[str, Any], env_num: int) -> Any:
-        return add_info(infos, info, env_num, self.num_envs)
+        return add_info(infos, info, env_num, self._init_info_arrays)
+
+    def _init_info_arrays(self, dtype: type) -> tuple[Any, Any]:
+        return blank_arrays(dtype, self.num_envs)
 
     def __repr__(self) -> str:
         label = "" if self.spec is None else f"{self.spec.id}, "

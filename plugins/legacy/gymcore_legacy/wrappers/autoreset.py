@@ -4,6 +4,7 @@ from typing import Any
 
 from gymcore.error import InvalidValue
 from gymcore.utils import RecordConstructorArgs
+from gymcore.utils.data import copy_or_share
 from gymcore_legacy.core import Wrapper
 
 
@@ -22,7 +23,8 @@ class AutoResetWrapper(Wrapper, RecordConstructorArgs):
         last, reward, terminated, truncated, info = result = self.env.step(action)
         if not (terminated or truncated):
             return result
-        final = {"final_observation": last, "final_info": info}
+        # Copies, because `reset` may write into the same arrays and dicts.
+        reward, final = copy_or_share((reward, {"final_observation": last, "final_info": info}))
         first, info = self.env.reset()
         if clash := final.keys() & info.keys():
             raise InvalidValue(f"the info from reset() already has {sorted(clash)}")

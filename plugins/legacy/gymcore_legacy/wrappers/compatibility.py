@@ -4,7 +4,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from gymcore.spaces import Space
 from gymcore.utils.step_api_compatibility import convert_to_terminated_truncated_step_api
-from gymcore_legacy.core import Env
+from gymcore_legacy.core import Env, accumulate_info
 
 
 @runtime_checkable
@@ -49,6 +49,14 @@ class EnvCompatibility(Env):
     def step(self, action: Any) -> Any:
         """Step the env. `info["TimeLimit.truncated"]` tells the two endings apart."""
         return self._shown(convert_to_terminated_truncated_step_api(self.env.step(action)))
+
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> Any:
+        """Accumulate two infos as the old env does, if it says how."""
+        return accumulate_info(self.env, earlier, later)
+
+    def gymcore_adapted_env(self) -> Any:
+        """Return the old env, so that a batch can tell if it is given the same one twice."""
+        return self.env
 
     def _shown(self, result: Any) -> Any:
         if self.render_mode == "human":

@@ -28,4 +28,7 @@ class FilterObservation(ObservationWrapper, RecordConstructorArgs):
 
     def observation(self, observation: Any) -> Any:
         """Return the parts that are kept, in the same kind of dict."""
+        return self._filter_observation(observation)
+
+    def _filter_observation(self, observation: Any) -> Any:
         return type(observation)(self._kept(observation))

@@ -1,7 +1,9 @@
 """Stacks of the latest observations, which share their frames until they are read."""
 
+import copy
 from collections import deque
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,11 +17,18 @@ from gymcore_legacy._checks import require_box
 from gymcore_legacy.core import ObservationWrapper
 
 
+@dataclass(init=False, repr=False, eq=False)  # which is how a snapshot can rebuild one
 class LazyFrames:
     """Frames that become one array in `np.array(stack)`. `lz4_compress` needs the package lz4."""
 
     __slots__ = ("_frames", "dtype", "frame_shape", "lz4_compress", "shape")
     __hash__ = None  # type: ignore[assignment]
+
+    _frames: Sequence[Any]
+    dtype: Any
+    frame_shape: tuple[int, ...]
+    lz4_compress: bool
+    shape: tuple[int, ...]
 
     def __init__(self, frames: Sequence[Any], lz4_compress: bool = False) -> None:
         self.frame_shape, self.dtype = frames[0].shape, frames[0].dtype
@@ -28,16 +37,16 @@ class LazyFrames:
             frames = [require("lz4.block").compress(frame.tobytes()) for frame in frames]
         self._frames = frames
 
-    def _unpacked(self, frame: Any) -> Any:
+    def _check_decompress(self, frame: Any) -> Any:
         if not self.lz4_compress:
             return frame
         return np.ndarray(self.frame_shape, self.dtype, require("lz4.block").decompress(frame))
 
     def __getitem__(self, index: Any) -> Any:
         if isinstance(index, int | np.integer):
-            return self._unpacked(self._frames[int(index)])
+            return self._check_decompress(self._frames[int(index)])
         if isinstance(index, slice):
-            return np.array(list(map(self._unpacked, self._frames[index])))
+            return np.array(list(map(self._check_decompress, self._frames[index])))
         return self[:][index]
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
@@ -47,7 +56,7 @@ class LazyFrames:
         return len(self._frames)
 
     def __eq__(self, other: object) -> Any:
-        return self[:] == other
+        return self.__array__() == other
 
 
 class FrameStack(ObservationWrapper, RecordConstructorArgs):
@@ -72,11 +81,11 @@ class FrameStack(ObservationWrapper, RecordConstructorArgs):
     def reset(self, **kwargs: Any) -> Any:
         """Reset the env, and fill the stack with its first observation."""
         first, info = self.env.reset(**kwargs)
-        self.frames.extend([first] * self.num_stack)
+        self.frames.extend([copy.copy(first)] * self.num_stack)
         return self.observation(first), info
 
     def step(self, action: Any) -> Any:
         """Step the env, and push its observation onto the stack."""
         latest, *rest = self.env.step(action)
-        self.frames.append(latest)
+        self.frames.append(copy.copy(latest))  # the env may reuse its array
         return self.observation(latest), *rest

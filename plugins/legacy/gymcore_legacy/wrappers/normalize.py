@@ -25,6 +25,15 @@ class RunningMeanStd(utils.RunningMeanStd):
         """Take in a batch of values. The core's would round differently for a large one."""
         self.update_from_moments(np.mean(x, 0), np.var(x, 0), len(x))
 
+    def update_from_moments(self, batch_mean: Any, batch_var: Any, batch_count: float) -> None:
+        """Take in a batch by its own statistics, through this module's function for that."""
+        merge = update_mean_var_count_from_moments
+        if merge is utils.update_mean_var_count_from_moments:
+            super().update_from_moments(batch_mean, batch_var, batch_count)
+        else:  # a script has replaced it
+            own = self.mean, self.var, self.count
+            self.mean, self.var, self.count = merge(*own, batch_mean, batch_var, batch_count)
+
 
 class NormalizeObservation(EnvOrBatchWrapper, RecordConstructorArgs):
     """Centres and scales observations by the statistics in `obs_rms`. The space is unchanged.

@@ -55,17 +55,24 @@ class PixelObservationWrapper(ObservationWrapper, RecordConstructorArgs):
         return OrderedDict(() if self._pixels_only else parts.items())
 
     def _frames(self) -> dict[str, Any]:
-        frames = {}
-        for key, arguments in self._render_kwargs.items():
-            frames[key] = self.env.render(**arguments)
-            if isinstance(frames[key], list):
-                self.render_history += frames[key]
-                frames[key] = self.render_history[-1]
+        frames = {key: self._render(**arguments) for key, arguments in self._render_kwargs.items()}
+        return {
+            key: (frame or self.render_history)[-1] if isinstance(frame, list) else frame
+            for key, frame in frames.items()
+        }
+
+    def _render(self, *args: Any, **kwargs: Any) -> Any:
+        frames = self.env.render(*args, **kwargs)
+        if isinstance(frames, list):
+            self.render_history += frames
         return frames
+
+    def _add_pixel_observation(self, wrapped_observation: Any) -> Any:
+        return self._own_parts(wrapped_observation) | self._frames()
 
     def observation(self, observation: Any) -> Any:
         """Return the frames, after any of the env's own parts."""
-        return self._own_parts(observation) | self._frames()
+        return self._add_pixel_observation(observation)
 
     def render(self, *args: Any, **kwargs: Any) -> Any:
         """Return what the env would have, had no frames been taken from it."""

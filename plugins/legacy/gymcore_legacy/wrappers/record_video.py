@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gymcore import logger
 from gymcore.error import InvalidValue
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.arguments import require_callable
@@ -22,7 +21,8 @@ class RecordVideo(EnvOrBatchWrapper, RecordConstructorArgs):
 
     `episode_trigger(n)` starts `PREFIX-episode-N.mp4`, or `step_trigger(n)` starts
     `PREFIX-step-N.mp4`. With neither, episodes 0, 1, 8, 27, ... 1000, 2000, ... are recorded. A
-    video lasts until its episode ends, or for `video_length` steps if that is not 0.
+    video lasts until its episode ends, or for `video_length` steps if that is not 0. An earlier
+    video of the same name is kept, as `VideoRecorder` describes.
     """
 
     def __init__(
@@ -64,8 +64,6 @@ class RecordVideo(EnvOrBatchWrapper, RecordConstructorArgs):
         ids = {"step_id": self.step_id, "episode_id": self.episode_id}
         unit = "episode" if self.episode_trigger else "step"
         path = os.path.join(self.video_folder, f"{self.name_prefix}-{unit}-{ids[f'{unit}_id']}.mp4")
-        if os.path.exists(path):
-            logger.warn(f"Overwriting {path}: pass another video_folder or name_prefix to keep it")
         # Looked up in its module each time, because experiment trackers patch it there.
         self.video_recorder = video_recorder.VideoRecorder(
             self.env, path, ids, disable_logger=self.disable_logger

@@ -19,16 +19,20 @@ class VectorListInfo(EnvOrBatchWrapper, RecordConstructorArgs):
             raise InvalidType(f"VectorListInfo: expected a batch, found {env}")
 
     def _listed(self, result: tuple[Any, ...]) -> Any:
-        infos = result[-1]
-        listed: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
-        for key in sorted(infos, key=lambda key: key != "episode"):
-            column = infos[key]
-            for index in () if key.startswith("_") else np.flatnonzero(infos[f"_{key}"]):
-                if isinstance(column, dict):  # the statistics of a batch's episodes
-                    listed[index][key] = {name: part[index] for name, part in column.items()}
-                else:
-                    listed[index][key] = column[index]
-        return *result[:-1], listed
+        return *result[:-1], self._convert_info_to_list(dict(result[-1]))
+
+    def _convert_info_to_list(self, infos: dict[str, Any]) -> Any:
+        listed = self._process_episode_statistics(infos, [{} for _ in range(self.num_envs)])
+        for key in infos:
+            if not key.startswith("_"):
+                _hand_out(key, infos[key], infos[f"_{key}"], listed)
+        return listed
+
+    def _process_episode_statistics(self, infos: dict[str, Any], list_info: Any) -> Any:
+        """Move the batch's episode statistics from `infos` into `list_info`, and return that."""
+        if "episode" in infos:
+            _hand_out("episode", infos.pop("episode"), infos.pop("_episode"), list_info)
+        return list_info
 
     def reset(self, **kwargs: Any) -> Any:
         """Reset the batch."""
@@ -37,3 +41,11 @@ class VectorListInfo(EnvOrBatchWrapper, RecordConstructorArgs):
     def step(self, action: Any) -> Any:
         """Step the batch."""
         return self._listed(self.env.step(action))
+
+
+def _hand_out(key: str, column: Any, mask: Any, listed: list[dict[str, Any]]) -> None:
+    for index in np.flatnonzero(mask):
+        if isinstance(column, dict):
+            listed[index][key] = {name: part[index] for name, part in column.items()}
+        else:
+            listed[index][key] = column[index]

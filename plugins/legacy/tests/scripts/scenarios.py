@@ -415,6 +415,15 @@ def recording():
 
 
 @scenario
+def samples():
+    text = spaces.Text(6, charset="abcdef")
+    for space in (text, spaces.Sequence(spaces.Box(0, 1, (1,))), spaces.Tuple([text])):
+        space.seed(3)
+        yield [space.sample() for _ in range(4)]
+    yield text.sample((None, np.array([1, 0, 1, 1, 0, 0], np.int8))), text.sample((4, None))
+
+
+@scenario
 def logging():
     for level in (gym.logger.DEBUG, gym.logger.WARN, gym.logger.DISABLED, gym.logger.WARN):
         gym.logger.set_level(level)

@@ -12,6 +12,7 @@ from gymcore.envs.registration import (
     parse_env_id,
     register_envs,
 )
+from gymcore.utils import overrides as _overrides
 from gymcore_legacy.envs.registration.entry_points import load_env_creator, load_plugin_envs
 from gymcore_legacy.envs.registration.making import make, make_vec
 from gymcore_legacy.envs.registration.specs import EnvSpec
@@ -41,6 +42,13 @@ __all__ = [
 
 #: Gym's name for `load_env_creator`.
 load = load_env_creator
+
+_overrides.refuse_assignments(
+    __name__, "registry", advice="change the registry in place, as mock.patch.dict does"
+)
+_overrides.refuse_assignments(
+    __name__, "current_namespace", advice="register inside `with namespace(...)`"
+)
 
 
 def __getattr__(name: str) -> str | None:

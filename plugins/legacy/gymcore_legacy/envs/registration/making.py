@@ -50,9 +50,10 @@ def make(
     spec.additional_wrappers = tuple(
         dataclasses.replace(each, entry_point=translate(each.entry_point)) for each in records
     )
-    if apply_api_compatibility is not None:
-        spec.apply_api_compatibility = apply_api_compatibility
-    spec.entry_point = _entry_point(spec, (spec.kwargs | kwargs).get("render_mode"))
+    is_old = spec.apply_api_compatibility
+    is_old = is_old if apply_api_compatibility is None else apply_api_compatibility
+    spec.entry_point = _entry_point(spec, is_old, (spec.kwargs | kwargs).get("render_mode"))
+    spec.apply_api_compatibility = False  # the entry point sees to it
     # The core copies a spec's arguments, and the env must get the caller's own objects.
     env = gymcore.make(spec, step_limit(max_episode_steps), disable_env_checker, **kwargs)
     for layer in _layers(env):
@@ -60,7 +61,7 @@ def make(
             layer.__class__ = _SUBCLASSES[type(layer)]
     if spec.entry_point != given.entry_point:
         for layer in _layers(env):
-            layer.spec.entry_point = given.entry_point
+            vars(layer.spec).update(entry_point=given.entry_point, apply_api_compatibility=is_old)
     return env
 
 
@@ -70,14 +71,14 @@ def _layers(env: Any) -> Iterator[Any]:
         yield from _layers(env.env)
 
 
-def _entry_point(spec: EnvSpec, mode: Any) -> Any:
+def _entry_point(spec: EnvSpec, is_old: bool, mode: Any) -> Any:
     """Return what the core should call to build the bare env in this render mode."""
     entry_point = translate(spec.entry_point)
     if entry_point is None:
         return None
-    if spec.apply_api_compatibility:
+    if is_old:
         modes = [] if mode is None else [str(mode).removesuffix("_list")]
-        return _builder(modes, _adapt_old_env, load_env_creator(entry_point))
+        return _builder(modes, old_env, load_env_creator(entry_point))
     if is_cartpole(entry_point):
         creator: Any = load_env_creator(entry_point)
         return _builder(creator.metadata["render_modes"], bounded_cartpole, creator)
@@ -104,8 +105,13 @@ def _is_unlisted(mode: str, creator: Any) -> bool:
     return isinstance(modes, list | tuple | set) and sources.isdisjoint(modes)
 
 
-def _adapt_old_env(creator: Any, /, render_mode: str | None = None, **kwargs: Any) -> Any:
-    return old_wrappers.EnvCompatibility(creator(**kwargs), render_mode)
+def old_env(old_entry_point: Any, render_mode: str | None = None, **kwargs: Any) -> Any:
+    """Build an env of Gym 0.21 inside `EnvCompatibility`. Saved specs name this function."""
+    return old_wrappers.EnvCompatibility(load_env_creator(old_entry_point)(**kwargs), render_mode)
+
+
+# The core reads these, to provide their `_list` forms.
+vars(old_env)["metadata"] = {"render_modes": ["human", "rgb_array", "depth_array", "ansi"]}
 
 
 def env_functions(

@@ -2,6 +2,7 @@
 
 import dataclasses
 import re
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -42,6 +43,19 @@ def derive(env_id: str) -> gymcore.EnvSpec | None:
     if is_deterministic:  # every fourth frame would hide the lasers of Space Invaders
         kwargs["frameskip"] = 3 if kwargs["game"] == "space_invaders" else 4
     return dataclasses.replace(base, id=env_id, kwargs=kwargs)
+
+
+def variants(specs: Mapping[str, gymcore.EnvSpec]) -> Iterator[str]:
+    """Yield the ids that the old libraries listed beside these, for which `derive` answers."""
+    for env_id, spec in specs.items():
+        if env_id == "CarRacing-v3":
+            yield "CarRacing-v2"
+        parts = _ATARI.fullmatch(env_id)
+        if parts and not parts["ram"] and str(spec.entry_point).startswith("gymcore_atari"):
+            game, skip, version = parts["game"], parts["skip"] or "", parts["v"]
+            yield f"{game}-ram{skip}{version}"
+            if skip == "NoFrameskip":
+                yield from (f"{game}{ram}Deterministic{version}" for ram in ("", "-ram"))
 
 
 def is_cartpole(entry_point: Any) -> bool:

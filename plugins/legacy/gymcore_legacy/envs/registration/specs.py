@@ -1,12 +1,14 @@
 """The recipe for an env, with the two fields that Gymnasium has dropped since."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import gymcore
 from gymcore.utils.env_checker import data_equivalence
 from gymcore_legacy._checks import step_limit
+from gymcore_legacy.envs.registration.entry_points import translate
+from gymcore_legacy.wrappers.autoreset import AutoResetWrapper
 
 _FLAGS = "autoreset", "apply_api_compatibility"
 
@@ -39,7 +41,32 @@ class EnvSpec(gymcore.EnvSpec):
             *(disable_env_checker, {} if kwargs is None else kwargs),
             *(additional_wrappers, vector_entry_point),
         )
-        self.autoreset, self.apply_api_compatibility = autoreset, apply_api_compatibility
+        vars(self).update(autoreset=autoreset, apply_api_compatibility=apply_api_compatibility)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in _FLAGS and value:
+            # If this is a view of a registered spec, the core must now heed that one's flags.
+            registered = gymcore.registry.get(self.id)
+            if type(registered) is gymcore.EnvSpec and vars(registered) is vars(self):
+                registered.__class__ = EnvSpec
+
+    def standard_form(self, *, batched: bool = False) -> gymcore.EnvSpec:
+        """Return a spec that asks the core for what the flags stand for."""
+        if not (self.autoreset or self.apply_api_compatibility):
+            return self
+        standard = {each.name: getattr(self, each.name) for each in fields(gymcore.EnvSpec)}
+        for name in ("namespace", "name", "version"):
+            del standard[name]
+        spec = gymcore.EnvSpec(**standard)
+        spec.entry_point = translate(self.entry_point)
+        if self.apply_api_compatibility:
+            spec.kwargs["old_entry_point"] = spec.entry_point
+            spec.entry_point = "gymcore_legacy.envs.registration.making:old_env"
+        # A batch resets its envs itself, and the wrapper would hide their last observations.
+        if self.autoreset and not batched:
+            spec.additional_wrappers = (AutoResetWrapper.wrapper_spec(), *self.additional_wrappers)
+        return spec
 
     def make(self, **kwargs: Any) -> Any:
         """Build the env, as `gymcore_legacy.make(self, **kwargs)` does."""

@@ -1,5 +1,6 @@
 """The core's registry, seen with the old specs and the old ids."""
 
+import copy
 import functools
 import sys
 from collections.abc import Iterator, MutableMapping
@@ -27,18 +28,32 @@ class Registry(MutableMapping[str, EnvSpec]):
         return view(found)
 
     def __setitem__(self, env_id: str, spec: EnvSpec) -> None:
-        gymcore.registry[env_id] = spec
+        if env_id in _derived and vars(_derived[env_id]) is getattr(spec, "__dict__", None):
+            _deleted.discard(env_id)  # as `mock.patch.dict` puts it back
+        else:
+            gymcore.registry[env_id] = spec
+            _derived.pop(env_id, None)
 
     def __delitem__(self, env_id: str) -> None:
-        del gymcore.registry[env_id]
+        if vars(self[env_id]) is getattr(_derived.get(env_id), "__dict__", None):
+            _deleted.add(env_id)
+        else:
+            del gymcore.registry[env_id]
 
     def __iter__(self) -> Iterator[str]:
-        _load_old_plugins()
-        return iter(gymcore.registry)
+        return iter(self.copy())
 
     def __len__(self) -> int:
-        _load_old_plugins()
-        return len(gymcore.registry)
+        return len(self.copy())
+
+    def __bool__(self) -> bool:
+        return bool(gymcore.registry) or bool(self.copy())
+
+    def __copy__(self) -> dict[str, EnvSpec]:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> dict[str, EnvSpec]:
+        return copy.deepcopy(self.copy(), memo)
 
     def __repr__(self) -> str:
         _load_old_plugins()
@@ -46,15 +61,47 @@ class Registry(MutableMapping[str, EnvSpec]):
 
     def copy(self) -> dict[str, EnvSpec]:
         """Return every spec in a plain dict."""
-        return dict(self)
+        _load_old_plugins()
+        specs = gymcore.registry.copy()
+        for env_id in old_ids.variants(specs):
+            if env_id in specs:
+                _derived.pop(env_id, None)
+            elif env_id not in _derived and (found := old_ids.derive(env_id)):
+                _derived[env_id] = found
+        variants = {key: spec for key, spec in _derived.items() if key not in _deleted}
+        return {key: view(spec) for key, spec in (specs | variants).items()}
+
+    def clear(self) -> None:
+        """Remove every spec."""
+        self.copy()  # so that no old package or old id appears afterwards
+        _deleted.update(_derived)
+        gymcore.registry.clear()
+
+    def popitem(self) -> tuple[str, EnvSpec]:
+        """Remove an id, and return it with its spec."""
+        if not _derived:
+            self.copy()
+        if left := _derived.keys() - _deleted:
+            _deleted.add(env_id := max(left))
+            return env_id, view(_derived[env_id])
+        env_id, spec = gymcore.registry.popitem()
+        return env_id, view(spec)
 
 
 registry = Registry()
+#: The specs of old ids that have been used, kept so that edits to them last.
+_derived: dict[str, gymcore.EnvSpec] = {}
+_deleted: set[str] = set()
 
 
 def _get(env_id: str) -> gymcore.EnvSpec | None:
+    if env_id in _derived and env_id not in _deleted:  # the core would scan for it in vain
+        return _derived[env_id]
     found = gymcore.registry.get(env_id)
-    return old_ids.derive(env_id) if found is None and isinstance(env_id, str) else found
+    if found is not None or not isinstance(env_id, str) or env_id in _deleted:
+        return found
+    found = old_ids.derive(env_id)
+    return found and _derived.setdefault(env_id, found)
 
 
 @functools.wraps(gymcore.pprint_registry)
@@ -84,10 +131,11 @@ def register(
         *(order_enforce, disable_env_checker, additional_wrappers, vector_entry_point),
         **kwargs,
     )
+    namespace, name, version = registration.parse_env_id(id)
+    env_id = registration.get_env_id(registration.current_namespace or namespace, name, version)
+    _derived.pop(env_id, None)
     if autoreset or apply_api_compatibility:
-        namespace, name, version = registration.parse_env_id(id)
-        namespace = registration.current_namespace or namespace
-        added = registry[registration.get_env_id(namespace, name, version)]
+        added = registry[env_id]
         added.autoreset, added.apply_api_compatibility = autoreset, apply_api_compatibility
 
 
@@ -104,6 +152,8 @@ def spec_to_make(env_id: str | gymcore.EnvSpec) -> EnvSpec:
 
 
 def _find(env_id: str, *, needs_version: bool) -> EnvSpec:
+    if isinstance(env_id, str) and env_id in _derived and env_id not in _deleted:
+        return view(_derived[env_id])
     try:
         return view(gymcore.spec(env_id))
     except (UnregisteredEnv, DeprecatedEnv) as error:

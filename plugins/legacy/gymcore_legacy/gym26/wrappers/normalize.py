@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore.utils.overrides import refuse_assignments
 from gymcore_legacy.wrappers import normalize
 from gymcore_legacy.wrappers.normalize import (
     NormalizeObservation,
@@ -17,6 +18,12 @@ __all__ = [
     "RunningMeanStd",
     "update_mean_var_count_from_moments",
 ]
+
+refuse_assignments(
+    __name__,
+    *("RunningMeanStd", "update_mean_var_count_from_moments"),
+    advice="set it in gymnasium.wrappers.normalize, which Gym's wrappers use here",
+)
 
 
 class NormalizeReward(normalize.NormalizeReward):

@@ -5,7 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from gymcore.utils.overrides import refuse_assignments
 from gymcore_legacy.wrappers import record_episode_statistics
+
+refuse_assignments(
+    __name__, "add_vector_episode_statistics", advice="override the wrapper's step() instead"
+)
 
 
 class RecordEpisodeStatistics(record_episode_statistics.RecordEpisodeStatistics):

@@ -1,10 +1,8 @@
 """One video, from frames that are kept until it is closed. Needs `gymcore[video]`."""
 
-import json
 import os
 import tempfile
 import weakref
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -12,7 +10,7 @@ import numpy as np
 from gymcore import logger
 from gymcore.error import InvalidValue, UnsupportedMode
 from gymcore.utils.extras import require
-from gymcore.utils.save_video import save_video
+from gymcore_legacy.wrappers.monitoring._files import METADATA, VIDEO, VideoFiles
 
 
 def require_pictures(owner: object, env: Any) -> None:
@@ -30,6 +28,9 @@ class VideoRecorder:
     `base_path` is a path without `.mp4`. With neither, the file is a temporary one. `metadata` goes
     into a `.meta.json` beside it. A recorder that is never closed writes its video when it is
     collected, or when the program ends.
+
+    An earlier video of the same name becomes `NAME.1.mp4` with `NAME.1.meta.json`, or has the next
+    number that is free. If that happens to this one while it records, `close` updates `path`.
     """
 
     def __init__(
@@ -49,13 +50,14 @@ class VideoRecorder:
         if not enabled:
             return
         require_pictures(self, env)
-        self.path = _video_path(path, base_path)
-        self.metadata_path = self.path.removesuffix(".mp4") + ".meta.json"
+        self._base = _video_path(path, base_path).removesuffix(VIDEO)
+        self._files = VideoFiles(self._base)
+        self._note_paths()
         self.metadata = {**(metadata or {}), "content_type": "video/mp4"}
         self.frames_per_sec = env.metadata.get("render_fps") or 30
         self.write_metadata()
         self._unsaved = weakref.finalize(
-            self, _save, self._frames, Path(self.path).absolute(), self.frames_per_sec, os.getpid()
+            self, self._files.write_video, self._frames, self.frames_per_sec
         )
 
     @property
@@ -93,7 +95,9 @@ class VideoRecorder:
         """Write the video and its metadata. Closing twice is harmless."""
         if not self.enabled or not self._unsaved.alive:
             return
-        _save(self._frames, Path(self.path), self.frames_per_sec, os.getpid())
+        self._follow_path()
+        self._files.write_video(self._frames, self.frames_per_sec)
+        self._note_paths()
         self._unsaved.detach()
         if not self._frames:
             self.metadata["empty"] = True
@@ -103,7 +107,21 @@ class VideoRecorder:
 
     def write_metadata(self) -> None:
         """Write `metadata` to `metadata_path`."""
-        Path(self.metadata_path).write_text(json.dumps(self.metadata))
+        self._follow_path()
+        self._files.write_metadata(self.metadata)
+        self._note_paths()
+
+    def _follow_path(self) -> None:
+        """Write to another place if the script has assigned `path`."""
+        if self.path != self._noted_path:
+            self._base = _video_path(self.path, None).removesuffix(VIDEO)
+            self._files = VideoFiles(self._base)
+            self._files.write_metadata(self.metadata)
+
+    def _note_paths(self) -> None:
+        base = self._base + self._files.ending
+        self.path = self._noted_path = base + VIDEO
+        self.metadata_path = base + METADATA
 
 
 def _video_path(path: Any, base_path: Any) -> str:
@@ -115,11 +133,3 @@ def _video_path(path: Any, base_path: Any) -> str:
     if not (name := str(os.fspath(path))).endswith(".mp4"):
         raise InvalidValue(f"path: expected a name that ends in .mp4, found {name!r}")
     return name
-
-
-def _save(frames: list[Any], path: Path, fps: float, owner: int) -> None:
-    if frames and os.getpid() == owner:  # a forked child has a copy of the frames
-        # `save_video` chooses the file's name, so it gets a folder of its own.
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            save_video(frames, folder, fps=fps)
-            next(Path(folder).iterdir()).replace(path)

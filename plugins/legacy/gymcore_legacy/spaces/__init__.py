@@ -1,4 +1,4 @@
-"""The core's spaces, under their old paths."""
+"""The core's spaces, under their old paths. `Text` and `Sequence` draw their old samples."""
 
 from gymcore.spaces import (
     Box,
@@ -8,9 +8,7 @@ from gymcore.spaces import (
     GraphInstance,
     MultiBinary,
     MultiDiscrete,
-    Sequence,
     Space,
-    Text,
     Tuple,
     flatdim,
     flatten,
@@ -18,6 +16,8 @@ from gymcore.spaces import (
     unflatten,
 )
 from gymcore_legacy._aliases import alias
+from gymcore_legacy.spaces.sequence import Sequence
+from gymcore_legacy.spaces.text import Text
 
 __all__ = [
     "Box",
@@ -40,5 +40,5 @@ __all__ = [
 alias(
     __name__,
     "gymcore.spaces",
-    "box dict discrete graph multi_binary multi_discrete sequence space text tuple utils",
+    "box dict discrete graph multi_binary multi_discrete space tuple utils",
 )
