@@ -62,7 +62,6 @@ class _Forms(threading.local):
         self.static = Box2D.b2BodyDef()
         self.dynamic = Box2D.b2BodyDef(type=Box2D.b2_dynamicBody)
         self.hinge = Box2D.b2RevoluteJointDef(enableLimit=True, enableMotor=True)
-        self.edge = fixture(Box2D.b2EdgeShape())
 
 
 _forms = _Forms()
@@ -87,21 +86,29 @@ def add_static(world: Any, part: Any) -> Any:
     return body
 
 
-def edges(corners: Iterable[Point], friction: float) -> Iterator[Any]:
-    """Yield the definition of each piece of a line. Each lasts only until the next is asked for."""
-    part = _forms.edge
-    part.friction, shape = friction, part.kept_shape
+def edges(corners: Iterable[Point], part: Any) -> Iterator[Any]:
+    """Yield the definition `part` with the ends of each piece of a line in turn."""
+    shape = part.shape
     for ends in itertools.pairwise(corners):
         shape.vertex1, shape.vertex2 = ends
         yield part
 
 
-def polygons(outlines: Iterable[Sequence[Point]], **properties: float) -> Iterator[Any]:
-    """Yield the definition of each polygon. Each lasts only until the next is asked for."""
-    part = fixture(Box2D.b2PolygonShape(), **properties)
+def polygons(outlines: Iterable[Sequence[Point]], part: Any) -> Iterator[Any]:
+    """Yield the definition `part` with the corners of each polygon in turn."""
+    shape = part.shape
     for outline in outlines:
-        part.kept_shape.vertices = outline
+        shape.vertices = outline
         yield part
+
+
+def remove(world: Any, bodies: Iterable[Any]) -> None:
+    """Destroy those of `bodies` that the world still has. Destroying one twice would crash."""
+    present = set(map(hash, world.bodies))
+    for body in bodies:
+        if hash(body) in present:
+            present.remove(hash(body))
+            world.DestroyBody(body)
 
 
 def add_hinge(

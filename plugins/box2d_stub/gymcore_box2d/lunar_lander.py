@@ -1,5 +1,6 @@
 """LunarLander: its engines, wind, observations and rewards."""
 
+import itertools
 import math
 from types import SimpleNamespace
 from typing import Any
@@ -11,27 +12,34 @@ from gymcore.core import StepResult
 from gymcore.error import InvalidValue
 from gymcore.spaces import Box, Discrete
 from gymcore.utils.arguments import require_bool, require_number
-from gymcore_box2d.base import LARGEST, Frame, LeggedEnv, part_of_scene
+from gymcore_box2d import engine
+from gymcore_box2d.base import (
+    LARGEST,
+    Frame,
+    LeggedEnv,
+    is_overridden,
+    part_of_scene,
+    refuse_attributes,
+)
 from gymcore_box2d.pilot import heuristic
+from gymcore_box2d.scenes.contacts import Detector
+from gymcore_box2d.scenes.journal import FPS
 from gymcore_box2d.scenes.lander import (
-    HEIGHT,
     LANDER_POLY,
     LEG_AWAY,
     LEG_DOWN,
     LEG_H,
     LEG_SPRING_TORQUE,
     LEG_W,
-    PAD_HEIGHT,
-    PAD_LEFT,
-    PAD_RIGHT,
+    PAD_ENDS,
+    PIECES,
     SCALE,
     VIEWPORT_H,
     VIEWPORT_W,
-    WIDTH,
     LanderScene,
+    Sizes,
     random_layout,
 )
-from gymcore_box2d.scenes.scene import FPS
 
 __all__ = [
     "FPS",
@@ -44,6 +52,7 @@ __all__ = [
     "SCALE",
     "VIEWPORT_H",
     "VIEWPORT_W",
+    "ContactDetector",
     "LunarLander",
     "LunarLanderV2",
     "heuristic",
@@ -55,12 +64,23 @@ MAIN_ENGINE_POWER, SIDE_ENGINE_POWER = 13.0, 0.6
 MAIN_ENGINE_Y_LOCATION = 4
 SIDE_ENGINE_AWAY, SIDE_ENGINE_HEIGHT = 12, 14
 
-_HALF_WIDTH, _HALF_HEIGHT = WIDTH / 2, HEIGHT / 2
 _FLOAT32 = np.dtype(np.float32)
 _WIND_PHASES = -9999, 9999
+_NO_PARTICLE = SimpleNamespace(ApplyLinearImpulse=lambda *arguments: None)
 _CHOICES, _CONTROLS = Discrete(4), Box(-1, 1, (2,))
 # The main throttle and the signed side throttle of each discrete action.
 _THROTTLES = (0.0, 0.0), (0.0, -1.0), (1.0, 0.0), (0.0, 1.0)
+
+
+class ContactDetector(Detector):
+    """The lander's contact listener. Each reset builds the class that has this name.
+
+    Args:
+        env: The `LunarLander`.
+    """
+
+
+_STANDARD_DETECTOR = ContactDetector
 
 
 def _gust(phase: int) -> float:
@@ -84,7 +104,9 @@ class LunarLander(LeggedEnv[LanderScene]):
     strict_actions = True
     lander = part_of_scene("lander", "The hull's body.")
     moon = part_of_scene("moon", "The ground's body.")
-    helipad_x1, helipad_x2, helipad_y = PAD_LEFT, PAD_RIGHT, PAD_HEIGHT
+    particles = part_of_scene("particles", "The exhaust, if a subclass makes bodies of it.", True)
+    helipad_x1, helipad_x2 = (Sizes().width / PIECES * end for end in PAD_ENDS)
+    helipad_y = Sizes().height / 4
 
     _scene_type = LanderScene
     _extent = (2.5, 2.5, 10.0, 10.0, math.tau, 10.0)
@@ -123,10 +145,27 @@ class LunarLander(LeggedEnv[LanderScene]):
     ) -> tuple[Any, dict[str, Any]]:
         """Drop the lander above new ground, with a random push."""
         super().reset(seed=seed)
-        self._scene = LanderScene(random_layout(self.np_random, self.gravity, INITIAL_RANDOM))
+        if is_overridden(self, LunarLander, "_destroy", "_clean_particles"):
+            self._destroy()
+        lengths = VIEWPORT_W, VIEWPORT_H, LEG_AWAY, LEG_DOWN, LEG_W, LEG_H
+        sizes = [*(length / SCALE for length in lengths), LEG_SPRING_TORQUE]
+        layout = random_layout(self.np_random, sizes[1], INITIAL_RANDOM)
+        layout["sizes"], layout["hull"] = np.array(sizes, float), np.divide(LANDER_POLY, SCALE)
+        scene = LanderScene((0.0, self.gravity))
+        scene.build(layout)
+        self._scene, (left, right) = scene, PAD_ENDS
+        self.helipad_x1, self.helipad_x2 = scene.ground[left][0], scene.ground[right][0]
+        self.helipad_y = sizes[1] / 4
+        self._listen_with(ContactDetector, _STANDARD_DETECTOR)
         self._restart_wind()
         self.prev_shaping = None
         return self.step(np.zeros(2) if self.continuous else 0)[0], {}
+
+    def _destroy(self) -> None:
+        """Take the episode's bodies out of the world, which the next reset replaces anyway."""
+        if self._scene.is_ready:
+            self._clean_particles(True)
+        super()._destroy()
 
     def _restart_wind(self) -> None:
         if self.enable_wind:
@@ -135,7 +174,7 @@ class LunarLander(LeggedEnv[LanderScene]):
 
     def step(self, action: Any) -> StepResult[Any]:
         """Fire the engines for a fiftieth of a second."""
-        scene = self._scene or self._require_scene()
+        scene = self._scene if self._scene.is_ready else self._require_scene()
         if self.continuous:
             main, side = self._read_controls(action, _CONTROLS)
             main = 0.0 if main <= 0 else 1.0 if main > 1 else (main + 1.0) * 0.5
@@ -143,12 +182,17 @@ class LunarLander(LeggedEnv[LanderScene]):
         else:
             main, side = _THROTTLES[self._read_choice(action, _CHOICES, 4)]
         self.throttles = main, side
-        scene.advance(self._forces(scene, main, side))
+        forces = self._forces(scene, main, side)
+        if self.render_mode is not None:
+            self._emit(3.5, main, *forces[2:6])
+            self._emit(0.7, abs(side), *forces[6:])
+        scene.advance(forces, 1.0 / FPS)
 
         x, y, tilt, drift, climb, spin, is_awake = scene.state()
-        x = (x - _HALF_WIDTH) / _HALF_WIDTH
-        y = (y - (self.helipad_y + LEG_DOWN / SCALE)) / _HALF_HEIGHT
-        drift, climb = drift * _HALF_WIDTH / FPS, climb * _HALF_HEIGHT / FPS
+        half_width, half_height = VIEWPORT_W / SCALE / 2.0, VIEWPORT_H / SCALE / 2.0
+        x = (x - half_width) / half_width
+        y = (y - (self.helipad_y + LEG_DOWN / SCALE)) / half_height
+        drift, climb = drift * half_width / FPS, climb * half_height / FPS
         spin = 20.0 * spin / FPS
         grounded = scene.touches.grounded
         first_leg, second_leg = 1.0 if grounded[0] else 0.0, 1.0 if grounded[1] else 0.0
@@ -158,20 +202,45 @@ class LunarLander(LeggedEnv[LanderScene]):
         progress = 0.0 if self.prev_shaping is None else shaping - self.prev_shaping
         self.prev_shaping = shaping
 
+        reward: Any  # of Gymnasium's types
         if not is_awake:  # Box2D puts a body to sleep once it has come to rest
-            reward, terminated = 100.0, True
+            reward, terminated = 100, True
         elif scene.touches.crashed or abs(x) >= 1.0:
-            reward, terminated = -100.0, True
+            reward, terminated = -100, True
         else:
-            reward, terminated = progress - main * 0.3 - abs(side) * 0.03, False
+            reward, terminated = np.float64(progress - main * 0.3 - abs(side) * 0.03), False
         if self.render_mode == "human":
             self.render()
         observation = x, y, drift, climb, tilt, spin, first_leg, second_leg
         return np.fromiter(observation, _FLOAT32, 8), reward, terminated, False, {}
 
+    def _emit(self, mass: float, power: float, *impulse_and_point: float) -> None:
+        push_x, push_y, x, y = impulse_and_point
+        if power:
+            particle = self._create_particle(mass, x, y, power)
+            particle.ApplyLinearImpulse((-push_x, -push_y), (x, y), True)
+
     def _create_particle(self, mass: float, x: float, y: float, ttl: float) -> Any:
-        """MO-Gymnasium's lander asks for exhaust as bodies. Ours is only drawn."""
-        return SimpleNamespace(ApplyLinearImpulse=lambda *arguments: None)
+        """Return a piece of exhaust. It is a body only for an override, as ours is just drawn."""
+        if not is_overridden(self, LunarLander, "_create_particle"):
+            self._clean_particles(False)
+            return _NO_PARTICLE
+        part = engine.fixture(
+            engine.Box2D.b2CircleShape(radius=2 / SCALE),
+            **{"density": mass, "friction": 0.1, "restitution": 0.3},
+            **{"categoryBits": 0x0100, "maskBits": engine.GROUND},
+        )
+        self.particles.append(body := engine.add_body(self.world, (x, y), 0.0, part))
+        self._scene.obstacle, body.ttl = "its exhaust is made of bodies", ttl
+        self._clean_particles(False)
+        return body
+
+    def _clean_particles(self, all_particle: bool) -> None:
+        """Destroy the oldest `particles` while their `ttl` has run out, or all of them."""
+        spent = list(itertools.takewhile(lambda p: all_particle or p.ttl < 0, self.particles))
+        if spent:
+            engine.remove(self.world, spent)
+            del self.particles[: len(spent)]
 
     def _forces(self, scene: LanderScene, main: float, side: float) -> list[float]:
         """Return the scene's inputs for these throttles."""
@@ -183,7 +252,7 @@ class LunarLander(LeggedEnv[LanderScene]):
             self.torque_idx += 1
 
         # The exhaust scatters. Both numbers are drawn even when no engine fires.
-        generator = self._np_random or self.np_random
+        generator = self.np_random
         along = (2.0 * generator.random() - 1.0) / SCALE
         across = (2.0 * generator.random() - 1.0) / SCALE
         if not (main or side):
@@ -209,9 +278,16 @@ class LunarLander(LeggedEnv[LanderScene]):
         return forces
 
     def _draw(self, scene: LanderScene, mode: str) -> Frame:
-        from gymcore_box2d.drawing.lander import draw
+        from gymcore_box2d.drawing.lander import View, draw
 
-        return draw(scene, *self.throttles)
+        refuse_attributes(self, LunarLander, "sky_polys", advice="override draw() instead")
+        for particle in self.particles:
+            particle.ttl -= 0.15
+        self._clean_particles(False)
+        pad = self.helipad_x1, self.helipad_x2
+        view = View((int(VIEWPORT_W), int(VIEWPORT_H)), SCALE, pad)
+        has_flames = not is_overridden(self, LunarLander, "_create_particle")
+        return draw(scene, view, *(self.throttles if has_flames else (0.0, 0.0)))
 
 
 class LunarLanderV2(LunarLander):

@@ -74,7 +74,7 @@ def test_bad_options_leave_the_episode_alone(options):
 
 def test_before_the_first_reset(env_id):
     env = gymcore.make(env_id, render_mode="rgb_array").unwrapped
-    assert env.world is None
+    assert env.world.bodyCount == 0
     with pytest.raises(ResetNeeded):
         env.step(env.action_space.sample())
     with pytest.raises(ResetNeeded):

@@ -80,6 +80,15 @@ def test_the_lidar_sees_a_body_that_a_user_adds():
     assert env.step(np.zeros(4))[0][-1] == pytest.approx(0.56, abs=0.02)
 
 
+def test_the_lidar_goes_by_the_category_that_a_fixture_has_now():
+    env = BipedalWalker()
+    assert env.reset(seed=0)[0][14] == pytest.approx(env.lidar[0].fraction) != 1
+    assert env.lidar[0].p2[1] == pytest.approx(env.terrain_y[10], abs=0.01)
+    for body in env.terrain:
+        body.fixtures[0].filterData = Box2D.b2Filter(categoryBits=2)
+    assert env.step(np.zeros(4))[0][14] == 1
+
+
 def test_a_car_drives_in_a_world_of_ones_own():
     world = Box2D.b2World((0, 0))
     car = Car(world, 0.0, 0.0, 0.0)

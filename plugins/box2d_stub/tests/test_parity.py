@@ -24,8 +24,8 @@ def play(ours, theirs, policy, seed=None, steps=10**4, pixels=False):
                 expected.tolist(),
             ), step
         action = policy(observation)
-        (observation, *rest), (expected, reward, *flags) = ours.step(action), theirs.step(action)
-        assert rest == [float(reward), *flags], step
+        (observation, *rest), (expected, *outcome) = ours.step(action), theirs.step(action)
+        assert repr(rest) == repr(outcome), step  # with their types
         if rest[1] or rest[2]:
             break
     assert pixels or observation.tolist() == expected.tolist()
@@ -92,10 +92,12 @@ def test_a_landing_and_a_crash(kwargs):
         lambda values: values,
         lambda values: values.astype(np.float32),
         lambda values: values.tolist(),
+        lambda values: list(values.astype(np.float32)),
+        lambda values: values.astype(np.float16),
         lambda values: values.round().astype(int),
         lambda values: np.where(abs(values) > 1, values * np.inf, values),
     ],
-    ids=["float64", "float32", "list", "integers", "infinite"],
+    ids=["float64", "float32", "list", "list of float32", "float16", "integers", "infinite"],
 )
 def test_actions_are_not_cast_and_may_be_out_of_bounds(env_id, convert):
     ours, theirs = both(env_id)

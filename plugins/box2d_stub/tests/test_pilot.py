@@ -4,7 +4,9 @@ import sys
 from pathlib import Path
 
 import av
+import numpy as np
 import pytest
+from gymnasium.envs.box2d import lunar_lander as original
 
 import gymcore
 from gymcore.envs.box2d.lunar_lander import heuristic
@@ -26,7 +28,17 @@ def fly(env, seed):
 @pytest.mark.parametrize("env_id", ["LunarLander-v3", "LunarLanderContinuous-v3"])
 def test_the_pilot_solves_the_task(env_id):
     env = gymcore.make(env_id)
-    assert sum(sum(fly(env, seed)) for seed in range(1000, 1100)) / 100 > 240
+    assert sum(sum(fly(env, seed)) for seed in range(1000, 1100)) / 100 > 200
+
+
+@pytest.mark.parametrize("continuous", [False, True])
+@pytest.mark.parametrize("dtype", [np.float32, float])
+def test_the_pilot_acts_as_gymnasiums_does(continuous, dtype):
+    env = gymcore.make("LunarLander-v3", continuous=continuous)
+    observations = np.random.default_rng(0).normal(0, 0.2, (2000, 8)).astype(dtype)
+    observations[:, 6:] = observations[:, 6:] > 0.25
+    for each in observations:
+        assert np.array_equal(heuristic(env, each), original.heuristic(env, each))
 
 
 @pytest.mark.exhaustive

@@ -66,7 +66,7 @@ def test_a_copy_draws_the_same_frame(env_id, copier):
 
 def test_a_landed_lander_falls_asleep_on_the_same_step():
     env = gymcore.make("LunarLander-v3", enable_wind=True, wind_power=5.0)
-    observation = env.reset(seed=1)[0]
+    observation = env.reset(seed=0)[0]
     while not observation[6:].all():
         observation = env.step(heuristic(env, observation))[0]
     twin, ended = restored(env), False
@@ -114,6 +114,7 @@ def test_edits_between_steps_are_replayed(edit):
 def test_edits_to_the_car_and_the_road_are_kept():
     env = started("CarRacing-v3", 5)
     env.unwrapped.car.wheels[2].omega = 90.0
+    env.unwrapped.car.wheels[3].wheel_rad, env.unwrapped.car.hull.color = 0.9, (0, 0, 1)
     for tile in env.unwrapped.road:
         tile.road_friction = 0.7
     env.step(np.array([np.inf, 1, -np.inf]))

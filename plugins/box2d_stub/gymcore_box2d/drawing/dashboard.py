@@ -18,7 +18,7 @@ def draw(sheet: Any, stretch: tuple[float, float], car: Car, score: float) -> No
     sheet.fill(_BLACK, (0, round(TOP * down), *sheet.get_size()))
 
     columns = [(_WHITE, 125, 0.4 * car.hull.linearVelocity.length)]
-    for index, wheel in enumerate(car.wheels):
+    for index, wheel in enumerate(car.wheels[:4]):
         columns.append((_WHEEL_COLOURS[index], 175 + 25 * index, 0.2 * wheel.omega))
     for colour, left, height in columns:
         x, right = round(left * across), round((left + 26) * across)

@@ -1,7 +1,7 @@
 """What the pictures share. A point is a complex number, as on a `Canvas`."""
 
 import cmath
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -19,6 +19,25 @@ def placement(body: Any, unit: float = 1.0) -> Placement:
     """Return the map to the world from the body's own frame, in which `unit` is one length."""
     origin, heading = complex(*body.position), cmath.rect(unit, body.angle)
     return lambda point: origin + heading * point
+
+
+def bodies(canvas: Canvas, others: Iterable[Any], colour: Colour) -> None:
+    """Draw bodies that have no artwork, each in its `color1` if it has one."""
+    for body in others:
+        place, paint = placement(body), colour_of(body, colour)
+        for fixture in body.fixtures:
+            corners = [place(complex(*each)) for each in getattr(fixture.shape, "vertices", ())]
+            if len(corners) > 2:
+                canvas.polygon(paint, corners)
+            elif corners:
+                canvas.line(paint, corners, 0.05)
+            else:
+                canvas.circle(paint, place(complex(*fixture.shape.pos)), fixture.shape.radius)
+
+
+def colour_of(body: Any, colour: Colour) -> Colour:
+    """Return the `color1` that a user gave the body, or else `colour`."""
+    return tuple(map(int, getattr(body, "color1", colour)))
 
 
 def gradient(size: tuple[int, int], top: Colour, bottom: Colour) -> Any:

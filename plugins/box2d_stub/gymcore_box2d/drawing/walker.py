@@ -1,95 +1,150 @@
 """The walker, followed along its course."""
 
-from typing import Any
+import copy
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gymcore.utils.canvas import Canvas
-from gymcore_box2d.drawing.shapes import flag, gradient, placement, pygame, square
-from gymcore_box2d.scenes.terrain import SCALE, TERRAIN_STEP, VIEWPORT_H, VIEWPORT_W
-from gymcore_box2d.scenes.walker import BEAMS, FINISH, HULL_POLY, LEG_H, LEG_W, WalkerScene
+from gymcore_box2d.drawing.shapes import (
+    bodies,
+    colour_of,
+    flag,
+    gradient,
+    placement,
+    pygame,
+    square,
+)
+from gymcore_box2d.scenes.walker import WalkerScene
 
 _ZENITH, _HORIZON, _CLOUD = (186, 218, 234), (248, 246, 240), (255, 255, 255)
 _TURF, _EARTH, _MARK = (72, 166, 112), (206, 219, 214), (176, 194, 190)
 _STONE, _INK, _BEAM = (150, 162, 182), (40, 56, 74), (240, 180, 60)
 _HULL, _LEGS = (38, 132, 150), ((176, 80, 60), (236, 112, 82))
-_TOP = VIEWPORT_H / SCALE * 1j
-_WIDTH = VIEWPORT_W / SCALE
+
+
+class View(NamedTuple):
+    """What a picture depends on, beside the scene."""
+
+    size: tuple[int, int]
+    scale: float
+    #: The x of the start's flag and of the finish.
+    flags: tuple[float, float]
+    #: Outlines that a subclass wants in the place of our ground and of our clouds, or None.
+    terrain_poly: Any
+    cloud_poly: Any
 
 
 class _Landscape:
     """The sky and the course, in screen-wide panels that are painted when they come into view."""
 
-    def __init__(self, scene: WalkerScene) -> None:
+    def __init__(self, scene: WalkerScene, view: View) -> None:
+        self.view, self.terrain = copy.deepcopy(view), list(scene.terrain)
         self._ridge = list(map(complex, scene.terrain_x, scene.terrain_y))
-        self._blocks, self._clouds = (scene.layout[key].tolist() for key in ("blocks", "clouds"))
+        self._clouds = scene.layout["clouds"].tolist()
         self._panels: dict[int, Any] = {}
 
-    def view(self, left: int) -> Any:
+    def shows(self, scene: WalkerScene, view: View) -> bool:
+        """Tell whether nothing that it was painted from has changed."""
+        ridge = list(map(complex, scene.terrain_x, scene.terrain_y))
+        return (view, scene.terrain, ridge) == (self.view, self.terrain, self._ridge)
+
+    def starting_at(self, left: int) -> Any:
         """Return a new surface with the part that starts at this column of pixels."""
-        picture = pygame.Surface((VIEWPORT_W, VIEWPORT_H), depth=32)
-        first = left // VIEWPORT_W
+        picture, width = pygame.Surface(self.view.size, depth=32), self.view.size[0]
+        first = left // width
         self._panels = {n: self._panels.get(n) or self._paint(n) for n in (first, first + 1)}
         for number, panel in self._panels.items():
-            picture.blit(panel, (number * VIEWPORT_W - left, 0))
+            picture.blit(panel, (number * width - left, 0))
         return picture
 
     def _paint(self, number: int) -> Any:
-        panel, left = gradient((VIEWPORT_W, VIEWPORT_H), _ZENITH, _HORIZON), number * _WIDTH
-        ridge = [point for point in self._ridge if left - 1 < point.real < left + _WIDTH + 1]
-        with Canvas(panel, left + _TOP, SCALE).antialiased() as canvas:
-            for x, y, *puffs in self._clouds:
-                base = complex(x * self._ridge[-1].real, 9 + 3 * y)
-                canvas.line(_CLOUD, (base, base + 2.4), 0.7)
-                for index, puff in enumerate(puffs[:3], 1):
-                    radius = 0.45 + 0.35 * puff
-                    canvas.circle(_CLOUD, base + complex(0.6 * index, radius - 0.35), radius)
-            if len(ridge) > 1:
-                self._ground(canvas, ridge)
+        view = self.view
+        width, height = (pixels / view.scale for pixels in view.size)
+        panel, left = gradient(view.size, _ZENITH, _HORIZON), number * width
+        with Canvas(panel, complex(left, height), view.scale).antialiased() as canvas:
+            self._sky(canvas, height)
+            for outline, colour in view.terrain_poly or ():
+                canvas.polygon(colour, (complex(*corner) for corner in outline))
+            if view.terrain_poly is None:
+                self._ground(canvas, left - 1, left + width + 1)
+            self._obstacles(canvas)
         return panel
 
-    def _ground(self, canvas: Canvas, ridge: list[complex]) -> None:
+    def _sky(self, canvas: Canvas, height: float) -> None:
+        for outline, *_ in self.view.cloud_poly or ():
+            canvas.polygon(_CLOUD, (complex(*corner) for corner in outline))
+        length = self._ridge[-1].real if self._ridge else self.view.flags[1]
+        for x, y, *puffs in self._clouds if self.view.cloud_poly is None else ():
+            base = complex(x * length, height * (0.675 + 0.225 * y))
+            canvas.line(_CLOUD, (base, base + 2.4), 0.7)
+            for index, puff in enumerate(puffs[:3], 1):
+                radius = 0.45 + 0.35 * puff
+                canvas.circle(_CLOUD, base + complex(0.6 * index, radius - 0.35), radius)
+
+    def _ground(self, canvas: Canvas, left: float, right: float) -> None:
+        shown = {index: at for index, at in enumerate(self._ridge) if left < at.real < right}
+        if len(ridge := list(shown.values())) < 2:
+            return
         for colour, depth in ((_TURF, 0), (_EARTH, 0.2j)):
             floor = ridge[-1].real - 5j, ridge[0].real - 5j
             canvas.polygon(colour, [*(point - depth for point in ridge), *floor])
-        for point in ridge:  # pebbles, without which level ground would not be seen to pass
-            index = round(point.real / TERRAIN_STEP)
+        for index, point in shown.items():  # pebbles, or level ground would not be seen to pass
             if index % 2:
                 canvas.circle(_MARK, point - (0.6 + index * 0.381 % 1 * 2.2) * 1j, 0.08)
-        for block in self._blocks:
-            corners = [complex(*corner) for corner in block]
-            canvas.polygon(_STONE, corners)
-            canvas.line(_INK, [*corners, corners[0]], 0.05)
-        for x, cloth in ((3 * TERRAIN_STEP, _BEAM), (FINISH, _TURF)):
-            flag(canvas, _INK, cloth, self._ridge[round(x / TERRAIN_STEP)])
+
+    def _obstacles(self, canvas: Canvas) -> None:
+        has_ground = bool(self._ridge or self.view.terrain_poly)
+        for body in reversed(self.terrain):
+            outlines = [getattr(fixture.shape, "vertices", ()) for fixture in body.fixtures]
+            if not has_ground or any(len(outline) != 2 for outline in outlines):
+                bodies(canvas, [body], _STONE)
+                for outline in filter(None, outlines):
+                    corners = [placement(body)(complex(*corner)) for corner in outline]
+                    canvas.line(_INK, [*corners, corners[0]], 0.05)
+        for x, cloth in zip(self.view.flags, (_BEAM, _TURF), strict=True):
+            if self._ridge:
+                flag(canvas, _INK, cloth, min(self._ridge, key=lambda point: abs(point.real - x)))
 
 
-def draw(scene: WalkerScene) -> NDArray[np.uint8]:
-    """Return a frame with the robot a fifth of the way across."""
-    if scene.artwork is None:
-        scene.artwork = _Landscape(scene)
-    eye = complex(*scene.position)
-    left = max(0, round(eye.real * SCALE - VIEWPORT_W / 5))
-    picture, corner = scene.artwork.view(left), left / SCALE + _TOP
-    for beam, share in zip(BEAMS, scene.ranges(), strict=True):
-        ends = [((eye + complex(*beam) * part - corner) * SCALE).conjugate() for part in (0, share)]
+def draw(scene: WalkerScene, view: View, scroll: float) -> NDArray[np.uint8]:
+    """Return a frame that starts at the x of `scroll`."""
+    landscape, scale = scene.artwork, view.scale
+    if landscape is None or not landscape.shows(scene, view):
+        landscape = scene.artwork = _Landscape(scene, view)
+    left = max(0, round(scroll * scale))
+    picture, corner = landscape.starting_at(left), complex(left, view.size[1]) / scale
+    for beam in scene.lidar:
+        ends = [((complex(*end) - corner) * scale).conjugate() for end in (beam.p1, beam.p2)]
         pygame.draw.aaline(picture, _BEAM, *((end.real, end.imag) for end in ends))
-    canvas = Canvas(picture, corner, SCALE)
-    with canvas.antialiased(square(eye, 2.9)) as layer:
-        _robot(layer, scene)
+    canvas, drawn = Canvas(picture, corner, scale), {hash(body): body for body in scene.drawlist}
+    others = drawn.keys() - map(hash, (*scene.terrain, *scene.bodies))
+    bodies(canvas, (body for key, body in drawn.items() if key in others), _STONE)
+    if hash(scene.hull) not in drawn:
+        return canvas.frame()
+    layout = scene.layout
+    if not all(len(layout[name]) for name in ("hull", "thigh", "shin")):
+        bodies(canvas, scene.bodies, _HULL)
+        return canvas.frame()
+    _, _, length, drop, _ = layout["robot"].tolist()
+    reach = max(2.9, 2.2 * length + abs(drop), 1.5 * np.abs(layout["hull"]).max())
+    with canvas.antialiased(square(complex(*scene.position), reach)) as layer:
+        _robot(layer, scene, 1 / scale)
     return canvas.frame()
 
 
-def _robot(canvas: Canvas, scene: WalkerScene) -> None:
-    hull = placement(scene.hull, 1 / SCALE)
+def _robot(canvas: Canvas, scene: WalkerScene, pixel: float) -> None:
+    hull, layout = placement(scene.hull), scene.layout
     for colour, (thigh, shin) in zip(_LEGS, (scene.legs[:2], scene.legs[2:]), strict=True):
-        for body, width in ((thigh, LEG_W), (shin, 0.8 * LEG_W)):
-            limb, reach = placement(body), (LEG_H - width) / 2 * 1j
-            canvas.line(colour, (limb(reach), limb(-reach)), width)
-        canvas.circle(_INK, placement(shin)(LEG_H / 2 * 1j), 0.13)
-        foot = placement(shin)(-(LEG_H / 2 - 0.11) * 1j)
+        for body, name in ((thigh, "thigh"), (shin, "shin")):
+            width, length = np.ptp(layout[name], axis=0).tolist()
+            limb, reach = placement(body), (length - width) / 2 * 1j
+            canvas.line(colour_of(body, colour), (limb(reach), limb(-reach)), width)
+        canvas.circle(_INK, placement(shin)(length / 2 * 1j), 0.13)
+        foot = placement(shin)(-(length / 2 - 0.11) * 1j)
         canvas.circle(_TURF if shin.ground_contact else _INK, foot, 0.125)
-    canvas.polygon(_HULL, (hull(complex(*corner)) for corner in HULL_POLY))
-    canvas.line(_CLOUD, map(hull, (12 + 2j, 27 - 2j)), 0.13)
-    canvas.circle(_INK, hull(-8j), 0.17)
+    corners = (hull(complex(*corner)) for corner in layout["hull"].tolist())
+    canvas.polygon(colour_of(scene.hull, _HULL), corners)
+    canvas.line(_CLOUD, (hull((12 + 2j) * pixel), hull((27 - 2j) * pixel)), 0.13)
+    canvas.circle(_INK, hull(layout["robot"][3] * 1j), 0.17)

@@ -50,6 +50,22 @@ class Touches(Listener):
                 self.grounded[self._feet[body]] = False
 
 
+class Detector(Listener):
+    """Gymnasium's listener, for a program to extend. It hands each event to the env's `Touches`."""
+
+    def __init__(self, env: Any) -> None:
+        super().__init__()
+        self.env = env
+
+    def BeginContact(self, contact: Any) -> None:
+        """Set `game_over` if the hull touches, and `ground_contact` if a foot does."""
+        self.env._scene.touches.BeginContact(contact)
+
+    def EndContact(self, contact: Any) -> None:
+        """Clear `ground_contact` of a foot that lifts."""
+        self.env._scene.touches.EndContact(contact)
+
+
 class Foot(Body):
     """A body whose contact with the ground is observed."""
 
@@ -70,9 +86,15 @@ class LeggedScene(Scene):
     """A hull that must not touch the ground, on two feet that may."""
 
     extra_shapes = {"touches": (3,)}
+    gravity = 0.0, -10.0
+    touches: Any = None
+    legs: Any = None
+    #: The bodies to draw.
+    drawlist: Any = None
 
     def _listen(self, hull: Any, feet: list[Any]) -> None:
-        self.world.contactListener = self.touches = Touches(hull, feet)
+        self.world.contactListener = self.listener = self.touches = Touches(hull, feet)
+        self.is_ready = True
         for side, foot in enumerate(feet):
             foot.touches, foot.side = self.touches, side
 

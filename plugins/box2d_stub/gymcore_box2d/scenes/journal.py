@@ -19,6 +19,7 @@ from gymcore_box2d.scenes.saved import Numbers
 #: Steps before it, the body's number or `WORLD`, a property or method, and the values as floats.
 Edit = tuple[int, int, str, list[float]]
 WORLD = -1
+FPS = 50
 
 # The parameters of all that users may do to a body, or to the world, between steps.
 _PROPERTIES = {
@@ -35,7 +36,7 @@ _METHODS = {
     "ApplyAngularImpulse": ("impulse", "wake"),
 }
 _BODY_EDITS: dict[str, tuple[str, ...]] = {**_PROPERTIES, **_METHODS}
-_WORLD_EDITS: dict[str, tuple[str, ...]] = {"gravity": ("vector",)}
+_WORLD_EDITS: dict[str, tuple[str, ...]] = {"gravity": ("vector",), "time_step": ("number",)}
 
 
 class Journal:
@@ -46,6 +47,7 @@ class Journal:
         self.pack = self._row.pack
         self.rows = bytearray()
         self.edits: list[Edit] = []
+        self.time_step = 1.0 / FPS
         #: The steps and edits that began and did not end, as after Ctrl-C.
         self.unfinished_steps = self.unfinished_edits = 0
 
@@ -111,11 +113,22 @@ def _noted_method(name: str, parameters: tuple[str, ...]) -> Any:
 
 
 class World(Box2D.b2World):  # type: ignore[misc]
-    """A world that notes changes to its gravity in its `journal`."""
+    """A world that notes changes to its gravity and its time step in its `journal`."""
 
     journal: Journal
     number = WORLD
     gravity = _noted_property(Box2D.b2World, "gravity", _WORLD_EDITS["gravity"])
+
+    @property
+    def time_step(self) -> float:
+        """The seconds that a step of its scene lasts."""
+        return self.journal.time_step
+
+    @time_step.setter
+    def time_step(self, seconds: float) -> None:
+        with self.journal.editing():
+            self.journal.time_step = seconds
+            self.journal.note(WORLD, "time_step", [float(seconds)])
 
 
 class Body(Box2D.b2Body):  # type: ignore[misc]

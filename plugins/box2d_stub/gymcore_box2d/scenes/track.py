@@ -1,7 +1,8 @@
 """A random closed track: the path of a driver who steers round a ring of checkpoints."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,33 +22,41 @@ _START_BEARING = math.tau * -0.5 / _CHECKPOINTS
 _LAPS, _LONGEST_DRIVE = 5, 2500
 
 
-def random_track(generator: np.random.Generator, report: Callable[[str], None]) -> list[Waypoint]:
-    """Draw checkpoints until a lap through them ends where it began."""
-    while True:
-        path = list(_drive(_checkpoints(generator)))
-        starts = [i for i in range(1, len(path)) if path[i - 1][0] <= _START_BEARING < path[i][0]]
-        if len(starts) >= 2:
-            lap = path[starts[-2] : starts[-1] - 1]
-            if _is_closed(lap):
-                report(f"The track has {len(lap)} tiles.")
-                return lap
-        report("The track did not close, so another is drawn.")
+class Road(NamedTuple):
+    """The module's constants that shape a track, as they are at a reset."""
+
+    scale: float = SCALE
+    radius: float = TRACK_RAD
+    step: float = TRACK_DETAIL_STEP
+    turn_rate: float = TRACK_TURN_RATE
+    half_width: float = TRACK_WIDTH
+    kerb_width: float = BORDER
+    kerb_count: float = BORDER_MIN_COUNT
 
 
-def _checkpoints(generator: np.random.Generator) -> list[tuple[float, float, float]]:
+def random_track(generator: np.random.Generator, road: Road) -> list[Waypoint] | None:
+    """Draw checkpoints, and return a lap through them if it ends where it began."""
+    path = list(_drive(_checkpoints(generator, road.radius), road))
+    starts = [i for i in range(1, len(path)) if path[i - 1][0] <= _START_BEARING < path[i][0]]
+    lap = path[starts[-2] : starts[-1] - 1] if len(starts) >= 2 else None
+    return lap if lap and _is_closed(lap, road.step) else None
+
+
+def _checkpoints(generator: np.random.Generator, size: float) -> list[tuple[float, float, float]]:
     ring = []
     for index in range(_CHECKPOINTS):
         sector = math.tau * index / _CHECKPOINTS
         bearing = sector + generator.uniform(0, math.tau / _CHECKPOINTS)
-        radius = generator.uniform(TRACK_RAD / 3, TRACK_RAD)
+        radius = generator.uniform(size / 3, size)
         if index in (0, _CHECKPOINTS - 1):  # the start lies between these two
-            bearing, radius = sector, 1.5 * TRACK_RAD
+            bearing, radius = sector, 1.5 * size
         ring.append((bearing, radius * math.cos(bearing), radius * math.sin(bearing)))
     return ring
 
 
-def _drive(ring: list[tuple[float, float, float]]) -> Iterator[Waypoint]:
-    x, y, heading = 1.5 * TRACK_RAD, 0.0, 0.0
+def _drive(ring: list[tuple[float, float, float]], road: Road) -> Iterator[Waypoint]:
+    scale, radius, step, turn_rate, *_ = road
+    x, y, heading = 1.5 * radius, 0.0, 0.0
     target, laps, was_below = 0, 0, False
     for _ in range(_LONGEST_DRIVE):
         bearing = math.atan2(y, x)
@@ -62,22 +71,22 @@ def _drive(ring: list[tuple[float, float, float]]) -> Iterator[Waypoint]:
 
         right_x, right_y = math.cos(heading), math.sin(heading)
         _, target_x, target_y = ring[target]
-        offset = (right_x * (target_x - x) + right_y * (target_y - y)) * SCALE
+        offset = (right_x * (target_x - x) + right_y * (target_y - y)) * scale
         while abs(heading - bearing) > 1.5 * math.pi:
             heading -= math.copysign(math.tau, heading - bearing)
         before = heading
         if abs(offset) > 0.3:
-            heading -= math.copysign(min(TRACK_TURN_RATE, abs(0.001 * offset)), offset)
-        x, y = x - right_y * TRACK_DETAIL_STEP, y + right_x * TRACK_DETAIL_STEP
+            heading -= math.copysign(min(turn_rate, abs(0.001 * offset)), offset)
+        x, y = x - right_y * step, y + right_x * step
         yield bearing, before * 0.5 + heading * 0.5, x, y
         if laps == _LAPS:
             return
 
 
-def _is_closed(lap: list[Waypoint]) -> bool:
+def _is_closed(lap: list[Waypoint], step: float) -> bool:
     (_, heading, x, y), (_, _, last_x, last_y) = lap[0], lap[-1]
     gap_x, gap_y = math.cos(heading) * (x - last_x), math.sin(heading) * (y - last_y)
-    return math.sqrt(gap_x * gap_x + gap_y * gap_y) <= TRACK_DETAIL_STEP
+    return math.sqrt(gap_x * gap_x + gap_y * gap_y) <= step
 
 
 def strip(track: list[Waypoint], index: int, near: float, far: float) -> list[Point]:
@@ -91,16 +100,17 @@ def strip(track: list[Waypoint], index: int, near: float, far: float) -> list[Po
     return [beside(end, near), beside(end, far), beside(start, far), beside(start, near)]
 
 
-def kerbs(track: list[Waypoint]) -> Iterator[tuple[int, list[Point]]]:
+def kerbs(track: list[Waypoint], road: Road) -> Iterator[tuple[int, list[Point]]]:
     """Yield the index and the corners of each kerbstone. They line the inside of sharp bends."""
-    headings = np.array(track)[:, 1]
+    headings, count = np.array(track)[:, 1], int(road.kerb_count)
     turns = headings - np.roll(headings, 1)
-    recent = np.array([np.roll(turns, back) for back in range(BORDER_MIN_COUNT)])
-    sharp = TRACK_TURN_RATE * 0.2
-    is_lined = (recent.min(0) > sharp) | (recent.max(0) < -sharp)
+    recent = np.array([np.roll(turns, back) for back in range(count)]).reshape(count, len(track))
+    sharp = road.turn_rate * 0.2
+    is_lined: Any = (recent > sharp).all(0) | (recent < -sharp).all(0)
     for index in range(len(track)):
         if is_lined[index]:
-            is_lined[np.arange(index - BORDER_MIN_COUNT + 1, index)] = True
+            is_lined[np.arange(index - count + 1, index)] = True
     for index in np.flatnonzero(is_lined).tolist():
         side = -float(np.sign(turns[index]))
-        yield index, strip(track, index, side * TRACK_WIDTH, side * (TRACK_WIDTH + BORDER))
+        near, far = side * road.half_width, side * (road.half_width + road.kerb_width)
+        yield index, strip(track, index, near, far)
