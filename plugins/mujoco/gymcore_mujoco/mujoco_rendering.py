@@ -120,7 +120,11 @@ class MujocoRenderer:
         self._close_viewers()
 
     def __getstate__(self) -> dict[str, Any]:
-        state = vars(self) | {"viewer": None, "_viewers": {}, "_model_in_view": None}
+        state: dict[str, Any] = vars(self) | {
+            "viewer": None,
+            "_viewers": {},
+            "_model_in_view": None,
+        }
         if self.viewer is not None:  # the copy opens its own, with the changes made to this one
             camera = {name: getattr(self.viewer.cam, name) for name in cameras.SETTINGS}
             state["default_cam_config"] = camera | {"lookat": np.array(camera["lookat"])}

@@ -7,7 +7,7 @@ import pickle
 import sys
 from collections.abc import Sequence
 from itertools import chain
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -106,8 +106,8 @@ class StandardEnvs:
             if layers is None or layers[-1].render_mode == "human":
                 return None
             for layer in layers:
-                own = vars(layer)
-                if not (_methods(type(layer)).isdisjoint(own) and own.get("_has_reset", True)):
+                own, kind = vars(layer), cast(type, type(layer))
+                if not (_methods(kind).isdisjoint(own) and own.get("_has_reset", True)):
                     return None
             stacks.append(layers)
         return cls(stacks) if len({id(stack[-1].data) for stack in stacks}) == len(envs) else None

@@ -47,7 +47,7 @@ def test_a_batch_names_the_env(weights):
     envs = copy.deepcopy(gym.make_vec("Hopper-v5", 3, vector_kwargs={"num_threads": 2}))
     envs.set_attr("_healthy_reward", weights)
     envs.reset(seed=0)
-    blow_up(envs.envs[2])
+    blow_up(envs.envs[2].unwrapped)
     with pytest.warns(UserWarning, match=r"Hopper-v5 \(env 2 of the batch\)") as caught:
         envs.step(np.zeros((3, 3)))
     assert len(caught) == 1

@@ -37,8 +37,8 @@ class VelocityVectorEnv(MujocoVectorEnv):
     def _step_stacked(self, batch: Any, indices: Array, actions: Array) -> Any:
         limits = np.array([checked_limit(robot.speed_limit) for robot in batch.robots])[indices]
         *results, infos = super()._step_stacked(batch, indices, actions)
-        costs = is_speeding(infos, limits, self._task._is_planar).astype(float)  # type: ignore[arg-type]
-        return *results, infos | {KEY: costs}  # type: ignore[operator]
+        costs = is_speeding(infos, limits, self._task._is_planar).astype(float)
+        return *results, infos | {KEY: costs}
 
     @property
     def speed_limit(self) -> tuple[float, ...]:
