@@ -311,7 +311,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
 
     def _step_through_hooks(self, action: Any) -> StepResult[ObsType]:
         before, move = self.full_state, self._read_action(action)
-        result = self.step_with_hooks(move if isinstance(move, int) else action)
+        action = move if isinstance(move, int) else action
+        result = self.step_with_hooks(action)
         if result[2]:
             self._note_termination(before)
         if self.render_mode == "human":
@@ -324,7 +325,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         Args:
             action: The action, which has been checked.
         """
-        name = self._step_hooks and self._step_hooks.find_replaced(self)
+        name = self._step_hooks.find_replaced(self) if self._step_hooks else None
         raise hooks.refusal(name, "override `dynamics` or step()")
 
     def reset_with_hooks(self, options: dict[str, Any] | None) -> tuple[ObsType, dict[str, Any]]:
@@ -333,7 +334,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         Args:
             options: The options of `reset`, which has seeded the generator.
         """
-        name = self._reset_hooks and self._reset_hooks.find_replaced(self)
+        name = self._reset_hooks.find_replaced(self) if self._reset_hooks else None
         raise hooks.refusal(name, "override `dynamics` or reset()")
 
     def changed_attribute(self) -> str | None:

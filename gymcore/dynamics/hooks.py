@@ -63,7 +63,7 @@ class Hooks:
         self.views = frozenset(
             hook.name for hook in self.each if inspect.isdatadescriptor(hook.original)
         )
-        self.asks_the_env = bool(inherited and inherited.asks_the_env) or (
+        self.asks_the_env: bool = bool(inherited and inherited.asks_the_env) or (
             "changed_attribute" in vars(cls)
         )
         self._write_check()
@@ -90,7 +90,7 @@ class Hooks:
 
     def find_replaced(self, env: Any) -> str | None:
         """Name a hook that is replaced for an env or for a class of them, or return None."""
-        cls = env if isinstance(env, type) else type(env)
+        cls: Any = env if isinstance(env, type) else type(env)
         for hook in self.each:
             if hook.is_replaced(env):
                 if hook.name in self.views and cls.dynamics is not self.dynamics:

@@ -361,6 +361,7 @@ def patch_helper(env_id, name, patch):
     return spy
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("env_id", ARGUMENTS)
 def test_no_batch_skips_a_helper(env_id, monkeypatch):
     def count_calls(envs, spy):

@@ -166,9 +166,9 @@ class BlackjackEnv(DynamicsEnv[tuple[int, int, int], int]):
         while sum_hand(dealer) < rules.DEALER_STANDS:
             dealer.append(draw(rng))
         reward = cmp(score(player), score(dealer))
-        if self.sab:
+        if self.parameters.sab:
             reward = 1.0 if is_natural(player) and not is_natural(dealer) else reward
-        elif self.natural and is_natural(player) and reward == 1:
+        elif self.parameters.natural and is_natural(player) and reward == 1:
             reward = rules.NATURAL_PAY
         return self._get_obs(), reward, True, False, {}
 

@@ -143,9 +143,9 @@ class TaxiEnv(TableEnv):
         chance, state, reward, terminated = self._draw_outcome(action)
         before, _, _, is_fickle, heading = self.full_state
         old, new = tuple(self.decode(before)), tuple(self.decode(state))
-        if is_fickle and self.fickle_passenger and rules.is_riding(old, new):
-            state = self.encode(*new[:3], rules.draw_other(old[3], len(self.locs), self.np_random))
-            is_fickle = False
+        if is_fickle and self.parameters.fickle_passenger and rules.is_riding(old, new):
+            destination = rules.draw_other(old[3], len(self.locs), self.np_random)
+            state, is_fickle = self.encode(new[0], new[1], new[2], destination), False
         self.full_state = state, action, chance, is_fickle, action if action < PICKUP else heading
         info = {"prob": chance, "action_mask": self.action_mask(state)}
         return self._get_obs(), reward, terminated, False, info

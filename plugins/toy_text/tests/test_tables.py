@@ -111,8 +111,8 @@ def test_a_missing_table_or_state_is_named():
     "outcomes", [[], [(1.0, 16, 0, False)], [(1.0, -1, 0, False)], [(1.0, 2)], [(2, 1, 0, 0)], None]
 )
 def test_a_batch_refuses_a_bad_table_and_keeps_its_own(outcomes):
-    envs = gymcore.make_vec("FrozenLake-v1", 2)
-    table = envs.get_attr("P")[0]
+    envs = gymcore.make_vec("FrozenLake-v1", 2, "compiled")
+    table = FrozenLakeEnv().P
     table[3][1] = outcomes
     with pytest.raises(DynamicsError, match=r"P\[3\]\[1\]"):
         envs.set_attr("P", table)
@@ -299,7 +299,7 @@ def test_a_batch_names_the_one_bad_entry_of_a_table(outcomes):
     table = FrozenLakeEnv().P
     table[6][2] = outcomes
     with pytest.raises(gymcore.error.Error, match=r"P\[6\]\[2\]"):
-        gymcore.make_vec("FrozenLake-v1", 2).set_attr("P", table)
+        gymcore.make_vec("FrozenLake-v1", 2, "compiled").set_attr("P", table)
 
 
 def test_a_batch_reads_any_type_of_number_in_a_table():
