@@ -1,7 +1,6 @@
 """A batch whose envs run in worker processes."""
 
 import multiprocessing
-import multiprocessing.util
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -14,6 +13,7 @@ from gymcore.error import InvalidValue
 from gymcore.spaces import Space
 from gymcore.spaces.batched_values import leaves
 from gymcore.spaces.space import ArraySpace
+from gymcore.utils.overrides import refuse_assignments
 from gymcore.vector import arguments, layout
 from gymcore.vector.distributed import results
 from gymcore.vector.distributed.env import INTERRUPTED, AsyncState, DistributedVectorEnv
@@ -23,6 +23,9 @@ from gymcore.vector.distributed.serialization import pack
 from gymcore.vector.vector_env import AutoresetMode, BatchResult
 
 __all__ = ["AsyncState", "AsyncVectorEnv"]
+
+_STEP_ASYNC, _STEP_WAIT = DistributedVectorEnv.step_async, DistributedVectorEnv.step_wait
+refuse_assignments(__name__, "_async_worker", advice="put its logic into a wrapper around each env")
 
 
 class AsyncVectorEnv(DistributedVectorEnv[ObsType, ActType]):
@@ -45,7 +48,7 @@ class AsyncVectorEnv(DistributedVectorEnv[ObsType, ActType]):
         num_workers: The number of processes, by default one for each sub-environment. `"auto"` is
             one for each usable core, which is much faster for envs that neither wait on I/O nor
             share global state.
-        timeout: The most seconds that any call may take, or None for no limit.
+        timeout: The most seconds that any call but `close` may take, or None for no limit.
         on_failure: What happens when a worker dies or times out. `"raise"` raises `WorkerError`,
             and `"restart"` replaces the worker.
         max_restarts: The most workers to replace in all, or None for no limit.
@@ -57,7 +60,6 @@ class AsyncVectorEnv(DistributedVectorEnv[ObsType, ActType]):
     """
 
     snapshot_keys = []
-    _close_seconds = 2.0
     _supervisor: LocalSupervisor
     # The shared arrays of spaces that are one array, which take a shorter way.
     _plain_actions: Array | None = None
@@ -105,11 +107,6 @@ class AsyncVectorEnv(DistributedVectorEnv[ObsType, ActType]):
         starter = multiprocessing.get_context(context) if is_named else context
         local = self.env_fns, self.autoreset_mode, starter, daemon, shared_memory
         supervisor = LocalSupervisor(*local, shares, recovery, seconds, max_concurrency)
-        # This runs when the batch is collected, and at exit before multiprocessing joins its
-        # processes, which would wait for ever on a worker that is no daemon.
-        self._finalizer = multiprocessing.util.Finalize(
-            self, supervisor.close, (self._close_seconds,), exitpriority=10
-        )
         self._start(supervisor, observation_mode)
         if supervisor.buffers is not None and isinstance(self.single_action_space, ArraySpace):
             [self._plain_actions] = supervisor.buffers.actions(None)
@@ -128,15 +125,24 @@ class AsyncVectorEnv(DistributedVectorEnv[ObsType, ActType]):
 
     def step(self, actions: ActType) -> BatchResult[ObsType, Array]:
         """Step all envs at once."""
-        self._check_step(actions)
-        messages, supervisor = self._step_messages(actions), self._supervisor
-        self._earlier_failure, self._status.failure = None, INTERRUPTED
-        is_shared = messages is supervisor.empty_messages
-        call = supervisor.step_promptly() if is_shared else supervisor.send(messages)
-        if call is not None:
-            return self._finish_step(*self._collect(call, None))
-        self._note_observations(self._join_observations([]))
-        return self._finish_step([], {})
+        try:
+            if (
+                getattr(self.step_async, "__func__", None) is not _STEP_ASYNC
+                or getattr(self.step_wait, "__func__", None) is not _STEP_WAIT
+            ):  # the short way below would skip an override
+                return super().step(actions)
+            self._check_step(actions)
+            messages, supervisor = self._step_messages(actions), self._supervisor
+            self._earlier_failure, self._status.failure = None, INTERRUPTED
+            is_shared = messages is supervisor.empty_messages
+            call = supervisor.step_promptly() if is_shared else supervisor.send(messages)
+            if call is not None:
+                return self._finish_step(*self._collect(call, None))
+            self._note_observations(self._join_observations([]))
+            return self._finish_step([], {} if self._merges_infos() else self._add_infos([]))
+        except Exception as error:
+            self._blame_closing(error)
+            raise
 
     def _step_messages(self, actions: Any) -> dict[int, bytes]:
         """Put the actions into shared memory if they are arrays."""
@@ -170,17 +176,15 @@ class AsyncVectorEnv(DistributedVectorEnv[ObsType, ActType]):
         return [rewards.copy(), terminated.copy(), truncated.copy()]
 
     def close_extras(self, timeout: float | None = None, terminate: bool = False) -> None:  # type: ignore[override]
-        """Let the sub-environments close, and then kill any worker that is left.
+        """Let the sub-environments close, and end the workers.
 
         Args:
-            timeout: The seconds to wait, by default two.
+            timeout: The most seconds to wait. By default there is no limit, except for a worker
+                that is stuck in a call.
             terminate: Whether to kill the workers at once.
         """
-        arguments.read_timeout(timeout)
-        # These keep the shared file open.
-        self._plain_actions = self._plain_observations = self._first_ready = None
-        is_open = self._finalizer.still_active()
-        self._finalizer.cancel()
-        self.closed = True
-        if is_open:
+        try:
             super().close_extras(timeout, terminate)
+        finally:
+            if self.closed:  # these keep the shared file open
+                self._plain_actions = self._plain_observations = self._first_ready = None

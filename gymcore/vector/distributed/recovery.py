@@ -1,6 +1,6 @@
 """Carrying on after a worker is lost: what its envs report, and how they are seeded."""
 
-from collections.abc import Iterable
+from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,21 +12,25 @@ from gymcore.spaces import Space
 from gymcore.spaces.batched_values import unstack
 from gymcore.vector.arguments import ResetRequest
 from gymcore.vector.block import EnvBlock
+from gymcore.vector.distributed.journal import Entry, Journal
 from gymcore.vector.restarted_env import RestartedEnv
 
 
 class RestartState(NamedTuple):
-    """What a new worker takes over from a lost one. Each list has an entry for each env."""
+    """What a new worker takes over from a lost one."""
 
-    #: The last good observations, or None if there had been no reset.
+    #: Each env's last good observation, or None if there had been no reset.
     observations: list[Any] | None
     seeds: list[int]
-    attributes: dict[str, list[Any]]
+    changes: list[Entry]
 
     def apply_to(self, block: EnvBlock) -> None:
         """Make the new envs of `block` take the place of the lost ones."""
-        for name, values in self.attributes.items():
-            block.set_attr(name, values)
+        for change in self.changes:
+            change.run(block)
+        # A checkpoint also has the episodes of its time, which are long gone.
+        block.envs = [env.env if isinstance(env, RestartedEnv) else env for env in block.envs]
+        block.observations, block.ended = [None] * len(block.envs), [False] * len(block.envs)
         if self.observations is not None:
             block.envs = list(map(RestartedEnv, block.envs, self.observations, self.seeds))
             block.observations = list(self.observations)
@@ -45,8 +49,8 @@ class Recovery:
         self.is_enabled, self.max_restarts = on_failure == "restart", max_restarts
         self.restarts = 0
         self.note_batch(None)
-        #: What `set_attr` has set, in order, with a value for each env.
-        self.attributes: dict[str, list[Any]] = {}
+        #: By the index of the worker.
+        self.journals: defaultdict[int, Journal] = defaultdict(Journal)
         #: The envs whose loss the next step will report.
         self.lost = np.zeros(num_envs, bool)
         self._seeds: list[int | None] = [None] * num_envs
@@ -67,18 +71,9 @@ class Recovery:
             if (seed := request.seed_of(index)) is not None:
                 self._seeds[index] = seed
 
-    def note_attribute(self, name: str, values: Iterable[Any]) -> None:
-        """Note that `set_attr` has succeeded."""
-        if name not in ("np_random", "state"):  # these belonged to the episode that was lost
-            self.attributes.pop(name, None)
-            self.attributes[name] = list(values)
-
     def get_state(self) -> dict[str, Any]:
         """Return what decides the results of later losses, for a snapshot."""
-        from gymcore.snapshots.api import is_plain
-
-        attributes = {name: each for name, each in self.attributes.items() if is_plain(each)}
-        return {"seeds": self._seeds, "lives": self._losses, "lost": self.lost, "set": attributes}
+        return {"seeds": self._seeds, "lives": self._losses, "lost": self.lost}
 
     def set_state(self, state: dict[str, Any] | None) -> None:
         """Take over the result of `get_state`, or None from a batch that kept no such record."""
@@ -87,8 +82,6 @@ class Recovery:
             self.lost = np.zeros_like(self.lost)
             return
         self._seeds, self._losses, self.lost = state["seeds"], state["lives"], state["lost"]
-        unsaved = self.attributes.keys() - self.get_state()["set"].keys()
-        self.attributes = {name: self.attributes[name] for name in sorted(unsaved)} | state["set"]
 
     def report(self, infos: dict[str, Any]) -> None:
         """Mark, in the infos of a step, the envs that have been lost since the one before."""
@@ -103,7 +96,7 @@ class Recovery:
         return lost
 
     def plan_restart(
-        self, cause: WorkerError, envs: range, observation_space: Space
+        self, cause: WorkerError, worker: int, envs: range, observation_space: Space
     ) -> RestartState:
         """Return what a lost worker's replacement takes over, or raise if there is to be none."""
         if not self.is_enabled:
@@ -112,10 +105,13 @@ class Recovery:
             raise type(cause)(
                 f"max_restarts={self.max_restarts} is used up, and {cause}"
             ) from cause
+        if (gap := self.journals[worker].gap) is not None:
+            raise type(cause)(
+                f"{cause}. New envs might lack the parameters of the old ones, as {gap}"
+            ) from cause
         self.restarts += 1
         self.lost[envs.start : envs.stop] = True
         logger.warn(f"{cause}. It is being replaced (restart {self.restarts})")
-        rows = slice(envs.start, envs.stop)
         last = (
             {} if self._batch is None else dict(enumerate(unstack(observation_space, self._batch)))
         )
@@ -123,7 +119,7 @@ class Recovery:
         return RestartState(
             [last[index] for index in envs] if envs.start in last else None,
             list(map(self._new_seed, envs)),
-            {name: values[rows] for name, values in self.attributes.items()},
+            self.journals[worker].entries,
         )
 
     def _new_seed(self, index: int) -> int:

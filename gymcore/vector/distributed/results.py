@@ -11,7 +11,7 @@ from gymcore.spaces import Space
 from gymcore.spaces.batched_values import assemble, leaves, stack_values
 from gymcore.spaces.space import ArraySpace
 from gymcore.vector.block import Infos
-from gymcore.vector.infos import add_info, add_infos
+from gymcore.vector.infos import add_info, add_infos, info_of
 from gymcore.vector.layout import stack_infos
 
 
@@ -59,3 +59,15 @@ def join_infos(results: Sequence[Any], shares: Sequence[range]) -> dict[str, Any
             for index, info in infos:
                 add_info(joined, info, index, shares[-1].stop)
     return joined
+
+
+def split_infos(results: Sequence[Any], shares: Sequence[range]) -> list[dict[str, Any]]:
+    """Return one info for each env, with any `final_obs` and `final_info` in it."""
+    each: list[dict[str, Any]] = [{} for _ in range(shares[-1].stop)]
+    for result, envs in zip(results, shares, strict=False):  # no results come if all is shared
+        infos = [] if result is None else result[2]
+        if isinstance(infos, dict):
+            infos = [(env, info_of(infos, env - envs.start)) for env in envs]
+        for index, info in infos:
+            each[index] |= info
+    return each

@@ -14,6 +14,7 @@ from gymcore.spaces.space import ArraySpace
 from gymcore.vector import layout
 from gymcore.vector.arguments import ResetRequest
 from gymcore.vector.block import BlockStep, EnvBlock, Infos, renumber_env
+from gymcore.vector.distributed.changes import Change, is_method, watch
 from gymcore.vector.distributed.results import PartialResult
 from gymcore.vector.distributed.serialization import Failure, pack, pack_data
 from gymcore.vector.rewards import NO_REWARD, ShapedRewards
@@ -121,17 +122,27 @@ class Runner:
                 columns[index] = [[*leaves(space, o)][index][1] for o in self._block.observations]
         return columns
 
-    def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        """Return each env's attribute `name`, or the result of calling it."""
-        return self._single_envs().call(name, args, kwargs)
+    def call(
+        self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any], is_watched: bool = False
+    ) -> list[Any] | tuple[bytes, Change]:
+        """Return each env's attribute `name`, or the result of calling it.
+
+        If it `is_watched`, return that as an answer, and how the call has changed the envs.
+        """
+        block = self._single_envs()
+        if not is_watched:
+            return block.call(name, args, kwargs)
+        find_change = watch(block) if any(is_method(env, name) for env in block.envs) else Change
+        try:
+            answer = self._pack("call", [name], block.call(name, args, kwargs))
+        except Exception as error:
+            answer = pickle.dumps(Failure.of(error, 0))
+        return answer, find_change()
 
     def set_attr(self, name: str, values: list[Any]) -> None:
         """Give each env its value, or none if one refuses."""
         self._undo = None  # so that a refusal leaves no earlier call to be undone
-        self._undo = self._set_attr(name, values)
-
-    def _set_attr(self, name: str, values: list[Any]) -> Callable[[], None]:
-        return self._single_envs().set_attr(name, values)
+        self._undo = self._single_envs().set_attr(name, values)
 
     def undo(self) -> None:
         """Take back the latest `set_attr`, which another worker has refused."""
@@ -149,6 +160,9 @@ class Runner:
     def load(self, records: list[dict[str, Any]]) -> None:
         """Take over records from `save`."""
         self._single_envs().load(records)
+
+    def ping(self) -> None:
+        """Do nothing. The answer shows that every earlier call has finished."""
 
     def close(self) -> None:
         """Close the envs, if they have been built."""

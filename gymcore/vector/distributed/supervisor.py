@@ -5,13 +5,12 @@ import os
 import pickle
 import time
 from collections import deque
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
+from collections.abc import Collection, Iterable, Sequence
 from multiprocessing import TimeoutError as ProcessTimeout
-from typing import Any
+from typing import Any, ClassVar, NoReturn
 
 from gymcore import logger
-from gymcore.error import WorkerError
+from gymcore.error import ClosedEnvironmentError, WorkerError
 from gymcore.spaces import Space
 from gymcore.vector.distributed.hosts import Hosts
 from gymcore.vector.distributed.recovery import Recovery, RestartState
@@ -53,7 +52,10 @@ class PendingCall:
 
 
 class Supervisor:
-    """Workers that each hold the envs in one of `shares`. A subclass says how they are set up."""
+    """Workers that each hold the envs in one of `shares`. A subclass sets them up and ends them."""
+
+    #: How much longer than ever before a worker may take over a step, when it is to close.
+    _patience_seconds: ClassVar[float]
 
     def __init__(
         self,
@@ -69,6 +71,9 @@ class Supervisor:
         self.owner = os.getpid()
         #: The error that every call raises, once a worker is lost for good.
         self.fatal_error: BaseException | None = None
+        #: Set first when closing begins, which may be during a call, in a thread or a handler.
+        self.is_closed = False
+        self._longest_step = 0.0
         self._alive, self._busy = set[int](), set[int]()
         # The workers that have been lost during the latest restart. None before the first.
         self._lost_in_restart: dict[int, WorkerError] | None = None
@@ -79,6 +84,9 @@ class Supervisor:
 
     def _start(self, states: dict[int, RestartState | None]) -> list[EnvDescription]:
         self.hosts.start(list(states))
+        if self.is_closed:  # too early to have seen these
+            self._discard(states)
+            self._refuse_closed()
         self._alive.update(states)
         return self._build(states)
 
@@ -147,8 +155,10 @@ class Supervisor:
         """
         seconds, retried = self._timeout if timeout is None else timeout, set[int]()
         while True:
-            self._wait(call, seconds, self.recovery.is_enabled, count)
+            waited = self._wait(call, seconds, self.recovery.is_enabled, count)
             if not call.lost:
+                if may_repeat and waited > self._longest_step:
+                    self._longest_step = waited
                 return call
             lost, call.lost = dict(sorted(call.lost.items())), {}
             if not self.recovery.is_enabled and self._alive >= lost.keys():
@@ -167,8 +177,8 @@ class Supervisor:
 
     def _wait(
         self, call: PendingCall, seconds: float, despite_loss: bool, count: int | None = None
-    ) -> None:
-        """Note answers until enough are in. A worker that is late goes into `call.lost`."""
+    ) -> float:
+        """Note answers until enough are in, or late and in `call.lost`. Return the time taken."""
         receive = self.hosts.receive if count is None else self.hosts.receive_any
         began = time.monotonic()
         deadline, straggler_deadline, is_overdue = began + seconds, math.inf, False
@@ -181,6 +191,8 @@ class Supervisor:
             has_enough = count is not None and len(call.results) >= count and not is_overdue
             patience = 0 if has_enough else left
             answers = receive(call.waiting, None if patience == math.inf else patience)
+            if self.is_closed:
+                self._refuse_closed()
             for index, answer in answers.items():
                 self._note_answer(call, index, answer)
             if not answers and not left:
@@ -196,9 +208,13 @@ class Supervisor:
             if count is not None and (
                 call.lost or call.failures or (len(call.results) >= count and not is_overdue)
             ):
-                return
+                break
             if call.failures and not despite_loss:
                 straggler_deadline = min(straggler_deadline, time.monotonic() + _STRAGGLER_SECONDS)
+        return time.monotonic() - began
+
+    def _refuse_closed(self) -> NoReturn:
+        raise ClosedEnvironmentError("the workers have been closed")
 
     def _note_answer(self, call: PendingCall, index: int, answer: bytes | WorkerError) -> None:
         call.waiting.remove(index)
@@ -207,7 +223,11 @@ class Supervisor:
             self._alive.discard(index)
             call.lost[index] = WorkerError(f"the {self._name(index)} was lost: {answer}")
             call.lost[index].__cause__ = answer.__cause__
-            return
+        else:
+            self.unpack(call, index, answer)
+
+    def unpack(self, call: PendingCall, index: int, answer: bytes) -> None:
+        """Enter a worker's answer among the results of `call`, or its failures."""
         try:
             result: Any = pickle.loads(answer) if answer else None
         except Exception as cause:
@@ -219,43 +239,60 @@ class Supervisor:
     def _replace(self, lost: dict[int, WorkerError]) -> None:
         """Replace them all at once, as a node takes many workers with it."""
         while lost:
-            for index in lost:  # all first: one that is only late must not write any more
-                self._alive.discard(index)
-                self.hosts.stop(index)
+            self._alive.difference_update(lost)
+            self._discard(lost)  # all first: one that is only late must not write any more
             states: dict[int, RestartState | None] = {
-                i: self.recovery.plan_restart(cause, self.shares[i], self._observation_space)
+                i: self.recovery.plan_restart(cause, i, self.shares[i], self._observation_space)
                 for i, cause in sorted(lost.items())
             }
             self._lost_in_restart = lost = {}
             self._start(states)
 
+    def _discard(self, workers: Collection[int]) -> None:
+        """End these workers' part in the batch."""
+        for index in workers:
+            self.hosts.stop(index)
+
     def raise_failure(self, call: PendingCall) -> None:
         """Raise the exception, if any, that a loop over the envs would have met first."""
         if call.failures:
-            index = min(call.failures)
-            error = call.failures[index].rebuild()
+            self._raise_first(call.failures)
+
+    def _raise_first(self, failures: dict[int, Failure]) -> None:
+        for index in sorted(failures):
+            error = failures[index].rebuild()
             error.add_note(f"It came from the {self._name(index)}.")
             raise error
 
     def _name(self, index: int) -> str:
         return f"{name_worker(self.shares[index])} ({self.hosts.describe(index)})"
 
-    def close(self, seconds: float) -> None:
-        """End the workers. Raise what an env's `close` raised, and warn if one was cut short."""
-        with ExitStack() as stack:
-            stack.callback(self.hosts.close)
-            for index in range(len(self.shares)):
-                stack.callback(self.hosts.stop, index)
-            if seconds:
-                self._close_envs(seconds)
+    def close(self, timeout: float | None) -> None:
+        """End the workers, and release the hosts."""
+        try:
+            self.end_workers(timeout)
+        finally:
+            self.hosts.close()
 
-    def _close_envs(self, seconds: float) -> None:
-        self._max_concurrency, idle = len(self.shares), self._alive - self._busy
-        call = self.send(dict.fromkeys(self._alive, pack(("close",))))
-        self._wait(call, seconds, despite_loss=True)
-        self.raise_failure(call)
-        if slow := sorted(call.lost.keys() & idle & self._alive):
-            logger.warn(
-                f"The {self._name(slow[0])} was killed, as closing took over {seconds:g} "
-                "seconds. Allow it longer with close(timeout=...)"
-            )
+    def end_workers(self, timeout: float | None) -> None:
+        """Let the envs close and stop the workers. Raise what an env's `close` raised.
+
+        Without a `timeout`, only a worker that is stuck in a call is cut short. Any thread or
+        signal handler may call this, at any moment and any number of times.
+        """
+        raise NotImplementedError
+
+    def _patience(self, is_busy: bool) -> float:
+        """Return the seconds after which a worker that has not begun to close counts as stuck."""
+        if is_busy:
+            return self._patience_seconds + self._longest_step
+        return 3 * self._patience_seconds  # it is frozen, or more likely its machine is overloaded
+
+    def _warn_of_timeout(self, index: int, seconds: float) -> None:
+        logger.warn(
+            f"The {self._name(index)} was killed, as closing took over {seconds:g} seconds. "
+            "Allow it longer with close(timeout=...), or give no timeout"
+        )
+
+    def _warn_of_loss(self, index: int, cause: object) -> None:
+        logger.warn(f"The {self._name(index)} was lost before it had closed its envs: {cause}")

@@ -58,13 +58,18 @@ class RecordEpisodeStatistics(
     def _autoreset_mode(self) -> AutoresetMode:  # MO-Gymnasium's subclass reads it
         return self._episodes.mode
 
+    @_autoreset_mode.setter
+    def _autoreset_mode(self, mode: AutoresetMode) -> None:
+        self._episodes.mode = AutoresetMode(mode)
+        self._episodes.is_same_step = self._episodes.mode is AutoresetMode.SAME_STEP
+
     def _restart(self, mask: Array, envs: Array | None = None) -> None:
         indices = mask.nonzero()[0] if envs is None else envs[mask]
         self.episode_returns[indices] = self.episode_lengths[indices] = 0
         self.episode_start_times[indices] = time.perf_counter()
 
     def reset(
-        self, *, seed: Any = None, options: dict[str, Any] | None = None
+        self, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
         """Reset the batch, and start counting again for the envs that were reset."""
         result, chosen = self._episodes.reset(self.env, seed, options)
@@ -76,14 +81,14 @@ class RecordEpisodeStatistics(
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         require_type("infos", infos, dict, "a dict, so put DictInfoToList outside this wrapper")
         idle, done = self._episodes.note_step(terminated, truncated)
-        count = len(done)
+        count, played = len(done), self._played(infos, idle, done, slice(None))
         if getattr(rewards, "ndim", 1) > 1 or self.episode_returns.ndim > 1:
             self.episode_returns = sums_like(rewards, self.episode_returns)
         report = np.zeros(self.episode_returns.shape), np.zeros(count, np.int64), np.zeros(count)
-        if (indices := self._tally(rewards, idle, done, report)).size:
-            infos = self._with_report(infos, report, indices, done)
-            if self._episodes.is_same_step:
-                self._restart(done)
+        if (indices := self._tally(rewards, idle, played, report)).size:
+            infos = self._with_report(infos, report, indices, played)
+        if self._episodes.is_same_step and (indices.size or played is not done):
+            self._restart(done)
         return observations, rewards, terminated, truncated, infos
 
     def async_reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> None:
@@ -95,16 +100,27 @@ class RecordEpisodeStatistics(
         """Return the first envs to be ready, and report their episodes that have ended."""
         observations, rewards, terminated, truncated, infos = super().recv()
         envs, idle, done = self._episodes.note_recv(terminated, truncated, infos)
+        played = self._played(infos, idle, done, envs)
         self.episode_returns = sums_like(rewards, self.episode_returns)
         self.episode_returns[envs] += rewards
         self.episode_lengths[envs] += 1
-        if (rows := done.nonzero()[0]).size:
+        if (rows := played.nonzero()[0]).size:
             seconds = (time.perf_counter() - self.episode_start_times[envs]).round(6)
             running = self.episode_returns[envs], self.episode_lengths[envs], seconds
-            report = tuple(np.where(done, each.T, 0).T.copy() for each in running)
-            infos = self._with_report(infos, report, rows, done)
+            report = tuple(np.where(played, each.T, 0).T.copy() for each in running)
+            infos = self._with_report(infos, report, rows, played)
         self._restart(self._episodes.restarted(idle, done) | idle, envs)
         return observations, rewards, terminated, truncated, infos
+
+    def _played(self, infos: dict[str, Any], idle: Array, done: Array, envs: Any) -> Array:
+        """Return the `done` rows that had an episode. The report of a lost worker is no step."""
+        if "worker_failed" not in infos:
+            return done
+        lost = done & np.asarray(infos["worker_failed"], bool)
+        is_empty = lost & (idle | (self.episode_lengths[envs] == 0))
+        self.episode_lengths[envs] -= lost  # to cancel the step that is about to be counted
+        played: Array = done & ~is_empty
+        return played
 
     def _with_report(
         self, infos: dict[str, Any], report: tuple[Array, ...], rows: Array, done: Array

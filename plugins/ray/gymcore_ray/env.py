@@ -31,7 +31,7 @@ class RayVectorEnv(ShardedVectorEnv[Any, Any]):
         runtime_env: Ray's `runtime_env` for the actors.
         start_timeout: The seconds to wait for resources and for the actors to start. By default
             they have a minute, and a cluster that is too small is refused at once.
-        timeout: The most seconds that any call may take, or None for no limit.
+        timeout: The most seconds that any call but `close` may take, or None for no limit.
         on_failure: What happens when a worker dies or times out. `"raise"` raises `WorkerError`,
             and `"restart"` replaces the worker.
         max_restarts: The most workers to replace in all, or None for no limit.

@@ -4,16 +4,18 @@ import os
 import signal
 import subprocess
 import sys
+import threading
 from pathlib import Path
 
 import pytest
 import ray
 
 import gymcore as gym
-from gymcore.error import WorkerError
+from gymcore.error import ClosedEnvironmentError, WorkerError
 from plugins.ray.tests.inside import RAYS_WARNINGS, eventually, is_running
 from tests.support import loopback
 from tests.support.site import Site
+from tests.vector.test_closing import CALLS, Saving, await_busy, saved
 
 pytestmark = RAYS_WARNINGS
 
@@ -123,3 +125,45 @@ def test_a_batch_that_cannot_be_built_stops_the_ray_that_it_started():
     with pytest.raises(WorkerError, match="room for 0 actors"):
         gym.make_vec("CartPole-v1", 2, "ray", {"resources": {"licence": 1}})
     assert not ray.is_initialized()
+
+
+def saving(folder, seconds, **options):
+    spec = gym.EnvSpec("Saving-v0", lambda: Saving(folder, seconds))
+    return gym.make_vec(spec, 2, "ray", {"num_workers": 2, **options})
+
+
+@pytest.mark.parametrize(("how", "call"), [("handler", "step"), ("thread", "recv")])
+def test_closing_during_a_call_waits_for_the_envs_and_stops_ray(how, call, tmp_path):
+    envs, counts = saving(tmp_path, 6 if how == "handler" else 0, batch_size=1), []
+    envs.reset()
+    envs.set_attr("busy", 2)
+
+    def close(*_):
+        envs.close()
+        counts.append(saved(tmp_path))
+
+    def strike():
+        await_busy(tmp_path)
+        close() if how == "thread" else os.kill(os.getpid(), signal.SIGTERM)
+
+    before, thread = signal.signal(signal.SIGTERM, close), threading.Thread(target=strike)
+    try:
+        thread.start()
+        with pytest.raises(ClosedEnvironmentError):
+            CALLS[call](envs)
+        thread.join()
+    finally:
+        signal.signal(signal.SIGTERM, before)
+    assert (counts, ray.is_initialized()) == ([2], False)
+
+
+def test_batches_that_are_never_closed_close_their_envs(tmp_path):
+    script = (
+        "from plugins.ray.tests.on_its_own import *\n"
+        f"folder = Path({str(tmp_path)!r})\n"
+        "kept, dropped = saving(folder, 0.5), saving(folder, 0.5)\n"
+        "del dropped\n"
+        "assert saved(folder) == 2"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert saved(tmp_path) == 4

@@ -84,12 +84,13 @@ class LocalHosts(Hosts):
 
     def _lose(self, index: int) -> None:
         worker = self.workers[index]
-        self._forget(worker)
+        self.forget(worker)
         death = worker.note_death()
         if worker.owes is not None:  # or else the next message will meet its loss
             self._answers[index] = death
 
-    def _forget(self, worker: WorkerProcess) -> None:
+    def forget(self, worker: WorkerProcess) -> None:
+        """Stop listening to a worker."""
         if worker.channel.socket.fileno() >= 0:  # or else another socket may have its number now
             self._poller.remove(worker.number)
             self._by_socket.pop(worker.number, None)
@@ -161,7 +162,7 @@ class LocalHosts(Hosts):
     def stop(self, place: int) -> None:
         """Kill a worker."""
         if place < len(self.workers):
-            self._forget(self.workers[place])
+            self.forget(self.workers[place])
             self.workers[place].kill()
 
     def describe(self, place: int) -> str:

@@ -1,5 +1,7 @@
 """The parent's side of one worker process: starting it, and ending it."""
 
+import os
+import pickle
 import signal
 import socket
 from collections.abc import Iterator
@@ -7,15 +9,16 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from gymcore.error import WorkerError
-from gymcore.vector.distributed.local import worker
+from gymcore.vector.distributed.local import termination, worker
 from gymcore.vector.distributed.local.channel import Channel, Poller, keep_private
+from gymcore.vector.distributed.serialization import Failure
 from gymcore.vector.utils.misc import clear_mpi_env_vars
 
 _KILL_SECONDS = 0.7
 # Windows reports a crash as an exit status, which is known only in hexadecimal.
 _FIRST_WINDOWS_ERROR = 0xC0000000
 _WINDOWS_ERRORS = {0xC0000005: "an access violation", 0xC00000FD: "a stack overflow"}
-#: Three sockets, of which one is closed after the set-up, and multiprocessing's two pipes.
+#: Three sockets, and multiprocessing's two pipes.
 DESCRIPTORS = 5
 
 
@@ -28,7 +31,7 @@ class WorkerProcess:
             for _ in range(3):
                 pairs.append(socket.socketpair())
                 keep_private(pairs[-1][0])
-            (commands, self._lifeline, self.files), theirs = zip(*pairs, strict=True)
+            (commands, self._lifeline, self.control), theirs = zip(*pairs, strict=True)
             self.process = context.Process(
                 target=worker.main, args=(*theirs, env_fns, spins), name=name, daemon=daemon
             )
@@ -42,23 +45,62 @@ class WorkerProcess:
             for _, other in pairs:
                 other.close()
         commands.setblocking(False)
+        self.control.setblocking(False)
         self.channel, self.number = Channel(commands), commands.fileno()
         self.poller = Poller(self.number)
         #: The serial number of the answer that it owes, if any.
         self.owes: int | None = None
         self.death: WorkerError | None = None
+        # What has come over `control`: a byte as closing begins, and then its pickled outcome.
+        self._report = bytearray()
+        self.was_stuck = self.was_killed = self._is_asked_to_close = False
 
     def note_death(self) -> WorkerError:
         """Return the error that says how the worker ended."""
         if self.death is None:
-            self.process.join(0.5)
+            self.process.join(0 if self._is_asked_to_close else 0.5)
             self.death = WorkerError(f"it {describe_exit(self.process.exitcode)}")
         return self.death
 
+    def ask_to_close(self) -> None:
+        """Have the worker close its envs and end, once it has finished any call."""
+        self._is_asked_to_close = True
+        with suppress(OSError):
+            self.channel.socket.shutdown(socket.SHUT_RDWR)
+
+    def abandon_call(self) -> None:
+        """Have the worker give up the call that it is stuck in, if it still runs Python."""
+        self.was_stuck = self.owes is not None
+        if termination.ABANDON is not None and self.process.is_alive():
+            with suppress(ProcessLookupError):
+                os.kill(self.process.pid, termination.ABANDON)
+
+    def poll_closing(self) -> bool:
+        """Read what the worker has said about closing, and tell whether it is still running."""
+        is_running, known = self.process.is_alive(), -1
+        with suppress(OSError):
+            while known < (known := len(self._report)):
+                # One chain of built-in calls, which no signal handler can come between.
+                any(map(self._report.extend, map(self.control.recv, (1 << 16,))))
+        return is_running and not self.was_killed
+
+    @property
+    def is_closing(self) -> bool:
+        """Whether the worker had begun to close its envs, as of `poll_closing`."""
+        return bool(self._report)
+
+    def closing_outcome(self) -> Failure | bool:
+        """Return what an env's `close` raised, or else whether all of them have returned."""
+        try:
+            return pickle.loads(self._report[1:]) or True
+        except (EOFError, pickle.UnpicklingError):
+            return False
+
     def kill(self) -> None:
         """End the process if it has not ended, and give up its descriptors."""
+        self.was_killed |= self.process.is_alive()
         self.process.kill()
-        for connection in (self.channel.socket, self._lifeline, self.files):
+        for connection in (self.channel.socket, self._lifeline, self.control):
             connection.close()
         self.process.join(_KILL_SECONDS)
         if self.process.exitcode is not None:

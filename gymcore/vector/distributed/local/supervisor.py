@@ -1,9 +1,9 @@
 """Setting up local workers: their imports, their envs, and the memory that they share."""
 
+import math
 import socket
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Collection
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import cloudpickle
@@ -13,11 +13,12 @@ from gymcore.core import Env
 from gymcore.error import WorkerError
 from gymcore.spaces import Space
 from gymcore.vector.cores import usable_cores
+from gymcore.vector.distributed.local.closing import await_ends
 from gymcore.vector.distributed.local.hosts import LocalHosts
-from gymcore.vector.distributed.local.process import WorkerProcess
+from gymcore.vector.distributed.local.process import WorkerProcess, describe_exit
 from gymcore.vector.distributed.local.shared_buffers import IS_SUPPORTED, SharedBuffers
 from gymcore.vector.distributed.recovery import RestartState
-from gymcore.vector.distributed.serialization import pack_initializers
+from gymcore.vector.distributed.serialization import Failure, pack_initializers
 from gymcore.vector.distributed.supervisor import PendingCall, Supervisor
 from gymcore.vector.layout import EnvDescription, name_worker
 from gymcore.vector.vector_env import AutoresetMode
@@ -34,6 +35,7 @@ class LocalSupervisor(Supervisor):
     """Runs `env_fns` in processes of the multiprocessing `context`. `common` is as for the base."""
 
     hosts: LocalHosts
+    _patience_seconds = 2.0
 
     def __init__(
         self,
@@ -52,6 +54,9 @@ class LocalSupervisor(Supervisor):
         self.buffers: SharedBuffers | None = None
         #: The message for a step whose actions lie in the buffers, for each worker.
         self.empty_messages = dict.fromkeys(range(len(self.shares)), b"")
+        # Workers that have been replaced, and may still be closing their envs.
+        self._retired: list[WorkerProcess] = []
+        self._has_reported = False
 
     def _launch(self, index: int) -> WorkerProcess:
         # Others get their functions by message: `Process.start` could block on a large argument.
@@ -104,9 +109,9 @@ class LocalSupervisor(Supervisor):
 
     def _attach(self, states: dict[int, RestartState | None]) -> None:
         for index in states:
-            with self.hosts.workers[index].files as files, suppress(ConnectionError):
-                if self.buffers is not None:
-                    socket.send_fds(files, [b"."], [self.buffers.file])
+            if self.buffers is not None:
+                with suppress(ConnectionError):
+                    socket.send_fds(self.hosts.workers[index].control, [b"."], [self.buffers.file])
         is_shared = self.buffers is not None
         commands = {i: ("attach", *self._layout, is_shared, states[i]) for i in states}
         self._set_up(commands, _IMPORT_SECONDS)
@@ -123,19 +128,66 @@ class LocalSupervisor(Supervisor):
         self._busy.update(late)
         return call
 
-    def _close_envs(self, seconds: float) -> None:
-        deadline = time.monotonic() + seconds
-        try:
-            super()._close_envs(seconds)
-        finally:  # a worker that ends by itself flushes its output
-            for index in self._alive:
-                self.hosts.workers[index].process.join(max(deadline - time.monotonic(), 0))
+    def _discard(self, workers: Collection[int]) -> None:
+        """Let workers that are only late close their envs, beside the batch if that takes long."""
+        leaving = [self.hosts.workers[index] for index in workers]
+        self._retired += leaving
+        for worker in leaving:
+            self.hosts.forget(worker)
+            worker.ask_to_close()
+        await_ends(leaving, dict.fromkeys(leaving, 0), self._patience_seconds)
+        for worker in list(self._retired):
+            if not (worker.poll_closing() and worker.is_closing):
+                worker.kill()
+                self._retired.remove(worker)
+                _warn_of_failure(worker)
 
-    def close(self, seconds: float) -> None:
-        """End the workers, and give up the shared file."""
-        try:
-            super().close(seconds)
-        finally:
-            if self.buffers is not None:
-                self.buffers.close()
-                self.buffers = None
+    def end_workers(self, timeout: float | None) -> None:
+        """Let the envs close, end the workers, and give up the shared file."""
+        self.is_closed = True
+        workers, retired = list(self.hosts.workers), list(self._retired)
+        # Read first, as a call that is under way takes the request to close for a loss.
+        busy = {worker for worker in workers if worker.owes is not None}
+        patience = {worker: self._patience(worker in busy) for worker in workers}
+        with ExitStack() as stack:
+            stack.callback(self._release_buffers)
+            for worker in workers + retired:
+                stack.callback(worker.kill)
+            if timeout == 0:
+                self._has_reported = True
+                return
+            for worker in workers:
+                worker.ask_to_close()
+            if timeout is None:
+                await_ends(workers + retired, patience, math.inf)
+            else:
+                await_ends(workers + retired, {}, timeout)
+        if not self._has_reported:
+            self._has_reported = True
+            self._report_closing(workers, busy, timeout)
+            for worker in retired:
+                _warn_of_failure(worker)
+
+    def _report_closing(
+        self, workers: list[WorkerProcess], busy: set[WorkerProcess], timeout: float | None
+    ) -> None:
+        outcomes = dict(enumerate(worker.closing_outcome() for worker in workers))
+        self._raise_first({i: each for i, each in outcomes.items() if isinstance(each, Failure)})
+        for index, worker in enumerate(workers):
+            if worker.was_killed and (worker.is_closing or worker not in busy):
+                if timeout is not None:
+                    return self._warn_of_timeout(index, timeout)
+                return self._warn_of_loss(index, "it did not answer")
+            if worker.is_closing and not (outcomes[index] or worker.was_stuck):
+                return self._warn_of_loss(index, f"it {describe_exit(worker.process.exitcode)}")
+        return None
+
+    def _release_buffers(self) -> None:
+        buffers, self.buffers = self.buffers, None
+        if buffers is not None:
+            buffers.close()
+
+
+def _warn_of_failure(worker: WorkerProcess) -> None:
+    if isinstance(failure := worker.closing_outcome(), Failure):
+        logger.warn(f"An env of a replaced worker failed to close:\n{failure.trace}")

@@ -2,11 +2,11 @@
 
 import os
 import pickle
-import signal
 import socket
 import struct
 import time
-from contextlib import suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from typing import Any
 
 import numpy as np
@@ -17,12 +17,13 @@ from gymcore.spaces.space import ArraySpace
 from gymcore.vector import layout
 from gymcore.vector.block import EnvBlock, Infos
 from gymcore.vector.distributed.local import lifeline
-from gymcore.vector.distributed.local.channel import Channel, Poller, frame
+from gymcore.vector.distributed.local.channel import Channel, Poller, frame, keep_private
 from gymcore.vector.distributed.local.shared_buffers import SharedBuffers
+from gymcore.vector.distributed.local.termination import Termination
 from gymcore.vector.distributed.recovery import RestartState
 from gymcore.vector.distributed.results import PartialResult
 from gymcore.vector.distributed.runner import Runner
-from gymcore.vector.distributed.serialization import run_initializers
+from gymcore.vector.distributed.serialization import Failure, run_initializers
 from gymcore.vector.rewards import ShapedRewards, stack_rewards
 from gymcore.vector.vector_env import AutoresetMode
 
@@ -32,23 +33,54 @@ _PLAIN_REWARDS = frozenset({float, np.float64, np.float32})
 
 
 def main(
-    commands: socket.socket, parent: socket.socket, files: socket.socket, env_fns: Any, spins: bool
+    commands: socket.socket,
+    parent: socket.socket,
+    control: socket.socket,
+    env_fns: Any,
+    spins: bool,
 ) -> None:
-    """Serve until told to close. `env_fns` is a list, or None if it will come by message."""
-    # Ctrl-C reaches the whole process group, and is the parent's to report. A handler, unlike
-    # SIG_IGN, is not inherited by programs that the envs run.
-    signal.signal(signal.SIGINT, lambda *_: None)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # a forked worker has the parent's handler
-    if hasattr(signal, "pthread_sigmask"):
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+    """Serve until `commands` ends, and close the envs. `env_fns` may come later, by message."""
+    termination = Termination()
     lifeline.hold(parent)
+    keep_private(control)
+    runner, stuck = LocalRunner(env_fns, control), None
+    try:
+        try:
+            _serve(commands, runner, termination, spins and hasattr(os, "sched_yield"))
+        finally:
+            termination.is_closing = True
+    except SystemExit as error:
+        stuck = getattr(error, "env_index", None)
+        if not termination.has_abandoned:
+            raise
+    finally:
+        _tell(control, b".")
+        failure = None
+        try:
+            with suppress(SystemExit):
+                if termination.has_abandoned:
+                    runner.close_stuck_last(stuck, termination.limit_remaining_time)
+                else:
+                    runner.close()
+        except BaseException as error:
+            failure = Failure.of(error, 0)
+            commands.close()  # a parent that waits for an answer would not read a long report
+        _tell(control, pickle.dumps(failure))
+        control.close()
+        termination.finish()
+
+
+def _serve(
+    commands: socket.socket, runner: "LocalRunner", termination: Termination, spins: bool
+) -> None:
     commands.setblocking(True)
     channel, poller = Channel(commands), Poller(commands.fileno())
-    runner, spins = LocalRunner(env_fns, files), spins and hasattr(os, "sched_yield")
     with suppress(EOFError, ConnectionError):
-        while not runner.is_closed:
+        while not termination.is_terminated:
             for serial, message in channel.receive():
+                termination.is_busy = True
                 channel.send_now(frame(serial, runner.answer(message)))
+                termination.is_busy = False
             if spins:
                 until = time.perf_counter() + _SPIN_SECONDS
                 os.sched_yield()  # at once, as the parent may be waiting for this core
@@ -56,12 +88,17 @@ def main(
                     os.sched_yield()
 
 
+def _tell(control: socket.socket, data: bytes) -> None:
+    with suppress(OSError):
+        control.sendall(data)
+
+
 class LocalRunner(Runner):
     """Adds the commands of the set-up, and moves arrays through shared memory if there is any."""
 
-    def __init__(self, env_fns: Any, files: socket.socket) -> None:
+    def __init__(self, env_fns: Any, control: socket.socket) -> None:
         super().__init__()
-        self._env_fns, self._files, self.is_closed = env_fns, files, False
+        self._env_fns, self._control = env_fns, control
         self._buffers: Any = None
 
     def prepare(self, initializers: list[bytes], env_fns: bytes) -> list[Any]:
@@ -72,7 +109,12 @@ class LocalRunner(Runner):
 
     def build(self, mode: AutoresetMode, rows: range) -> list[layout.EnvDescription]:
         """Build the envs, and describe them."""
-        self.rows, self._block = rows, EnvBlock(self._env_fns, mode, rows.start)
+        # One at a time, so that if a later one fails, the earlier ones close with no time limit.
+        self.rows, self._block = rows, EnvBlock([], mode, rows.start)
+        for index, env_fn in zip(rows, self._env_fns, strict=True):
+            self._block.envs += EnvBlock([env_fn], mode, index).envs
+        built, self._block = iter(self._block.envs), None
+        self._block = EnvBlock([built.__next__] * len(rows), mode, rows.start)
         descriptions = list(map(layout.EnvDescription.of, self._block.envs))
         self._shaped = ShapedRewards.of(descriptions[0].reward_space)
         return descriptions
@@ -88,11 +130,10 @@ class LocalRunner(Runner):
     ) -> list[Any]:
         """Learn the batch's spaces, open the shared memory, and perhaps replace lost envs."""
         self._observation_space, self._action_space = observation_space, action_space
-        with self._files:
-            if is_shared:
-                [file] = socket.recv_fds(self._files, 1, 1)[1]
-                spaces = observation_space, action_space
-                self._open(SharedBuffers(*spaces, reward_shape, num_envs, file))
+        if is_shared:
+            [file] = socket.recv_fds(self._control, 1, 1)[1]
+            spaces = observation_space, action_space
+            self._open(SharedBuffers(*spaces, reward_shape, num_envs, file))
         if state is not None:
             state.apply_to(self._block)
         return []
@@ -144,7 +185,11 @@ class LocalRunner(Runner):
         columns = zip(self._columns(batch), self._buffers.observations, strict=True)
         return PartialResult([c if shared is None else None for c, shared in columns], None, infos)
 
-    def close(self) -> None:
-        """Close the envs, after which the process ends."""
-        self.is_closed = True
-        super().close()
+    def close_stuck_last(self, stuck: int | None, limit_time: Callable[[], None]) -> None:
+        """Close the envs, with a time limit only for env `stuck`, or for all if it is unknown."""
+        envs = dict(enumerate(self._block.envs, self.rows.start)) if self._block else {}
+        suspects = [envs.pop(index) for index in list(envs) if stuck in (None, index)]
+        calls = [*(env.close for env in envs.values()), limit_time, *(e.close for e in suspects)]
+        with ExitStack() as stack:
+            for call in reversed(calls):
+                stack.callback(call)

@@ -1,8 +1,9 @@
 """The batch that the user of a sharded backend holds."""
 
+import atexit
+import weakref
 from typing import Any
 
-import cloudpickle
 import numpy as np
 
 from gymcore._internal.checks import require_integer
@@ -13,28 +14,11 @@ from gymcore.spaces.space import ArraySpace
 from gymcore.vector import arguments, layout
 from gymcore.vector.distributed.env import DistributedVectorEnv
 from gymcore.vector.distributed.hosts import Hosts
-from gymcore.vector.distributed.recovery import Recovery, RestartState
-from gymcore.vector.distributed.serialization import pack, pack_initializers
+from gymcore.vector.distributed.recovery import Recovery
+from gymcore.vector.distributed.serialization import pack
 from gymcore.vector.distributed.sharded.runner import BatchFn
-from gymcore.vector.distributed.supervisor import Supervisor
+from gymcore.vector.distributed.sharded.supervisor import ShardSupervisor
 from gymcore.vector.vector_env import AutoresetMode
-
-# A time-out that suits a step would not let a new process do its imports, or compile.
-_BUILD_SECONDS = 60.0
-
-
-class _ShardSupervisor(Supervisor):
-    def __init__(self, batch_fn: BatchFn, options: dict[str, Any], *common: Any) -> None:
-        super().__init__(*common)
-        try:
-            self._recipe = pack_initializers(), cloudpickle.dumps(batch_fn), options
-        except Exception as error:
-            error.add_note("The env, its arguments and its wrappers must be pickled for workers.")
-            raise
-
-    def _build(self, states: dict[int, RestartState | None]) -> list[layout.EnvDescription]:
-        commands = {i: ("build", *self._recipe, self.shares[i], states[i]) for i in states}
-        return self._set_up(commands, _BUILD_SECONDS)
 
 
 class ShardedVectorEnv(DistributedVectorEnv[ObsType, ActType]):
@@ -50,7 +34,7 @@ class ShardedVectorEnv(DistributedVectorEnv[ObsType, ActType]):
             fails to be built.
         num_workers: The number of workers, or `"auto"` for `hosts.room()`.
         num_threads: The most threads that a worker uses.
-        timeout: The most seconds that any call may take, or None for no limit.
+        timeout: The most seconds that any call but `close` may take, or None for no limit.
         on_failure: What happens when a worker dies or times out. `"raise"` raises `WorkerError`,
             and `"restart"` replaces the worker.
         max_restarts: The most workers to replace in all, or None for no limit.
@@ -63,7 +47,6 @@ class ShardedVectorEnv(DistributedVectorEnv[ObsType, ActType]):
     """
 
     snapshot_keys = []
-    _close_seconds = 5.0
 
     def __init__(
         self,
@@ -96,11 +79,14 @@ class ShardedVectorEnv(DistributedVectorEnv[ObsType, ActType]):
             is_auto = isinstance(num_workers, str) and num_workers == "auto"
             workers = arguments.read_workers(hosts.room() if is_auto else num_workers, count)
             shares = layout.share_out(count, workers)
-            supervisor = _ShardSupervisor(batch_fn, options, hosts, shares, recovery, seconds)
+            supervisor = ShardSupervisor(batch_fn, options, hosts, shares, recovery, seconds)
         except BaseException:
             hosts.close()
             raise
         self._start(supervisor, observation_mode)
+        # Exit handlers run last to first, so this comes before that of the hosts' own library.
+        atexit.register(self._finalizer)
+        weakref.finalize(self, atexit.unregister, self._finalizer).atexit = False
         if self.batch_size is not None:
             self._start_first_ready(lambda actions: pack(("step_batch", actions)))
 

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of
 from gymcore.error import InvalidAction, NeedsSingleEnvs, ResetNeeded
 from gymcore.spaces.batched_values import leaves, unstack
+from gymcore.utils.data import copy_arrays
 from gymcore.vector.arguments import ResetRequest
 from gymcore.vector.block import EnvBlock, Infos, renumber_env
 from gymcore.vector.distributed.recovery import RestartState
 from gymcore.vector.distributed.results import PartialResult
 from gymcore.vector.distributed.runner import Runner
 from gymcore.vector.distributed.serialization import run_initializers
-from gymcore.vector.distributed.sharded.state_transfer import StateTransfer, move_attributes_inward
+from gymcore.vector.distributed.sharded.state_transfer import StateTransfer
 from gymcore.vector.layout import EnvDescription
 from gymcore.vector.restarted_env import RestartedEnv
 from gymcore.vector.rewards import ShapedRewards
@@ -47,8 +47,8 @@ class Shard:
 class ShardRunner(Runner):
     """Runs its envs in a native batch, compiled or a plugin's, whenever it can.
 
-    For a snapshot, a restart, or a call that the native batch refuses, they move to single envs and
-    back. So those are the sync backend's own code, whatever each shard runs on.
+    For a snapshot, a restart, `call` and `set_attr`, they move to single envs and back. So those
+    are the sync backend's own code, whatever each shard runs on.
     """
 
     _native: Any = None
@@ -102,9 +102,6 @@ class ShardRunner(Runner):
         if isinstance(best, StateTransfer):
             with self._make(1, "sync") as one:
                 [sample] = one.envs
-                self._original_attributes = frozenset(attributes_of(sample))
-                kind = type(sample.unwrapped)
-                self._methods = {name for name in dir(kind) if callable(getattr(kind, name, None))}
                 self._native, self._is_native = best, True
                 return [EnvDescription.of(sample)] * len(self.rows)
         if type(best) is SyncVectorEnv:
@@ -115,6 +112,7 @@ class ShardRunner(Runner):
 
     def backend(self) -> list[str]:
         """Name the class of the batch that steps the envs at present."""
+        self._return_to_native()
         return [type(self._native).__name__ if self._is_native else SyncVectorEnv.__name__]
 
     def _single_envs(self, to_change: bool = True) -> EnvBlock:
@@ -132,20 +130,20 @@ class ShardRunner(Runner):
 
     def _report(self, numbers: Any, infos: Infos) -> PartialResult | None:
         result = super()._report(numbers, infos)
-        if self._may_go_native:
-            self._return_to_native(self._block)
+        self._return_to_native()
         return result
 
-    def _return_to_native(self, block: EnvBlock) -> None:
+    def _return_to_native(self) -> None:
         """Go back to the native batch, once each env is in an episode of its own."""
+        if not self._may_go_native:
+            return
+        block: EnvBlock = self._block
         if any(observation is None for observation in block.observations) or any(
             isinstance(env, RestartedEnv) and env.first_seed is not None for env in block.envs
         ):
             return
         block.envs = [env.env if isinstance(env, RestartedEnv) else env for env in block.envs]
         self._may_go_native = False  # a refusal stands until something else changes the envs
-        for env in block.envs:
-            move_attributes_inward(env, self._original_attributes)
         with suppress(NeedsSingleEnvs):
             self._native.copy_from_envs(block.envs, block.observations, block.ended)
             self._observations, self._ended = self._stack_observations(), np.array(block.ended)
@@ -197,29 +195,14 @@ class ShardRunner(Runner):
 
     def step_batch(self, actions: Any) -> PartialResult | None:
         """Step with a batch of actions."""
+        self._return_to_native()
         if not self._is_native:
-            return super().step(unstack(self._action_space, actions))
+            return super().step(unstack(self._action_space, copy_arrays(actions)))
         with self._moving_native():
             self._observations, *numbers, infos = self._native.step(actions)
         if self._options["autoreset_mode"] is not AutoresetMode.SAME_STEP:
             self._ended = numbers[1] | numbers[2]
         return self._native_result(numbers, infos)
-
-    def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
-        """Return each env's attribute `name`, or the result of calling it."""
-        if self._is_native:
-            with suppress(NeedsSingleEnvs), self._renumbering():
-                return list(self._native.call(name, *args, **kwargs))
-        return super().call(name, args, kwargs)
-
-    def _set_attr(self, name: str, values: list[Any]) -> Callable[[], None]:
-        # Reading a method would call it, and a new attribute has no old value to go back to.
-        if self._is_native and name not in self._methods:
-            with suppress(AttributeError), self._renumbering():
-                old = list(self._native.get_attr(name))
-                self._native.set_attr(name, values)
-                return lambda: self._native.set_attr(name, old)
-        return super()._set_attr(name, values)
 
     def close(self) -> None:
         """Close the envs, in both of their forms."""

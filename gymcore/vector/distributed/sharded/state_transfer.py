@@ -1,9 +1,8 @@
 """Moving episodes between a native batch and single envs, which can do all that it cannot."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from typing import Any, Protocol, runtime_checkable
 
-from gymcore._internal.attributes import attributes_of
 from gymcore.core import Env
 
 
@@ -18,10 +17,3 @@ class StateTransfer(Protocol):
         self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
     ) -> None:
         """Go on from these envs, which have been reset, or raise `NeedsSingleEnvs`."""
-
-
-def move_attributes_inward(env: Env, original: Container[str]) -> None:
-    """Move what `set_attr` has added to the outermost wrapper onto the env, which a batch keeps."""
-    if env is not env.unwrapped:
-        for name in [name for name in attributes_of(env) if name not in original]:
-            setattr(env.unwrapped, name, vars(env).pop(name))
