@@ -254,7 +254,11 @@ CHANGES = {
 PICTURE_CHANGES = {
     "lunar_lander": {"helipad_x1": 2.0, "helipad_x2": 18.0, "drawlist": []},
     "bipedal_walker": {
-        **{"cloud_poly": [([(1, 9), (5, 9), (3, 12)], 1, 5)], "terrain_poly": [], "scroll": 9.0},
+        **{
+            "cloud_poly": [(np.array([(1, 9), (5, 9), (3, 12)]), 1, 5)],
+            "terrain_poly": [],
+            "scroll": 9.0,
+        },
         **{"drawlist": [], "terrain_x": list(range(200)), "terrain_y": [1.0] * 200},
     },
     "car_racing": {"bg_color": (9, 9, 9), "grass_color": (9, 9, 9), "road_poly": [], "t": 0.5},
@@ -311,7 +315,8 @@ def test_an_attribute_changes_the_picture(name, attribute):
     env.reset(seed=0)
     before = env.render()
     setattr(env, attribute, PICTURE_CHANGES[name][attribute])
-    assert not np.array_equal(env.render(), before)
+    assert not np.array_equal(after := env.render(), before)
+    assert_same(env.render(), after)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 """The walker, followed along its course."""
 
-import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -40,7 +39,8 @@ class _Landscape:
     """The sky and the course, in screen-wide panels that are painted when they come into view."""
 
     def __init__(self, scene: WalkerScene, view: View) -> None:
-        self.view, self.terrain = copy.deepcopy(view), list(scene.terrain)
+        # As text, since a user's outlines may be arrays, and may be changed in place.
+        self.view, self._view_text, self.terrain = view, repr(view), list(scene.terrain)
         self._ridge = list(map(complex, scene.terrain_x, scene.terrain_y))
         self._clouds = scene.layout["clouds"].tolist()
         self._panels: dict[int, Any] = {}
@@ -48,7 +48,7 @@ class _Landscape:
     def shows(self, scene: WalkerScene, view: View) -> bool:
         """Tell whether nothing that it was painted from has changed."""
         ridge = list(map(complex, scene.terrain_x, scene.terrain_y))
-        return (view, scene.terrain, ridge) == (self.view, self.terrain, self._ridge)
+        return (repr(view), scene.terrain, ridge) == (self._view_text, self.terrain, self._ridge)
 
     def starting_at(self, left: int) -> Any:
         """Return a new surface with the part that starts at this column of pixels."""
