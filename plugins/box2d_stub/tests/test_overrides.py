@@ -315,7 +315,8 @@ def test_an_attribute_changes_the_picture(name, attribute):
     env.reset(seed=0)
     before = env.render()
     setattr(env, attribute, PICTURE_CHANGES[name][attribute])
-    assert not np.array_equal(after := env.render(), before)
+    after = env.render()
+    assert not np.array_equal(after, before)
     assert_same(env.render(), after)
 
 
