@@ -80,8 +80,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     _attribute_count = 0
     _rule_actions: Any = None
     _rule_observations: Any = None
-    # While a view's list or array is with the user, `_state` is None and the state is here, with
-    # those objects. That keeps the check for edits off the usual path through `step`.
+    # While a view's list or array is with the user, the state is here instead, with those objects.
+    # That keeps the check for edits off the usual path through `step`.
     _lent: tuple[Any, dict[str, Any]] | None = None
     _terminal_state: Any = None
 

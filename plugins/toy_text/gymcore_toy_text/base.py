@@ -55,7 +55,7 @@ class TableEnv(DynamicsEnv[int, int]):
     lane_methods = (*DynamicsEnv.lane_methods, "get_keys_to_action")
     #: The key for each action, in order: an arrow's name, or a letter.
     _keys: tuple[str, ...] = ()
-    _number, _action = entry(0), entry(1)
+    _state_number, _action_number = entry(0), entry(1)
 
     def __init__(
         self, render_mode: str | None, transitions: Table, starts: np.ndarray, **parameters: Any
@@ -80,13 +80,13 @@ class TableEnv(DynamicsEnv[int, int]):
         return self._get_obs(), reward, terminated, False, self._get_info()
 
     def _draw_start(self) -> int:
-        return self._sample(self.initial_state_distrib)
+        return self._sample_index(self.initial_state_distrib)
 
     def _draw_outcome(self, action: int) -> Outcome:
         outcomes = self.P[self.s][action]
-        return outcomes[self._sample([outcome[0] for outcome in outcomes])]
+        return outcomes[self._sample_index([outcome[0] for outcome in outcomes])]
 
-    def _sample(self, chances: Any) -> int:
+    def _sample_index(self, chances: Any) -> int:
         raise NotImplementedError
 
     def get_keys_to_action(self) -> dict[tuple[int, ...], int]:
@@ -136,20 +136,20 @@ class TableEnv(DynamicsEnv[int, int]):
     @property
     def s(self) -> Any:
         """The present state, which is also the observation. None before the first reset."""
-        return self._number
+        return self._state_number
 
     @s.setter
     def s(self, state: int) -> None:
-        self._number = checks.integer("s", state, 0, self.observation_space.n - 1)
+        self._state_number = checks.integer("s", state, 0, self.observation_space.n - 1)
 
     @property
     def lastaction(self) -> Any:
         """The episode's latest action, or None if it has had none."""
-        return None if self._action == table.NO_ACTION else self._action
+        return None if self._action_number == table.NO_ACTION else self._action_number
 
     @lastaction.setter
     def lastaction(self, action: int | None) -> None:
         if action is not None:
-            self._action = checks.integer("lastaction", action, 0, self.action_space.n - 1)
-        elif self._action is not None:
-            self._action = table.NO_ACTION
+            self._action_number = checks.integer("lastaction", action, 0, self.action_space.n - 1)
+        elif self._action_number is not None:
+            self._action_number = table.NO_ACTION

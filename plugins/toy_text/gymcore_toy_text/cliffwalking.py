@@ -72,7 +72,7 @@ class CliffWalkingEnv(TableEnv):
             for target in targets
         ]
 
-    def _sample(self, chances: Any) -> int:
+    def _sample_index(self, chances: Any) -> int:
         return categorical_sample(chances, self.np_random)
 
     def _rows(self) -> Any:

@@ -100,7 +100,7 @@ class FrozenLakeEnv(TableEnv):
         moves = grid.neighbours(_OFFSETS.values(), self.desc.shape)
         return {square: outcomes(square, to) for square, to in enumerate(moves)}
 
-    def _sample(self, chances: Any) -> int:
+    def _sample_index(self, chances: Any) -> int:
         return categorical_sample(chances, self.np_random)
 
     def _render_text(self) -> str:

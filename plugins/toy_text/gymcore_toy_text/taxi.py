@@ -150,7 +150,7 @@ class TaxiEnv(TableEnv):
         info = {"prob": chance, "action_mask": self.action_mask(state)}
         return self._get_obs(), reward, terminated, False, info
 
-    def _sample(self, chances: Any) -> int:
+    def _sample_index(self, chances: Any) -> int:
         return categorical_sample(chances, self.np_random)
 
     def encode(self, taxi_row: int, taxi_col: int, pass_loc: int, dest_idx: int) -> int:
