@@ -1,7 +1,10 @@
 """Writing frames to an H.264 file as they come. Needs `gymcore[video]`."""
 
+import errno
 import math
 import os
+import secrets
+import shutil
 import weakref
 from fractions import Fraction
 from typing import Any, Self
@@ -12,6 +15,7 @@ from gymcore._internal.checks import describe, is_real
 from gymcore.error import DependencyNotInstalled, InvalidValue
 from gymcore.utils._pictures import as_picture
 from gymcore.utils.extras import require
+from gymcore.utils.files import open_new
 
 _CODEC = "libx264"
 _BT601 = 6  # the matrix that PyAV converts with; unless told, players guess from the size
@@ -36,8 +40,9 @@ def check_file_name(name: str, given: Any) -> str:
 
 
 class VideoWriter:
-    """An MP4 file that browsers play. It is created at the first frame.
+    """An MP4 file that browsers play. It is written under a hidden name until it is closed.
 
+    An earlier file at `path` is then kept under another name, as `open_new` describes.
     An odd width or height gains a pixel, as the format needs even ones. A writer that is never
     closed finishes its file when it is collected, or when the program ends.
     """
@@ -56,11 +61,18 @@ class VideoWriter:
             raise DependencyNotInstalled(f"this PyAV lacks {_CODEC}: install PyAV's own wheel")
 
     def _open(self, height: int, width: int) -> None:
-        with open(self.path, "wb"):  # for Python's own error, if the file cannot be written
-            pass
+        if os.path.isdir(self.path):
+            raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), self.path)
+        # FFmpeg opens the file again by its name, so no other writer may ever take that.
+        folder, name = os.path.split(self.path)
+        partial = os.path.join(folder, f".{name[:64]}.{secrets.token_hex(8)}.partial")
+        try:
+            open(partial, "xb").close()  # for Python's own error, if it cannot be written
+        except OSError as error:
+            raise type(error)(error.errno, error.strerror, self.path) from None
         # The scheme keeps FFmpeg from reading anything in the name as a protocol.
         self._container = require("av", "video").open(
-            f"file:{self.path}", "w", format="mp4", options={"movflags": "+faststart"}
+            f"file:{partial}", "w", format="mp4", options={"movflags": "+faststart"}
         )
         options = {"preset": "veryfast", "crf": "20"}
         self._stream = stream = self._container.add_stream(_CODEC, self._rate, options=options)
@@ -69,7 +81,9 @@ class VideoWriter:
         codec.pix_fmt, codec.colorspace = "yuv420p", _BT601
         codec.thread_count = 1  # so that a forked worker has no threads to miss
         self._size = height, width
-        self._finish = weakref.finalize(self, _finish, self._container, stream, os.getpid())
+        self._finish = weakref.finalize(
+            self, _finish, self._container, stream, os.getpid(), partial, self.path
+        )
 
     def write(self, frame: Any) -> None:
         """Add a frame, which must be of the same size as the first."""
@@ -99,7 +113,11 @@ class VideoWriter:
         self.close()
 
 
-def _finish(container: Any, stream: Any, owner: int) -> None:
+def _finish(container: Any, stream: Any, owner: int, partial: str, path: str) -> None:
     if os.getpid() == owner:  # a forked child shares the file, and must leave it alone
         with container:
             container.mux(stream.encode())
+        # A copy, since a rename would replace the file of a writer that finishes at the same time.
+        with open(partial, "rb") as finished, open_new(path) as file:
+            shutil.copyfileobj(finished, file)
+        os.unlink(partial)

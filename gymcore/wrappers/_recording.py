@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from gymcore import logger
 from gymcore._internal.checks import require_integer, require_type
 from gymcore.error import InvalidAction, ResetNeeded, UnsupportedMode
 from gymcore.utils import RecordConstructorArgs
@@ -68,8 +67,6 @@ class Recording(RecordConstructorArgs):
         """
         path = os.path.join(self.video_folder, f"{check_file_name('video_name', video_name)}.mp4")
         self.stop_recording()
-        if os.path.exists(path):
-            logger.warn(f"Overwriting {path}: pass another video_folder or name_prefix to keep it")
         self._writer = VideoWriter(path, self.frames_per_sec)
 
     def stop_recording(self) -> None:

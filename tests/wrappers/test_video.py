@@ -1,5 +1,7 @@
 import copy
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import av
 import numpy as np
@@ -7,6 +9,7 @@ import pytest
 
 import gymcore as gym
 from gymcore.cli import main
+from gymcore.utils.files import open_new
 from gymcore.utils.save_video import capped_cubic_video_schedule, save_video
 from gymcore.vector import SyncVectorEnv
 from gymcore.wrappers import RecordVideo, RenderCollection, vector
@@ -119,7 +122,7 @@ def test_memory_is_flat_in_the_episodes_length(tmp_path):
 
 
 @pytest.mark.smoke
-def test_names_are_text_and_overwriting_warns(tmp_path):
+def test_names_are_text(tmp_path):
     folder, prefix = "a: b %d", "pipe:1 $(x) %03d é"
     if WINDOWS:
         with pytest.raises(ValueError, match="name_prefix: Windows allows no ':'"):
@@ -130,13 +133,43 @@ def test_names_are_text_and_overwriting_warns(tmp_path):
         play(env, 1)
         assert not copy.deepcopy(env).recording
     assert list(times(folder)) == [f"{prefix}-episode-0.mp4"]
-    with (
-        RecordVideo(Fading(), folder, name_prefix=prefix) as env,
-        pytest.warns(match="Overwriting"),
-    ):
-        env.reset()
     with pytest.raises(ValueError, match="name_prefix"):
         RecordVideo(Fading(), folder, name_prefix="../elsewhere")
+
+
+def test_the_newest_video_has_the_name_and_earlier_ones_survive(tmp_path):
+    for steps in range(3):
+        with RecordVideo(Fading(), tmp_path) as env:
+            env.reset()
+            for _ in range(steps):
+                env.step(0)
+    save_video([np.full((9, 9, 3), 100, np.uint8)], tmp_path)
+    assert times(tmp_path) == {
+        "rl-video-episode-0.1.mp4": [0],
+        "rl-video-episode-0.2.mp4": [0, 1],
+        "rl-video-episode-0.3.mp4": [0, 1, 2],
+        "rl-video-episode-0.mp4": [5],
+    }
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_each_env_of_a_batch_has_a_video_of_its_own(tmp_path, mode):
+    spec = gym.EnvSpec("Fading-v0", Fading)
+    record = partial(RecordVideo, video_folder=tmp_path)
+    with gym.make_vec(spec, 3, mode, wrappers=[record]) as envs:
+        envs.reset(seed=0)
+        envs.step([0] * 3)
+    assert list(times(tmp_path).values()) == [[0, 1]] * 3
+
+
+def test_many_writers_of_one_name_lose_nothing(tmp_path):
+    def write(number):
+        with open_new(tmp_path / "log.txt") as file:
+            file.write(b"%d" % number)
+
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(write, range(200)))
+    assert sorted(int(path.read_bytes()) for path in tmp_path.iterdir()) == list(range(200))
 
 
 def test_save_video_streams_a_generator(tmp_path):
