@@ -94,6 +94,18 @@ class Env(EnvBase, DefaultsToAny, Generic[ObsType, ActType]):
     def close(self) -> None:
         """Release windows, files and connections. Closing twice is harmless."""
 
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+        """Return one info for two steps in a row, for a wrapper that takes several at a time.
+
+        By default it is the later one. Override this if an entry counts something or reports an
+        event, call `super()` for the other entries, and change neither argument.
+
+        Args:
+            earlier: The info of the first step, or of several that were accumulated already.
+            later: The info of the step after it.
+        """
+        return later
+
     @property
     def unwrapped(self) -> Env[Any, Any]:
         """The env at the bottom of the stack of wrappers."""
@@ -160,6 +172,10 @@ class Wrapper(
     def close(self) -> None:
         """Close the inner env."""
         self.env.close()
+
+    def accumulate_info(self, earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+        """Accumulate two infos as the inner env does."""
+        return self.env.accumulate_info(earlier, later)
 
     @property
     def unwrapped(self) -> Env[Any, Any]:

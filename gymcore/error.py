@@ -33,6 +33,10 @@ class UnsupportedMode(InvalidValue):
     """The env has no such render mode."""
 
 
+class UnsupportedOverride(Error, TypeError):
+    """A method or a constant was replaced that gymcore does not use, though Gymnasium does."""
+
+
 class InvalidMetadata(Error):
     """An env's `metadata` is malformed."""
 

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from gymcore import logger
 from gymcore._internal.snapshot_mixin import SnapshotMixin
 from gymcore.utils import seeding
 from gymcore.utils.record_constructor import WrapperSpec
@@ -108,7 +107,7 @@ class Forwarded:
 
 
 class _NormalisationSwitch:
-    """Catches `env.update_running_mean = False` on a wrapper around the one that normalises."""
+    """Passes `env.update_running_mean = False` on to the wrapper further in that normalises."""
 
     def __get__(self, wrapper: Any, owner: type | None = None) -> Any:
         if wrapper is None or "update_running_mean" not in vars(wrapper):
@@ -125,11 +124,7 @@ class _NormalisationSwitch:
         if is_own or inner is None or not inner.has_wrapper_attr("update_running_mean"):
             vars(wrapper)["update_running_mean"] = value
         else:
-            logger.warn(
-                f"setting update_running_mean on {type(wrapper).__name__} does nothing, "
-                "as a wrapper "
-                f'inside it normalises: call set_wrapper_attr("update_running_mean", {value})'
-            )
+            inner.set_wrapper_attr("update_running_mean", value)
 
 
 class WrapperBase(EnvBase):

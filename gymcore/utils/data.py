@@ -11,7 +11,11 @@ T = TypeVar("T")
 
 
 def copy_or_share(value: T) -> T:
-    """Deep-copy `value`, sharing only the parts that refuse to be copied, such as locks."""
+    """Deep-copy a value, sharing only the parts that refuse to be copied, such as locks.
+
+    Args:
+        value: The value.
+    """
     try:
         return copy.deepcopy(value)
     except Exception:
@@ -22,6 +26,22 @@ def copy_or_share(value: T) -> T:
             parts = type(parts)(map(copy_or_share, parts))
         result: T = parts
         return result
+
+
+def copy_arrays(value: Any) -> Any:
+    """Copy the arrays and the containers in nested data, and share all other objects."""
+    kind = type(value)
+    if kind is np.ndarray and not value.dtype.hasobject:
+        return value.copy("K")
+    if kind is dict:
+        return {key: copy_arrays(part) for key, part in value.items()}
+    if kind is list or kind is tuple:
+        return kind(map(copy_arrays, value))
+    if isinstance(value, dict | list | tuple) or (
+        hasattr(kind, "__array__") and not isinstance(value, np.generic)
+    ):
+        return copy_or_share(value)
+    return value
 
 
 def same_data(first: Any, second: Any) -> bool:

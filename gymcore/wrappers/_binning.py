@@ -37,6 +37,9 @@ class Binning:
         """Return a cell's number from its index along each entry."""
         if self.multidiscrete:
             return np.stack(indices, axis=-1).astype(np.int64)
+        return self._flatten_indices(indices)
+
+    def _flatten_indices(self, indices: list[Any]) -> Any:
         number = 0
         for index, count in zip(indices, self.bins, strict=True):
             number = number * count + index
@@ -47,9 +50,12 @@ class Binning:
         cell = np.asarray(cell, np.int64)
         if self.multidiscrete:
             return list(cell.tolist() if cell.ndim == 1 else np.moveaxis(cell, -1, 0))
-        cell, indices = cell if cell.ndim else int(cell), []
+        return self._unflatten_index(cell if cell.ndim else int(cell))
+
+    def _unflatten_index(self, flat_index: Any) -> list[Any]:
+        indices = []
         for count in reversed(self.bins.tolist()):
-            cell, index = divmod(cell, count)
+            flat_index, index = divmod(flat_index, count)
             indices.append(index)
         return indices[::-1]
 

@@ -1,5 +1,6 @@
 """What the normalising wrappers share, for one env and for a batch."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -33,22 +34,47 @@ class Normaliser(WrapperBase):
     def update_running_mean(self, setting: bool) -> None:
         self._update_running_mean = setting
 
+    def _statistics_by_name(self) -> dict[str, Any]:
+        return {n: value for n, value in vars(self).items() if n in ("obs_rms", "return_rms")}
+
+    def _note_own(self, given: RunningMeanStd | None, statistics: RunningMeanStd) -> None:
+        self._own_statistics = statistics if given is None else None
+
+    def _foreign_statistics(self) -> dict[str, Any]:
+        """Return the statistics that were passed in or assigned, which another wrapper may own."""
+        found = self._statistics_by_name().items()
+        if "_own_statistics" not in vars(self):  # it was pickled by 0.1 or 0.2
+            return {n: value for n, value in found if was_given(self, n, value)}
+        return {n: value for n, value in found if value is not self._own_statistics}
+
     def _borrowed_statistics(self) -> dict[str, Any]:
-        """Return frozen statistics that were passed in. They are another wrapper's state."""
-        own = {} if self._update_running_mean else vars(self)
-        return {
-            n: own[n] for n in ("obs_rms", "return_rms") if n in own and was_given(self, n, own[n])
-        }
+        """Return frozen statistics that are another wrapper's state."""
+        return {} if self._update_running_mean else self._foreign_statistics()
+
+    def _frozen_helpers(self) -> Iterable[Any]:
+        return () if self._update_running_mean else self._statistics_by_name().values()
+
+    def _borrowed_helpers(self, saved: dict[str, Any]) -> Iterable[Any]:
+        """Statistics from elsewhere are state only if this wrapper updates them, then and now."""
+        updates = self._update_running_mean and saved.get("_update_running_mean")
+        return () if updates else self._foreign_statistics().values()
 
     def get_snapshot_state(self) -> dict[str, Any]:
-        """Return the state, without statistics that are only borrowed."""
-        borrowed = self._borrowed_statistics()
-        return {n: value for n, value in super().get_snapshot_state().items() if n not in borrowed}
+        """Return the state, without frozen statistics that the constructor was given."""
+        state, borrowed = super().get_snapshot_state(), self._borrowed_statistics()
+        given = {name for name, value in borrowed.items() if was_given(self, name, value)}
+        if borrowed.keys() - given:  # a target that has not been assigned any needs the values
+            state = state | {"$borrowed": True}
+        return {name: value for name, value in state.items() if name not in given}
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        """Take over the state, and keep statistics that it does not have."""
-        statistics = {n: value for n, value in vars(self).items() if n in ("obs_rms", "return_rms")}
-        super().set_snapshot_state(statistics | state)
+        """Take over the state, and keep statistics that it does not have or had only borrowed."""
+        before = self._statistics_by_name()
+        kept = self._foreign_statistics() if state.pop("$borrowed", False) else {}
+        super().set_snapshot_state(before | state | kept)
+        for name, statistics in self._statistics_by_name().items():
+            if statistics is not before[name]:
+                self._note_own(None, statistics)
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """Set an attribute. `update_running_mean` goes on to any normaliser inside this one."""
@@ -76,6 +102,7 @@ class ObservationNormaliser(Normaliser):
         if space.shape is None:
             raise InvalidValue(f"NormalizeObservation: expected arrays, found {space}. Flatten it")
         self.obs_rms = _statistics("obs_rms", obs_rms, space.shape, np.float32)
+        self._note_own(obs_rms, self.obs_rms)
         return Box(-np.inf, np.inf, space.shape)
 
     def _learn(self, batch: Any) -> None:
@@ -99,6 +126,7 @@ class RewardNormaliser(Normaliser):
         # New statistics take the shape of the first rewards, as the declared one may be outdated.
         shape = shape if np.ndim(getattr(return_rms, "mean", 0)) else ()
         self.gamma, self.return_rms = gamma, _statistics("return_rms", return_rms, shape, float)
+        self._note_own(return_rms, self.return_rms)
 
     def _learn(self, sums: Array) -> None:
         if self._update_running_mean:

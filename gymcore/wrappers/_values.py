@@ -9,14 +9,33 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.checks import describe, is_real
+from gymcore._internal.references import UNSHARED
 from gymcore.core import Env, Wrapper
 from gymcore.discovery.conversion import accept
-from gymcore.error import InvalidProbability, InvalidValue
+from gymcore.error import InvalidProbability, InvalidValue, UnsupportedOverride
 from gymcore.spaces import Box
 from gymcore.utils.extras import require
 
 #: The usual types of a reward. For these, `widened` is `float`, which is quicker to call.
 NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64})
+
+
+class Unused:
+    """An attribute of Gymnasium's wrapper that this one does not read, and so refuses to take."""
+
+    def __init__(self, advice: str) -> None:
+        self._advice = advice
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._path = f"{owner.__name__}.{name}"
+
+    def __get__(self, wrapper: Any, owner: type | None = None) -> Any:
+        if wrapper is None:
+            return self
+        raise AttributeError(f"gymcore has no {self._path}: {self._advice}")
+
+    def __set__(self, wrapper: Any, value: Any) -> None:
+        raise UnsupportedOverride(f"setting {self._path} has no effect: {self._advice}")
 
 
 def layers(env: Env) -> Iterator[Env]:
@@ -54,15 +73,6 @@ def listed(values: Any) -> Any:
 def kept(value: Any) -> Any:
     """Return a copy to keep, since the env or the caller may write into the original."""
     return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)
-
-
-def _references_to_result(call: Callable[[], Any]) -> int:
-    result = call()
-    return sys.getrefcount(result)
-
-
-#: `sys.getrefcount` of a local variable that nothing else refers to. It varies between Pythons.
-UNSHARED = min(_references_to_result(object), 2)  # a debugger may hold one more just now
 
 
 def own_frame(render: Callable[[], Any]) -> Any:

@@ -90,7 +90,7 @@ class HumanRendering(Showing, Wrapper[ObsType, ActType, ObsType, ActType]):  # t
         Wrapper.__init__(self, env)
         self._set_up(self.env)
 
-    def _show(self) -> None:
+    def _render_frame(self) -> None:
         self._window.show(as_picture(self.env.render()), self.metadata["render_fps"])
 
     def reset(
@@ -98,13 +98,13 @@ class HumanRendering(Showing, Wrapper[ObsType, ActType, ObsType, ActType]):  # t
     ) -> tuple[ObsType, dict[str, Any]]:
         """Reset the env and show it."""
         result = self.env.reset(seed=seed, options=options)
-        self._show()
+        self._render_frame()
         return result
 
     def step(self, action: ActType) -> StepResult[ObsType]:
         """Step the env and show it."""
         result = self.env.step(action)
-        self._show()
+        self._render_frame()
         return result
 
     def close(self) -> None:

@@ -8,6 +8,7 @@ from gymcore.core import ActionWrapper, ActType, Env, ObsType, StepResult, Wrapp
 from gymcore.error import InvalidBound, InvalidValue
 from gymcore.spaces.actions import check_action
 from gymcore.utils import RecordConstructorArgs
+from gymcore.wrappers._multi_step import MultiStep
 from gymcore.wrappers._values import kept, require_chance, widened
 
 __all__ = ["RepeatAction", "StickyAction"]
@@ -91,8 +92,10 @@ class StickyAction(ActionWrapper[ObsType, ActType, ActType], RecordConstructorAr
         return kept(self.last_action)
 
 
-class RepeatAction(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructorArgs):
+class RepeatAction(Wrapper[ObsType, ActType, ObsType, ActType], MultiStep, RecordConstructorArgs):
     """Takes each action `num_repeats` times, or until the episode ends, and sums the rewards.
+
+    The info is that of the last step, apart from what the env's `accumulate_info` carries over.
 
     Args:
         env: The env to wrap.
@@ -105,12 +108,15 @@ class RepeatAction(Wrapper[ObsType, ActType, ObsType, ActType], RecordConstructo
         RecordConstructorArgs.__init__(self, num_repeats=num_repeats)
         Wrapper.__init__(self, env)
         self.num_repeats = require_integer("num_repeats", num_repeats, 1)
+        self._find_accumulation()
 
     def step(self, action: ActType) -> StepResult[ObsType]:
-        """Step the env several times, and return the last observation and info."""
-        total_reward = 0.0
+        """Step the env several times, and return the last observation and the infos as one."""
+        total_reward, so_far = 0.0, None
         for _ in range(self.num_repeats):
             observation, reward, terminated, truncated, info = self.env.step(action)
+            if self._summed_infos is not None:
+                info = so_far = self._accumulated(so_far, info)
             total_reward = total_reward + (reward if type(reward) is float else widened(reward))
             if terminated or truncated:
                 break

@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gymcore._internal.checks import describe, require_integer
+from gymcore._internal.references import UNSHARED
 from gymcore.core import (
     ActType,
     Env,
@@ -24,8 +25,10 @@ from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.batched_values import stack_values
 from gymcore.spaces.space import as_space
 from gymcore.utils import RecordConstructorArgs
+from gymcore.utils.overrides import refuse_overrides
+from gymcore.wrappers._multi_step import MultiStep
 from gymcore.wrappers._normalising import ObservationNormaliser, given_statistics
-from gymcore.wrappers._values import UNSHARED, kept, layers, widened
+from gymcore.wrappers._values import Unused, kept, layers, widened
 from gymcore.wrappers.common import TimeLimit
 from gymcore.wrappers.utils import RunningMeanStd, create_zero_array
 
@@ -36,6 +39,8 @@ __all__ = [
     "NormalizeObservation",
     "TimeAwareObservation",
 ]
+
+_OVERRIDE_OBSERVATION = "override observation() instead"
 
 
 class DelayObservation(ObservationWrapper[ObsType, ActType, ObsType], RecordConstructorArgs):
@@ -100,6 +105,9 @@ class TimeAwareObservation(
     ]
     #: `Dict`, `Tuple` or `Space`, for the inner env's observations. It is found at the first one.
     _inner_kind: type | None = None
+    _append_data_func = Unused(_OVERRIDE_OBSERVATION)
+    _obs_postprocess_func = Unused(_OVERRIDE_OBSERVATION)
+    _time_preprocess_func = Unused(_OVERRIDE_OBSERVATION)
 
     def __init__(
         self,
@@ -113,6 +121,8 @@ class TimeAwareObservation(
             self, flatten=flatten, normalize_time=normalize_time, dict_time_key=dict_time_key
         )
         ObservationWrapper.__init__(self, env)
+        unused = "_append_data_func", "_obs_postprocess_func", "_time_preprocess_func"
+        refuse_overrides(self, TimeAwareObservation, *unused, advice=_OVERRIDE_OBSERVATION)
         limit = None if self.env.spec is None else self.env.spec.max_episode_steps
         limits = (
             each._max_episode_steps for each in layers(self.env) if isinstance(each, TimeLimit)
@@ -276,9 +286,11 @@ class NormalizeObservation(
 
 
 class MaxAndSkipObservation(
-    Wrapper[WrapperObsType, ActType, ObsType, ActType], RecordConstructorArgs
+    Wrapper[WrapperObsType, ActType, ObsType, ActType], MultiStep, RecordConstructorArgs
 ):
     """Repeats each action, and returns the maximum of the last two observations.
+
+    The info is that of the last step, apart from what the env's `accumulate_info` carries over.
 
     Args:
         env: The env to wrap.
@@ -295,12 +307,16 @@ class MaxAndSkipObservation(
             raise InvalidValue(
                 f"MaxAndSkipObservation: expected arrays, found {self.env.observation_space}"
             )
+        self._find_accumulation()
 
     def step(self, action: ActType) -> StepResult[Any]:
         """Step the env until `skip` steps or the episode's end, and sum the rewards."""
         earlier, total_reward, dtype = None, 0.0, self.env.observation_space.dtype
+        so_far = None
         for steps_left in reversed(range(self._skip)):
             observation, reward, terminated, truncated, info = self.env.step(action)
+            if self._summed_infos is not None:
+                info = so_far = self._accumulated(so_far, info)
             total_reward = total_reward + (reward if type(reward) is float else widened(reward))
             if terminated or truncated or not steps_left:
                 break

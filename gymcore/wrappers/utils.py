@@ -78,7 +78,9 @@ class RunningMeanStd:
         """
         x = np.asarray(x)
         if len(x) > _jit_stats.TALL:
-            if (both := _jit_stats.merged(x, self.mean, self.var, self.count)) is None:
+            usual = _merges_as_usual(self)
+            both = _jit_stats.merged(x, self.mean, self.var, self.count) if usual else None
+            if both is None:
                 self.update_from_moments(*_jit_stats.moments(x), len(x))
             else:
                 self.mean, self.var, self.count = *both, self.count + len(x)
@@ -160,6 +162,15 @@ def update_mean_var_count_from_moments(
     total, gap = count + batch_count, batch_mean - mean
     squares = var * count + batch_var * batch_count + gap * gap * count * batch_count / total
     return mean + gap * batch_count / total, squares / total, total
+
+
+_MERGES = RunningMeanStd.update_from_moments, update_mean_var_count_from_moments
+
+
+def _merges_as_usual(statistics: RunningMeanStd) -> bool:
+    """Tell whether moments are merged by this module's own code, which a quicker form may skip."""
+    method = getattr(statistics.update_from_moments, "__func__", None)
+    return method is _MERGES[0] and update_mean_var_count_from_moments is _MERGES[1]
 
 
 @singledispatch

@@ -6,7 +6,7 @@ import pytest
 
 import gymcore as gym
 from gymcore import wrappers
-from gymcore.error import InvalidType
+from gymcore.error import InvalidType, UnsupportedOverride
 from gymcore.wrappers import transform_action, transform_observation, vector
 
 KINDS = ["Action", "Observation", "Reward"]
@@ -36,7 +36,7 @@ def test_a_batchs_transform_must_be_callable(prefix, kind):
         ("Action", wrappers.StickyAction, {"repeat_action_probability": 0.5}),
     ],
 )
-def test_vectorising_a_wrapper_that_follows_episodes_warns(kind, wrapper, arguments):
+def test_vectorising_a_wrapper_that_follows_episodes_is_refused(kind, wrapper, arguments):
     envs = gym.make_vec("Pendulum-v1", 2, "sync")
-    with pytest.warns(UserWarning, match=rf"{wrapper.__name__}.reset\(\) is never called"):
+    with pytest.raises(UnsupportedOverride, match=rf"{wrapper.__name__}.reset\(\) would never"):
         getattr(vector, f"VectorizeTransform{kind}")(envs, wrapper, **arguments)

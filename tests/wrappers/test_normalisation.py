@@ -43,11 +43,11 @@ def test_set_wrapper_attr_freezes_every_normaliser(is_batch):
 
 
 @KINDS
-def test_freezing_an_outer_wrapper_warns(is_batch):
+def test_freezing_an_outer_wrapper_reaches_the_normalisers(is_batch):
     env = normalised(is_batch)
-    with pytest.warns(UserWarning, match="set_wrapper_attr"):
-        env.update_running_mean = False
-    assert env.get_wrapper_attr("update_running_mean") is True
+    env.update_running_mean = False
+    play(env)
+    assert env.get_wrapper_attr("obs_rms").count == env.get_wrapper_attr("return_rms").count < 1
 
 
 def test_someones_own_normaliser_keeps_its_switch():

@@ -1,15 +1,19 @@
 """Building a vector wrapper from the single env's wrapper."""
 
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
 from gymcore import logger
+from gymcore._internal import patches
 from gymcore._internal.checks import require_callable
 from gymcore.core import Env
 from gymcore.discovery.conversion import accept, call_wrapper
+from gymcore.error import UnsupportedOverride
 from gymcore.spaces import Space
 from gymcore.spaces.batched_spaces import batch_space
-from gymcore.vector import VectorEnv
+from gymcore.utils.overrides import refuse_overrides
+from gymcore.vector import VectorEnv, VectorWrapper
 
 
 class _SpacesOnly(Env):
@@ -22,22 +26,22 @@ class _SpacesOnly(Env):
             self.reward_space = batch.single_reward_space
 
 
-def single_wrapper(batch: VectorEnv, wrapper: Any, kind: type, kwargs: dict[str, Any]) -> Any:
-    """Build the single env's `wrapper`, which may be given by its `"module:Class"`."""
+def single_wrapper(owner: VectorWrapper, wrapper: Any, kind: type, kwargs: dict[str, Any]) -> Any:
+    """Build for `owner` the single env's `wrapper`, which may be given by its `"module:Class"`."""
+    refuse_overrides(owner, VectorWrapper, "_SingleEnv", advice="build the wrapper in a function")
     if isinstance(wrapper, str):
         from pkgutil import resolve_name
 
         wrapper = resolve_name(wrapper)
     require_callable("wrapper", wrapper)
-    built = call_wrapper(wrapper, _SpacesOnly(batch), **kwargs)
+    built = call_wrapper(wrapper, _SpacesOnly(owner.env), **kwargs)
     built = accept("wrapper", built, kind, f"a subclass of {kind.__name__}")
     for method in ("reset", "step"):
         if getattr(type(built), method) is not getattr(kind, method):
-            logger.warn(
-                f"{type(built).__name__}.{method}() is never called here, and all envs share the "
-                "wrapper's state: pass it to make_vec(wrappers=[...]) instead"
+            raise UnsupportedOverride(
+                f"{type(built).__name__}.{method}() would never be called here, and all envs would "
+                "share the wrapper's state: pass it to make_vec(wrappers=[...]) instead"
             )
-            break
     return built
 
 
@@ -50,13 +54,31 @@ def recordable_class(wrapper: Any) -> Any:
 
 def whole_array_form(wrapper: Any, method: str) -> Callable[[Any], Any] | None:
     """Return the wrapper's `convert_batch`, unless a subclass has changed what `method` does."""
-    for cls in type(wrapper).__mro__:
-        if "convert_batch" in vars(cls):
-            convert: Callable[[Any], Any] = wrapper.convert_batch
-            return convert
-        if method in vars(cls):
-            break
-    return None
+    mro = type(wrapper).__mro__
+    owner = next((cls for cls in mro if "convert_batch" in vars(cls)), None)
+    if owner is None:
+        return None
+    for cls in mro[: mro.index(owner)]:
+        # An override was written for one env, even if only `convert_batch` calls it.
+        if any(callable(getattr(owner, n, None)) for n in vars(cls) if not n.startswith("__")):
+            return None
+    convert: Callable[[Any], Any] = wrapper.convert_batch
+    return None if patches.find_patch(wrapper) or not is_unpatched(wrapper, method) else convert
+
+
+def is_unpatched(wrapper: Any, method: str) -> bool:
+    """Tell quickly whether `method`, and the `func` of a core wrapper, are still its own."""
+    functions = getattr(wrapper, method), getattr(wrapper, "func", None)
+    return _are_own(type(wrapper), method, *(getattr(each, "__func__", each) for each in functions))
+
+
+def _are_own(cls: Any, name: str, method: Any, func: Any) -> bool:
+    if type(method) is not FunctionType or method.__code__.co_name != name:
+        return False
+    if not patches.is_core_code(cls.convert_batch):
+        place = method.__code__.co_qualname.rpartition(".")[0]
+        return method is getattr(cls, name) and bool(place) and not place.endswith("<locals>")
+    return patches.is_core_code(method) and patches.is_core_code(func)
 
 
 def set_spaces(wrapper: VectorEnv, kind: str, batched: Space | None, single: Space | None) -> None:

@@ -10,6 +10,7 @@ from gymcore._internal.typing import Array
 from gymcore.core import ActType, ObsType
 from gymcore.error import InvalidValue
 from gymcore.utils._pictures import as_picture, tile
+from gymcore.utils.overrides import refuse_overrides
 from gymcore.vector import SyncVectorEnv
 from gymcore.vector.vector_env import ArrayType, BatchResult, VectorEnv, VectorWrapper
 from gymcore.wrappers._recording import Recording, Trigger
@@ -62,7 +63,7 @@ class HumanRendering(Showing, VectorWrapper[ObsType, ActType, ObsType, ActType, 
             _aspect("screen_size", screen_size)
         self.screen_size = screen_size
 
-    def _show(self) -> None:
+    def _render_frame(self) -> None:
         frames: Any = self.env.render()
         size = self.screen_size or as_picture(frames[0]).shape[1::-1]
         self._window.show(tile(frames, size[0] / size[1]), self.metadata["render_fps"], size)
@@ -72,13 +73,13 @@ class HumanRendering(Showing, VectorWrapper[ObsType, ActType, ObsType, ActType, 
     ) -> tuple[ObsType, dict[str, Any]]:
         """Reset the batch and show it."""
         result = self.env.reset(seed=seed, options=options)
-        self._show()
+        self._render_frame()
         return result
 
     def step(self, actions: ActType) -> BatchResult[ObsType, ArrayType]:
         """Step the batch and show it."""
         result = self.env.step(actions)
-        self._show()
+        self._render_frame()
         return result
 
     def close(self, **kwargs: Any) -> None:
@@ -150,7 +151,12 @@ class RecordVideo(Recording, VectorWrapper[ObsType, ActType, ObsType, ActType, A
 
     def _frame(self) -> Any:
         frames = _render_first(self.env, 1 if self.record_first_only else self.max_envs)
-        return frames[0] if self.record_first_only else tile(frames, self._aspect)
+        return frames[0] if self.record_first_only else self._concat_frames(frames)
+
+    def _concat_frames(self, frames: Any) -> Array:
+        advice = "override _concat_frames() instead"
+        refuse_overrides(self, RecordVideo, "_get_concat_frame_shape", advice=advice)
+        return tile(frames, self._aspect)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None

@@ -47,6 +47,8 @@ class NormalizeObservation(
 
     snapshot_keys = ["_episodes"]
     row_wise = True
+    #: Marks the observations at hand that have not been counted yet, unless that is all of them.
+    _new_rows: Array | None = None
 
     def __init__(
         self,
@@ -66,11 +68,22 @@ class NormalizeObservation(
 
     def observations(self, observations: Array) -> Array:
         """Learn from a batch, and return it normalised."""
-        self._learn(observations)
+        if self._new_rows is None:
+            self._learn(observations)
+        elif self._new_rows.any():
+            self._learn(observations[self._new_rows])
         return self._normalised(observations)
 
+    def _with_new_rows(self, observations: Array, rows: Array) -> Array:
+        """Call `observations`, which a subclass may override, and have it learn from `rows`."""
+        try:
+            self._new_rows = rows
+            return self.observations(observations)
+        finally:
+            self._new_rows = None
+
     def _final_observations(self, observations: Array) -> Array:
-        return self._normalised(observations)
+        return self._with_new_rows(observations, np.zeros(len(observations), bool))
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -79,8 +92,7 @@ class NormalizeObservation(
         (observations, infos), chosen = self._episodes.reset(self.env, seed, options)
         if chosen.all():
             return self.observations(observations), infos
-        self._learn(observations[chosen])
-        return self._normalised(observations), infos
+        return self._with_new_rows(observations, chosen), infos
 
     def async_reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> None:
         """Begin a reset. `recv` returns only new observations, so all of those count."""

@@ -9,11 +9,13 @@ from gymcore.spaces import Box, Space
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import stack_values
 from gymcore.utils import RecordConstructorArgs
+from gymcore.utils.data import copy_arrays
 from gymcore.vector.arguments import read_env_ids
 from gymcore.vector.layout import split_actions
 from gymcore.vector.vector_env import ArrayType, VectorActionWrapper, VectorEnv
 from gymcore.wrappers import transform_action as single
 from gymcore.wrappers.vector._adapters import (
+    is_unpatched,
     recordable_class,
     set_spaces,
     single_wrapper,
@@ -81,7 +83,7 @@ class VectorizeTransformAction(
     def __init__(self, env: VectorEnv, wrapper: Any, **kwargs: Any) -> None:
         RecordConstructorArgs.__init__(self, wrapper=recordable_class(wrapper), **kwargs)
         VectorActionWrapper.__init__(self, env)
-        self.wrapper = single_wrapper(self.env, wrapper, ActionWrapper, kwargs)
+        self.wrapper = single_wrapper(self, wrapper, ActionWrapper, kwargs)
         set_spaces(self, "action", None, self.wrapper.action_space)
         self._convert = whole_array_form(self.wrapper, "action")
         self._accepted = getattr(self.wrapper, "_accepted", self.single_action_space)
@@ -90,9 +92,9 @@ class VectorizeTransformAction(
         """Return the changed actions, in new arrays of the inner batch's dtype."""
         inner = self.env.single_action_space
         count = self.num_envs if self._count is None else self._count
-        if self._convert is None:
+        if self._convert is None or not is_unpatched(self.wrapper, "action"):
             return stack_values(
-                inner, map(self.wrapper.action, split_actions(self, actions, count))
+                inner, map(self.wrapper.action, split_actions(self, copy_arrays(actions), count))
             )
         changed = self._convert(check_action(self._accepted, actions, count))
         is_continuous = isinstance(inner, Box) and inner.dtype.kind == "f"

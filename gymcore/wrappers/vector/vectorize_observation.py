@@ -11,6 +11,7 @@ from gymcore.utils import RecordConstructorArgs
 from gymcore.vector.vector_env import ArrayType, VectorEnv, VectorObservationWrapper
 from gymcore.wrappers import transform_observation as single
 from gymcore.wrappers.vector._adapters import (
+    is_unpatched,
     recordable_class,
     set_spaces,
     single_wrapper,
@@ -76,13 +77,13 @@ class VectorizeTransformObservation(
     def __init__(self, env: VectorEnv, wrapper: Any, **kwargs: Any) -> None:
         RecordConstructorArgs.__init__(self, wrapper=recordable_class(wrapper), **kwargs)
         VectorObservationWrapper.__init__(self, env)
-        self.wrapper = single_wrapper(self.env, wrapper, ObservationWrapper, kwargs)
+        self.wrapper = single_wrapper(self, wrapper, ObservationWrapper, kwargs)
         set_spaces(self, "observation", None, self.wrapper.observation_space)
         self._convert = whole_array_form(self.wrapper, "observation")
 
     def observations(self, observations: ObsType) -> Any:
         """Change each observation of the batch."""
-        if self._convert is not None:
+        if self._convert is not None and is_unpatched(self.wrapper, "observation"):
             return self._convert(observations)
         each = unstack(self.env.single_observation_space, observations)
         return stack_values(self.single_observation_space, map(self.wrapper.observation, each))

@@ -14,7 +14,12 @@ from gymcore.vector.rewards import stack_changed
 from gymcore.vector.vector_env import ArrayType, BatchResult, VectorEnv, VectorRewardWrapper
 from gymcore.wrappers import _weights
 from gymcore.wrappers import transform_reward as single
-from gymcore.wrappers.vector._adapters import recordable_class, single_wrapper, whole_array_form
+from gymcore.wrappers.vector._adapters import (
+    is_unpatched,
+    recordable_class,
+    single_wrapper,
+    whole_array_form,
+)
 
 
 class TransformReward(VectorRewardWrapper[ObsType, ActType, ArrayType], RecordConstructorArgs):
@@ -68,13 +73,13 @@ class VectorizeTransformReward(
     def __init__(self, env: VectorEnv, wrapper: Any, **kwargs: Any) -> None:
         RecordConstructorArgs.__init__(self, wrapper=recordable_class(wrapper), **kwargs)
         VectorRewardWrapper.__init__(self, env)
-        self.wrapper = single_wrapper(self.env, wrapper, RewardWrapper, kwargs)
+        self.wrapper = single_wrapper(self, wrapper, RewardWrapper, kwargs)
         self._convert = whole_array_form(self.wrapper, "reward")
         self.single_reward_space = reward_space_of(self.wrapper)
 
     def rewards(self, rewards: Any) -> Any:
         """Return the changed rewards, in a new array."""
-        if self._convert is not None:
+        if self._convert is not None and is_unpatched(self.wrapper, "reward"):
             return self._convert(rewards)
         return stack_changed(list(map(self.wrapper.reward, rewards)), self.single_reward_space)
 

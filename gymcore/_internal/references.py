@@ -1,0 +1,112 @@
+"""Telling from reference counts whether anything else holds an object, and so could change it."""
+
+import dataclasses
+import gc
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable
+from enum import Enum
+from pathlib import PurePath
+from types import BuiltinFunctionType, FunctionType, ModuleType
+from typing import Any
+from weakref import ReferenceType
+
+import numpy as np
+
+_SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
+_FIXED = np.number, np.bool_, str, bytes, Enum, type, ModuleType, np.dtype, np.ufunc, PurePath
+
+
+def _references_to_result(call: Callable[[], Any]) -> int:
+    result = call()
+    return sys.getrefcount(result)
+
+
+#: `sys.getrefcount` of a local variable that nothing else refers to. It varies between Pythons.
+UNSHARED = min(_references_to_result(object), 2)  # a debugger may hold one more just now
+
+
+def is_immutable(value: Any) -> bool:
+    """Tell whether neither `value` nor any data inside it can be edited. Code counts as such."""
+    kind = type(value)
+    if kind in _SCALARS or isinstance(value, _FIXED) or kind is ReferenceType:
+        return True
+    if isinstance(value, tuple | frozenset):
+        return all(map(is_immutable, value))
+    if kind is np.ndarray:
+        is_locked = not (value.flags.writeable or value.dtype.hasobject)
+        return is_locked and is_immutable(value.base)
+    if kind is FunctionType:
+        return value.__closure__ is None
+    if kind is BuiltinFunctionType:
+        return is_immutable(value.__self__)
+    if getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
+        return all(is_immutable(getattr(value, f.name, None)) for f in dataclasses.fields(value))
+    return False
+
+
+def _referents(value: Any) -> Iterable[Any]:
+    if isinstance(value, np.ndarray):
+        return [value.base, *(value.flat if value.dtype == object and value.base is None else ())]
+    if isinstance(value, np.random.Generator):
+        return [value.bit_generator]
+    if isinstance(value, np.random.BitGenerator | np.random.RandomState):
+        return ()
+    return value.__closure__ if type(value) is FunctionType else gc.get_referents(value)  # type: ignore[return-value]
+
+
+class ObjectGraph:
+    """The editable objects that some roots lead to, and the references between them.
+
+    Args:
+        roots: An entry for each reference that the caller knows of, apart from this list.
+        is_ignored: Tells of an object that it does not matter who holds it or what is inside it.
+    """
+
+    def __init__(self, roots: list[Any], is_ignored: Callable[[Any], bool]) -> None:
+        self.objects: dict[int, Any] = {}
+        self._is_ignored = is_ignored
+        self._children: dict[int, list[int]] = {}
+        # A root is referred to by the list as well.
+        self._known = Counter(2 * self._add(roots))
+        waiting = list(self.objects)
+        while waiting:
+            if (key := waiting.pop()) not in self._children:
+                children = self._children[key] = self._add(_referents(self.objects[key]))
+                self._known.update(children)
+                waiting += children
+
+    def _add(self, values: Iterable[Any]) -> list[int]:
+        keys = []
+        for value in values:
+            if type(value) in _SCALARS:
+                continue
+            if id(value) in self.objects or not (is_immutable(value) or self._is_ignored(value)):
+                self.objects[id(value)] = value
+                keys.append(id(value))
+        return keys
+
+    def outside_references(self) -> dict[int, int]:
+        """Return by id the number of other references to each object that has any."""
+        [own] = map(sys.getrefcount, {0: object()}.values())  # what counting itself adds
+        counts = zip(self.objects, map(sys.getrefcount, self.objects.values()), strict=True)
+        return {key: more for key, count in counts if (more := count - own - self._known[key]) > 0}
+
+    def shared_between(self, owners: Iterable[Any]) -> set[int]:
+        """Return the ids of the objects that more than one of `owners` leads to."""
+        reached = Counter[int]()
+        for owner in owners:
+            seen, waiting = set[int](), [id(owner)]
+            while waiting:
+                # An object that two have reached has passed that on to all that is inside it.
+                if (key := waiting.pop()) not in seen and reached[key] < 2:
+                    seen.add(key)
+                    waiting += self._children.get(key, ())
+            reached.update(seen)
+        return {key for key, count in reached.items() if count > 1}
+
+
+def is_held_elsewhere(values: list[Any], is_ignored: Callable[[Any], bool]) -> bool:
+    """Tell whether any editable object in `values` can be reached other than through that list."""
+    graph = ObjectGraph([values], is_ignored)
+    return any(key != id(values) for key in graph.outside_references())
