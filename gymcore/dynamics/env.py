@@ -37,6 +37,13 @@ _FLOAT32 = np.dtype(np.float32)
 _SPACES = "action_space", "observation_space"
 
 
+def _renamed(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Read the attributes of pickles and snapshots in which the state is called `_state`."""
+    if "_rule_state" in attributes:
+        return attributes
+    return {"_rule_state" if name == "_state" else name: each for name, each in attributes.items()}
+
+
 class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     """An env whose `reset` and `step` come from its `dynamics`, so `make_vec` can compile it.
 
@@ -74,7 +81,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     state = StateView(lambda state: state, lambda state, value: value)
 
     _parameters: Any = None
-    _state: Any = None
+    _rule_state: Any = None  # subclasses of a port may use the name `_state`
     _shortcut: Any = None
     # The length of `__dict__` when it was last found to hide no parameter and replace no hook.
     _attribute_count = 0
@@ -136,7 +143,20 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
             if hasattr(type(self), key)
         }
         self._parameters = record(**coerce_fields(record, copy.deepcopy(defaults | parameters)))
-        self._state = None
+        self._rule_state = None
+
+    def __setstate__(self, state: Any) -> None:
+        if (restore := getattr(super(), "__setstate__", None)) is not None:  # such as EzPickle's
+            restore(state)
+            return
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        vars(self).update(_renamed(attributes))
+        for name, value in slots.items():
+            setattr(self, name, value)
+
+    def set_snapshot_state(self, state: dict[str, Any]) -> None:
+        """Restore the attributes."""
+        super().set_snapshot_state(_renamed(state))
 
     @property
     def action_space(self) -> Any:
@@ -225,15 +245,15 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     @property
     def full_state(self) -> Any:
         """The state as the rules see it. Setting it checks and converts each number."""
-        if self._state is not None:
-            return self._state
+        if self._rule_state is not None:
+            return self._rule_state
         if self._lent is None:
             raise ResetNeeded(f"{type(self).__name__} has no state yet: call reset() first")
         return self._with_edits(*self._lent)
 
     @full_state.setter
     def full_state(self, state: Any) -> None:
-        self._state = values.conform(self._example_state(), state)
+        self._rule_state = values.conform(self._example_state(), state)
 
     def _with_edits(self, state: Any, lent: dict[str, Any]) -> Any:
         edited = state
@@ -242,8 +262,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         return values.conform(state, edited)
 
     def _example_state(self) -> Any:
-        if self._state is not None:
-            return self._state
+        if self._rule_state is not None:
+            return self._rule_state
         if self._lent is not None:
             return self._lent[0]
         return self.dynamics._start(self._parameters, np.random.default_rng(0))
@@ -267,7 +287,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         if is_replaced:
             result = self.reset_with_hooks(options)
         else:
-            self._state = dynamics._start(self._parameters, self.np_random, chosen)
+            self._rule_state = dynamics._start(self._parameters, self.np_random, chosen)
             result = self._get_obs(), self._get_info()
         if dynamics.reset_info_types is not None:
             for key, kind in dynamics.reset_info_types.items():
@@ -285,7 +305,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
             or (watched is not None and watched.may_be_replaced(self))
         ) and self._find_replaced(watched):
             return self._step_through_hooks(action)
-        before, dynamics, lent = self._state, self.dynamics, None
+        before, dynamics, lent = self._rule_state, self.dynamics, None
         if before is None:
             before, lent = self.full_state, self._lent
         move: Any = action
@@ -298,7 +318,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
                 move = tuple(np.asarray(action, float).tolist())
         result = transition(self._parameters, before, move, self._np_random or self.np_random)
         try:
-            self._state, reward, terminated = result
+            self._rule_state, reward, terminated = result
         except (TypeError, ValueError):
             raise dynamics._misshapen(result) from None
         if terminated:
@@ -355,10 +375,10 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     def _note_termination(self, before: Any) -> None:
         if before == self._terminal_state:
             logger.warn("step() was called after the episode had terminated: call reset() first")
-        self._terminal_state = self.full_state if self._state is None else self._state
+        self._terminal_state = self.full_state if self._rule_state is None else self._rule_state
 
     def _get_obs(self) -> Any:
-        state = self._state
+        state = self._rule_state
         observed = self.dynamics.observation(
             self._parameters, self.full_state if state is None else state
         )
@@ -372,7 +392,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         return observation
 
     def _get_info(self) -> dict[str, Any]:
-        info, parameters, state = {}, self._parameters, self._state
+        info, parameters, state = {}, self._parameters, self._rule_state
         if state is None:
             state = self.full_state
         for key, rule in self.dynamics.info.items():

@@ -35,22 +35,22 @@ class StateView(Generic[T]):
             return self
         if self.name in env.__dict__:  # it was set there, as by `vars(env).update(config)`
             self.__set__(env, env.__dict__[self.name])
-        if env._state is None and env._lent is None:
+        if env._rule_state is None and env._lent is None:
             return None
         state = env.full_state
-        lent = env._lent[1] if env._state is None and env._lent else {}
+        lent = env._lent[1] if env._rule_state is None and env._lent else {}
         if self.name in lent:
             return lent[self.name]
         value = self.read(state)
         if isinstance(value, list | np.ndarray):
-            env._state, env._lent = None, (state, {**lent, self.name: value})
+            env._rule_state, env._lent = None, (state, {**lent, self.name: value})
         return value
 
     def __set__(self, env: Any, value: Any) -> None:
-        lent = env._lent[1] if env._state is None and env._lent else {}
+        lent = env._lent[1] if env._rule_state is None and env._lent else {}
         if value is None and self.name == "state":
-            env._state = env._lent = None
-        elif env._state is not None or lent or value is not None:
+            env._rule_state = env._lent = None
+        elif env._rule_state is not None or lent or value is not None:
             # Whatever was done to this view's earlier object is overruled.
             others = {name: each for name, each in lent.items() if name != self.name}
             state = env._example_state()
@@ -59,7 +59,7 @@ class StateView(Generic[T]):
             if isinstance(value, list | np.ndarray):
                 others[self.name] = value
             if others:
-                env._state, env._lent = None, (env._state, others)
+                env._rule_state, env._lent = None, (env._rule_state, others)
         env.__dict__.pop(self.name, None)
 
 
@@ -68,7 +68,7 @@ def _still_shown(env: Any, lent: dict[str, Any]) -> dict[str, Any]:
     return {
         name: value
         for name, value in lent.items()
-        if np.array_equal(value, getattr(type(env), name).read(env._state))
+        if np.array_equal(value, getattr(type(env), name).read(env._rule_state))
     }
 
 
@@ -77,6 +77,6 @@ def update_in_place(env: Any, lent: dict[str, Any]) -> None:
     lists = {}
     for name, value in lent.items():
         if (view := getattr(type(env), name)).in_place and isinstance(value, list):
-            value[:], lists[name] = view.read(env._state), value
+            value[:], lists[name] = view.read(env._rule_state), value
     if lists:
-        env._state, env._lent = None, (env._state, lists)
+        env._rule_state, env._lent = None, (env._rule_state, lists)

@@ -68,7 +68,7 @@ def _locate(subject: Subject, envs: VectorEnv, step: int, error: Exception) -> s
                 for batch in each:
                     has_ended = any((env.reset() if has_ended else env.step(batch[lane]))[2:4])
             except Exception as cause:
-                state = env.get_wrapper_attr("_state")
+                state = env.get_wrapper_attr("_rule_state")
                 return (
                     f"the rules raise {cause!r} with seed {lane}, in the state {describe(state)}"
                     f"{authors_line(cause)}"

@@ -93,13 +93,24 @@ def read_values(num_envs: int, name: str, values: Any) -> Sequence[Any] | None:
         values: What `set_attr` was given.
 
     Raises:
-        InvalidValue: It is a list or a tuple of the wrong length.
+        InvalidValue: It is a list or a tuple of the wrong length, or the name is a path.
     """
+    require_attribute_name(name)
     if not isinstance(values, list | tuple):
         return None
     if len(values) != num_envs:
         raise InvalidValue(f"{name}: expected {num_envs} values, one per env, found {len(values)}")
     return values
+
+
+def require_attribute_name(name: Any) -> None:
+    """Refuse a path such as `"cfg.wear"`, which would become an attribute that nothing reads."""
+    require_type("name", name, str, "an attribute's name")
+    if "." in name or "[" in name:
+        raise InvalidValue(
+            f"name: expected an attribute of the env itself, found the path {name!r}. Set the "
+            "whole object, or give the env a method that changes it, and use call()"
+        )
 
 
 def read_workers(wanted: Any, num_envs: int, name: str = "num_workers") -> int:

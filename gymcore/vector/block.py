@@ -1,18 +1,25 @@
 """Single envs stepped in a loop, with autoreset. The sync batch is one block, a worker another."""
 
 import copy
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, TypeVar
 
+import numpy as np
+from numpy import ndarray
+
+from gymcore._internal.references import UNSHARED
 from gymcore.core import Env
 from gymcore.discovery.conversion import accept
-from gymcore.utils.data import copy_or_share
+from gymcore.error import InvalidValue
+from gymcore.utils.data import copy_arrays, copy_or_share
 from gymcore.vector.arguments import ResetRequest
 from gymcore.vector.restarted_env import RestartedEnv
 from gymcore.vector.rewards import NO_REWARD
 from gymcore.vector.vector_env import AutoresetMode
 
+T = TypeVar("T")
 #: What snapshots call a batch of blocks, wherever they run. Any can take the state of another.
 SNAPSHOT_KIND = "a batch of single envs"
 #: The non-empty infos of a call, each with its env's index in the batch.
@@ -21,6 +28,7 @@ _FIVE_VALUES = (
     "A batch needs step() to return (observation, reward, terminated, truncated, info). "
     "Put a wrapper that returns anything else around the whole batch."
 )
+_NUMBERS = frozenset({float, int, np.float64, np.float32, np.int64})
 _NOTE = "Raised by env {} of the batch."
 
 
@@ -38,6 +46,15 @@ def renumber_env(error: Any, first: int) -> None:
         blame_env(error, first + error.env_index)
 
 
+def _innermost(env: Env) -> object:
+    """Return the env inside all wrappers, which may be another library's behind an adapter."""
+    inner: Any = env.unwrapped
+    while hasattr(type(inner), "gymcore_adapted_env"):
+        inner = inner.gymcore_adapted_env()
+        inner = getattr(inner, "unwrapped", inner)
+    return inner
+
+
 class BlockStep(NamedTuple):
     """The results of a step, apart from the observations, which the block keeps."""
 
@@ -52,7 +69,7 @@ class EnvBlock:
     """Holds some or all of a vector env's sub-environments, as single envs.
 
     An exception gets its env's `env_index`. If one cannot be built, the others are closed.
-    Plugins may use `envs`, `call`, `set_attr` and `close`. The rest is internal.
+    Plugins may use `envs`, `call`, `set_attr`, `snapshots`, `restore` and `close`.
 
     Args:
         env_fns: A function for each sub-environment, which builds it.
@@ -70,9 +87,19 @@ class EnvBlock:
         self.envs = []
         #: How many envs the latest `reset` or `step` got through.
         self.progress = 0
+        seen: dict[int, int] = {}
         try:
             for build in env_fns:
-                self.envs.append(accept("an env function's result", build(), Env, "a gymcore.Env"))
+                env = accept("an env function's result", build(), Env, "a gymcore.Env")
+                if (earlier := seen.setdefault(id(_innermost(env)), len(self.envs))) < len(
+                    self.envs
+                ):
+                    raise InvalidValue(
+                        f"env functions {first + earlier} and {first + len(self.envs)} return the "
+                        "same env, which would be stepped twice. Build the env inside the "
+                        "function, as in `lambda: make(id)`"
+                    )
+                self.envs.append(env)
         except BaseException as error:
             self._blame(error, len(self.envs))
             self.close()
@@ -96,9 +123,10 @@ class EnvBlock:
             index = self.first + offset
             if request.mask is None or request.mask[index]:
                 try:
-                    self.observations[offset], info = env.reset(
+                    observation, info = env.reset(
                         seed=request.seed_of(index), options=copy.copy(request.options)
                     )
+                    self.observations[offset] = copy_arrays(observation)
                 except BaseException as error:
                     self._blame(error, offset)
                     raise
@@ -114,7 +142,7 @@ class EnvBlock:
         rewards: list[Any] = [NO_REWARD] * count
         terminations, truncations = bytearray(count), bytearray(count)
         infos: Infos = []
-        offset = 0
+        offset, references = 0, sys.getrefcount
         try:
             # Callers count the actions. Running off an array's end would raise, which is slow.
             for env, action in zip(self.envs, actions, strict=False):
@@ -122,7 +150,8 @@ class EnvBlock:
                     observation, info = env.reset()
                     ended[offset] = False
                 else:
-                    observation, rewards[offset], terminated, truncated, info = env.step(action)
+                    observation, reward, terminated, truncated, info = env.step(action)
+                    rewards[offset] = reward if type(reward) in _NUMBERS else copy_arrays(reward)
                     if terminated or truncated:
                         terminations[offset], truncations[offset] = (
                             bool(terminated),
@@ -132,10 +161,15 @@ class EnvBlock:
                             # Copies, because `reset` may write into the same array or dict.
                             last = {"final_obs": observation, "final_info": info}
                             infos.append((self.first + offset, copy_or_share(last)))
-                            rewards[offset] = copy.copy(rewards[offset])
                             observation, info = env.reset()
                         else:
                             ended[offset] = True
+                # The next env may write into the same array, as a shared function with `out=` does.
+                if type(observation) is ndarray:
+                    if observation.base is not None or references(observation) != UNSHARED:
+                        observation = observation.copy()
+                elif type(observation) not in _NUMBERS:
+                    observation = copy_arrays(observation)
                 observations[offset] = observation
                 if info:
                     infos.append((self.first + offset, info))
@@ -186,45 +220,61 @@ class EnvBlock:
                     undo.callback(env.set_wrapper_attr, name, old[0])
             return undo.pop_all().close
 
+    def snapshots(self) -> list[Any]:
+        """Return plain data with a snapshot of each env, and what it shares with the others."""
+        from gymcore.snapshots import batches
+
+        return self._each(batches.save(self.envs, self.first))
+
+    def _plan(self, saved: Sequence[Any], envs: Sequence[Env]) -> list[Callable[[], None]]:
+        from gymcore.snapshots import batches
+
+        pairs = [each if type(each) is tuple else (each, None) for each in saved]
+        return self._each(batches.plan(envs, pairs, self.first))
+
+    def restore(self, saved: Sequence[Any], envs: Sequence[Env] | None = None) -> None:
+        """Take over the result of `snapshots`, or a list with a `Snapshot` of each env.
+
+        Args:
+            saved: That result.
+            envs: The envs to restore, if those are not the block's own.
+        """
+        self._each(apply() for apply in self._plan(saved, self.envs if envs is None else envs))
+
+    def _each(self, results: Iterable[T]) -> list[T]:
+        """Return a result for each env, and blame the env whose turn it is for an exception."""
+        done: list[T] = []
+        try:
+            for result in results:
+                done.append(result)
+        except Exception as error:
+            self._blame(error, len(done))
+            raise
+        return done
+
     def save(self) -> list[dict[str, Any]]:
         """Return a record of each env, which any block that holds that env can take over."""
-        from gymcore.snapshots import snapshot
-
-        records: list[dict[str, Any]] = []
-        try:
-            for env, observation, ended in zip(
-                self.envs, self.observations, self.ended, strict=True
-            ):
-                seed = env.first_seed if isinstance(env, RestartedEnv) else None
-                records.append(
-                    {"env": snapshot(env), "observation": observation, "ended": ended, "seed": seed}
-                )
-        except Exception as error:
-            self._blame(error, len(records))
-            raise
-        return records
+        return [
+            {
+                "env": saved,
+                "shared": shared if shared[1:] else (),
+                "observation": observation,
+                "ended": ended,
+            }
+            | {"seed": env.first_seed if isinstance(env, RestartedEnv) else None}
+            for env, (saved, shared), observation, ended in zip(
+                self.envs, self.snapshots(), self.observations, self.ended, strict=True
+            )
+        ]
 
     def check_fit(self, records: list[dict[str, Any]]) -> None:
         """Raise if any env is not of its record's kind."""
-        from gymcore.snapshots.api import check_fit
-
-        for offset, (env, record) in enumerate(zip(self.envs, records, strict=True)):
-            try:
-                check_fit(env, record["env"])
-            except Exception as error:
-                self._blame(error, offset)
-                raise
+        self._plan([(record["env"], record.get("shared")) for record in records], self.envs)
 
     def load(self, records: list[dict[str, Any]]) -> None:
         """Take over records from `save`."""
-        from gymcore.snapshots import restore
-
+        self.restore([(record["env"], record.get("shared")) for record in records])
         for offset, (env, record) in enumerate(zip(self.envs, records, strict=True)):
-            try:
-                restore(env, record["env"])
-            except Exception as error:
-                self._blame(error, offset)
-                raise
             observation = self.observations[offset] = record["observation"]
             self.ended[offset] = record["ended"]
             env = env.env if isinstance(env, RestartedEnv) else env

@@ -30,6 +30,15 @@ _ONE = np.array(1)  # a Python number would be converted at each step
 _SAME_STEP = AutoresetMode.SAME_STEP  # looking up a member of an enum shows in a light step
 
 
+class _NoEnvs:
+    """Says why there is no `envs`, unless a subclass defines or assigns one."""
+
+    def __get__(self, batch: Any, owner: type | None = None) -> Any:
+        if batch is None:
+            return self
+        raise NeedsSingleEnvs(f"{type(batch).__name__} keeps no single envs, so it has no `envs`")
+
+
 class NativeVectorEnv(Backend[ObsType, ActType]):
     """The base of a plugin's own vector env, which implements `reset_envs` and `step_envs`.
 
@@ -52,6 +61,7 @@ class NativeVectorEnv(Backend[ObsType, ActType]):
     """
 
     snapshot_keys = []
+    envs: Any = _NoEnvs()
 
     def __init__(
         self,
@@ -202,6 +212,11 @@ class NativeVectorEnv(Backend[ObsType, ActType]):
         observations = _take_rows(self.single_observation_space, self._observations, self._all)
         return observations, rewards, terminated, truncated, infos
 
+    @property
+    def _failure(self) -> str | None:
+        """What has stopped a call half-way."""
+        return self._status.failure
+
     def _set_ended(self, ended: Array) -> None:
         """Have these envs await a reset, and no others, as a wrapper has decided."""
         self._status.ended = ended.copy()
@@ -222,8 +237,7 @@ class NativeVectorEnv(Backend[ObsType, ActType]):
         if not len(indices):
             return rewards, terminated, truncated, {}
         rows: Any = ... if indices is self._all else indices
-        if rows is indices:
-            actions = _take_rows(space, actions, indices)
+        actions = _take_rows(space, actions, indices)  # a copy, which `step_envs` may edit
         observations, given, terminated[rows], is_cut, infos = self.step_envs(indices, actions)
         try:
             # A row or a column would be broadcast over all the others.

@@ -12,11 +12,12 @@ from gymcore.error import InvalidAction, ResetNeeded
 from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import create_empty_array
+from gymcore.utils.data import copy_arrays
 from gymcore.vector import arguments, layout
 from gymcore.vector._subclass_support import StepBuffers
-from gymcore.vector.block import SNAPSHOT_KIND, EnvBlock
+from gymcore.vector.block import SNAPSHOT_KIND, EnvBlock, Infos
 from gymcore.vector.status import BatchStatus
-from gymcore.vector.vector_env import AutoresetMode, Backend, BatchResult
+from gymcore.vector.vector_env import ADD_INFO, AutoresetMode, Backend, BatchResult
 
 __all__ = ["SyncVectorEnv"]
 
@@ -78,7 +79,7 @@ class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
         self._status.check_reset(request.mask)
         try:
             infos = self._block.reset(request)
-            result = self._stack_observations(), layout.stack_infos(infos, self.num_envs)
+            result = self._stack_observations(), self._stack_infos(infos, request.mask)
         except BaseException as error:
             if self._block.progress:
                 self._status.note_failure(error)
@@ -92,14 +93,14 @@ class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
         status.check_step(needs_reset=False)
         if self._strict_actions:
             check_action(self.single_action_space, actions, self.num_envs)
-        each = layout.split_actions(self, actions)
+        each = layout.split_actions(self, copy_arrays(actions))  # an env may edit its own
         try:
             result = block.step(each)
             status.started = True
             if status.is_disabled:
                 status.ended = np.array(block.ended)
             rewards, terminated, truncated = layout.stack_numbers(result, 0, self._shaped)
-            infos = layout.stack_infos(result.infos, self.num_envs)
+            infos = self._stack_infos(result.infos, None)
             if self._shaped is not None:
                 rewards = self._shaped.deliver(rewards, infos)
             return self._stack_observations(), rewards, terminated, truncated, infos
@@ -107,6 +108,24 @@ class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
             if block.progress or not isinstance(error, InvalidAction | ResetNeeded):
                 status.note_failure(error)
             raise
+
+    def _stack_infos(self, infos: Infos, mask: Array | None) -> dict[str, Any]:
+        """Merge the infos of the envs in `mask`, or of all."""
+        add = self._add_info
+        if getattr(add, "__func__", None) is ADD_INFO:
+            return layout.stack_infos(infos, self.num_envs)
+        # An override is called as Gymnasium calls it, which is for an empty info too.
+        given: dict[int, list[dict[str, Any]]] = {}
+        for index, info in infos:
+            given.setdefault(index, []).append(info)
+        merged: dict[str, Any] = {}
+        for index in range(self.num_envs) if mask is None else np.flatnonzero(mask).tolist():
+            own = given.get(index, [])
+            if not own or list(own[-1]) == ["final_obs", "final_info"]:
+                own.append({})
+            for info in own:
+                merged = add(merged, info, index)
+        return merged
 
     def _stack_observations(self) -> Any:
         space, out = self._space_of_results(), self._buffer
@@ -131,7 +150,6 @@ class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         """Restore the state of a sync or an async batch."""
-        self._block.check_fit(state["envs"])
         self._block.load(state.pop("envs"))
         progress = state.pop("progress")
         self._status.restore(progress["started"], progress["interruption"], self._block.ended)

@@ -202,6 +202,10 @@ class VectorEnv(EnvBase, DefaultsToAny, Generic[ObsType, ActType, ArrayType]):
         return f"{type(self).__name__}({label}num_envs={self.num_envs})"
 
 
+#: The method as it is before any patch, which a backend may skip in favour of a quicker way.
+ADD_INFO = VectorEnv._add_info
+
+
 class Backend(VectorEnv[ObsType, ActType, Array], Generic[ObsType, ActType]):
     """A vector env of NumPy arrays, whose sub-environments each have a generator and frames.
 

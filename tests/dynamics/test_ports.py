@@ -18,7 +18,7 @@ import pytest
 
 import gymcore
 from gymcore.error import NeedsSingleEnvs, UnsupportedOverride
-from tests.support.compare import assert_same
+from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 
 ARGUMENTS = {
     "Acrobot-v1": {},
@@ -341,9 +341,7 @@ def test_results_have_gymnasiums_types(env_id):
         return type(value), getattr(value, "dtype", None)
 
     expected, found = (play(class_of(library, env_id), env_id) for library in LIBRARIES)
-    assert [types(each) for each in found if len(each) == 5] == [
-        types(each) for each in expected if len(each) == 5
-    ]
+    assert types(found) == types(expected)
 
 
 def run_batch(envs):
@@ -369,13 +367,15 @@ def test_no_batch_skips_a_helper(env_id, monkeypatch):
         return run_batch(envs), spy.calls
 
     earlier, checked = gymcore.make_vec(env_id, 2, "vector_entry_point"), 0
-    assert isinstance(earlier, gymcore.vector.CompiledVectorEnv)
+    earlier.reset(seed=0)
     for name in (*parts_of(env_id)[0], *parts_of(env_id)[1]):
         with monkeypatch.context() as patch, suppress(UnsupportedOverride):
             spy = patch_helper(env_id, name, patch)
             expected, calls = count_calls(gymcore.make_vec(env_id, 2, "sync"), spy)
             if calls:
                 assert_same(count_calls(gymcore.make_vec(env_id, 2), spy), (expected, calls))
+                with pytest.raises(NeedsSingleEnvs, match=name):
+                    earlier.step(earlier.action_space.sample())
                 with pytest.raises(NeedsSingleEnvs, match=name):
                     earlier.reset()
                 checked += 1
@@ -398,3 +398,33 @@ def test_the_cartpole_batch_refuses_what_it_does_not_keep():
                 setattr(ours, name, getattr(theirs, name))
     with pytest.raises(UnsupportedOverride, match="gravity"):
         type("Sub", (CartPoleVectorEnv,), {"gravity": 1.6})(2)
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+def test_a_batch_gives_a_resets_info_the_dtype_that_sync_does(mode):
+    options = {"autoreset_mode": mode}
+    assert_same_run(*(gymcore.make_vec("FrozenLake-v1", 2, x, options) for x in (None, "sync")))
+
+
+def test_a_default_batch_follows_what_comes_after_it_was_built(monkeypatch):
+    batches = [gymcore.make_vec("Taxi-v4", 2, mode) for mode in (None, "sync")]
+    for envs in batches:
+        envs.reset(seed=0)
+        envs.set_attr("locs", [[(row, 2) for row in range(4)]] * 2)
+    assert_same_from_here(*batches)
+    batches = [gymcore.make_vec("Acrobot-v1", 2, mode) for mode in (None, "sync")]
+    assert_same_run(*batches, steps=2)
+    monkeypatch.setattr(class_of(gymcore, "Acrobot-v1"), "_terminal", lambda self: True)
+    assert_same_from_here(*batches, steps=4)
+
+
+@pytest.mark.parametrize("env_id", ARGUMENTS)
+def test_a_subclass_may_keep_a_state_of_its_own(env_id):
+    def step(self, action):
+        self._state = self._action = result = super(type(self), self).step(action)
+        return result
+
+    expected, found = (
+        play(type("Sub", (class_of(each, env_id),), {"step": step}), env_id) for each in LIBRARIES
+    )
+    assert_same_results(env_id, found, expected)

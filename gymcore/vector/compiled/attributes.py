@@ -1,15 +1,19 @@
 """`call`, `get_attr` and `set_attr` on lanes, answered as single envs would answer them."""
 
+import copy
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
+import numpy as np
+
+from gymcore._internal.references import is_immutable
 from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.dynamics.records import field_kinds
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.arguments import read_values
 from gymcore.vector.compiled.interface import refuse
-from gymcore.vector.compiled.lanes import IN_THE_ARRAYS, Lanes
+from gymcore.vector.compiled.lanes import IN_THE_ARRAYS, SPACES, Lanes
 
 # The kernel was built from these, or stands in for the wrappers that have them.
 _BUILT_IN = frozenset(
@@ -39,6 +43,34 @@ def get_attr(lanes: Lanes, name: str) -> Iterable[Any]:
     return (copy_or_share(getattr(lanes.load(lane), name)) for lane in each)
 
 
+def is_plain(lanes: Lanes, name: str) -> bool:
+    """Tell whether setting the attribute only stores the value."""
+    return not inspect.isdatadescriptor(inspect.getattr_static(lanes.prototype, name, None))
+
+
+def is_state(lanes: Lanes, name: str) -> bool:
+    """Tell whether the attribute shows a part of the state."""
+    return type(inspect.getattr_static(lanes.prototype, name, None)) is StateView
+
+
+def kept_objects(lanes: Lanes, name: str) -> Sequence[Any] | None:
+    """Return each lane's own object, if the attribute is one that the rules never read."""
+    prototype = lanes.prototype
+    if name in SPACES:
+        return lanes.spaces(name)
+    if name in lanes.extras:
+        return lanes.extras[name]
+    found = inspect.getattr_static(prototype, name, None)
+    is_on_class = name not in vars(prototype) and not hasattr(found, "__get__")
+    return [found] * lanes.count if is_on_class or name in ("spec", "metadata") else None
+
+
+def is_followable(lanes: Lanes, name: str, value: Any) -> bool:
+    """Tell whether a single env would keep `value` itself, and it is plain data."""
+    setattr(env := lanes.load(0), name, value)
+    return getattr(env, name, None) is value and type(value) in (np.ndarray, list, tuple, dict)
+
+
 def call_method(
     lanes: Lanes, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> list[Any]:
@@ -57,7 +89,15 @@ def set_attr(lanes: Lanes, name: str, values: Any) -> None:
     if name in _BUILT_IN or (name.startswith("_") and hasattr(prototype, name)):
         refuse(f"change {name!r}")
     each = [values] * lanes.count if each is None else list(each)
-    if not inspect.isdatadescriptor(inspect.getattr_static(prototype, name, None)):
+    if is_plain(lanes, name):
+        if callable(getattr(prototype, name, None)) and name not in vars(prototype):
+            refuse(f"replace the method {name!r}")
+        if prototype._step_hooks and prototype._step_hooks.asks_the_env and name in vars(prototype):
+            env = copy.copy(prototype)
+            for value in {id(value): value for value in each}.values():
+                setattr(env, name, value)
+                if env.changed_attribute() or not is_immutable(value):
+                    refuse(f"follow a change to {name!r}")
         lanes.extras[name] = each
         return
     _on_each(lanes, lambda lane, env: setattr(env, name, each[lane]))

@@ -13,11 +13,12 @@ from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.error import InvalidType, NeedsSingleEnvs
 from gymcore.utils.data import same_data
+from gymcore.vector.arguments import MAX_ENVS
 
 RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
 _read_methods = attrgetter(*RUN_BY_THE_KERNEL)
 _METHODS = _read_methods(DynamicsEnv)
-_OTHER_BUILDS = 8
+_OWN_BUILDS = 9
 EnvClass = TypeVar("EnvClass", bound=type)
 _compilable: weakref.WeakSet[type] = weakref.WeakSet()
 
@@ -110,14 +111,26 @@ def build_prototype(env_fn: Callable[[], Env], num_envs: int) -> Env:
         if env._np_random is not None:
             raise NeedsSingleEnvs(f"{name} uses its generator in its constructor")
         identity = _identity(env)
-        for _ in range(min(num_envs - 1, _OTHER_BUILDS)):
+        builds = min(num_envs, _OWN_BUILDS if _is_own_constructor(env, env_fn) else MAX_ENVS)
+        for index in range(1, builds):
             with env_fn() as other:
-                if not same_data([_identity(other), _global_generators()], [identity, generators]):
-                    raise NeedsSingleEnvs(f"{name} may differ each time it is built")
+                is_same = same_data(_identity(other), identity)
+            if index in (1, builds - 1):  # reading them takes longer than a build
+                is_same = is_same and same_data(_global_generators(), generators)
+            if not is_same:
+                raise NeedsSingleEnvs(f"{name} may differ each time it is built")
     except BaseException:
         env.close()
         raise
     return env
+
+
+def _is_own_constructor(env: Env, env_fn: Any) -> bool:
+    """Tell whether only a class of gymcore's plugins builds it. None of those counts its calls."""
+    cls, entry_point = type(env), getattr(env.spec, "entry_point", None)
+    is_direct = cls in (entry_point, getattr(env_fn, "func", env_fn))
+    is_named = str(entry_point).endswith(f":{cls.__name__}")
+    return cls.__module__.startswith("gymcore_") and (is_direct or is_named)
 
 
 def _global_generators() -> list[Any]:

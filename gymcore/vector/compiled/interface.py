@@ -1,6 +1,6 @@
 """What `CompiledVectorEnv` needs from the object that holds its envs and their kernel."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Protocol, TypeAlias
 
 import numpy as np
@@ -12,6 +12,7 @@ from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import leaves
 from gymcore.vector.arguments import ResetRequest
+from gymcore.vector.block import EnvBlock
 from gymcore.vector.compiled.scheduler import Scheduler
 
 Arrays: TypeAlias = tuple[Array, ...]
@@ -19,6 +20,23 @@ Arrays: TypeAlias = tuple[Array, ...]
 ArrayTypes: TypeAlias = list[tuple[tuple[int, ...], np.dtype[Any]]]
 #: The `step_limit` of a batch without a time limit.
 NO_LIMIT = 2**63 - 2
+
+
+class NeedsObjects(NeedsSingleEnvs):
+    """A call exchanges objects with the program, which only single envs keep up to date."""
+
+    #: What the call returns, if it has been carried out already.
+    results: Sequence[Any] | None = None
+
+
+def need_objects(name: str, results: Sequence[Any] | None = None) -> NoReturn:
+    """Raise `NeedsObjects` for an attribute. A user sees it only if the batch is too large."""
+    error = NeedsObjects(f"a compiled batch of this size cannot follow edits to {name!r}")
+    error.results = results
+    try:
+        raise error
+    finally:
+        del error, results  # or the traceback's cycle would hold the envs' objects
 
 
 class CompiledEnvs(Protocol):
@@ -34,6 +52,8 @@ class CompiledEnvs(Protocol):
     output_types: ArrayTypes
     #: Whether `step` takes actions in the caller's dtypes, and not in those of `action_types`.
     keeps_action_dtypes: bool
+    #: Whether the program may have changed something, so that `take_edits` must come first.
+    is_following: bool
 
     @property
     def elapsed_steps(self) -> Array:
@@ -76,10 +96,46 @@ class CompiledEnvs(Protocol):
         """Return the infos of all envs, or a copy of those of some."""
 
     def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterable[Any]:
-        """Return the result of each env's method, or its attribute, which may be read lazily."""
+        """Return the result of each env's method, or its attribute.
+
+        Raises:
+            NeedsObjects: A result could be edited, or an argument could be kept.
+        """
+
+    def has_attribute(self, name: str) -> bool:
+        """Tell whether the envs have an attribute."""
+
+    def copies(self, name: str) -> Iterable[Any]:
+        """Return a copy of each env's attribute, which may be read lazily."""
 
     def set_attr(self, name: str, values: Any) -> None:
-        """Give each env its entry of a list or a tuple, or give all of them any other value."""
+        """Give each env its entry of a list or a tuple, or give all of them any other value.
+
+        Raises:
+            NeedsObjects: Later edits to a value could not be followed.
+        """
+
+    def take_edits(self) -> None:
+        """Take over what has been done to the objects that are followed."""
+
+    def latest_observations(self) -> Arrays | None:
+        """Return the leaves of the latest observations, if there are any."""
+
+    def single_envs(self) -> list[Env]:
+        """Return envs in these states, without the standard wrappers, for Python to go on with."""
+
+    def find_held(
+        self, block: EnvBlock, roots: list[Any], is_ignored: Callable[[Any], bool]
+    ) -> list[Any]:
+        """Return the objects in a block of those that are held elsewhere, and would go stale here.
+
+        `roots` has an entry for each other reference that the caller has to them.
+        """
+
+    def resume(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        """Go on from the result of `single_envs`, or raise if it has no compiled form."""
 
     def render(self, count: int) -> list[Any]:
         """Return the frames of the first `count` envs."""

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.references import is_immutable
 from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
 from gymcore.dynamics.records import TABLES, coerce, field_kinds, settable_fields
@@ -22,7 +23,8 @@ from gymcore.vector.compiled.plan import (
 )
 
 #: The attributes of a single env that the arrays hold.
-IN_THE_ARRAYS = frozenset({"_state", "_lent", "_parameters", "_np_random", "_np_random_seed"})
+IN_THE_ARRAYS = frozenset({"_rule_state", "_lent", "_parameters", "_np_random", "_np_random_seed"})
+SPACES = "action_space", "observation_space"
 
 
 class Lanes:
@@ -51,9 +53,24 @@ class Lanes:
         self.extras: dict[str, Sequence[Any]] = {}
         #: The leaves of the latest observations, if the lanes may have been changed since.
         self.observations: Arrays | None = None
+        self._start_spaces()
+
+    def _start_spaces(self) -> None:
+        #: Each lane's own spaces, once they are needed, and the spaces before any was seeded.
+        self._spaces: dict[str, list[Any]] = {}
+        self._new_spaces = copy.deepcopy({name: getattr(self.prototype, name) for name in SPACES})
+
+    def spaces(self, name: str) -> list[Any]:
+        """Return each lane's own space of this name."""
+        if name not in self._spaces:
+            others = (copy.deepcopy(self._new_spaces[name]) for _ in range(1, self.count))
+            self._spaces[name] = [getattr(self.prototype, name), *others]
+        return self._spaces[name]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        if "_spaces" not in state:  # as 0.1 and 0.2 pickled it
+            self._start_spaces()
         if "ages" in state:  # as the first release pickled it
             self.ages, self.observations = vars(self).pop("ages"), None
             self.generators = Generators(self.count)
@@ -143,8 +160,19 @@ class Lanes:
         own = {name: value for name in names for value in self.parameter(name, alone)}
         env._parameters = dataclasses.replace(env.parameters, **own)
         if self.started:
-            [env._state] = self.full_states(alone)
+            [env._rule_state] = self.full_states(alone)
         vars(env).update({name: each[lane] for name, each in self.extras.items()})
+        return env
+
+    def detach(self, lane: int) -> DynamicsEnv:
+        """Return a single env that is in the lane's state, and shares nothing with other lanes."""
+        env, prototype = self.load(lane), self.prototype
+        memo = {id(getattr(prototype, name)): self.spaces(name)[lane] for name in SPACES}
+        memo[id(prototype)] = env
+        own = {"spec", "metadata", *IN_THE_ARRAYS, *self.extras}
+        for name, value in list(vars(env).items()):
+            if name not in own and not is_immutable(value):
+                vars(env)[name] = copy.deepcopy(value, memo)
         return env
 
     def store(self, envs: Iterable[Any]) -> None:
@@ -152,18 +180,20 @@ class Lanes:
 
         No env is kept, since each has its own copy of every table.
         """
-        new, previous = copy.copy(self), None
+        new, generators = copy.copy(self), {}
         new.generators, kinds = copy.copy(self.generators), field_kinds(self.record)
         new.generators.odd_seeds = dict(self.generators.odd_seeds)
         parameters: dict[str, list[Any]] = {name: [] for name in kinds}
         for lane, env in enumerate(envs):
-            if env.np_random is previous:
+            bits = getattr(env.np_random, "bit_generator", env.np_random)
+            if id(bits) in generators:
                 refuse("share one generator between envs")
-            new.generators.store(lane, previous := env.np_random, env.np_random_seed)
+            generators[id(bits)] = bits
+            new.generators.store(lane, env.np_random, env.np_random_seed)
             if self.started:
                 numbers = values.flatten_state(self.plan.state, env.full_state)
                 new.states[:, lane] = [to_word(kind, number) for _, kind, number in numbers]
-            elif env._state is not None or env._lent is not None:
+            elif env._rule_state is not None or env._lent is not None:
                 refuse("take a state before its first reset")
             for name, each in parameters.items():
                 value = getattr(env.parameters, name)

@@ -19,7 +19,7 @@ from gymcore.vector.compiled.interface import refuse
 from gymcore.vector.compiled.lanes import IN_THE_ARRAYS, Lanes
 from gymcore.vector.compiled.plan import scalar_fields, table_fields
 
-_SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "dynamics")
+_SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "metadata", "dynamics")
 _ABSENT = object()
 
 
@@ -89,7 +89,7 @@ def to_envs(lanes: Lanes, envs: Sequence[Env]) -> None:
 
 def from_envs(lanes: Lanes, envs: Sequence[Env], ended: Sequence[bool]) -> Lanes:
     """Return new lanes in the state of `envs`, which have been reset, or refuse."""
-    changes = [_changed_attributes(env, lanes.prototype) for env in envs]
+    changes = [_changed_attributes(env, lanes) for env in envs]
     new = copy.copy(lanes)
     new.started, new.extras = True, {}
     new.store(env.unwrapped for env in envs)
@@ -104,7 +104,8 @@ def from_envs(lanes: Lanes, envs: Sequence[Env], ended: Sequence[bool]) -> Lanes
     return new
 
 
-def _changed_attributes(env: Env, prototype: Env) -> dict[str, Any]:
+def _changed_attributes(env: Env, lanes: Lanes) -> dict[str, Any]:
+    prototype = lanes.prototype
     eligibility.check_class(env.unwrapped)
     for name in _SHARED_BY_LANES:
         if not _is_same(env.get_wrapper_attr(name), getattr(prototype, name)):
@@ -113,7 +114,7 @@ def _changed_attributes(env: Env, prototype: Env) -> dict[str, Any]:
         name: value
         for name, value in attributes_of(env.unwrapped).items()
         if name not in (*IN_THE_ARRAYS, "_terminal_state")
-        and not _is_same(value, getattr(prototype, name, _ABSENT))
+        and (name in lanes.extras or not _is_same(value, getattr(prototype, name, _ABSENT)))
     }
 
 

@@ -285,6 +285,29 @@ def test_continuous_actions_keep_their_precision(env_id, form):
             observation = pair.reset() if terminated else observation
 
 
+class Passing(gymcore.ActionWrapper):
+    def action(self, action):
+        return action
+
+
+@pytest.mark.parametrize("env_id", [ROD, THROTTLE])
+@pytest.mark.parametrize("is_class", [False, pytest.param(True, marks=pytest.mark.exhaustive)])
+def test_a_batch_keeps_the_precision_of_its_actions(env_id, is_class):
+    arguments = {"vectorization_mode": "compiled", "wrappers": [Passing]} if is_class else {}
+    ours, theirs = gymcore.make_vec(env_id, 2, **arguments), gymnasium.make_vec(env_id, 2, "sync")
+    ours.reset(seed=5)
+    observations = theirs.reset(seed=5)[0]
+    for form in [*ACTION_FORMS] * 3 + ["float64"] * 100:
+        actions = [in_form(form, env_id, row) for row in observations]
+        if is_class:
+            actions = np.array(actions)
+        elif form == "tuple of float32":
+            actions[0] = [0.1]
+        found, expected = ours.step(actions), theirs.step(actions)
+        np.testing.assert_equal(found, expected)
+        observations = expected[0]
+
+
 @pytest.mark.parametrize("env_id", [CART, ARM, CAR])
 @pytest.mark.parametrize("action", [True, np.int8(0), np.uint8(0), np.array(1)], ids=repr)
 def test_discrete_actions_of_any_integer_type(env_id, action):

@@ -7,7 +7,6 @@ a seeded reset, rendering or a snapshot, and goes back into memory before the ne
 import contextlib
 import copy
 import functools
-import inspect
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
@@ -15,26 +14,28 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.checks import require_integer
+from gymcore._internal.references import is_held_elsewhere, is_immutable
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore._internal.typing import Array
 from gymcore.core import Env
-from gymcore.error import DynamicsError, InvalidAction, InvalidValue, SnapshotError
+from gymcore.error import DynamicsError, InvalidAction, SnapshotError
 from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import assemble, leaves
 from gymcore.utils.data import copy_or_share
 from gymcore.vector import layout
 from gymcore.vector.arguments import MAX_ENVS, ResetRequest, read_values
-from gymcore.vector.block import EnvBlock, blame_env
+from gymcore.vector.block import EnvBlock
 from gymcore.vector.compiled.classes import compiler, layers, memory, trial
 from gymcore.vector.compiled.classes.compiler import Kernel
 from gymcore.vector.compiled.classes.errors import Unsupported
+from gymcore.vector.compiled.classes.holders import Holders, is_plain_data, stays_current
 from gymcore.vector.compiled.classes.library.kernel import FIRST_METHOD, RESET, STEP
 from gymcore.vector.compiled.classes.reader import Reader
 from gymcore.vector.compiled.classes.runner import Infos, Runner
-from gymcore.vector.compiled.classes.tables import SharedTables, used_elsewhere
+from gymcore.vector.compiled.classes.tables import SharedTables, lock_shared, used_elsewhere
 from gymcore.vector.compiled.classes.writer import TypeMismatch
-from gymcore.vector.compiled.interface import Arrays, ArrayTypes
+from gymcore.vector.compiled.interface import Arrays, ArrayTypes, need_objects, refuse
 from gymcore.vector.compiled.observations import ObservationColumns
 from gymcore.vector.compiled.scheduler import REFUSED, Scheduler
 from gymcore.vector.infos import info_of
@@ -43,6 +44,8 @@ from gymcore.vector.vector_env import AutoresetMode
 # Compiled from the start, as trainers call them at every step. Others are after a few calls.
 _MASK_METHODS = ("action_masks", "action_mask")
 _CALLS_BEFORE_COMPILING = 3
+#: Attributes that no step changes or reads.
+_DESCRIPTIONS = "spec", "metadata", "np_random_seed", "action_space", "observation_space"
 _PLAIN = int, float, np.generic, np.ndarray
 
 
@@ -89,6 +92,8 @@ class ClassEnvs:
     """The `CompiledEnvs` of the envs in `block`. `build` makes more like them, for the trial."""
 
     keeps_action_dtypes = True
+    is_following = False
+    _holders: Holders | None = None
 
     def __init__(
         self, block: EnvBlock, build: Callable[[], Env] | None, kernel: Kernel | None = None
@@ -194,8 +199,19 @@ class ClassEnvs:
     def _to_python(self) -> EnvBlock:
         """Return the envs for Python to change."""
         self._update_objects()
-        self._runner = None
+        if (runner := self._runner) is not None:
+            self._runner = None
+            runner.memory.release()
         return self._block
+
+    def _before_exchange(self) -> Holders:
+        """Prepare for a call that may hand out, or be given, an object of the envs'."""
+        self._to_python()
+        self._holders = self._holders or Holders(self._targets, self._references())
+        return self._holders
+
+    def _references(self) -> list[Any]:
+        return [self._block, self._targets, self.prototype]
 
     def _run(
         self,
@@ -290,9 +306,9 @@ class ClassEnvs:
         return self._infos.batched(mask)
 
     def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterable[Any]:
-        """Return the result of each env's method, or a copy of its attribute."""
+        """Return the result of each env's method, or its attribute."""
         if name in ("reset", "step", "close"):
-            raise InvalidValue(f"call({name!r}) would bypass the batch: use its {name}()")
+            refuse(f"call {name}() on its envs")
         if (
             self.started
             and not (args or kwargs)
@@ -308,17 +324,63 @@ class ClassEnvs:
             if name in self._methods:
                 return self._call_compiled(name)
         self._update_objects()
-        stack = layers.layers_of(self._targets[0])
-        found = [inspect.getattr_static(each, name, None) for each in stack]
-        runs_code = any(callable(each) or hasattr(each, "__get__") for each in found)
-        if runs_code and not name.startswith("np_random"):
-            results = self._to_python().call(name, args, kwargs)
-            if len(classes := set(map(type, results))) == 1 and issubclass(
-                type(results[0]), _PLAIN
-            ):
-                self._result_classes[name] = classes.pop()
-            return results
-        return list(map(copy_or_share, self._block.call(name, args, kwargs)))
+        if name in _DESCRIPTIONS or not layers.runs_code(self._targets[0], name):
+            results = self._block.call(name, args, kwargs)
+            if name in _DESCRIPTIONS or all(map(is_immutable, results)):
+                return results
+            del results
+        self._before_exchange()
+        results = self._block.call(name, args, kwargs)
+        if len(classes := set(map(type, results))) == 1 and issubclass(type(results[0]), _PLAIN):
+            self._result_classes[name] = classes.pop()
+        given = *args, *kwargs.values()
+        if not all(map(is_plain_data, given)) or is_held_elsewhere(results, stays_current):
+            need_objects(name, results)
+        return results
+
+    def has_attribute(self, name: str) -> bool:
+        """Tell whether the envs have an attribute."""
+        return self.prototype.has_wrapper_attr(name)
+
+    def copies(self, name: str) -> Iterable[Any]:
+        """Return a copy of each env's attribute."""
+        self._update_objects()
+        block = self._to_python() if layers.runs_code(self._targets[0], name) else self._block
+        return map(copy_or_share, block.call(name, (), {}))
+
+    def take_edits(self) -> None:
+        """Do nothing. Memory shares the envs' arrays, and watches what several envs have."""
+
+    def latest_observations(self) -> Arrays | None:
+        """Return the leaves of the latest observations, if there are any."""
+        return tuple(map(np.copy, self._observations)) if self.started else None
+
+    def single_envs(self) -> list[Env]:
+        """Return the envs themselves."""
+        self._before_exchange()
+        return list(self._block.envs)
+
+    def find_held(
+        self, block: EnvBlock, roots: list[Any], is_ignored: Callable[[Any], bool]
+    ) -> list[Any]:
+        """Return the objects in `block` that are held elsewhere, and would go stale here."""
+        holders = self._before_exchange()
+        roots += self._references()
+        return holders.find_new(block, roots, self._kernel, is_ignored)
+
+    def resume(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        """Go on from the envs, as Python has left them."""
+        holders = self._before_exchange()
+        if holders.has_new_methods(self._targets):
+            refuse("replace a method of one env")
+        if any(_spaces_of(env) != self._spaces for env in envs):
+            refuse("change its spaces")
+        self.copy_from_envs(envs, observations, ended)
+        if not holders.are_usual(self._prepare().memory.contested, self._kernel):
+            self._to_python()
+            refuse("change an object that its envs share")
 
     def _call_compiled(self, name: str) -> Iterable[Any]:
         results, command = self._prepare().new_infos(name), FIRST_METHOD + self._methods.index(name)
@@ -337,12 +399,16 @@ class ClassEnvs:
             raise DynamicsError(
                 f'a compiled batch cannot change {name!r}: use vectorization_mode="sync"'
             )
-        undo = self._to_python().set_attr(name, each)
+        self._before_exchange()
+        undo = self._block.set_attr(name, each)
         try:
             self._prepare()
         except DynamicsError:
             undo()
             raise
+        if not all(map(is_plain_data, each)):
+            self._to_python()
+            need_objects(name, ())
 
     def render(self, count: int) -> list[Any]:
         """Return the frames of the first `count` envs."""
@@ -350,27 +416,17 @@ class ClassEnvs:
 
     def save(self) -> dict[str, Any]:
         """Return a snapshot of each env, with its clock and its last observation."""
-        from gymcore.snapshots import snapshot
-
         self._update_objects()
         arrays = {"elapsed_steps": self.elapsed_steps, "ended": self.ended}
         own = {"observations": self._observations, "started": self.started}
-        return {"envs": list(map(snapshot, self._block.envs)), **arrays, **own}
+        return {"envs": self._block.snapshots(), **arrays, **own}
 
     def load(self, saved: dict[str, Any]) -> None:
         """Take over the result of `save`."""
-        from gymcore.snapshots import restore
-
         if "envs" not in saved:
             raise SnapshotError("the snapshot is of compiled dynamics, and these envs are a class")
-        for index, (env, each) in enumerate(
-            zip(self._to_python().envs, saved["envs"], strict=True)
-        ):
-            try:
-                restore(env, each)
-            except Exception as error:
-                blame_env(error, index)
-                raise
+        self._to_python().restore(saved["envs"])
+        lock_shared([layers.layers_of(each)[-1] for each in self._targets[:2]])
         self.elapsed_steps[:], self.ended[:] = saved["elapsed_steps"], saved["ended"]
         for whole, part in zip(self._observations, saved["observations"], strict=True):
             whole[...] = part
@@ -408,4 +464,11 @@ class ClassEnvs:
 
     def __getstate__(self) -> dict[str, Any]:
         self._update_objects()
-        return {**vars(self), "_kernel": None, "_runner": None, "_infos": None, "_build": None}
+        return {
+            **vars(self),
+            "_kernel": None,
+            "_runner": None,
+            "_infos": None,
+            "_build": None,
+            "_holders": None,
+        }

@@ -76,6 +76,7 @@ def translate(
                 lambda b, *given: runtime(b.call(kernel.advance, interface, *given)),
             )
             if not table.has_changed:
+                table.forget_objects()
                 return interface, program
         raise Unsupported("the types of its values never settle, as when tuples nest ever deeper")
     except RecursionError:

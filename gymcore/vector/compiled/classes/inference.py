@@ -111,6 +111,13 @@ class TypeTable:
         self._spaces: list[Const] = []
         self._met: dict[int, tuple[Any, Type]] = {}
 
+    def forget_objects(self) -> None:
+        """Let go of the envs' objects once their types are known, as a kernel outlives them."""
+        for _, kind in self._met.values():
+            if isinstance(kind, Reference):
+                kind.instances.clear()
+        self._met.clear()
+
     def reference(self, cls: Any, site: Hashable = None) -> Reference:
         """Return the type of the containers that are made at one place, or of a class's objects."""
         if (cls, site) not in self._references:

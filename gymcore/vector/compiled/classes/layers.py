@@ -1,6 +1,7 @@
 """An env with its wrappers as compiled code sees it, which is without any bridges."""
 
 import copy
+import inspect
 import weakref
 from collections.abc import Iterable
 from types import CellType, FunctionType
@@ -39,7 +40,7 @@ def prepare(env: Any) -> None:
     if isinstance(inner, DynamicsEnv):
         PARAMETER_RECORDS.add(type(inner.parameters))
         if inner._lent is not None:
-            inner._state, inner._lent = inner.full_state, None
+            inner._rule_state, inner._lent = inner.full_state, None
 
 
 def copy_state(source: Any, target: Any, shared: Iterable[Any] = ()) -> None:
@@ -48,6 +49,8 @@ def copy_state(source: Any, target: Any, shared: Iterable[Any] = ()) -> None:
     memo = {id(each): each for each in shared} | {id(one): other for one, other in pairs}
     prepare(source)
     for depth, (one, other) in enumerate(pairs):
+        if one is other:
+            continue
         skipped = ("spec", "action_space", "observation_space", *["env"] * bool(depth))
         for name, value in attributes_of(one, everything=True).items():
             if name not in skipped:
@@ -80,6 +83,22 @@ def _is_known(cell: CellType, memo: dict[int, Any]) -> bool:
         return id(cell.cell_contents) in memo
     except ValueError:  # it is empty
         return False
+
+
+def replaced_methods(env: Any) -> set[str]:
+    """Return the names of the methods that an env or one of its wrappers has of its own."""
+    return {
+        name
+        for layer in layers_of(env)
+        for name in getattr(layer, "__dict__", ())
+        if callable(getattr(type(layer), name, None))
+    }
+
+
+def runs_code(env: Any, name: str) -> bool:
+    """Tell whether `call(name)` would run a method or a property."""
+    found = (inspect.getattr_static(each, name, None) for each in layers_of(env))
+    return any(callable(each) or hasattr(each, "__get__") for each in found)
 
 
 def is_plain_method(env: Any, name: str) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.attributes import was_given
 from gymcore.vector.compiled.classes.errors import Line
 
 _LARGE_BYTES = 1 << 16
@@ -47,6 +48,16 @@ class SharedTables:
         for name, table in self._tables.items():
             if _is_large_and_private(vars(env), name) and _are_same(vars(env)[name], table):
                 vars(env)[name], table.flags.writeable = table, False
+
+
+def lock_shared(envs: list[Any]) -> None:
+    """Make the tables that two envs share read-only again, after a restore has replaced them."""
+    first, *others = (dict[str, Any](getattr(env, "__dict__", {})) for env in envs)
+    for name in [name for other in others for name in first if other.get(name) is first[name]]:
+        table = first[name]
+        is_table = type(table) is np.ndarray and table.nbytes >= _LARGE_BYTES and table.base is None
+        if is_table and not was_given(envs[0], name, table):
+            table.flags.writeable = False
 
 
 def used_elsewhere(cls: type, lines: Iterable[Line]) -> set[str]:

@@ -83,6 +83,8 @@ class EnvMemory:
             self.objects: dict[int, Any] = {}
             self.arrays: dict[tuple[int, ...], Any] = {}
             self.texts: list[str] = []
+            #: What several envs have, and compiled code would refuse to change.
+            self.contested: list[Any] = []
             self.functions: dict[tuple[Any, ...], Any] = {}
             self._blocks: dict[int, tuple[int, Any]] = {}
             self._owners: dict[int, Any] = {}
@@ -119,6 +121,12 @@ class EnvMemory:
         self.constants = np.array([*words, 0], np.int64)
         for self._owner, env in enumerate(envs):
             [self.slots[self._owner, memory.ENV]] = self._words(env, env_type)
+
+    def release(self) -> None:
+        """Let go of Python's objects at once, though a cycle may keep this memory for longer."""
+        slots = self.slots
+        vars(self).clear()
+        self.slots = slots
 
     def __del__(self) -> None:
         for block in self.slots[:, memory.BLOCKS].tolist():
@@ -234,6 +242,8 @@ class EnvMemory:
         size = memory.LIST_WORDS if is_list else 5 if is_generator else types.field_offsets(kind)[1]
         address, block = self._allocate(size, layout, is_shared)
         self._blocks[id(value)], self.objects[address] = (address, kind), value
+        if is_shared and self._owner is not None and (changes or is_generator):
+            self.contested.append(value)
         # With one env, there is no telling its own from what its constructor was lent.
         if (is_shared or (len(self.slots) == 1 and not changes)) and not is_generator:
             if is_list or kind.cls is dict:

@@ -78,4 +78,5 @@ DYNAMICS = Dynamics(
     transition=transition,
     observation=observation,
     info={"prob": last_probability},
+    reset_info_types={"prob": int},
 )

@@ -19,7 +19,11 @@ from gymcore.vector.compiled.classes.translation.values import const, known, pac
 def _rule(b: Builder, env: Value, name: Value) -> Value:
     assume(b, env.type.cls, "dynamics")
     rule = getattr(env.type.cls.dynamics, known(name))
-    return const(tuple(rule.items()) if known(name) == "info" else rule)
+    if known(name) == "info":
+        return const(tuple(rule.items()))
+    if known(name) == "transition_by_type":
+        return const(tuple(rule[kind] for kind in (np.float32, np.float64, float)) if rule else ())
+    return const(rule)
 
 
 @operation()
@@ -49,15 +53,35 @@ def round32(x: Any) -> Any:
 def reset(env: Any, *, seed: Any = None, options: Any = None) -> Any:
     if seed is not None or options:
         raise NotImplementedError("in compiled code, dynamics reset without a seed and options")
-    env._state = _rule(env, "initial")(env._parameters, env.np_random, *_default_options(env))
-    return env._get_obs(), env._get_info()
+    env._rule_state = _rule(env, "initial")(env._parameters, env.np_random, *_default_options(env))
+    info: Any = {}
+    _ = tuple(
+        _add_info(info, key, _reset_type(env, key)(rule(env._parameters, env._rule_state)))
+        for key, rule in _rule(env, "info")
+    )
+    return env._get_obs(), info
+
+
+@operation()
+def _reset_type(b: Builder, env: Value, key: Value) -> Value:
+    return const((env.type.cls.dynamics.reset_info_types or {}).get(known(key), _unchanged))
+
+
+def _unchanged(value: Any) -> Any:
+    return value
 
 
 @implements(DynamicsEnv.step)
 def step(env: Any, action: Any) -> Any:
     move = _to_rules(env._rule_actions, action)
-    result = _rule(env, "transition")(env._parameters, env._state, move, env.np_random)
-    env._state, reward, terminated = result
+    p, state, by_type = env._parameters, env._rule_state, _rule(env, "transition_by_type")
+    if len(by_type) == 0 or isinstance(action[0], np.float32):
+        result = _rule(env, "transition")(p, state, move, env.np_random)
+    elif isinstance(action[0], np.generic):
+        result = by_type[1](p, state, _as_tuples(np.asarray(action, np.float64)), env.np_random)
+    else:
+        result = by_type[2](p, state, _as_tuples(np.asarray(action, np.float64)), env.np_random)
+    env._rule_state, reward, terminated = result
     return env._get_obs(), reward, terminated, False, env._get_info()
 
 
@@ -76,7 +100,7 @@ def _as_tuples(array: Any) -> Any:
 @implements(DynamicsEnv._get_obs)
 def observe(env: Any) -> Any:
     return _from_rules(
-        env._rule_observations, _rule(env, "observation")(env._parameters, env._state)
+        env._rule_observations, _rule(env, "observation")(env._parameters, env._rule_state)
     )
 
 
@@ -93,7 +117,8 @@ def _from_rules(space: Any, value: Any) -> Any:
 def describe(env: Any) -> Any:
     info: Any = {}
     _ = tuple(
-        _add_info(info, key, rule(env._parameters, env._state)) for key, rule in _rule(env, "info")
+        _add_info(info, key, rule(env._parameters, env._rule_state))
+        for key, rule in _rule(env, "info")
     )
     return info
 

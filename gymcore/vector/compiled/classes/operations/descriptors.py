@@ -25,5 +25,5 @@ def read(b: Builder, descriptor: Any, owner: Value, name: str) -> Value | None:
     if isinstance(descriptor, Parameter):
         return b.call(getattr, b.call(getattr, owner, "_parameters"), name)
     if isinstance(descriptor, StateView):
-        return b.call(descriptor.read, b.call(getattr, owner, "_state"))
+        return b.call(descriptor.read, b.call(getattr, owner, "_rule_state"))
     return None

@@ -1,0 +1,91 @@
+"""Following the edits to objects of which the lanes hold only a copy."""
+
+import dataclasses
+import pickle
+from collections.abc import Callable
+from typing import Any
+
+from gymcore._internal.references import is_held_elsewhere
+from gymcore.utils.data import same_data
+
+# Finding out that nobody holds a table any more takes as long as many looks at its contents.
+_STEPS_BETWEEN_CHECKS = 256
+
+
+@dataclasses.dataclass
+class _Entry:
+    #: An object for each lane, or one for all.
+    values: list[Any]
+    contents: bytes
+
+
+def _contents_of(values: list[Any]) -> bytes:
+    try:
+        return b"".join(values)  # the quickest way to read many small arrays
+    except (TypeError, ValueError, BufferError):
+        return pickle.dumps(values)
+
+
+class Followed:
+    """The states that `get_attr` has returned, and the tables that `set_attr` was given.
+
+    As on a single env, an edit to a state counts up to the next step, and one to a table for as
+    long as the env has that table.
+    """
+
+    def __init__(self) -> None:
+        self._states: dict[str, _Entry] = {}
+        self._tables: dict[str, _Entry] = {}
+        self._steps = 0
+
+    def __bool__(self) -> bool:
+        return bool(self._states or self._tables)
+
+    @property
+    def states(self) -> dict[str, list[Any]]:
+        """Each lane's object, by the name of its `StateView`."""
+        return {name: entry.values for name, entry in self._states.items()}
+
+    @property
+    def tables(self) -> dict[str, list[Any]]:
+        """Each lane's object, or one for all, by the name of its attribute."""
+        return {name: entry.values for name, entry in self._tables.items()}
+
+    def add_state(self, name: str, values: list[Any]) -> None:
+        """Follow the values of a `StateView`."""
+        self._states[name] = _Entry(values, _contents_of(values))
+
+    def add_table(self, name: str, values: list[Any]) -> None:
+        """Follow the values of another attribute."""
+        self._tables[name] = _Entry(values, _contents_of(values))
+
+    def forget(self, name: str) -> None:
+        """Stop following an attribute."""
+        self._states.pop(name, None)
+        self._tables.pop(name, None)
+
+    def forget_states(self) -> None:
+        """Stop following the states."""
+        self._states.clear()
+
+    def write_edits(self, write: Callable[[str, list[Any]], None]) -> None:
+        """Call `write` with the name and the values of each attribute that has been edited."""
+        for name, entry in [*self._tables.items(), *self._states.items()]:
+            if (contents := _contents_of(entry.values)) != entry.contents:
+                write(name, entry.values)
+                entry.contents = contents
+
+    def renew_states(self, read: Callable[[str], list[Any]]) -> None:
+        """Replace the objects of the lanes whose state has been changed in another way."""
+        for name, values in self.states.items():
+            pairs = zip(values, read(name), strict=True)
+            self.add_state(name, [old if same_data(old, new) else new for old, new in pairs])
+
+    def note_step(self) -> None:
+        """Forget the states, and from time to time the tables that nobody can edit any more."""
+        self._states.clear()
+        if not self._steps % _STEPS_BETWEEN_CHECKS:
+            for name, entry in list(self._tables.items()):
+                if not is_held_elsewhere(entry.values, lambda _: False):
+                    del self._tables[name]
+        self._steps += 1
