@@ -14,7 +14,7 @@ from gymcore.core import Env
 from gymcore.discovery import conversion, index, loading
 from gymcore.discovery.conversion import accept, converted
 from gymcore.discovery.families import all_families
-from gymcore.envs.registration import hints, making, standard_wrappers, other_tasks
+from gymcore.envs.registration import hints, making, other_tasks, standard_wrappers
 from gymcore.envs.registration.entry_points import load_env_creator
 from gymcore.envs.registration.specs import EnvSpec
 from gymcore.envs.registration.wrapping import WrapperLike, apply_spec, apply_wrapper, find_wrapper
@@ -220,19 +220,26 @@ def _build(order: _Order, mode: Any) -> tuple[str, VectorEnv]:
 
 def _build_wrapped(order: _Order, mode: str) -> tuple[str, VectorEnv]:
     """Build the batch that `mode` names, under the batch forms of the wrappers."""
-    from gymcore.envs.registration.wrapper_stacks import split_wrappers
+    from gymcore.envs.registration.wrapper_stacks import WrapperStack
     from gymcore.wrappers.batched.env import WrappedVectorEnv
 
     whole = order.with_all_wrappers()
-    with making.make(whole.spec, **whole.kwargs) as env:
-        stack = split_wrappers(env, whole.wrappers, order.num_envs)
-    options = dict(order.options)
-    if stack.batched:  # it does the autoreset then
-        autoreset_mode = AutoresetMode(options.pop("autoreset_mode", AutoresetMode.NEXT_STEP))
-    inner = dataclasses.replace(whole, options=options, wrappers=stack.inner)
-    built, batch = (
-        _build_unbatched(inner, mode, stack.reason) if stack.inner else _build(inner, mode)
-    )
+    spec = whole.spec
+    if mode == "compiled":  # which may have to compile these envs, and has no use for checks
+        spec = dataclasses.replace(spec, disable_env_checker=True, order_enforce=False)
+    make = functools.partial(making.make, spec, **whole.kwargs)
+    with WrapperStack(make, whole.wrappers, order.num_envs) as stack:
+        options = dict(order.options)
+        if stack.batched:  # it does the autoreset then
+            autoreset_mode = AutoresetMode(options.pop("autoreset_mode", AutoresetMode.NEXT_STEP))
+        inner = dataclasses.replace(whole, options=options, wrappers=())
+        if not stack.reason:
+            built, batch = _build(inner, mode)
+        elif mode == "compiled":
+            built, batch = mode, _build_asked(inner, stack.build_inner)
+        else:
+            advice = 'With vectorization_mode="compiled", it may compile'
+            raise NeedsSingleEnvs(f"{stack.reason}. {advice}")
     if built == "sync":  # numba is out of order, and there has been a warning
         batch.close()
         for name in _COMPILED_ONLY:
@@ -243,26 +250,28 @@ def _build_wrapped(order: _Order, mode: str) -> tuple[str, VectorEnv]:
     try:
         if not isinstance(batch, CompiledVectorEnv | vector.NativeVectorEnv):
             raise NeedsSingleEnvs(f"{order.spec.id}'s own batch is not a NativeVectorEnv")
-        batch.spec = dataclasses.replace(inner, wrappers=()).record(mode)
-        return mode, WrappedVectorEnv(batch, stack.batched, stack.others, autoreset_mode)
+        batch.spec = inner.record(mode)
+        if (shown := stack.batched[-1].spec) is not None:
+            shown.order_enforce = whole.spec.order_enforce
+            shown.disable_env_checker = whole.spec.disable_env_checker
+        build = stack.build_inner if stack.reason else make
+        wrapped: VectorEnv = WrappedVectorEnv(
+            batch, stack.batched, stack.others, autoreset_mode, build
+        )
+        stack.require_unused()
     except BaseException:
         batch.close()
         raise
+    return mode, wrapped
 
 
-def _build_unbatched(order: _Order, mode: str, reason: str) -> tuple[str, VectorEnv]:
-    """Build a batch of envs inside `order.wrappers`, of which the last has no batch form."""
-    if mode != "compiled":
-        raise NeedsSingleEnvs(f'{reason}. With vectorization_mode="compiled", it may compile')
-    return mode, _build_asked(order)
-
-
-def _build_asked(order: _Order) -> VectorEnv:
-    """Compile an env, with any wrappers in `order`, whether or not its author has asked for it."""
+def _build_asked(order: _Order, wrapped: Callable[[], Env] | None = None) -> VectorEnv:
+    """Compile an env, or what `wrapped` builds, whether or not its author has asked for it."""
     require_numba()
     try:
-        _require_bare(dataclasses.replace(order, wrappers=()))
-        return cast(VectorEnv, _build_compiled(order, order.single_spec(), is_asked=True))
+        _require_bare(order)
+        standard_wrappers.require_unpatched()
+        return cast(VectorEnv, _build_compiled(order, order.single_spec(), True, wrapped))
     except NeedsSingleEnvs as reason:
         raise DynamicsError(f"{order.spec.id} cannot be compiled: {reason}") from None
 
@@ -303,7 +312,9 @@ def _build_native(order: _Order) -> VectorEnv | None:
     return batch
 
 
-def _build_compiled(order: _Order, spec: EnvSpec, is_asked: bool = False) -> VectorEnv | None:
+def _build_compiled(
+    order: _Order, spec: EnvSpec, is_asked: bool = False, wrapped: Callable[[], Env] | None = None
+) -> VectorEnv | None:
     creator = making.load_creator(spec)
     takes_classes = is_asked or eligibility.is_compilable(creator)
     if not takes_classes and (isinstance(creator, type) or spec.vector_entry_point is None):
@@ -327,10 +338,8 @@ def _build_compiled(order: _Order, spec: EnvSpec, is_asked: bool = False) -> Vec
         env.unwrapped.spec = spec  # a lane stands for the env with its standard wrappers
         return env
 
-    if order.wrappers:  # they must see the time limit, so it is compiled as one of them
-        unchecked = dataclasses.replace(order.spec, disable_env_checker=True, order_enforce=False)
-        wrapped = dataclasses.replace(order, spec=unchecked)
-        return CompiledVectorEnv(wrapped.build_env, order.num_envs, **options)
+    if wrapped is not None:  # its wrappers must see the time limit, so that is one of them
+        return CompiledVectorEnv(wrapped, order.num_envs, **options)
     limit = spec.max_episode_steps
     batch: CompiledVectorEnv[Any, Any]
     batch = CompiledVectorEnv(build_env, order.num_envs, max_episode_steps=limit, **options)

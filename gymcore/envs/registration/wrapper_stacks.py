@@ -1,78 +1,161 @@
 """Splitting a batch's wrappers into those that run on whole arrays, and those inside them."""
 
-import dataclasses
-import functools
+import gc
+import weakref
 from collections.abc import Callable, Sequence
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, NoReturn, Self
 
 from gymcore._internal.checks import describe
 from gymcore.core import Env, Wrapper
 from gymcore.envs.registration.wrapping import WrapperLike, apply_wrapper
-from gymcore.error import SnapshotError
+from gymcore.error import NeedsSingleEnvs, SnapshotError
 from gymcore.snapshots import snapshot
 from gymcore.utils.data import first_difference
+from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.wrappers.batched import matching
 
-# How often a function is applied again, to see whether it gives every env the same wrappers.
-_OTHER_BUILDS = 8
 
-
-@dataclasses.dataclass
 class WrapperStack:
-    """The longest outer run of wrappers that have batch forms, and the rest."""
+    """The longest outer run of wrappers that have batch forms, and the rest.
 
-    #: That run around one env, innermost first, and the same around another.
-    batched: list[Any] = dataclasses.field(default_factory=list)
-    others: list[Any] = dataclasses.field(default_factory=list)
-    #: What builds the rest around a single env, in the form of `wrappers=`.
-    inner: tuple[WrapperLike, ...] = ()
-    #: Names the outermost of the rest, and says why it cannot run on whole arrays.
-    reason: str = ""
+    Each entry of `wrappers` is called once for each env and in the sync backend's order, since it
+    may count its calls or draw random numbers. So the envs that were built to find the run become
+    the first of a batch that compiles the rest.
+    """
 
+    def __init__(self, make: Callable[[], Env], wrappers: Sequence[WrapperLike], count: int):
+        self._make, self._entries, self._count = make, wrappers, count
+        #: That run around the first env, innermost first, and around each other that was built.
+        self.batched: list[Any] = []
+        self.others: list[list[Any]] = []
+        #: Names the outermost of the rest, and says why it cannot run on whole arrays.
+        self.reason = ""
+        #: The envs that have been built and not yet taken, each without and with its wrappers.
+        self._built: list[tuple[Env, Env]] = []
+        self._taken = 0
 
-def split_wrappers(env: Env, wrappers: Sequence[WrapperLike], num_envs: int) -> WrapperStack:
-    """Build `wrappers` around `env`, and read the result. A function may apply any number."""
-    stack, bare = WrapperStack(), env
-    for position, entry in enumerate(wrappers):
-        # A class may still be given arguments by a partial, but those are the same for all envs.
-        is_class = isinstance(getattr(entry, "func", entry), type)
-        is_trusted = is_class and getattr(entry, "func", entry).__module__.startswith("gymcore.")
-        before = None if is_trusted else _state_of(bare)
-        below, env = env, apply_wrapper(env, entry)
-        layers = others = _layers(env, below)
-        if layers is None or others is None:
-            reason = f"{_name(entry)} is from another library, or replaces the env it is given"
-            stack = WrapperStack(inner=tuple(wrappers[: position + 1]), reason=reason)
-            continue
-        reasons = list(map(matching.refusal, layers))
-        if layers and not reasons[-1]:
-            for _ in range(min(num_envs - 1, 1 if is_trusted else _OTHER_BUILDS)):
-                others = _compare(layers, _layers(apply_wrapper(below, entry), below), reasons)
+    def __enter__(self) -> Self:
+        try:
+            self._read_first()
+            if self._count > 1 and self.batched:
+                self._read_others()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with ExitStack() as closing:
+            while self._built:
+                closing.callback(self._built.pop()[0].close)
+
+    def _read_first(self) -> None:
+        bare = env = self._make()
+        self._built.append((bare, env))
+        for entry in self._entries:
+            before = None if _is_trusted(entry) else _state_of(bare)
+            below, env = env, apply_wrapper(env, entry)
+            if (layers := _layers(env, below)) is None:
+                self.batched = []
+                self.reason = (
+                    f"{_name(entry)} is from another library, or replaces the env it is given"
+                )
+                continue
+            if not _is_trusted(entry) and (before is None or _has_changed(bare, before)):
+                change = "may change" if before is None else "changes"
+                self.batched, self.reason = [], f"{_name(entry)} {change} the env that it is given"
+            self.batched += layers
+            earlier = [None] * (len(self.batched) - len(layers))
+            self._cut([*earlier, *map(matching.refusal, layers)])
+        self._built[0] = bare, env
+
+    def _cut(self, reasons: list[str | None]) -> None:
+        """Leave out the outermost wrapper that has a reason, and all that are inside it."""
         if (last := max((i for i, x in enumerate(reasons) if x), default=None)) is not None:
-            outer = len(layers) - last - 1
-            rest = functools.partial(_apply_partly, entry, outer) if outer else entry
-            name = type(layers[last]).__name__
-            reason = f"{name} cannot run on whole arrays, as {reasons[last]}"
-            stack = WrapperStack([], [], (*wrappers[:position], rest), reason)
-            layers, others = layers[last + 1 :], others[last + 1 :]
-        elif not is_trusted and (before is None or first_difference(before, _state_of(bare))):
-            change = "may change" if before is None else "changes"
-            reason = f"{_name(entry)} {change} the env that it is given"
-            rest = functools.partial(_apply_partly, entry, len(layers))
-            stack = WrapperStack([], [], (*wrappers[:position], rest), reason)
-        stack.batched += layers
-        stack.others += others
-    return stack
+            name = type(self.batched[last]).__name__
+            self.reason = f"{name} cannot run on whole arrays, as {reasons[last]}"
+            self.batched = self.batched[last + 1 :]
 
+    def _read_others(self) -> None:
+        bare = self._make()
+        self._built.append((bare, bare))
+        is_trusted = all(map(_is_trusted, self._entries))
+        before = None if is_trusted or self.reason else _state_of(bare)
+        self._built[1] = bare, self._wrap(bare)
+        self._cut(self._differences(self._built[1][1]))
+        if before is not None and not self.reason and _has_changed(bare, before):
+            self.reason = "a function in `wrappers` changes some of the envs that it is given"
+        if self.reason:
+            return
+        self._add(self._built[1][1], bare)
+        for _ in range(0 if is_trusted else self._count - 2):
+            self._add(self._wrap(bare), bare)
+        if before is not None and _has_changed(bare, before):
+            _refuse("a function in `wrappers` changes some of the envs that it is given")
 
-def _compare(layers: list[Any], others: list[Any] | None, reasons: list[str | None]) -> list[Any]:
-    """Add to `reasons` where another env's wrappers differ, and return those."""
-    if others is None or len(others) != len(layers):
-        reasons[-1] = "another env gets other wrappers"
+    def _wrap(self, env: Env) -> Env:
+        for entry in self._entries:
+            env = apply_wrapper(env, entry)
+        return env
+
+    def _outer_layers(self, env: Any) -> list[Any]:
+        layers: list[Any] = []
+        while len(layers) < len(self.batched) and isinstance(env, Wrapper):
+            layers.insert(0, env)
+            env = env.env
         return layers
-    for index, pair in enumerate(zip(layers, others, strict=True)):
-        reasons[index] = reasons[index] or matching.difference(*pair)
-    return others
+
+    def _differences(self, env: Env) -> list[str | None]:
+        """Say for each wrapper of the run how that around another env differs."""
+        if len(layers := self._outer_layers(env)) < len(self.batched):
+            return ["another env gets other wrappers"] * len(self.batched)
+        return list(map(matching.difference, self.batched, layers))
+
+    def _add(self, env: Env, bare: Env | None = None) -> None:
+        """Note the run around one more env, which is all its wrappers if `bare` is given."""
+        layers, index = self._outer_layers(env), len(self.others) + 1
+        for wrapper, reason in zip(self.batched, self._differences(env), strict=True):
+            if reason:
+                _refuse(f"the {type(wrapper).__name__} of env {index} differs, as {reason}")
+        if bare is not None and layers[0].env is not bare:
+            _refuse(f"env {index} gets other wrappers than env 0")
+        self.others.append(layers)
+
+    def build_inner(self) -> Env:
+        """Return the next env inside the wrappers that have no batch form."""
+        env = self._built.pop(0)[1] if self._built else self._wrap(self._make())
+        if self.batched and 0 < self._taken < self._count:  # later ones serve only for trials
+            self._add(env)
+        self._taken += 1
+        inner: Env = self._outer_layers(env)[0].env if self.batched else env
+        return inner
+
+    def require_unused(self) -> None:
+        """Refuse if the program has kept wrappers whose state now lives in arrays."""
+        kept = [weakref.ref(x) for each in self.others for x in each if matching.has_state(x)]
+        self.others.clear()
+        if any(each() is not None for each in kept):
+            gc.collect()
+        if found := [wrapper for each in kept if (wrapper := each()) is not None]:
+            name = type(found[0]).__name__
+            _refuse(
+                f"a function in `wrappers` keeps the {name} that it builds, which would not run"
+            )
+
+
+def _refuse(reason: str) -> NoReturn:
+    raise NeedsSingleEnvs(f"{reason}. Give all envs the same wrappers, and then use set_attr()")
+
+
+def _is_trusted(entry: WrapperLike) -> bool:
+    """Tell whether it is one of the core's wrappers, which gets the same arguments for each env."""
+    if isinstance(entry, str):
+        return "/" not in entry
+    if isinstance(entry, WrapperSpec):
+        return entry.entry_point.startswith("gymcore.wrappers")
+    cls = getattr(entry, "func", entry)
+    return isinstance(cls, type) and cls.__module__.startswith("gymcore.")
 
 
 def _layers(env: Any, below: Env) -> list[Any] | None:
@@ -86,13 +169,8 @@ def _layers(env: Any, below: Env) -> list[Any] | None:
     return layers
 
 
-def _apply_partly(entry: WrapperLike, outer: int, env: Env) -> Env:
-    """Apply `entry`, and take off so many of the wrappers again."""
-    wrapped: Any = apply_wrapper(env, entry)
-    for _ in range(outer):
-        wrapped = wrapped.env
-    inner: Env = wrapped
-    return inner
+def _has_changed(env: Env, before: Any) -> bool:
+    return first_difference(before, _state_of(env)) is not None
 
 
 def _state_of(env: Env) -> Any:

@@ -6,14 +6,15 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from gymcore._internal import patches
 from gymcore._internal.checks import describe
 from gymcore._internal.typing import Array
 from gymcore.core import Wrapper
 from gymcore.error import InvalidType, InvalidValue, NeedsSingleEnvs
-from gymcore.utils.data import same_data
+from gymcore.utils.data import copy_arrays, same_data
 from gymcore.vector import AutoresetMode, VectorEnv
+from gymcore.vector.copies import read_only
 from gymcore.vector.infos import add_infos
-from gymcore.wrappers.batched import patches
 
 #: The batch form of each wrapper class. A subclass does not inherit it.
 FORMS: dict[type, type["BatchedWrapper"]] = {}
@@ -49,6 +50,8 @@ class BatchedResults:
     stepped: Array
     #: A boolean mask of the envs whose observation is the first of an episode.
     restarted: Array
+    #: The type in which a single env would have each reward, or one type for all.
+    _reward_types: Any = float
 
     def add_info(self, info: dict[str, Any], mask: Array) -> None:
         """Add entries to the infos of some sub-environments.
@@ -122,8 +125,16 @@ class BatchedWrapper:
         """Say why this very wrapper has no batch form, if its class's does not suit it."""
         return None
 
-    def _attach(self, other: Any, mode: AutoresetMode) -> None:
-        """Take note of the wrapper that another env would have, and of the autoreset mode."""
+    def _attach(self, others: list[Any], mode: AutoresetMode) -> None:
+        """Take note of the wrappers that other envs would have, and of the autoreset mode."""
+
+    def _take_presets(self) -> None:
+        """Start from the numbers that were assigned to the wrapper after it was built."""
+        for name, value in vars(self.wrapper).items():
+            is_number = isinstance(value, int | float | np.number | np.ndarray)
+            rows = self._rows_of(name) if is_number and np.any(value) else None
+            if rows is not None and np.size(value) == np.size(rows[0]):
+                self.set_attr(name, [value] * len(rows))
 
     def get_attr(self, name: str) -> Sequence[Any]:
         """Return each env's value of an attribute that the wrapper has.
@@ -135,11 +146,16 @@ class BatchedWrapper:
             NeedsSingleEnvs: It is a method, or is private.
         """
         if (rows := self._rows_of(name)) is not None:
-            return rows.tolist() if rows.ndim == 1 else list(rows.copy())
+            return rows.tolist() if rows.ndim == 1 else list(read_only(name, rows.copy()))
         value = getattr(self.wrapper, name)
         if name.startswith("_") or getattr(value, "__self__", None) is self.wrapper:
             raise NeedsSingleEnvs(f"{self._name} offers no {name!r} on a whole batch")
-        return [value] * self.batch.num_envs
+        return self._for_each_env(name, value)
+
+    def _for_each_env(self, name: str, value: Any) -> Sequence[Any]:
+        """Return a setting for each env. An edit to one env's would reach all, so none can be."""
+        shown = value if callable(value) else read_only(name, copy_arrays(value))
+        return [shown] * self.batch.num_envs
 
     def set_attr(self, name: str, values: Sequence[Any]) -> None:
         """Give each env its value of an attribute that the wrapper has.

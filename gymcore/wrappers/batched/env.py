@@ -1,6 +1,7 @@
 """A compiled batch, or a plugin's own, under the batch forms of its envs' wrappers."""
 
-from collections.abc import Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -8,11 +9,12 @@ import numpy as np
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore._internal.strictness import has_strict_actions
 from gymcore._internal.typing import Array
-from gymcore.core import ActType, ObsType, Wrapper
+from gymcore.core import ActType, Env, ObsType, Wrapper
 from gymcore.error import InvalidValue, NeedsSingleEnvs
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.batched_values import assemble, leaves
+from gymcore.utils.data import copy_arrays
 from gymcore.vector import CompiledVectorEnv, NativeVectorEnv, arguments, layout
 from gymcore.vector.infos import add_infos, final_observations
 from gymcore.vector.status import BatchStatus
@@ -20,6 +22,8 @@ from gymcore.vector.vector_env import AutoresetMode, Backend, BatchResult
 from gymcore.wrappers.batched import matching
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
 from gymcore.wrappers.batched.rows import as_rows, infos_of, merged_rows
+from gymcore.wrappers.batched.transforms import CallOnObservations, CallOnRewards
+from gymcore.wrappers.utils import create_zero_array
 from gymcore.wrappers.vector._adapters import _SpacesOnly
 
 _SAME_STEP = AutoresetMode.SAME_STEP
@@ -28,23 +32,37 @@ _SPACES = "observation_space", "action_space"
 _INHERITED = frozenset(name for name in dir(Wrapper) if hasattr(Wrapper, name))
 
 
+def _reward_type_of(build: Callable[[], Env]) -> type:
+    """Return the type of a new env's first reward. The batch's arrays hold only its value."""
+    with build() as env, warnings.catch_warnings(action="ignore"):
+        try:
+            env.reset(seed=0)
+            return type(env.step(create_zero_array(env.action_space))[1])
+        except Exception:  # that action may not be allowed there
+            return float
+
+
 class WrappedVectorEnv(Backend[ObsType, ActType]):
     """Gives what a sync batch would, if each of the envs of `batch` were inside `wrappers`.
 
-    `wrappers` are the layers around one env, innermost first, and `others` those around another.
+    `wrappers` are the layers around one env, innermost first, and `others` those around others.
+    `build` returns a single env like those of `batch`.
     `batch` has next-step autoreset, and is told which episodes have ended, since a wrapper may end
     one. So the wrappers see each env as its last step left it, in every autoreset mode.
     """
 
     snapshot_keys = []
     _snapshot_kind = "a native batch with wrappers"
+    #: The type of a single env's rewards, which the function of a `TransformReward` is given.
+    _reward_type: type = float
 
     def __init__(
         self,
         batch: CompiledVectorEnv | NativeVectorEnv,
         wrappers: Sequence[Any],
-        others: Sequence[Any],
+        others: Sequence[Sequence[Any]],
         autoreset_mode: AutoresetMode,
+        build: Callable[[], Env],
     ) -> None:
         self._batch, self._outermost, self.autoreset_mode = batch, wrappers[-1], autoreset_mode
         outermost, self.num_envs, self.render_mode = wrappers[-1], batch.num_envs, batch.render_mode
@@ -60,11 +78,17 @@ class WrappedVectorEnv(Backend[ObsType, ActType]):
         is_strict = has_strict_actions(outermost)
         wrappers[0].env = _SpacesOnly(batch)
         self._forms: list[BatchedWrapper] = []
-        for wrapper, other in zip(wrappers, others, strict=True):
+        for depth, wrapper in enumerate(wrappers):
             form = matching.form_of(wrapper)
             assert form is not None
             self._forms.append(form(wrapper, batch))
-            self._forms[-1]._attach(other, autoreset_mode)
+            self._forms[-1]._take_presets()
+            self._forms[-1]._attach([each[depth] for each in others], autoreset_mode)
+        for depth, each in enumerate(self._forms):
+            if isinstance(each, CallOnObservations):
+                each._is_read = not all(x._passes_text for x in self._forms[depth + 1 :])
+        if any(isinstance(each, CallOnRewards) for each in self._forms):
+            self._reward_type = _reward_type_of(build)
         inwards = self._forms[::-1]
         self._acting = [x for x in inwards if type(x).actions is not BatchedWrapper.actions]
         self._checks_actions = is_strict and bool(self._acting)
@@ -93,7 +117,7 @@ class WrappedVectorEnv(Backend[ObsType, ActType]):
 
     def _note_error(self, error: BaseException, has_moved: bool) -> None:
         """Require a reset, unless the batch inside has refused the call and is as it was."""
-        if has_moved or self._batch._status.failure or not isinstance(error, Exception):
+        if has_moved or self._batch._failure or not isinstance(error, Exception):
             self._status.note_failure(error)
 
     def _restart(self, observations: Any, infos: Any, mask: Array | None) -> dict[str, Any]:
@@ -126,6 +150,8 @@ class WrappedVectorEnv(Backend[ObsType, ActType]):
             check_action(self.single_action_space, actions, self.num_envs)
         elif self._acting:
             layout.split_actions(self, actions)  # to count them
+        if self._acting:
+            actions = copy_arrays(actions)  # a wrapper may edit them
         for form in self._acting:
             actions = form.actions(actions, stepped)
         infos = None
@@ -135,6 +161,7 @@ class WrappedVectorEnv(Backend[ObsType, ActType]):
             results = BatchedResults(
                 observations, given, terminated, truncated, infos, stepped, restarted
             )
+            results._reward_types = self._reward_type
             self._apply(results)
             if results.rewards is not rewards:
                 rewards = self._checked(np.array(results.rewards, float, order="C"))

@@ -9,6 +9,7 @@ import numpy as np
 
 from gymcore._internal.typing import Array
 from gymcore.vector import VectorEnv
+from gymcore.vector.copies import read_only
 from gymcore.wrappers import common
 from gymcore.wrappers._values import listed, sums_like
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
@@ -48,6 +49,13 @@ class RecordEpisodeStatistics(BatchedWrapper, replaces=common.RecordEpisodeStati
         self.episode_start_time = np.full(count, time.perf_counter())
         self._log = _EpisodeLog(count, wrapper.return_queue.maxlen)
 
+    @classmethod
+    def _refusal(cls, wrapper: Any) -> str | None:
+        queues = [getattr(wrapper, name) for name in _QUEUES]
+        if any(type(x) is not deque or x or x.maxlen != queues[0].maxlen for x in queues):
+            return "its queues have been filled or replaced"
+        return None
+
     def apply(self, results: BatchedResults) -> None:
         """Count the step, and report the episodes that have ended."""
         returns, lengths, rewards = self.episode_returns, self.episode_lengths, results.rewards
@@ -78,9 +86,9 @@ class RecordEpisodeStatistics(BatchedWrapper, replaces=common.RecordEpisodeStati
             infos[f"_{key}"] = ended
 
     def get_attr(self, name: str) -> Sequence[Any]:
-        """Return each env's attribute. Its queues are copies."""
+        """Return each env's attribute. Its queues are copies, which refuse edits."""
         if name in _QUEUES:
-            return self._log.queues(_QUEUES.index(name))
+            return [read_only(name, each) for each in self._log.queues(_QUEUES.index(name))]
         return super().get_attr(name)
 
     @property

@@ -16,6 +16,7 @@ from gymcore.spaces.batched_values import (
     unstack,
 )
 from gymcore.vector import VectorEnv
+from gymcore.vector.copies import read_only
 from gymcore.wrappers import stateful_observation as single
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
 from gymcore.wrappers.transform_observation import _flatten_batch
@@ -60,7 +61,7 @@ class _History(BatchedWrapper):
             assemble(space, (leaf[env, size - length :].copy() for leaf in self._frames))
             for env, length in enumerate(lengths.tolist())
         )
-        return [deque(unstack(space, each), maxlen) for each in latest]
+        return [read_only("queue", deque(unstack(space, each), maxlen)) for each in latest]
 
 
 def _arrays(space: Space, batch: Any) -> list[Array]:

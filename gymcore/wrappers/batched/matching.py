@@ -3,26 +3,30 @@
 import dis
 import functools
 import gc
+from collections import deque
 from collections.abc import Callable
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
+from gymcore._internal import patches
 from gymcore._internal.checks import describe
 from gymcore.core import Env, Wrapper
 from gymcore.spaces import Space, TextChoice
 from gymcore.spaces.batched_values import leaves
 from gymcore.spaces.space import ArraySpace
-from gymcore.utils.data import same_data
-from gymcore.wrappers.batched import patches
+from gymcore.utils.data import first_difference, same_data
 from gymcore.wrappers.batched.base import FORMS, BatchedWrapper
-from gymcore.wrappers.batched.transforms import CONVERTERS
+from gymcore.wrappers.batched.transforms import CONVERTERS, _Stateless
 from gymcore.wrappers.transform_observation import FilterObservation
 from gymcore.wrappers.utils import RunningMeanStd
 
 _IMMUTABLE = (type(None), bool, int, float, str, bytes, np.generic)
-_DATA = (*_IMMUTABLE, np.ndarray, np.dtype, tuple, list, Space, RunningMeanStd)
+_DATA = (*_IMMUTABLE, np.ndarray, np.dtype, set, frozenset, Space, RunningMeanStd)
+_NOT_SETTINGS = frozenset(
+    {"env", "episode_start_time", "_saved_kwargs", "_cached_spec", "_arguments", "_identity"}
+)
 
 
 def form_of(wrapper: Any) -> type[BatchedWrapper] | None:
@@ -93,37 +97,80 @@ def _captured(function: FunctionType) -> list[Any]:
     return [*gc.get_referents(*(function.__closure__ or ())), *defaults]
 
 
+def has_state(wrapper: Any) -> bool:
+    """Tell whether the wrapper's batch form keeps in arrays what the wrapper has in attributes."""
+    return not issubclass(form_of(wrapper) or object, _Stateless)
+
+
 def difference(first: Any, second: Any) -> str | None:
     """Say how two wrappers that were built for two envs differ, or return None if they do not."""
     if type(first) is not type(second):
         return f"a different env gets a {type(second).__name__} in its place"
-    functions = _given_functions(first)
     own, other = ({**getattr(w, "_saved_kwargs", {}), **vars(w)} for w in (first, second))
-    own.pop("episode_start_time", None)
-    for name, value in own.items():
-        if name in functions and not patches.is_core_code(value):
-            if not _is_same_function(value, other.get(name)):
+    for name in (own.keys() | other.keys()) - _NOT_SETTINGS:
+        one, two = own.get(name), other.get(name)
+        if callable(one) or callable(two):
+            if not _is_same_function(one, two, {id(first): second}):
                 return f"each env gets a {name} with state of its own"
-        elif isinstance(value, _DATA) and not same_data(value, other.get(name)):
-            return f"its {name} is {describe(value)} for one env, and not for another"
+        elif not _is_same_setting(one, two, set()):
+            return f"its {name} is {describe(one)} for one env, and not for another"
     return None
 
 
-def _is_same_function(first: Any, second: Any) -> bool:
-    """Tell whether one function, or one value that it has captured, can stand for another."""
+def _is_same_setting(first: Any, second: Any, seen: set[int]) -> bool:
+    if first is second or id(first) in seen:
+        return True
+    if type(first) is not type(second):
+        return False
+    if isinstance(first, _DATA):
+        return same_data(first, second) or first_difference(first, second) is None  # for NaN
+    seen.add(id(first))
+    if isinstance(first, list | tuple | deque):
+        first, second = (
+            {**dict(enumerate(x)), "": getattr(x, "maxlen", 0)} for x in (first, second)
+        )
+    elif not isinstance(first, dict):
+        if callable(first) or isinstance(first, Env) or not getattr(first, "__dict__", None):
+            return True  # a generator, say, which a batch form must keep for each env itself
+        first, second = vars(first), vars(second)
+    return first.keys() == second.keys() and all(
+        _is_same_setting(value, second[key], seen) for key, value in list(first.items())
+    )
+
+
+@functools.lru_cache(256)
+def _assigns_to_its_closure(code: CodeType) -> bool:
+    return any(
+        each.opname == "STORE_DEREF" and each.argval in code.co_freevars
+        for each in dis.get_instructions(code)
+    )
+
+
+def _is_same_function(first: Any, second: Any, matched: dict[int, Any]) -> bool:
+    """Tell whether one function, or one value that it has captured, can stand for another.
+
+    `matched` has the counterpart of each function at hand, so that a recursive one ends.
+    """
     if first is second or type(first) is not type(second):
         return first is second
-    if type(first) is FunctionType:
-        code = first.__code__
-        assigns = any(
-            each.opname == "STORE_DEREF" and each.argval in code.co_freevars
-            for each in dis.get_instructions(code)
+    if id(first) in matched:
+        return matched[id(first)] is second
+    if patches.is_core_code(first) and type(first) is MethodType:
+        owners = first.__self__, second.__self__
+        is_own = matched.get(id(owners[0])) is owners[1]
+        return first.__func__ is second.__func__ and (is_own or _is_same_setting(*owners, set()))
+    if type(first) is MethodType:
+        return first.__func__ is second.__func__ and _is_same_function(
+            first.__self__, second.__self__, matched
         )
-        parts = (tuple(_captured(each)) for each in (first, second))
-        return code is second.__code__ and not assigns and _is_same_function(*parts)
-    if type(first) is functools.partial:
-        parts = ((each.func, each.args, *each.keywords.items()) for each in (first, second))
-        return _is_same_function(*parts)
+    if type(first) is FunctionType:
+        matched[id(first)], code = second, first.__code__
+        if code is not second.__code__ or _assigns_to_its_closure(code):
+            return False
+        first, second = (tuple(_captured(each)) for each in (first, second))
+    elif type(first) is functools.partial:
+        first, second = ((each.func, each.args, *each.keywords.items()) for each in (first, second))
     if type(first) is tuple:
-        return len(first) == len(second) and all(map(_is_same_function, first, second))
+        pairs = zip(first, second, strict=True)
+        return len(first) == len(second) and all(_is_same_function(*x, matched) for x in pairs)
     return isinstance(first, _IMMUTABLE) and bool(first == second)

@@ -1,10 +1,12 @@
 """Batch forms of the normalising wrappers, with statistics for each env."""
 
+import copy
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 
+from gymcore._internal import patches
 from gymcore._internal.checks import require_type
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore._internal.typing import Array
@@ -13,11 +15,10 @@ from gymcore.vector import AutoresetMode, VectorEnv
 from gymcore.wrappers import stateful_observation, stateful_reward
 from gymcore.wrappers._normalising import _statistics
 from gymcore.wrappers._values import sums_like
-from gymcore.wrappers.batched import patches
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
 from gymcore.wrappers.batched.rows import as_rows
 from gymcore.wrappers.batched.statistics import EnvStatistics, is_plain
-from gymcore.wrappers.utils import RunningMeanStd
+from gymcore.wrappers.utils import RunningMeanStd, _merges_as_usual
 
 patches.watch(RunningMeanStd)
 
@@ -48,11 +49,27 @@ class _Normaliser(BatchedWrapper):
 
     @classmethod
     def _find_patch(cls, wrapper: Any) -> str | None:
-        return patches.find_patch(wrapper) or patches.find_patch(getattr(wrapper, cls._STATISTICS))
+        statistics = getattr(wrapper, cls._STATISTICS)
+        found = patches.find_patch(wrapper) or patches.find_patch(statistics)
+        is_usual = found or _merges_as_usual(statistics)
+        return found if is_usual else "update_mean_var_count_from_moments"
 
-    def _attach(self, other: Any, mode: AutoresetMode) -> None:
-        if getattr(other, self._STATISTICS) is not self._first:
+    def _attach(self, others: list[Any], mode: AutoresetMode) -> None:
+        each = [getattr(other, self._STATISTICS) for other in others]
+        self._statistics.is_foreign[:] = bool(self.wrapper._foreign_statistics())
+        if all(statistics is self._first for statistics in each):
+            return
+        if len(each) + 1 < self.batch.num_envs:  # each would be built just like the second
             self._statistics.unshare()
+            return
+        # The program may hold some of them, or have given one to several envs.
+        self._statistics.assign([self._first, *each])
+        self._let_go()
+
+    def _let_go(self) -> None:
+        """Leave the wrapper with statistics that no env uses, for its own snapshots to restore."""
+        setattr(self.wrapper, self._STATISTICS, copy.deepcopy(self._first))
+        self.wrapper._note_own(None, self._first)
 
     def get_attr(self, name: str) -> Sequence[Any]:
         return self._statistics.objects() if name == self._STATISTICS else super().get_attr(name)
@@ -66,7 +83,8 @@ class _Normaliser(BatchedWrapper):
             for each in values:
                 require_type(name, each, RunningMeanStd, "a RunningMeanStd")
                 _statistics(name, each, self._shape_for(each), None)
-            self._statistics.assign(values)
+            self._statistics.give(values)
+            self._let_go()
         else:
             super().set_attr(name, values)
         # By this the wrapper knows whether snapshots hold statistics that it was given.
@@ -79,8 +97,8 @@ class _Normaliser(BatchedWrapper):
         }
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        borrowed = self.wrapper._borrowed_statistics().get(self._STATISTICS)
-        self._statistics.load(state.pop("statistics"), untouched=borrowed)
+        learned, learns = state["update_running_mean"], self.update_running_mean
+        self._statistics.load(state.pop("statistics"), learned, learns)
         super().set_snapshot_state(state)
 
 
@@ -90,8 +108,8 @@ class NormalizeObservation(_Normaliser, replaces=stateful_observation.NormalizeO
     _STATISTICS = "obs_rms"
     _is_same_step = False
 
-    def _attach(self, other: Any, mode: AutoresetMode) -> None:
-        super()._attach(other, mode)
+    def _attach(self, others: list[Any], mode: AutoresetMode) -> None:
+        super()._attach(others, mode)
         self._is_same_step = mode is AutoresetMode.SAME_STEP
 
     def actions(self, actions: Any, stepped: Array) -> Any:
@@ -138,6 +156,7 @@ class NormalizeReward(_Normaliser, replaces=stateful_reward.NormalizeReward):
         learns = stepped & self.update_running_mean
         results.rewards = self._statistics.update(sums, learns, rewards, self._normalised)
         np.copyto(old, sums, where=as_rows(stepped, old))
+        results._reward_types = np.float64
 
     def _shape_for(self, statistics: RunningMeanStd) -> tuple[int, ...]:
         return shape_of(reward_space_of(self.wrapper)) if np.ndim(statistics.mean) else ()

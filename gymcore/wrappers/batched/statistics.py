@@ -20,7 +20,7 @@ def is_plain(statistics: RunningMeanStd) -> bool:
     """Tell whether arrays would go on from these statistics just as the object does."""
     dtypes = {np.asarray(statistics.mean).dtype, np.asarray(statistics.var).dtype}
     is_standard = type(statistics) is RunningMeanStd and type(statistics.count) in (int, float)
-    return is_standard and dtypes in ({_NARROW}, {_WIDE})
+    return is_standard and dtypes in ({_NARROW}, {_WIDE}) and len(vars(statistics)) == 3
 
 
 class EnvStatistics:
@@ -38,6 +38,17 @@ class EnvStatistics:
         #: The objects that others can see, each with the envs that use it.
         self.shared = [(first, np.arange(num_envs))]
         self.is_shared = np.ones(num_envs, bool)
+        #: Whose object came from outside, and so may be another batch's.
+        self.is_foreign = np.zeros(num_envs, bool)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"is_foreign": state["is_shared"].copy()} | state)  # which 0.2 lacked
+
+    def give(self, objects: Sequence[RunningMeanStd]) -> None:
+        """Have each env use an object from outside, unless that is its own already."""
+        own = {env: each for each, envs in self.shared for env in envs.tolist()}
+        self.is_foreign |= [each is not own.get(env) for env, each in enumerate(objects)]
+        self.assign(objects)
 
     def widen(self, shape: tuple[int, ...]) -> None:
         """Turn statistics of numbers into those of arrays, for the first reward with a shape."""
@@ -153,15 +164,38 @@ class EnvStatistics:
                 self.is_narrow[rows] = False
 
     def save(self) -> dict[str, Array]:
-        """Return the statistics as plain data."""
+        """Return the statistics as plain data, with the first env that uses each env's object."""
         for entry in self.shared:
             self._read(*entry)
-        return {"mean": self.mean, "var": self.var, "count": self.count, "narrow": self.is_narrow}
+        arrays = {"mean": self.mean, "var": self.var, "count": self.count, "narrow": self.is_narrow}
+        return arrays | self._sharing()
 
-    def load(self, saved: dict[str, Array], untouched: RunningMeanStd | None) -> None:
-        """Take over the result of `save`, in place for all shared objects but `untouched`."""
+    def load(self, saved: dict[str, Array], learned: Array, learns: Array) -> None:
+        """Take over the result of `save`, when `learned` marked the envs that updated theirs.
+
+        An object stays in use if the same envs had one. If they only borrow it, it is not changed.
+        """
         self.mean, self.var, self.count[:] = saved["mean"], saved["var"], saved["count"]
         self.is_narrow[:] = saved["narrow"]
+        saved = self._sharing() | saved  # 0.2 did not record what is shared
+        first, kept = saved["first"], []
+        sizes = np.bincount(first, minlength=len(first))
         for each, envs in self.shared:
-            if each is not untouched:
+            if (first[envs] != envs[0]).any() or sizes[envs[0]] != len(envs):
+                continue
+            if not self.is_foreign[envs].any() or (learned & learns)[envs].any():
                 vars(each).update(vars(self._as_object(envs[-1])))
+            elif learned[envs].any() or not saved["foreign"][envs].all():
+                continue
+            kept.append((each, envs))
+            sizes[envs[0]] = 0
+        self._keep(kept)
+        self.is_foreign &= self.is_shared
+        groups = [np.flatnonzero(first == env) for env in np.flatnonzero(sizes > 1)]
+        self._keep(kept + [(self._as_object(envs[0]), envs) for envs in groups])
+
+    def _sharing(self) -> dict[str, Array]:
+        first = np.arange(len(self.count))
+        for _, envs in self.shared:
+            first[envs] = envs[0]
+        return {"first": first, "foreign": self.is_foreign & self.is_shared}
