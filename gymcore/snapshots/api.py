@@ -10,7 +10,7 @@ from gymcore.discovery.conversion import accept
 from gymcore.error import SnapshotError
 from gymcore.snapshots import kinds, undo
 from gymcore.snapshots.capture import Capture
-from gymcore.snapshots.errors import Mismatch, Uncapturable
+from gymcore.snapshots.errors import EngineInside, Mismatch, Uncapturable
 from gymcore.snapshots.rebuild import Rebuild
 from gymcore.snapshots.record import Snapshot
 
@@ -40,9 +40,13 @@ def snapshot(env: "Env | VectorEnv") -> Snapshot:
     Raises:
         SnapshotError: Some state cannot be captured. The message names the attribute.
     """
-    env = accept("snapshot", env, EnvBase, "an env or a batch")
+    return snapshot_with(accept("snapshot", env, EnvBase, "an env or a batch"), Capture())
+
+
+def snapshot_with(env: Any, capture: Capture) -> Snapshot:
+    """Do what `snapshot` does, in the given pass."""
     try:
-        return _capture(env, Capture())
+        return _capture(env, capture)
     except Uncapturable as error:
         owner = (error.owner or type(env.unwrapped)).__name__
         kind = f"{error.kind.__module__}.{error.kind.__qualname__}".removeprefix("builtins.")
@@ -51,6 +55,14 @@ def snapshot(env: "Env | VectorEnv") -> Snapshot:
             f"Write get_snapshot_state() and set_snapshot_state(state) on {owner} or on that "
             "value's class. If it has no bearing on episodes, name the attribute in "
             f"{owner}.snapshot_skips"
+        ) from None
+    except EngineInside as error:
+        owner = type(env.unwrapped).__name__
+        raise SnapshotError(
+            f"{env} uses a {error.kind.__module__}.{error.kind.__qualname__} inside an argument or "
+            "a closure, which a snapshot cannot hold. Write get_snapshot_state() and "
+            f"set_snapshot_state(state) on {owner} or on the class that holds it. If it has no "
+            "bearing on episodes, name the attribute in snapshot_skips"
         ) from None
     except RecursionError:
         raise SnapshotError(f"the state of {env} is nested too deeply for a snapshot") from None
@@ -75,8 +87,11 @@ def restore(env: "Env | VectorEnv", snapshot: Snapshot) -> None:
         SnapshotError: The snapshot is of another kind of env, or is damaged.
     """
     env = accept("restore", env, EnvBase, "an env or a batch, then the snapshot")
-    require_type("snapshot", snapshot, Snapshot, "a Snapshot")
-    plan = _plan(env, snapshot)
+    apply(env, snapshot, plan_restore(env, snapshot))
+
+
+def apply(env: Any, snapshot: Snapshot, plan: Rebuild) -> None:
+    """Carry out the result of `plan_restore`, or raise and leave the env as it was."""
     if not plan.may_fail:
         _apply_whole(plan)
         return
@@ -94,19 +109,13 @@ def restore(env: "Env | VectorEnv", snapshot: Snapshot) -> None:
         raise
 
 
-def check_fit(env: "Env | VectorEnv", snapshot: Snapshot) -> None:
-    """Raise what `restore` would, short of running any `set_snapshot_state`."""
-    require_type("snapshot", snapshot, Snapshot, "a Snapshot")
-    _plan(env, snapshot)
-
-
 def is_plain(value: Any) -> bool:
     """Tell whether `value` can be rebuilt from a snapshot alone, with no object to go by."""
     capture = Capture()
     try:
         node = capture.value(value)
         Rebuild(Snapshot([], capture.buffers(), capture.classes)).value(node)
-    except (Uncapturable, Mismatch):
+    except (Uncapturable, EngineInside, Mismatch):
         return False
     return True
 
@@ -118,7 +127,7 @@ def _backup(env: Any, plan: Rebuild) -> Callable[[], None]:
     with suppress(Exception):
         try:
             earlier = _capture(env, capture)
-        except Uncapturable:
+        except (Uncapturable, EngineInside):
             capture = Capture()
             capture.policy = kinds.IGNORED
             earlier = _capture(env, capture)
@@ -129,14 +138,24 @@ def _backup(env: Any, plan: Rebuild) -> Callable[[], None]:
         for inverse in reversed(inverses):
             inverse()
         if earlier is not None:
-            _apply(_plan(env, earlier))
+            _apply(plan_restore(env, earlier, _unchecked))
 
     return roll_back
 
 
-def _plan(env: Any, saved: Snapshot) -> Rebuild:
+def _unchecked(saved: Snapshot) -> Rebuild:
+    plan = Rebuild(saved)
+    plan.keeps_borrowed = False  # they are only put back
+    return plan
+
+
+def plan_restore(
+    env: Any, saved: Snapshot, start: Callable[[Snapshot], Rebuild] = Rebuild
+) -> Rebuild:
+    """Return the steps of a restore, or raise what it would, short of any `set_snapshot_state`."""
+    require_type("snapshot", saved, Snapshot, "a Snapshot")
     try:
-        plan = Rebuild(saved)
+        plan = start(saved)
         plan.run(saved._layers, env)
     except Mismatch as mismatch:
         raise SnapshotError(f"{mismatch.path}{mismatch.path and ': '}{mismatch}") from None

@@ -13,17 +13,19 @@ from gymcore._internal.base import EnvBase, Inherited, WrapperBase
 from gymcore._internal.checks import require_type
 from gymcore.error import SnapshotError
 from gymcore.snapshots import engines, identity, kinds, views
-from gymcore.snapshots.errors import Uncapturable
+from gymcore.snapshots.errors import EngineInside, Uncapturable
 from gymcore.snapshots.kinds import CONFIGURATION, LEAVES, STRICT, Node
 from gymcore.snapshots.rules import capture_rule
 from gymcore.snapshots.rules.callables import capture_code, capture_given_code
 from gymcore.snapshots.rules.hidden import capture_hidden
 from gymcore.snapshots.rules.instances import capture_unknown
 from gymcore.snapshots.rules.randomness import capture_space
+from gymcore.snapshots.usage import Usage
 from gymcore.spaces import Space
 
 _SPACES = ("observation_space", "action_space")
 _BATCH_SPACES = (*_SPACES, "single_observation_space", "single_action_space")
+_SMALL_BYTES = 1024
 _CONTAINERS = frozenset({"tuple", "list", "dict"})
 
 
@@ -49,6 +51,9 @@ class Capture:
     policy: str | None = STRICT
     #: How many files, threads and the like have been met.
     resources = 0
+    #: The copies of memory that earlier envs of a batch have made, by address and layout.
+    copies: dict[Any, Any] | None = None
+    _usage: Usage | None = None
 
     def __init__(self) -> None:
         #: The number of each mutable object by its id, and the objects, so that no id is reused.
@@ -233,6 +238,21 @@ class Capture:
                     return True
         return any(was_given(layer, "", value) for layer in self.layers)
 
+    def is_read(self, value: Any) -> bool:
+        """Tell whether the code of the layers may reach `value`."""
+        if self._usage is None:
+            self._usage = Usage(self.layers)
+        return self._usage.is_read(value)
+
+    def copy_of(self, array: Any) -> Any:
+        """Return a copy of an array. Envs of one batch that have the same array get one copy."""
+        if self.copies is None or array.nbytes < _SMALL_BYTES:
+            return array.copy("A")
+        key = array.ctypes.data, array.shape, array.strides, array.dtype
+        if key not in self.copies:
+            self.copies[key] = array.copy("A"), array  # which keeps its address from being reused
+        return self.copies[key][0]
+
     def defer(self, value: Any, name: str | None = None) -> Node:
         """Return the node of an object that the target keeps. `finish` adds the state inside it."""
         self.deferred.append((value, node := ["kept", name]))
@@ -240,12 +260,16 @@ class Capture:
 
     def finish(self, records: list[dict[str, Any]]) -> None:
         """Save the state inside what was deferred, once `stack` has returned `records`."""
-        self.policy = CONFIGURATION
+        is_backup, self.policy = self.policy is kinds.IGNORED, CONFIGURATION
         for value, node in self.deferred:  # which grows meanwhile
             mark = self.mark()
             try:
                 content = capture_hidden(self, value)
-            except (Uncapturable, RecursionError, SnapshotError):  # it stays configuration
+            except (Uncapturable, RecursionError, SnapshotError, EngineInside) as error:
+                if not is_backup and self.is_read(value):
+                    raise (
+                        error if isinstance(error, EngineInside) else EngineInside(value)
+                    ) from None
                 content = None
             if content is None:
                 self.rollback(mark)
@@ -273,4 +297,4 @@ class Capture:
 
     def buffers(self) -> list[Any]:
         """Return the memory that the captured arrays share."""
-        return views.share(self.arrays) if self.has_views else []
+        return views.share(self.arrays, self.copies) if self.has_views else []

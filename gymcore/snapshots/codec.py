@@ -47,6 +47,8 @@ _SIMPLE: dict[str, tuple[type, Callable[[Any], Any], Callable[..., Any]]] = {
     },
 }
 _NAMES = {kind: name for name, (kind, _, _) in _SIMPLE.items()}
+#: The first item of the runs that say what an env shares with others.
+SHARED_RUNS = "shared objects"
 _TEXT = (type(None), bool, str)
 
 
@@ -78,7 +80,74 @@ def version_needed(value: Any) -> int:
     return max(map(version_needed, value))
 
 
-def to_json(value: Any, chunks: list[Any]) -> Any:
+def _repeated(tree: Tree) -> set[int]:
+    """Return the ids of the arrays and the attributes' nodes that several snapshots inside have."""
+    seen, repeated, waiting = set[int](), set[int](), [tree._layers]
+    while waiting:
+        value: Any = waiting.pop()
+        if isinstance(value, Tree):
+            fields = [node for layer in value._layers for node in layer["state"].values()]
+            for node in fields:
+                if type(node) is list:
+                    (repeated if id(node) in seen else seen).add(id(node))
+            waiting += value._layers, value._buffers
+        elif type(value) is np.ndarray:
+            (repeated if id(value) in seen else seen).add(id(value))
+        elif type(value) is dict:
+            waiting += [part for part in value.values() if id(part) not in repeated]
+        elif type(value) in (list, tuple):
+            waiting += value
+    return repeated
+
+
+def _holds_a_snapshot(value: Any) -> bool:
+    if type(value) in (list, tuple, dict):
+        return any(map(_holds_a_snapshot, value.values() if type(value) is dict else value))
+    return isinstance(value, Tree)
+
+
+class Writer:
+    """Turns a snapshot into JSON's types. What the snapshots inside it share is written once."""
+
+    def __init__(self, tree: Tree) -> None:
+        #: The bytes of each array.
+        self.chunks: list[Any] = []
+        self._repeated = _repeated(tree)
+        self._numbers: dict[int, int] = {}
+        self._used: set[int] = set()
+        self._is_keeping = False
+        self.json = self._convert(tree)
+        self.version = 3 if self._numbers or _has_runs(tree) else version_needed(tree)
+
+    def _convert(self, value: Any) -> Any:
+        if self._is_keeping or id(value) not in self._repeated or id(value) in self._used:
+            converted = _to_json(value, self._convert, self.chunks)
+            if isinstance(value, Tree):
+                self._used.clear()
+            return converted
+        self._used.add(id(value))
+        if id(value) in self._numbers:
+            return {"$": ["again", self._numbers[id(value)]]}
+        if _holds_a_snapshot(value):
+            return self._convert(value)
+        self._is_keeping, self._numbers[id(value)] = True, len(self._numbers)
+        converted, self._is_keeping = self._convert(value), False
+        return {"$": ["keep", converted]}
+
+
+def _has_runs(value: Any) -> bool:
+    """Tell whether a batch has noted what its envs share, which a reader of version 2 ignores."""
+    if isinstance(value, Tree):
+        value = value._layers
+    if type(value) is dict:
+        return any(map(_has_runs, value.values()))
+    return type(value) in (list, tuple) and (
+        (len(value) > 0 and type(value[0]) is str and value[0] == SHARED_RUNS)
+        or any(map(_has_runs, value))
+    )
+
+
+def _to_json(value: Any, convert: Callable[[Any], Any], chunks: list[Any]) -> Any:
     """Return `value` as JSON's types, and append each array's bytes to `chunks`."""
     kind = type(value)
     if (
@@ -88,17 +157,17 @@ def to_json(value: Any, chunks: list[Any]) -> Any:
     ):
         return value
     if kind is list or kind is tuple:
-        return [to_json(part, chunks) for part in value]
+        return list(map(convert, value))
     if kind is dict:
-        parts = {key: to_json(part, chunks) for key, part in value.items()}
+        parts = {key: convert(part) for key, part in value.items()}
         return {"$": ["object", *map(list, parts.items())]} if "$" in parts else parts
     if isinstance(value, Tree):
-        return {"$": ["snapshot", to_json(value._layers, chunks), to_json(value._buffers, chunks)]}
+        return {"$": ["snapshot", convert(value._layers), convert(value._buffers)]}
     if kind is bytes:
         chunks.append(value)
         return {"$": ["bytes", len(value)]}
     if kind in _NAMES:
-        return {"$": [_NAMES[kind], *to_json(_SIMPLE[_NAMES[kind]][1](value), chunks)]}
+        return {"$": [_NAMES[kind], *convert(_SIMPLE[_NAMES[kind]][1](value))]}
     array = np.asarray(value)
     order: Any = "C" if array.flags.c_contiguous else "F"
     chunks.append(array.ravel(order).view(np.uint8) if array.nbytes else b"")
@@ -107,11 +176,17 @@ def to_json(value: Any, chunks: list[Any]) -> Any:
 
 
 class Reader:
-    """The `object_hook` that undoes `to_json`. No byte is read twice, which bounds the memory."""
+    """The `object_hook` that undoes `Writer`.
+
+    No byte is read twice, and no snapshot has a kept value twice, which bounds the memory.
+    """
 
     def __init__(self, cls: type[Tree], data: bytes) -> None:
         self._cls = cls
         self._data, self.used = memoryview(data), 0
+        self._kept: list[Any] = []
+        self._ids: set[int] = set()
+        self._repeated: set[int] = set()
 
     def __call__(self, parts: dict[str, Any]) -> Any:
         """Return the value that a JSON object stands for."""
@@ -121,13 +196,32 @@ class Reader:
         if name == "object":
             return dict(arguments)
         if name == "snapshot":
+            self._repeated.clear()
             return _snapshot(self._cls, *arguments)
+        if name == "keep":
+            return self._keep(*arguments)
+        if name == "again":
+            if arguments[0] in self._repeated or arguments[0] < 0:
+                raise ValueError("a snapshot has a kept value twice")
+            self._repeated.add(arguments[0])
+            return self._kept[arguments[0]]
         if name == "bytes":
             return bytes(self._take(*arguments))
         if name in ("array", "scalar"):
             array = self._array(*arguments)
             return array if name == "array" else array.reshape(())[()]
         return _SIMPLE[name][2](*arguments)
+
+    def _keep(self, value: Any) -> Any:
+        waiting = [value]
+        while waiting:
+            if isinstance(part := waiting.pop(), Tree) or id(part) in self._ids:
+                raise ValueError("a kept value has another inside it")
+            if type(part) in (list, dict):
+                waiting += part.values() if type(part) is dict else part
+        self._kept.append(value)
+        self._ids.add(id(value))
+        return value
 
     def _take(self, size: int) -> memoryview:
         if not 0 <= size <= len(self._data) - self.used:

@@ -34,7 +34,9 @@ def _arrays_of(layer: Any) -> dict[str, Any]:
 def single_envs(layer: Any) -> list[Any]:
     """Return the envs of a batch that has them in this process."""
     envs = None
-    if hasattr(type(layer), "close_extras") and not isinstance(layer, WrapperBase):
+    if hasattr(type(layer), "_envs_in_use"):  # asking for its `envs` would make them
+        envs = layer._envs_in_use()
+    elif hasattr(type(layer), "close_extras") and not isinstance(layer, WrapperBase):
         with suppress(NeedsSingleEnvs):
             envs = getattr(layer, "envs", None)
     return [env for env in envs if isinstance(env, EnvBase)] if isinstance(envs, list) else []

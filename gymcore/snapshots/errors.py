@@ -16,6 +16,13 @@ class Uncapturable(Exception):
         self.owner: type | None = None
 
 
+class EngineInside(Exception):
+    """An env uses an object in an argument or a closure, which can be neither saved nor checked."""
+
+    def __init__(self, value: Any) -> None:
+        self.kind = type(value)
+
+
 class Mismatch(Exception):
     """The target cannot take the snapshot. `path` grows as this passes out through attributes."""
 

@@ -16,7 +16,7 @@ from gymcore.snapshots.tree import Tree
 
 T = TypeVar("T", bound=Tree)
 File = str | os.PathLike[str] | IO[bytes]
-FORMAT, VERSION = "gymcore-snapshot", 2
+FORMAT, VERSION = "gymcore-snapshot", 3
 _HEADER, _TREE, _DATA = "format.json", "state.json", "data.bin"
 _MAX_HEADER_BYTES = 4096
 _CHUNK_BYTES = 2**20
@@ -58,14 +58,14 @@ def save(snapshot: Tree, file: File) -> None:
 
 
 def _write(file: IO[bytes], snapshot: Tree) -> None:
-    chunks: list[Any] = []
-    tree = json.dumps(codec.to_json(snapshot, chunks), allow_nan=False, separators=(",", ":"))
+    writer = codec.Writer(snapshot)
+    tree = json.dumps(writer.json, allow_nan=False, separators=(",", ":"))
     with zipfile.ZipFile(file, "w") as archive:
-        header = json.dumps({"format": FORMAT, "version": codec.version_needed(snapshot)})
+        header = json.dumps({"format": FORMAT, "version": writer.version})
         archive.writestr(zipfile.ZipInfo(_HEADER), header)
         archive.writestr(zipfile.ZipInfo(_TREE), tree, zipfile.ZIP_DEFLATED, 1)
         with archive.open(zipfile.ZipInfo(_DATA), "w", force_zip64=True) as data:
-            for chunk in chunks:
+            for chunk in writer.chunks:
                 data.write(chunk)
 
 

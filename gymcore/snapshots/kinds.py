@@ -178,6 +178,16 @@ def has_snapshot_methods(kind: type) -> bool:
     return hasattr(kind, "get_snapshot_state") and hasattr(kind, "set_snapshot_state")
 
 
+def only_read_by(layer: Any) -> list[Any]:
+    """Return the helpers that a layer says it does not change at present."""
+    return list(layer._frozen_helpers()) if hasattr(type(layer), "_frozen_helpers") else []
+
+
+def borrowed_by(layer: Any, saved: dict[str, Any]) -> list[Any]:
+    """Return the helpers that a layer says it must not overwrite with the state `saved`."""
+    return list(layer._borrowed_helpers(saved)) if hasattr(type(layer), "_borrowed_helpers") else []
+
+
 @cached_by_class
 def name_of(kind: type) -> str:
     """Return the name under which a snapshot knows a class."""

@@ -9,12 +9,13 @@ from typing import Any
 
 from gymcore._internal.attributes import attributes_of, snapshot_layout, was_given
 from gymcore._internal.base import EnvBase
-from gymcore.snapshots import bytecode, engines, identity, in_place, kinds, views
+from gymcore.snapshots import borrowed, bytecode, engines, identity, in_place, kinds, views
 from gymcore.snapshots.errors import Mismatch
 from gymcore.snapshots.record import Snapshot
 from gymcore.snapshots.rules import NOT_BUILT, REBUILD_RULES
 from gymcore.snapshots.rules.hidden import rebuild_hidden
 from gymcore.snapshots.rules.randomness import rebuild_space
+from gymcore.snapshots.usage import Usage
 
 _MAX_SKIPPED = 2**26
 
@@ -24,6 +25,15 @@ class Rebuild:
 
     #: The numbers of the objects that an opaque one refers to, so that they must stay in place.
     pinned: Sequence[int] = ()
+    rules = REBUILD_RULES
+    #: The ids of the target's objects that take the state of another env of its batch.
+    taken: Any = frozenset()
+    #: Whether to refuse to change an object that the target only borrows.
+    keeps_borrowed = True
+    #: The layer at hand, and its attribute.
+    place: tuple[Any, str] = None, ""
+    #: What the snapshot has for that layer.
+    saved_state: dict[str, Any] = {}
 
     def __init__(self, snapshot: Snapshot) -> None:
         self.classes = snapshot._classes
@@ -39,9 +49,14 @@ class Rebuild:
         #: Whether a step runs somebody's own `set_snapshot_state`, which may raise.
         self.may_fail = snapshot._is_from_file
         #: The nodes with state inside an object that the target keeps, and those objects.
-        self.deferred: list[tuple[kinds.Node, Any]] = []
+        self.deferred: list[tuple[kinds.Node, Any, tuple[Any, str]]] = []
         #: What is inside the target's opaque objects, by id.
         self.inside_opaque: dict[int, Any] = {}
+        #: The steps that overwrite an object inside an argument or a closure.
+        self.writes: list[borrowed.Write] = []
+        #: The layers that are restored, and the given envs with the range of their steps.
+        self.layers: list[Any] = []
+        self.given_envs: list[tuple[Any, slice]] = []
 
     def add(self, value: Any) -> Any:
         """Number a new object, and return it."""
@@ -63,20 +78,28 @@ class Rebuild:
         is_in_place = self.is_in_place or len(self.built) in self.pinned
         if is_in_place and self.can_reuse(now, type(new)) and in_place.can_overwrite(now, new):
             self.steps.append((in_place.overwrite, (now, new)))
+            self.note_write(now, now, new)
             return self.reuse(now)
         return self.add(new)
+
+    def note_write(self, target: Any, old: Any, new: Any) -> None:
+        """Note that the latest step replaces the contents `old` of the target's own object."""
+        if self.is_in_place:
+            path = f"{type(self.place[0]).__name__}.{self.place[1]}"
+            self.writes.append(borrowed.Write(target, old, new, path, self.steps[-1]))
 
     def defer(self, node: kinds.Node, now: Any) -> None:
         """Have `run` restore the state inside `now`, if the node has any."""
         if node[0] == "hidden":
-            self.deferred.append((node, now))
+            self.deferred.append((node, now, self.place))
 
     def run(self, saved: list[dict[str, Any]], env: Any) -> None:
         """Plan the whole restore."""
         if "pinned" in saved[0]:
             self.pinned = saved[0]["pinned"][1:]
         self.stack(saved, env)
-        for (_, _, first, content), now in self.deferred:  # which grows meanwhile
+        for (_, _, first, content), now, place in self.deferred:  # which grows meanwhile
+            self.place = place
             if not 0 <= first - len(self.built) <= _MAX_SKIPPED:
                 raise ValueError("its objects are out of order")
             self.built += [NOT_BUILT] * (first - len(self.built))
@@ -91,6 +114,22 @@ class Rebuild:
                     f"a {type(self.built[number]).__name__} of its state is shared with an object "
                     "that a snapshot cannot save: give that object a copy"
                 )
+        if (self.writes or self.given_envs) and self.keeps_borrowed:
+            self._spare_borrowed()
+
+    def _spare_borrowed(self) -> None:
+        unwanted = borrowed.check(self.writes, self.layers, self.taken)
+        given = [(env, steps, identity.stack_of(env)) for env, steps in reversed(self.given_envs)]
+        excluded = {id(layer) for *_, layers in given for layer in layers}
+        usage = None
+        for env, steps, layers in given:  # the outermost first
+            usage = usage or Usage(layer for layer in self.layers if id(layer) not in excluded)
+            if usage.is_written(env):
+                excluded.difference_update(map(id, layers))
+                usage = usage if all(usage.knows(each) for each, *_ in given) else None
+            else:  # like frozen statistics, an env that is only looked at has a life of its own
+                unwanted.update(map(id, self.steps[steps]))
+        self.steps = [step for step in self.steps if id(step) not in unwanted]
 
     def stack(self, saved: list[dict[str, Any]], env: Any) -> None:
         """Plan to restore each layer of `env`."""
@@ -98,6 +137,7 @@ class Rebuild:
         if (difference := identity.difference(saved, layers)) is not None:
             raise Mismatch(difference)
         self.built += layers
+        self.layers += layers
         self.reused.update(map(id, layers))
         # An env that was given is restored in place anyway.
         outer, self.is_in_place = self.is_in_place, False
@@ -119,15 +159,18 @@ class Rebuild:
                 raise
         self.is_in_place = outer
 
-    def state(self, saved: dict[str, Any], owner: Any) -> None:
-        """Plan to do `owner.set_snapshot_state`."""
+    def state(self, saved: dict[str, Any], owner: Any) -> dict[str, Any]:
+        """Plan to do `owner.set_snapshot_state`, and return its argument."""
+        if isinstance(owner, EnvBase):
+            self.saved_state = saved
         fields, is_complete = self.fields(saved, owner)
         if type(owner).set_snapshot_state is not EnvBase.set_snapshot_state:
             self.may_fail = True
         elif is_complete:  # so the default method would do just this
             self.steps.append((owner.__dict__.update, (fields,)))
-            return
+            return fields
         self.steps.append((owner.set_snapshot_state, (fields,)))
+        return fields
 
     def fields(self, saved: dict[str, Any], owner: Any) -> tuple[dict[str, Any], bool]:
         """Return the attributes for `owner`, and whether they cover all in its `__dict__`."""
@@ -144,13 +187,15 @@ class Rebuild:
                 fields[name] = node[1]
                 continue
             now, outer = live.get(name), self.is_in_place
+            if isinstance(owner, EnvBase):
+                self.place = owner, name
             if node[0] == "given":
                 node, self.is_in_place = (
                     node[1],
                     not isinstance(owner, EnvBase) or was_given(owner, name, now),
                 )
             try:
-                value = fields[name] = REBUILD_RULES[node[0]](self, node, now)
+                value = fields[name] = self.rules[node[0]](self, node, now)
             except Mismatch as mismatch:
                 mismatch.path = f".{name}{mismatch.path}"
                 raise
@@ -167,7 +212,7 @@ class Rebuild:
 
     def value(self, node: Any, now: Any = None) -> Any:
         """Return what `node` stands for. `now` is what the target has in its place."""
-        return REBUILD_RULES[node[0]](self, node, now) if type(node) is list else node
+        return self.rules[node[0]](self, node, now) if type(node) is list else node
 
     def value_with(self, is_in_place: bool, node: Any, now: Any) -> Any:
         """Return what `node` stands for, overwriting the target's objects or not."""
@@ -182,7 +227,7 @@ class Rebuild:
             return nodes
         live = now if isinstance(now, list | tuple | deque) else ()
         return [
-            REBUILD_RULES[node[0]](self, node, live[index] if index < len(live) else None)
+            self.rules[node[0]](self, node, live[index] if index < len(live) else None)
             if type(node) is list
             else node
             for index, node in enumerate(nodes)

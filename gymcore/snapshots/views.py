@@ -16,10 +16,11 @@ def root_of(value: Any) -> Any:
     return value
 
 
-def share(arrays: list[tuple[Any, list[Any]]]) -> list[Any]:
+def share(arrays: list[tuple[Any, list[Any]]], copies: dict[Any, Any] | None) -> list[Any]:
     """Make the nodes of arrays that overlap into views, and return the buffers that they share.
 
     Addresses decide, since the `base` of a view does not always lead to its memory's owner.
+    `copies` has the buffers of the earlier envs of a batch, to use again for the same memory.
     """
     spans = []
     for value, node in arrays:
@@ -38,7 +39,10 @@ def share(arrays: list[tuple[Any, list[Any]]]) -> list[Any]:
         first = members[0][0]
         overlaps_itself = getattr(first, "nbytes", 0) > stop - start and first.flags.writeable
         if len(members) > 1 or overlaps_itself:
-            buffers.append(_share_buffer(start, stop, members, len(buffers)))
+            buffer = _share_buffer(start, stop, members, len(buffers))
+            if copies is not None and type(buffer) is np.ndarray:
+                buffer = copies.setdefault((start, stop), (buffer, first))[0]
+            buffers.append(buffer)
     return buffers
 
 

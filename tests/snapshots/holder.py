@@ -4,6 +4,8 @@ import gymcore as gym
 
 
 class Holder(gym.Env):
+    snapshot_keys = ["_database"]  # the tests change it in the env's place
+
     def __init__(self, database=None):
         self.observation_space = self.action_space = gym.spaces.Discrete(2)
         self._database = database

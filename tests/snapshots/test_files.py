@@ -71,8 +71,8 @@ def rewrite(source, target, **changes):
 
 
 def test_a_newer_version_is_refused(tmp_path):
-    path = rewrite(sample("single"), tmp_path / "new", format=lambda data: data.replace(b"1", b"3"))
-    with pytest.raises(SnapshotError, match=r"version 3.*up to 2"):
+    path = rewrite(sample("single"), tmp_path / "new", format=lambda data: data.replace(b"1", b"4"))
+    with pytest.raises(SnapshotError, match=r"version 4.*up to 3"):
         gym.Snapshot.load(path)
 
 

@@ -24,7 +24,7 @@ def capture_array(capture: "Capture", value: Any) -> Node:
         return ["array", value.copy("A")]
     if not value.dtype.hasobject:
         capture.number(value)
-        node = ["array", value.copy("A")]
+        node = ["array", value.copy("A") if capture.copies is None else capture.copy_of(value)]
     elif value.dtype in (object, np.dtype("T")):
         capture.number(value)
         items = capture.items(value.ravel().tolist())

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from gymcore._internal.attributes import attributes_of, snapshot_layout
 from gymcore._internal.checks import describe
 from gymcore.snapshots import bytecode, digests, in_place, kinds
-from gymcore.snapshots.errors import Mismatch, Uncapturable, missing_object
+from gymcore.snapshots.errors import EngineInside, Mismatch, Uncapturable, missing_object
 from gymcore.snapshots.kinds import CHECKED, LEAVES, Node
 from gymcore.snapshots.rules import objects
 
@@ -26,10 +26,11 @@ def capture_unknown(capture: "Capture", value: Any) -> Node:
         return ["kept"]
     if capture.policy is CHECKED and capture.is_argument(value):
         return capture.defer(value)
+    resources = capture.resources
     if kinds.is_resource_type(type(value)):
         capture.resources += 1
     elif kinds.is_plain_class(type(value)):
-        mark, resources = capture.mark(), capture.resources
+        mark = capture.mark()
         node = capture_instance(capture, value)
         # Rewinding the attributes that go with a file or a thread would put them out of step.
         if resources == capture.resources or callable(value):
@@ -37,7 +38,14 @@ def capture_unknown(capture: "Capture", value: Any) -> Node:
         capture.rollback(mark)
     if capture.policy is CHECKED or isinstance(value, Iterator):
         return mark_if_global(capture, value, capture_opaque(capture, value))
-    return ["kept"]
+    if resources != capture.resources or callable(value) or not capture.is_read(value):
+        return ["kept"]
+    # It may be an engine. A checksum would tell only at the restore, when the state is lost.
+    if callable(getattr(type(value), "step", None)):
+        raise EngineInside(value)
+    if (node := capture_opaque(capture, value))[0] == "kept" and not kinds.is_stateless(value):
+        raise EngineInside(value)
+    return node
 
 
 def capture_instance(capture: "Capture", value: Any) -> Node:
@@ -119,6 +127,7 @@ def rebuild_instance(plan: "Rebuild", node: Node, now: Any) -> Any:
             if type(part) is list and part[0] == "optional" and name not in attributes_of(now):
                 del fields[name]
         plan.steps.append((in_place.set_attributes, (now, fields)))
+        plan.note_write(now, attributes_of(now), fields)
     else:
         live, skipped = attributes_of(now, everything=True), snapshot_layout(kind).skipped
         in_place.set_attributes(built, fields | {k: live[k] for k in skipped if k in live})

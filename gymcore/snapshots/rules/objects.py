@@ -1,5 +1,6 @@
 """The rules for instances of users' classes: records, enums, helpers and other envs."""
 
+import copy
 import dataclasses
 import datetime
 from collections.abc import Callable
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from gymcore._internal.attributes import attributes_of, snapshot_layout
 from gymcore._internal.base import EnvBase
 from gymcore.error import SnapshotError
-from gymcore.snapshots import engines, identity, in_place, kinds
+from gymcore.snapshots import borrowed, engines, identity, in_place, kinds
 from gymcore.snapshots.errors import Mismatch, Uncapturable, missing_object
 from gymcore.snapshots.kinds import Node
 
@@ -155,11 +156,18 @@ def rebuild_helper(plan: "Rebuild", node: Node, now: Any) -> Any:
     is_right = callable(now) if node[0] == "callable" else kinds.has_snapshot_methods(type(now))
     if type(now).__name__ != node[1] or not is_right or id(now) in plan.reused:
         raise missing_object(f"a {node[1]} of its own", now)
+    if any(each is now for each in kinds.borrowed_by(plan.place[0], plan.saved_state)):
+        now = copy.deepcopy(now)
+    elif id(now) in plan.taken and not plan.is_in_place:
+        raise borrowed.refuse_sharing(now)
     plan.reuse(now)
     if node[0] == "callable":
-        plan.steps.append((in_place.set_attributes, (now, plan.fields(node[2], now)[0])))
+        plan.steps.append((in_place.set_attributes, (now, fields := plan.fields(node[2], now)[0])))
+        plan.note_write(now, attributes_of(now), fields)
     else:
-        plan.state(node[2], now)
+        fields = plan.state(node[2], now)
+        if plan.is_in_place:
+            plan.note_write(now, now.get_snapshot_state(), dict(fields))
     return now
 
 
@@ -196,5 +204,8 @@ def rebuild_env(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return the target's env, and plan to restore it."""
     if not isinstance(now, EnvBase) or id(now) in plan.reused:
         raise missing_object(identity.describe_stack(node[1]), now)
+    first, is_given = len(plan.steps), plan.is_in_place
     plan.stack(node[1], now)
+    if is_given:
+        plan.given_envs.append((now, slice(first, len(plan.steps))))
     return now

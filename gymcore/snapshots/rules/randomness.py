@@ -68,6 +68,11 @@ def rebuild_same_bits(plan: "Rebuild", node: Node, now: Any) -> Any:
     return plan.reuse(now)
 
 
+def _is_free(plan: "Rebuild", now: Any) -> bool:
+    """Tell whether no other env of the batch has just been given this generator for itself."""
+    return plan.is_in_place or id(now) not in plan.taken
+
+
 def rebuild_generator(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return a generator, and plan to set its state."""
     # In place if it can be, as that is quick, and a closure or another env may hold it too.
@@ -75,7 +80,7 @@ def rebuild_generator(plan: "Rebuild", node: Node, now: Any) -> Any:
     if type(seeds) is list:  # as a file has it
         seeds = seeds[0], tuple(seeds[1]), *seeds[2:]
     kind = _BIT_GENERATORS[state["bit_generator"]]
-    is_reusable = type(now) is _Generator and id(now) not in plan.reused
+    is_reusable = type(now) is _Generator and id(now) not in plan.reused and _is_free(plan, now)
     bits = now.bit_generator if is_reusable else None
     if (
         bits is None
@@ -98,6 +103,8 @@ def rebuild_generator(plan: "Rebuild", node: Node, now: Any) -> Any:
         _check_position(state)
     plan.reused.add(id(bits))
     plan.steps.append((setattr, (bits, "state", state)))
+    if is_reusable and plan.is_in_place:
+        plan.note_write(now, bits.state, state)
     return plan.reuse(now)
 
 
@@ -116,7 +123,10 @@ def rebuild_random_state(plan: "Rebuild", node: Node, now: Any) -> Any:
     is_reusable = (
         plan.can_reuse(now, np.random.RandomState) and id(_bits_of(now)) not in plan.reused
     )
-    if not is_reusable or now.get_state(legacy=False)["bit_generator"] != name:
+    if (
+        not (is_reusable and _is_free(plan, now))
+        or now.get_state(legacy=False)["bit_generator"] != name
+    ):
         now = np.random.RandomState(_BIT_GENERATORS[name](0))
     plan.reused.add(id(_bits_of(now)))
     _check_position(node[1])
@@ -132,7 +142,7 @@ def capture_random(capture: "Capture", value: random.Random) -> Node:
 
 def rebuild_random(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return a `random.Random`, and plan to set its state."""
-    now = now if plan.can_reuse(now, random.Random) else random.Random(0)
+    now = now if plan.can_reuse(now, random.Random) and _is_free(plan, now) else random.Random(0)
     plan.steps.append((now.setstate, ((node[1], tuple(node[2]), node[3]),)))
     return plan.reuse(now)
 
@@ -171,7 +181,7 @@ def rebuild_space(plan: "Rebuild", node: Node, now: Any) -> Any:
             plan.steps.append(
                 (vars(now).update, ({"_promised_seed": generator, "_np_random": None},))
             )
-    elif (built := plan.value(generator, now._np_random)) is not now._np_random:
+    elif (built := plan.value_with(False, generator, now._np_random)) is not now._np_random:
         plan.steps.append((setattr, (now, "_np_random", built)))
     if parts:
         plan.items(parts, live)

@@ -324,9 +324,8 @@ class MujocoVectorEnv(NativeVectorEnv[Array, Array]):
 
     def get_snapshot_state(self) -> dict[str, Any]:
         """Add a snapshot of each env."""
-        envs = [gymcore.snapshot(env) for env in self._block.envs]
-        own = {"envs": envs, "shared": self._is_shared, "wrapped": not self._is_shared}
-        return super().get_snapshot_state() | own
+        own = {"shared": self._is_shared, "wrapped": not self._is_shared}
+        return super().get_snapshot_state() | own | {"envs": self._block.snapshots()}
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         """Restore the state of a batch like this one, on any number of threads."""
@@ -341,8 +340,7 @@ class MujocoVectorEnv(NativeVectorEnv[Array, Array]):
                 )
             envs = self._robots
         super().set_snapshot_state(state)
-        for env, snapshot in zip(envs, saved, strict=True):
-            gymcore.restore(env, snapshot)
+        self._block.restore(saved, envs)
         if not (is_wrapped or self._is_shared):
             self._hand_over_progress()
 

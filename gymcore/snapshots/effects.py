@@ -1,0 +1,150 @@
+"""What a function's bytecode reads, calls and writes to, by the names that lead to the objects.
+
+A name is the last attribute, global or free variable on the way, so `self.stock.append(x)` writes
+to `"stock"`, and `self.rooms[i].clear()` to `"rooms[]"`. A parameter is `"function$index"`.
+Instructions are related by their positions in the source, which all versions of Python agree on.
+"""
+
+import dataclasses
+import dis
+import functools
+from types import CodeType
+from typing import Any
+
+Names = frozenset[str]
+SELF = "$self"
+#: What a comprehension runs over, which could be anything.
+ANYTHING = "$any"
+MUTATORS = frozenset(
+    {"add", "append", "appendleft", "clear", "discard", "extend", "extendleft", "fill", "insert"}
+    | {"move_to_end", "partition", "pop", "popitem", "popleft", "put", "remove", "resize"}
+    | {"reverse", "rotate", "setdefault", "sort", "subtract", "update", "difference_update"}
+    | {"intersection_update", "__setitem__", "__delitem__", "__iadd__"}
+)
+# These write to their first argument.
+_WRITERS = frozenset(
+    {"shuffle", "setattr", "delattr", "setitem", "copyto", "fill_diagonal", "place", "putmask"}
+    | {"heapify", "heappop", "heappush", "heappushpop", "heapreplace", "insort", "at"}
+)
+# These return a part of their object or of their arguments, or a view.
+_GETTERS = frozenset({"get", "items", "values", "setdefault", "reshape", "ravel", "view", "flat"})
+_ITERATORS = frozenset({"enumerate", "zip", "reversed", "sorted", "list", "iter", "next", "choice"})
+_KEEP_THE_TOP = ("COPY", "PRECALL", "EXTENDED_ARG", "GET_ITER", "NOP", "PUSH_NULL", "NOT_TAKEN")
+_NOTHING: Names = frozenset()
+
+
+@dataclasses.dataclass
+class Effects:
+    """What some code may do."""
+
+    #: The names that it reads.
+    reads: set[str] = dataclasses.field(default_factory=set)
+    #: The name of an object, and an attribute that it reads there or calls.
+    uses: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+    #: The names of the objects whose items or attributes it changes.
+    writes: set[str] = dataclasses.field(default_factory=set)
+    #: The names on the left of `+=` and the like, which changes an array and not a number.
+    updates: set[str] = dataclasses.field(default_factory=set)
+    #: An attribute, and the name of an object that is assigned to it.
+    aliases: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+    #: A parameter, and the name of an object that is passed for it.
+    passes: set[tuple[str, str]] = dataclasses.field(default_factory=set)
+
+
+def inside(names: Names) -> Names:
+    """Return the names for the items of these, at any depth."""
+    return frozenset(name if name.endswith("[]") else f"{name}[]" for name in names)
+
+
+@functools.lru_cache(4096)
+def effects_of(code: CodeType, is_method: bool) -> Effects:
+    """Return the effects of a function, and of those that are defined inside it."""
+    effects, names = Effects(), code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+    variables = {name: frozenset([SELF]) for name in names[:is_method]}
+    for index, name in enumerate(names[is_method:]):
+        variables[name] = frozenset([f"{code.co_name}${index}", name])
+    _Reader(effects, variables).read(code)
+    return effects
+
+
+class _Reader:
+    """Follows the value that each instruction leaves, as far as it has a name."""
+
+    def __init__(self, effects: Effects, variables: dict[str, Names]) -> None:
+        self._effects, self._variables = effects, variables
+        self._top = _NOTHING
+        #: By where it starts: the latest expression, its object, and its last attribute or name.
+        self._chains: dict[Any, tuple[Names, Names, str]] = {}
+        self._spans: dict[tuple[Any, Any], Names] = {}
+
+    def read(self, code: CodeType) -> None:
+        self._has_out = any(type(each) is tuple and "out" in each for each in code.co_consts)
+        for step in dis.get_instructions(code):
+            if step.opname not in _KEEP_THE_TOP:
+                place = step.positions or dis.Positions()
+                start = place.lineno or 0, place.col_offset or 0
+                end = place.end_lineno or 0, place.end_col_offset or 0
+                self._top = self._spans[start, end] = self._follow(step, start, end)
+        for nested in code.co_consts:
+            if isinstance(nested, CodeType):
+                own = {name: frozenset([ANYTHING]) for name in nested.co_varnames}
+                _Reader(self._effects, self._variables | own).read(nested)
+
+    def _follow(self, step: dis.Instruction, start: Any, end: Any) -> Names:
+        effects, op, top = self._effects, step.opname, self._top
+        # Python 3.13 joins two instructions on variables, and keeps the position of the first.
+        names = step.argval if type(step.argval) is tuple else (step.argval,)
+        chain, holder, last = self._chains.get(start, (top, top, ""))
+        if op.startswith(("STORE_FAST", "STORE_DEREF")):
+            for name in names[: 1 + op.endswith("STORE_FAST") * (op != "STORE_FAST")]:
+                self._variables[name] = self._variables.get(name, _NOTHING) | top
+            return self._load(names[1:], start) if "LOAD" in op else top
+        if op.startswith(("LOAD_FAST", "LOAD_DEREF", "LOAD_GLOBAL", "LOAD_NAME")):
+            return self._load(names, start)
+        if op in ("LOAD_ATTR", "LOAD_METHOD", "LOAD_SUPER_ATTR"):
+            effects.reads.add(step.argval)
+            effects.uses.update((name, step.argval) for name in top)
+            effects.writes |= top if step.argval in MUTATORS else _NOTHING
+            result = inside(top) | top if step.argval in _GETTERS else frozenset([step.argval])
+            self._chains[start] = result, top, step.argval
+            return result
+        if op in ("BINARY_SUBSCR", "BINARY_SLICE") or step.argrepr == "[]":
+            self._chains[start] = inside(chain), chain, "[]"
+            return inside(chain)
+        if op.startswith(("STORE_", "DELETE_")) and op.endswith(("ATTR", "SUBSCR", "SLICE")):
+            is_augmented = (start, end) in self._spans  # so the target has just been read
+            effects.writes |= holder if is_augmented else chain
+            if op == "STORE_ATTR":  # whose value is the latest expression to its right
+                right = (names for span, names in reversed(self._spans.items()) if span[0] > end)
+                effects.aliases.update((step.argval, name) for name in next(right, ()))
+        elif op == "BINARY_OP" and step.argrepr.endswith("="):
+            effects.updates.update(name for name in chain if not name.endswith("[]"))
+        elif op.startswith(("FOR_ITER", "UNPACK_")):
+            return inside(top)
+        elif op in ("CALL", "CALL_KW", "CALL_FUNCTION_EX"):
+            result = self._call(last, chain, start, end)
+            self._chains[start] = result, _NOTHING, ""
+            return result
+        return _NOTHING
+
+    def _load(self, names: tuple[Any, ...], start: Any) -> Names:
+        found = [self._variables.get(name, frozenset([name])) for name in names]
+        self._effects.reads.update(*found)
+        self._chains[start] = found[0], _NOTHING, names[0]
+        return found[-1]
+
+    def _call(self, callee: str, chain: Names, start: Any, end: Any) -> Names:
+        arguments, reached = [], start
+        for first, last in sorted(self._spans, key=lambda span: (span[0], [-x for x in span[1]])):
+            if first > start and first >= reached and last <= end:
+                arguments.append(self._spans[first, last])
+                reached = last
+        for index, names in enumerate(arguments):
+            self._effects.passes.update((f"{callee}${index}", name) for name in names)
+        if arguments and (callee in _WRITERS or self._has_out):
+            self._effects.writes |= arguments[0 if callee in _WRITERS else -1]
+        if callee == "super":
+            return frozenset([SELF])
+        if callee in _ITERATORS:
+            return inside(_NOTHING.union(*arguments))
+        return chain if callee in _GETTERS else _NOTHING
