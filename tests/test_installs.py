@@ -23,7 +23,7 @@ PLUGINS = {
 }
 EXTRAS = "[compiled,render,video,images,arrays]"
 # The makers of these engines publish no wheel there, as docs/platforms.md says.
-NO_WHEEL = {("intel-mac", plugin) for plugin in ("atari", "mujoco", "ray", "safety")}
+NO_WHEEL = {("intel-mac", plugin) for plugin in ("atari", "ray")}
 
 
 def resolve(plugins, platform, python, extras="", wheels_only=False):

@@ -28,7 +28,9 @@ RESULTS = {
     "gymcore.utils.notebook.EpisodeVideo",
     "gymcore.wrappers.batched.BatchedResults",
 }
-PUBLIC_MEMBERS = {"gymcore.vector.block.EnvBlock": {"envs", "call", "set_attr", "close"}}
+PUBLIC_MEMBERS = {
+    "gymcore.vector.block.EnvBlock": {"envs", "call", "set_attr", "snapshots", "restore", "close"}
+}
 # Members that were released on one class, and have since moved to a base of it.
 MOVED_TO_A_BASE = {"gymcore.dynamics.DynamicsEnv": {"draw"}}
 
