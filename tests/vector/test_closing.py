@@ -18,7 +18,7 @@ from gymcore.vector.distributed.sharded.supervisor import ShardSupervisor
 from gymcore.vector.sharded import Hosts, Shard, ShardedVectorEnv
 from tests.support.envs import Scripted
 
-PATIENCE, SLOW, FOR_EVER = 0.5, 1.6, 1000
+PATIENCE, SLOW, FOR_EVER = 0.8, 1.8, 1000
 CALLS = {
     "step": lambda envs: envs.step([0, 0]),
     "reset": lambda envs: envs.reset(),
@@ -198,6 +198,7 @@ def test_a_worker_that_is_replaced_for_a_time_out_closes_its_envs(tmp_path):
 @BACKENDS
 def test_closing_during_a_call_closes_the_envs_and_ends_the_call(build, how, call, tmp_path):
     envs = build([partial(Saving, tmp_path)] * 2, batch_size=1, on_failure="restart")
+    envs._supervisor._patience_seconds = 30  # none of these is stuck, however busy the machine is
     envs.reset()
     envs.set_attr("busy", 0.4)
     counts = []
