@@ -65,7 +65,7 @@ class ObjectGraph:
 
     def __init__(self, roots: list[Any], is_ignored: Callable[[Any], bool]) -> None:
         self.objects: dict[int, Any] = {}
-        self._is_ignored = is_ignored
+        self._roots, self._is_ignored = roots, is_ignored
         self._children: dict[int, list[int]] = {}
         # A root is referred to by the list as well.
         self._known = Counter(2 * self._add(roots))

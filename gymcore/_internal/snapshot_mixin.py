@@ -13,11 +13,18 @@ class SnapshotMixin:
 
     #: The attributes and constructor arguments that snapshots leave alone, such as a viewer or a
     #: cache. A subclass's names are added to those of its bases.
-    snapshot_skips: ClassVar[tuple[str, ...]] = ("__orig_class__", "_identity", "_arguments")
+    snapshot_skips: ClassVar[tuple[str, ...]] = (
+        "__orig_class__",
+        "_identity",
+        "_arguments",
+        "_given_envs",
+    )
     #: If a class sets this, snapshots save only these of the attributes that its own methods
     #: assign. Attributes that a subclass assigns are not affected.
     snapshot_keys: ClassVar[Sequence[str] | None] = None
     _arguments: Arguments | None = None
+    #: The envs that the constructor was given, apart from the one that a wrapper is around.
+    _given_envs: tuple[Any, ...] = ()
 
     def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
         """Note the constructor's arguments, which are configuration to a snapshot."""
@@ -30,6 +37,9 @@ class SnapshotMixin:
             each for each in everything if not isinstance(each, (SnapshotMixin, *_SIMPLE))
         ]:
             object.__setattr__(env, "_arguments", Arguments(env, given))
+        envs = [each for each in everything if isinstance(each, SnapshotMixin)]
+        if envs := envs[hasattr(cls, "wrapper_spec") :]:
+            object.__setattr__(env, "_given_envs", tuple(envs))
         return env
 
     def get_snapshot_state(self) -> dict[str, Any]:

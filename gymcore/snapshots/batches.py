@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.snapshots import api, kinds
+from gymcore.snapshots import api, kinds, views
 from gymcore.snapshots.capture import Capture
-from gymcore.snapshots.codec import SHARED_RUNS
+from gymcore.snapshots.codec import SHARED_RUNS, TABLES
 from gymcore.snapshots.errors import Mismatch
 from gymcore.snapshots.rebuild import Rebuild
 from gymcore.snapshots.record import Snapshot
@@ -27,13 +27,6 @@ Runs = tuple[Any, ...]
 _UNNUMBERED = frozenset({"tuple", "namedtuple", "frozenset", "same"})
 
 
-def _identity(value: Any) -> Any:
-    """Two views of the same memory are as good as one array."""
-    if type(value) is np.ndarray and value.base is not None and value.size:
-        return value.ctypes.data, value.shape, value.strides, value.dtype
-    return id(value)
-
-
 def _without_spaces(objects: list[Any]) -> Iterator[tuple[int, Any]]:
     """Yield the numbered objects, but for spaces, which stay the target's own."""
     generators = {id(each._np_random) for each in objects if isinstance(each, Space)}
@@ -42,19 +35,37 @@ def _without_spaces(objects: list[Any]) -> Iterator[tuple[int, Any]]:
             yield number, each
 
 
+class _SharingCapture(Capture):
+    """Takes over the copies and the nodes that earlier envs have made of the same objects."""
+
+    def __init__(self, copies: dict[Any, Any], nodes: dict[int, Any]) -> None:
+        super().__init__()
+        self.copies, self._nodes = copies, nodes
+
+    def value(self, value: Any) -> Any:
+        before = len(self.arrays), len(self.deferred)
+        node = super().value(value)
+        # The nodes of arrays, and of what is deferred, may still change in place.
+        is_final = before == (len(self.arrays), len(self.deferred))
+        if is_final and type(node) is list and node[0] in TABLES:
+            earlier = self._nodes.setdefault(id(value), (node, value))[0]
+            with suppress(ValueError):
+                return earlier if earlier == node else node
+        return node
+
+
 def save(envs: Sequence[Any], first: int) -> Iterator[tuple[Snapshot, Runs]]:
     """Yield the snapshot of each env, the first of which has the index `first`, and its runs."""
     owners: dict[Any, tuple[int, int, Any]] = {}
     copies: dict[Any, Any] = {}
     nodes: dict[int, Any] = {}
     for index, env in enumerate(envs, first):
-        capture = Capture()
-        capture.copies = copies
+        capture = _SharingCapture(copies, nodes)
         saved = api.snapshot_with(env, capture)
         runs: list[tuple[int, int, int, int, bool]] = []
         usage = None
         for number, each in _without_spaces(capture.objects):
-            owner, there, _ = owners.setdefault(_identity(each), (index, number, each))
+            owner, there, _ = owners.setdefault(views.identity_of(each), (index, number, each))
             if owner == index:
                 continue
             usage = usage or Usage(capture.layers)
@@ -89,8 +100,11 @@ def _reuse_nodes(saved: Snapshot, layers: list[Any], nodes: dict[int, Any]) -> N
 class _SharingRebuild(Rebuild):
     """Gives an env the objects that were built for an earlier one, where the two had the same."""
 
-    def __init__(self, snapshot: Snapshot, runs: Runs, earlier: dict[int, Rebuild]) -> None:
+    def __init__(
+        self, snapshot: Snapshot, runs: Runs, earlier: dict[int, Rebuild], taken: set[int]
+    ) -> None:
         super().__init__(snapshot)
+        self.taken = self._all_taken = taken
         self._shared: dict[int, tuple[Any, bool]] = {}
         for number, env, there, length, changes in runs[1:]:
             if env in earlier:
@@ -110,6 +124,12 @@ class _SharingRebuild(Rebuild):
             shared, changes = self._shared.get(number, (None, False))
             if shared is None or (self.is_in_place and not changes):
                 return rule(plan, node, now)
+            is_apart = type(now) is type(shared) and id(now) not in self._all_taken
+            if self.is_in_place and is_apart and id(shared) in self._all_taken:
+                raise Mismatch(
+                    f"the snapshot's envs were given one {type(now).__name__}, which they change, "
+                    "and these each have their own. Build the target the same way"
+                )
             if node[0] == "array":
                 return self.add(shared)
             steps, writes, taken = len(self.steps), len(self.writes), self.taken
@@ -137,8 +157,7 @@ def plan(
     taken, buffers = set[int](), dict[int, Any]()
 
     def start(runs: Runs | None, snapshot: Snapshot) -> Rebuild:
-        rebuild = _SharingRebuild(snapshot, runs or (), earlier)
-        rebuild.taken = set() if runs is None else taken
+        rebuild = _SharingRebuild(snapshot, runs or (), earlier, set() if runs is None else taken)
         pairs = zip(snapshot._buffers, rebuild.buffers, strict=True)
         rebuild.buffers = [buffers.setdefault(id(each), new) for each, new in pairs]
         return rebuild

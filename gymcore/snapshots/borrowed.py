@@ -1,6 +1,6 @@
 """Keeping a restore from changing the objects that the target only borrows."""
 
-from collections import deque
+from collections import defaultdict, deque
 from types import FunctionType
 from typing import Any, NamedTuple
 
@@ -42,7 +42,7 @@ def check(writes: list[Write], layers: list[Any], taken: set[int]) -> set[int]:
                 raise refuse_sharing(target, path)
         elif not (found := [(a, b) for a, b in changed if not usage.is_written(a)]):
             continue
-        elif not any(map(usage.is_read, (target, *(a for a, _ in changed if usage.knows(a))))):
+        elif all(map(usage.is_unused, (target, *(a for a, _ in changed if usage.knows(a))))):
             unwanted.add(id(step))
         else:
             mismatch = Mismatch(
@@ -79,11 +79,11 @@ def _changes(old: Any, new: Any, depth: int) -> Any:
         if (old.shape, old.dtype) != (new.shape, new.dtype) or old.tobytes() != new.tobytes():
             yield old, new
     elif isinstance(old, dict):
-        if old.keys() != new.keys():
+        if old.keys() != new.keys() and not isinstance(old, defaultdict):  # to which a read adds
             yield old, new
             return
-        for key, part in old.items():
-            yield from _changes(part, new[key], depth + 1)
+        for key in old.keys() & new.keys():
+            yield from _changes(old[key], new[key], depth + 1)
     elif isinstance(old, list | tuple | deque | np.ndarray):
         parts = [list(each.flat if isinstance(each, np.ndarray) else each) for each in (old, new)]
         if len(parts[0]) != len(parts[1]):

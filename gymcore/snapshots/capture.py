@@ -25,7 +25,6 @@ from gymcore.spaces import Space
 
 _SPACES = ("observation_space", "action_space")
 _BATCH_SPACES = (*_SPACES, "single_observation_space", "single_action_space")
-_SMALL_BYTES = 1024
 _CONTAINERS = frozenset({"tuple", "list", "dict"})
 
 
@@ -246,9 +245,9 @@ class Capture:
 
     def copy_of(self, array: Any) -> Any:
         """Return a copy of an array. Envs of one batch that have the same array get one copy."""
-        if self.copies is None or array.nbytes < _SMALL_BYTES:
+        if self.copies is None:
             return array.copy("A")
-        key = array.ctypes.data, array.shape, array.strides, array.dtype
+        key = views.identity_of(array)
         if key not in self.copies:
             self.copies[key] = array.copy("A"), array  # which keeps its address from being reused
         return self.copies[key][0]

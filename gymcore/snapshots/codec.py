@@ -49,6 +49,9 @@ _SIMPLE: dict[str, tuple[type, Callable[[Any], Any], Callable[..., Any]]] = {
 _NAMES = {kind: name for name, (kind, _, _) in _SIMPLE.items()}
 #: The first item of the runs that say what an env shares with others.
 SHARED_RUNS = "shared objects"
+#: The nodes that envs of a batch may have in common.
+TABLES = frozenset({"list", "tuple", "dict", "set", "frozenset", "deque", "dataclass", "instance"})
+_LONG = 1024
 _TEXT = (type(None), bool, str)
 
 
@@ -81,22 +84,18 @@ def version_needed(value: Any) -> int:
 
 
 def _repeated(tree: Tree) -> set[int]:
-    """Return the ids of the arrays and the attributes' nodes that several snapshots inside have."""
+    """Return the ids of the arrays, tables and long texts that several snapshots inside have."""
     seen, repeated, waiting = set[int](), set[int](), [tree._layers]
     while waiting:
         value: Any = waiting.pop()
-        if isinstance(value, Tree):
-            fields = [node for layer in value._layers for node in layer["state"].values()]
-            for node in fields:
-                if type(node) is list:
-                    (repeated if id(node) in seen else seen).add(id(node))
-            waiting += value._layers, value._buffers
-        elif type(value) is np.ndarray:
+        kind = type(value)
+        is_table = kind is list and value and type(value[0]) is str and value[0] in TABLES
+        if is_table or kind is np.ndarray or (kind in (bytes, str) and len(value) >= _LONG):
             (repeated if id(value) in seen else seen).add(id(value))
-        elif type(value) is dict:
-            waiting += [part for part in value.values() if id(part) not in repeated]
-        elif type(value) in (list, tuple):
-            waiting += value
+        if isinstance(value, Tree):
+            waiting += value._layers, value._buffers
+        elif kind in (list, tuple, dict) and id(value) not in repeated:
+            waiting += value.values() if kind is dict else value
     return repeated
 
 
@@ -115,16 +114,20 @@ class Writer:
         self._repeated = _repeated(tree)
         self._numbers: dict[int, int] = {}
         self._used: set[int] = set()
-        self._is_keeping = False
+        self._is_keeping, self._depth = False, 0
         self.json = self._convert(tree)
         self.version = 3 if self._numbers or _has_runs(tree) else version_needed(tree)
 
     def _convert(self, value: Any) -> Any:
-        if self._is_keeping or id(value) not in self._repeated or id(value) in self._used:
+        if isinstance(value, Tree):
+            self._depth += 1
             converted = _to_json(value, self._convert, self.chunks)
-            if isinstance(value, Tree):
-                self._used.clear()
+            self._depth -= 1
+            self._used.clear()
             return converted
+        is_new = id(value) in self._repeated and id(value) not in self._used
+        if self._is_keeping or self._depth < 2 or not is_new:
+            return _to_json(value, self._convert, self.chunks)
         self._used.add(id(value))
         if id(value) in self._numbers:
             return {"$": ["again", self._numbers[id(value)]]}

@@ -16,6 +16,13 @@ def root_of(value: Any) -> Any:
     return value
 
 
+def identity_of(value: Any) -> Any:
+    """Return the id of an object, or the same key for two views of just the same memory."""
+    if type(value) is np.ndarray and value.base is not None and value.size:
+        return value.ctypes.data, value.shape, value.strides, value.dtype
+    return id(value)
+
+
 def share(arrays: list[tuple[Any, list[Any]]], copies: dict[Any, Any] | None) -> list[Any]:
     """Make the nodes of arrays that overlap into views, and return the buffers that they share.
 

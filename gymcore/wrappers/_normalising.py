@@ -19,6 +19,8 @@ class Normaliser(WrapperBase):
     """Running statistics that can be frozen."""
 
     snapshot_keys = ["_update_running_mean", "epsilon"]
+    #: Whether updates were ever turned on, so that borrowed statistics may have its own in them.
+    _has_thawed = False
 
     def _start(self, epsilon: float, update_running_mean: bool) -> None:
         if not (is_real(epsilon) and 0 < epsilon < np.inf):
@@ -33,6 +35,7 @@ class Normaliser(WrapperBase):
     @update_running_mean.setter
     def update_running_mean(self, setting: bool) -> None:
         self._update_running_mean = setting
+        self._has_thawed = self._has_thawed or bool(setting)
 
     def _statistics_by_name(self) -> dict[str, Any]:
         return {n: value for n, value in vars(self).items() if n in ("obs_rms", "return_rms")}
@@ -70,7 +73,8 @@ class Normaliser(WrapperBase):
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         """Take over the state, and keep statistics that it does not have or had only borrowed."""
         before = self._statistics_by_name()
-        kept = self._foreign_statistics() if state.pop("$borrowed", False) else {}
+        is_borrowed = state.pop("$borrowed", False) and not self._has_thawed
+        kept = self._borrowed_statistics() if is_borrowed else {}
         super().set_snapshot_state(before | state | kept)
         for name, statistics in self._statistics_by_name().items():
             if statistics is not before[name]:

@@ -3,7 +3,7 @@
 import copy
 import heapq
 import sqlite3
-from collections import deque
+from collections import UserDict, defaultdict, deque
 from dataclasses import dataclass, field
 from types import SimpleNamespace
 
@@ -58,7 +58,22 @@ def harder(given):
     given["wear"] += 1
 
 
+def copying(self):
+    own = self.given
+    own = dict(own)
+    own["wear"] = list(self.given["goals"]).pop()
+    self.given["log"].append(1)
+    self.given["log"].clear()
+    return np.add(1, self.given["wear"], out=np.zeros(1))[0]
+
+
 READERS = {
+    "copies": (
+        copying,
+        lambda: {"wear": 1, "goals": [1], "log": []},
+        lambda x: x["goals"].append(2),
+    ),
+    "defaultdict": (lambda self: self.given["wear"], lambda: defaultdict(int, wear=1), harder),
     "dict": (scale, lambda: {"wear": 1.0, "goals": [1.0]}, harder),
     "inner list": (scale, lambda: {"wear": 1.0, "goals": [1.0]}, lambda x: x["goals"].append(2)),
     "dataclass": (lambda self: self.given.wear, Config, Config.harden),
@@ -146,6 +161,43 @@ def by_a_library(self):
     return self.given[0]
 
 
+def logged(function):
+    return lambda *args: function(*args)
+
+
+class Rules:
+    @staticmethod
+    def play(world):
+        world.goals.append(1)
+        return len(world.goals)
+
+
+class Move:
+    def __init__(self, world):
+        self.world = world
+
+    def run(self):
+        self.world.goals.append(1)
+        return len(self.world.goals)
+
+
+def first_of(configs):
+    return configs[0]
+
+
+def through_a_result(self):
+    first_of(self.given).wear += 1
+    return self.given[0].wear
+
+
+def sampled():
+    (env := gym.make("Pendulum-v1")).action_space.seed(0)
+    return {"task": env}
+
+
+MOVES = {0: Rules.play}
+
+
 def in_turns(self):
     self.current = self.given[0] if getattr(self, "current", None) is self.given[1] else None
     self.current = self.given[1 if self.current is None else 0]
@@ -154,6 +206,16 @@ def in_turns(self):
 
 
 WRITERS = {
+    "decorated": (logged(by_a_method), Config),
+    "static method": (lambda self: Rules.play(self.given), Config),
+    "table": (lambda self: MOVES[0](self.given), Config),
+    "command": (lambda self: Move(self.given).run(), Config),
+    "result": (through_a_result, lambda: [Config()]),
+    "user dict": (
+        lambda self: self.given.update({len(self.given): 0}) or len(self.given),
+        UserDict,
+    ),
+    "an env's space": (lambda self: self.given["task"].action_space.sample()[0], sampled),
     "in turns": (in_turns, lambda: [Config(), Config()]),
     "alias": (through_an_alias, lambda: {"items": deque()}),
     "loop": (in_a_loop, lambda: [Config(), Config()]),
@@ -182,9 +244,23 @@ def test_what_the_env_changes_is_restored_in_place(name):
     assert [env.step(0)[1] for _ in range(3)] == expected
 
 
-def test_an_env_that_is_only_looked_at_is_not_rewound():
+def test_a_write_that_is_not_seen_is_refused_and_not_dropped():
+    env = using(lambda self: getattr(self.given, str.lower("GOALS")).append(1) or 0, Config())
+    saved = gym.snapshot(env)
+    env.step(0)
+    with pytest.raises(SnapshotError, match="snapshot_keys"):
+        gym.restore(env, saved)
+
+
+@pytest.mark.parametrize("is_listed", [False, True])
+def test_an_env_that_is_only_looked_at_is_not_rewound(is_listed):
     training = NormalizeObservation(gym.make("CartPole-v1"))
-    env = using(lambda self: self.given.obs_rms.count, training)
+    use = (
+        (lambda self: self.given[0].obs_rms.count)
+        if is_listed
+        else (lambda self: self.given.obs_rms.count)
+    )
+    env = using(use, [training] if is_listed else training)
     saved = gym.snapshot(env)
     training.reset(seed=0)
     gym.restore(env, saved)
@@ -231,6 +307,20 @@ def lend(statistics, envs, mode):
     set_attr = envs.set_wrapper_attr if mode == "vector wrapper" else envs.set_attr
     set_attr("obs_rms", statistics)
     set_attr("update_running_mean", False)
+
+
+@pytest.mark.parametrize("mode", ["sync", "vector_entry_point"])
+def test_assigned_statistics_that_the_batch_has_updated_since_are_its_state(mode):
+    envs, twin = normalised(mode, 1), normalised(mode, 1)
+    for each in envs, twin:
+        lend(RunningMeanStd(shape=(3,)), each, mode)
+        each.reset(seed=0)
+    saved = gym.snapshot(envs)
+    envs.set_attr("update_running_mean", True)
+    envs.step(envs.action_space.sample())
+    envs.set_attr("update_running_mean", False)
+    gym.restore(envs, saved)
+    assert_same_from_here(envs, twin, 3)
 
 
 @pytest.mark.parametrize("mode", ["sync", "vector_entry_point", "vector wrapper"])

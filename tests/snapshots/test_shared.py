@@ -94,6 +94,30 @@ def test_shared_statistics_are_shared_again(id, mode):
         assert_same_from_here(target, apart, 4)
 
 
+def test_a_simulator_that_envs_were_given_must_be_shared_in_the_target_too():
+    class Pool:
+        count = 0
+
+        def draw(self):
+            self.count += 1
+            return self.count
+
+    class Drawing(Market):
+        def step(self, action):
+            return 0, self.table.draw(), False, False, {}
+
+    def build(pools):
+        return gym.vector.SyncVectorEnv([lambda pool=pool: Drawing(pool) for pool in pools])
+
+    source, target = build([Pool()] * 2), build([Pool()] * 2)
+    source.reset(seed=0)
+    source.step([0, 0])
+    with pytest.raises(SnapshotError, match="these each have their own"):
+        gym.restore(build([Pool(), Pool()]), gym.snapshot(source))
+    gym.restore(target, gym.snapshot(source))
+    assert target.step([0, 0])[1].tolist() == [3, 4]
+
+
 def test_the_robots_of_a_threaded_batch_share_again():
     source, target = (gym.make_vec("Hopper-v5", 2) for _ in range(2))
     source.reset(seed=0)
@@ -104,8 +128,14 @@ def test_the_robots_of_a_threaded_batch_share_again():
 
 @pytest.mark.parametrize(
     "table",
-    [lambda: PRICES, lambda: ROUTES, lambda: {"prices": PRICES, "latest": PRICES[-5:]}],
-    ids=["array", "objects", "view"],
+    [
+        lambda: PRICES,
+        lambda: ROUTES,
+        lambda: {"prices": PRICES, "latest": PRICES[-5:]},
+        lambda: PRICES.tobytes(),
+        lambda: [each.copy() for each in np.split(PRICES, 200)],
+    ],
+    ids=["array", "objects", "view", "bytes", "small arrays"],
 )
 def test_a_table_that_envs_are_given_is_saved_once(table):
     def size(count):

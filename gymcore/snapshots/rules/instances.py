@@ -38,12 +38,12 @@ def capture_unknown(capture: "Capture", value: Any) -> Node:
         capture.rollback(mark)
     if capture.policy is CHECKED or isinstance(value, Iterator):
         return mark_if_global(capture, value, capture_opaque(capture, value))
-    if resources != capture.resources or callable(value) or not capture.is_read(value):
+    if resources != capture.resources or kinds.is_stateless(value) or not capture.is_read(value):
         return ["kept"]
     # It may be an engine. A checksum would tell only at the restore, when the state is lost.
     if callable(getattr(type(value), "step", None)):
         raise EngineInside(value)
-    if (node := capture_opaque(capture, value))[0] == "kept" and not kinds.is_stateless(value):
+    if (node := capture_opaque(capture, value))[0] == "kept" and not callable(value):
         raise EngineInside(value)
     return node
 

@@ -204,7 +204,8 @@ def rebuild_env(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return the target's env, and plan to restore it."""
     if not isinstance(now, EnvBase) or id(now) in plan.reused:
         raise missing_object(identity.describe_stack(node[1]), now)
-    first, is_given = len(plan.steps), plan.is_in_place
+    first = len(plan.steps)
+    is_given = plan.is_in_place or any(each is now for each in plan.place[0]._given_envs)
     plan.stack(node[1], now)
     if is_given:
         plan.given_envs.append((now, slice(first, len(plan.steps))))

@@ -87,8 +87,8 @@ class _Normaliser(BatchedWrapper):
             self._let_go()
         else:
             super().set_attr(name, values)
-        # By this the wrapper knows whether snapshots hold statistics that it was given.
-        self.wrapper.update_running_mean = bool(self.update_running_mean.any())
+        if name == "update_running_mean":  # by which the wrapper tells what it only borrows
+            self.wrapper.update_running_mean = bool(self.update_running_mean.any())
 
     def get_snapshot_state(self) -> dict[str, Any]:
         return {
@@ -98,7 +98,7 @@ class _Normaliser(BatchedWrapper):
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         learned, learns = state["update_running_mean"], self.update_running_mean
-        self._statistics.load(state.pop("statistics"), learned, learns)
+        self._statistics.load(state.pop("statistics"), learned, learns, self.wrapper._has_thawed)
         super().set_snapshot_state(state)
 
 

@@ -170,7 +170,9 @@ class EnvStatistics:
         arrays = {"mean": self.mean, "var": self.var, "count": self.count, "narrow": self.is_narrow}
         return arrays | self._sharing()
 
-    def load(self, saved: dict[str, Array], learned: Array, learns: Array) -> None:
+    def load(
+        self, saved: dict[str, Array], learned: Array, learns: Array, has_thawed: bool
+    ) -> None:
         """Take over the result of `save`, when `learned` marked the envs that updated theirs.
 
         An object stays in use if the same envs had one. If they only borrow it, it is not changed.
@@ -185,7 +187,7 @@ class EnvStatistics:
                 continue
             if not self.is_foreign[envs].any() or (learned & learns)[envs].any():
                 vars(each).update(vars(self._as_object(envs[-1])))
-            elif learned[envs].any() or not saved["foreign"][envs].all():
+            elif has_thawed or (learned | learns)[envs].any() or not saved["foreign"][envs].all():
                 continue
             kept.append((each, envs))
             sizes[envs[0]] = 0
