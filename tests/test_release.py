@@ -1,6 +1,7 @@
 """The wheels of a release, and the names that its plugins promise."""
 
 import json
+import re
 import subprocess
 import sys
 import tomllib
@@ -27,9 +28,8 @@ for env_id in sys.argv[1:]:
 
 def test_all_distributions_have_the_version_at_the_top_of_the_changelog():
     assert {project["version"] for project in PROJECTS} == {gymcore.__version__}
-    assert (ROOT / "CHANGELOG.md").read_text("utf-8").split("## ")[1].split()[
-        0
-    ] == gymcore.__version__
+    changelog = (ROOT / "CHANGELOG.md").read_text("utf-8")
+    assert re.findall(r"^## (?!Unreleased)(\S+)", changelog, re.M)[0] == gymcore.__version__
 
 
 @pytest.mark.linux  # where every plugin is installed

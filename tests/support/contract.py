@@ -146,8 +146,8 @@ class BackendContract(testing.BackendContract):
             ),
             (
                 "Pendulum-v1",
-                np.float32([[1], [-1], [3]]),
-                [[[1], [-1], [3]], np.array([[1], [-1], [3]]), np.array([[1.0], [-1.0], [1e300]])],
+                np.float64([[1], [-1], [3]]),
+                [np.array([[1], [-1], [3]]), np.array([[1.0], [-1.0], [1e300]])],
             ),
         ],
     )

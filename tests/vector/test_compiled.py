@@ -22,7 +22,7 @@ class TestContract(BackendContract):
 
 
 def test_what_a_compiled_batch_cannot_do_names_sync():
-    envs = gym.make_vec(SHOP, 2)
+    envs = gym.make_vec(SHOP, 2, "vector_entry_point")
     envs.reset(seed=0)
     assert not hasattr(envs, "envs")
     for attempt in (
@@ -182,7 +182,7 @@ def test_compiled_envs_answer_as_single_envs_would():
     assert [envs.call("bump") for _ in range(2)] == [(1, 1), (2, 2)]
     assert envs.get_attr("spec")[0].max_episode_steps == 9
     envs.get_attr("log")[0].append(1)
-    assert envs.get_attr("log") == ([], [])
+    assert envs.get_attr("log") == ([1], [1])  # which belongs to the class
 
 
 def test_a_constructor_that_draws_from_few_values_is_not_compiled():

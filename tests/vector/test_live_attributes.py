@@ -2,9 +2,11 @@
 
 import copy
 import dataclasses
+import functools
 import itertools
 import pickle
 import sys
+import threading
 
 import numpy as np
 import pytest
@@ -15,6 +17,7 @@ import gymcore as gym
 from gymcore.error import InvalidValue, NeedsSingleEnvs
 from gymcore.utils.data import first_difference
 from gymcore.vector import CompiledVectorEnv
+from gymcore_classic_control import CartPoleEnv
 
 MODES = "NextStep", "SameStep", "Disabled"
 
@@ -112,11 +115,15 @@ COMMON = [
     lambda envs, held: assign(envs.envs, 0, gym.wrappers.ClipReward(envs.envs[0], 0, 0.5)),
     lambda envs, held: envs.get_attr("_elapsed_steps"),
     lambda envs, held: envs.reset(options={"reset_mask": np.array([False, True, False])})[0],
+    lambda envs, held: [setattr(env, "label", index) for index, env in enumerate(envs.envs)],
+    lambda envs, held: envs.set_attr("label", 7),
+    lambda envs, held: [getattr(env, "label", None) for env in envs.envs],
     resume,
 ]
 EDITS = {
     "CartPole-v1": [
         hold("state"),
+        give("state", lambda: [np.full(4, 0.01 * index) for index in range(3)]),
         with_held("state", lambda each: assign(each[0], 0, 0.5)),
         lambda envs, held: assign(envs.get_attr("state")[2], 1, -1.0),
         lambda envs, held: np.array(envs.get_attr("state")),
@@ -134,6 +141,12 @@ EDITS = {
         lambda envs, held: assign(envs.get_attr("initial_state_distrib")[0], ..., np.eye(16)[4]),
         give("initial_state_distrib", lambda: [np.eye(16)[square] for square in (1, 2, 3)]),
         with_held("initial_state_distrib", lambda each: assign(each[2], ..., np.eye(16)[8])),
+    ],
+    "Blackjack-v1": [
+        hold("dealer"),
+        with_held("dealer", copy.deepcopy),
+        give("player", lambda: [[2, 3], [4, 5], [10, 9]]),
+        with_held("player", lambda each: (copy.deepcopy(each), each[0].append(1))),
     ],
     "Mine-v0": [
         give("level", lambda: [Level(2.0), Level(3.0), Level(4.0)]),
@@ -304,6 +317,41 @@ def test_copies_that_cannot_be_live_cannot_be_written_to():
 def test_a_path_is_no_attribute(id, mode):
     with gym.make_vec(id, 1, mode) as envs, pytest.raises(InvalidValue, match=r"'level\.prize'"):
         envs.set_attr("level.prize", 1.0)
+
+
+def test_single_envs_share_what_their_constructor_was_lent():
+    config = {"rate": 1}
+
+    class Configured(CartPoleEnv):
+        def __init__(self):
+            super().__init__()
+            self.settings, self.lock, self.own = {"config": config}, threading.Lock(), []
+            self.rule, self.again = functools.partial(max, 0), self.render
+
+    envs = gym.make_vec(gym.EnvSpec("Configured-v0", Configured), 3)
+    envs.reset(seed=0)
+    envs.get_attr("own")[1].append(1)
+    assert all(each["config"] is config for each in envs.get_attr("settings"))
+    assert becomes_compiled(envs, 3)
+    assert envs.get_attr("own") == ([], [1], [])
+
+
+def test_a_table_that_all_envs_were_given_stays_one():
+    lakes = gym.make_vec("FrozenLake-v1", 3)
+    lakes.set_attr("initial_state_distrib", np.eye(16)[4].copy())
+    lakes.reset(seed=0)
+    lakes.step([0] * 3)
+    lakes.get_attr("initial_state_distrib")[0][:] = np.eye(16)[8]
+    assert lakes.reset()[0].tolist() == [8] * 3
+
+
+def test_an_env_that_is_copied_along_with_its_batch_stays_live():
+    envs = gym.make_vec(MINE, 2)
+    envs.reset(seed=0)
+    envs, env = copy.deepcopy((envs, envs.envs[0].unwrapped))
+    for _ in range(2):
+        envs.step([0, 0])
+    assert env.finds == [0, 0]
 
 
 def test_a_constructor_that_differs_only_for_a_late_env_is_noticed():

@@ -96,6 +96,14 @@ def filled(env):
     return env
 
 
+def marked(env, mark):
+    def shift(reward):
+        return reward + shift.mark
+
+    shift.mark = mark
+    return w.TransformReward(env, shift)
+
+
 KEPT = []
 LATE = {
     "a limit": lambda env, is_late: w.TimeLimit(env, 2 + is_late),
@@ -105,6 +113,7 @@ LATE = {
         is_late and setattr(env.unwrapped, "g", 1.0),
         w.ClipAction(env),
     )[1],
+    "a function's attribute": marked,
     "a queue": lambda env, is_late: filled(env) if is_late else w.RecordEpisodeStatistics(env),
     "kept wrappers": lambda env, is_late: KEPT.append(w.NormalizeReward(env)) or KEPT[-1],
 }
@@ -116,6 +125,11 @@ def test_the_last_of_many_envs_is_looked_at_too(name, mode):
     calls = itertools.count(1)
     with pytest.raises(NeedsSingleEnvs, match="same wrappers"):
         gym.make_vec(ROD, 40, mode, wrappers=[lambda env: LATE[name](env, next(calls) == 40)])
+
+
+def test_the_only_envs_wrapper_cannot_be_kept_either():
+    with pytest.raises(NeedsSingleEnvs, match="keeps the NormalizeReward"):
+        gym.make_vec(ROD, 1, "compiled", wrappers=[lambda env: LATE["kept wrappers"](env, False)])
 
 
 def test_statistics_that_a_function_hands_to_groups_of_envs_stay_theirs():

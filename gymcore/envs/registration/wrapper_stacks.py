@@ -7,10 +7,12 @@ from contextlib import ExitStack
 from typing import Any, NoReturn, Self
 
 from gymcore._internal.checks import describe
+from gymcore._internal.references import ObjectGraph
 from gymcore.core import Env, Wrapper
 from gymcore.envs.registration.wrapping import WrapperLike, apply_wrapper
 from gymcore.error import NeedsSingleEnvs, SnapshotError
 from gymcore.snapshots import snapshot
+from gymcore.spaces import Space
 from gymcore.utils.data import first_difference
 from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.wrappers.batched import matching
@@ -38,6 +40,7 @@ class WrapperStack:
     def __enter__(self) -> Self:
         try:
             self._read_first()
+            self._require_first_unused()
             if self._count > 1 and self.batched:
                 self._read_others()
         except BaseException:
@@ -131,17 +134,32 @@ class WrapperStack:
         inner: Env = self._outer_layers(env)[0].env if self.batched else env
         return inner
 
+    def _require_first_unused(self) -> None:
+        """Refuse if the program has kept a wrapper of the first env's run."""
+
+        def find() -> list[Any]:
+            graph = ObjectGraph([self.batched, self._built], lambda each: isinstance(each, Space))
+            held = graph.outside_references()
+            return [each for each in self.batched if id(each) in held]
+
+        if not all(map(_is_trusted, self._entries)):
+            _refuse_kept(find)
+
     def require_unused(self) -> None:
-        """Refuse if the program has kept wrappers whose state now lives in arrays."""
-        kept = [weakref.ref(x) for each in self.others for x in each if matching.has_state(x)]
+        """Refuse if the program has kept a wrapper of another env's run."""
+        kept = [weakref.ref(wrapper) for each in self.others for wrapper in each]
         self.others.clear()
-        if any(each() is not None for each in kept):
-            gc.collect()
-        if found := [wrapper for each in kept if (wrapper := each()) is not None]:
-            name = type(found[0]).__name__
-            _refuse(
-                f"a function in `wrappers` keeps the {name} that it builds, which would not run"
-            )
+        if not all(map(_is_trusted, self._entries)):
+            _refuse_kept(lambda: [wrapper for each in kept if (wrapper := each()) is not None])
+
+
+def _refuse_kept(find: Callable[[], list[Any]]) -> None:
+    """Refuse the wrappers that `find` returns, unless it is only garbage that holds them."""
+    if find():
+        gc.collect()
+    if found := find():
+        name = type(found[0]).__name__
+        _refuse(f"a function in `wrappers` keeps the {name} that it builds, which would not run")
 
 
 def _refuse(reason: str) -> NoReturn:

@@ -53,6 +53,11 @@ def is_state(lanes: Lanes, name: str) -> bool:
     return type(inspect.getattr_static(lanes.prototype, name, None)) is StateView
 
 
+def changes_in_place(lanes: Lanes, name: str) -> bool:
+    """Tell whether a single env's step writes into the object that shows this part of the state."""
+    return is_state(lanes, name) and bool(getattr(type(lanes.prototype), name).in_place)
+
+
 def kept_objects(lanes: Lanes, name: str) -> Sequence[Any] | None:
     """Return each lane's own object, if the attribute is one that the rules never read."""
     prototype = lanes.prototype

@@ -50,7 +50,7 @@ class DynamicsEnvs:
 
     def __init__(self, lanes: Lanes, is_fast: bool, followed: Followed | None = None) -> None:
         require_numba()
-        self._followed = followed or Followed()
+        self._followed = Followed() if followed is None else followed
         self.is_following = bool(self._followed)
         self.lanes, self.prototype, self._is_fast = lanes, lanes.prototype, is_fast
         self._link()
@@ -246,10 +246,13 @@ class DynamicsEnvs:
             self._renew_states()
             return results
         if (known := (followed.states | followed.tables).get(name)) is not None:
+            if name in followed.tables:  # which the program holds again
+                followed.add_table(name, known)
+                self.is_following = True
             return known * (lanes.count // len(known))
         if (kept := attributes.kept_objects(lanes, name)) is not None:
             return kept
-        if not attributes.is_state(lanes, name):
+        if not attributes.is_state(lanes, name) or attributes.changes_in_place(lanes, name):
             return [x if is_immutable(x) else need_objects(name) for x in self.copies(name)]
         values = list(self.copies(name))
         if not all(map(is_immutable, values)):
@@ -270,18 +273,25 @@ class DynamicsEnvs:
         lanes = self.lanes
         each = list(read_values(lanes.count, name, values) or [values])
         each = each[:1] if all(value is each[0] for value in each) else each
-        # A state is converted, and the lanes keep a plain attribute's own object.
-        is_copied = not (attributes.is_state(lanes, name) or attributes.is_plain(lanes, name))
+        is_copied = not attributes.is_plain(lanes, name)  # of which the lanes keep the object
         editable = {type(x): x for x in each if not is_immutable(x)} if is_copied else {}
         with self._changing():
             attributes.set_attr(lanes, name, values)
         self._followed.forget(name)
         self._renew_states()
-        if not all(attributes.is_followable(self.lanes, name, x) for x in editable.values()):
+        if not editable:
+            return
+        is_kept = all(attributes.is_followable(self.lanes, name, x) for x in editable.values())
+        if attributes.changes_in_place(lanes, name):
             need_objects(name)
-        if editable:
+        elif attributes.is_state(lanes, name):
+            if is_kept:  # and otherwise converted
+                self._followed.add_state(name, each * (lanes.count // len(each)))
+        elif is_kept:
             self._followed.add_table(name, each)
-            self.is_following = True
+        else:
+            need_objects(name)
+        self.is_following = bool(self._followed)
 
     def take_edits(self) -> None:
         """Take over what has been done to the states and the tables that the program holds."""
@@ -325,7 +335,7 @@ class DynamicsEnvs:
                 for lane, env in enumerate(block.envs)
             ):
                 self._followed.forget(name)
-        kept = (*self._followed.tables.values(), *self.lanes.extras.values())
+        kept = (*self._followed.tables.values(), *self.lanes.extras.values(), self.lanes.borrowed)
         ids = {id(each) for values in kept for each in values}
         roots.append(block)
         graph = ObjectGraph(roots, lambda each: id(each) in ids or is_ignored(each))

@@ -310,6 +310,9 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         if (singles := self._current_single_envs()) is None:
             try:
                 self._singles.refuse_wrappers_attribute(name, ())
+                arguments.require_attribute_name(name)
+                if name not in self._singles.added and not self._envs.has_attribute(name):
+                    self._singles.added.add(name)
                 return self._envs.set_attr(name, values)
             except (NeedsSingleEnvs, DynamicsError) as error:
                 if not self._may_fall_back(error):

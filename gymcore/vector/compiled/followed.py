@@ -17,6 +17,7 @@ class _Entry:
     #: An object for each lane, or one for all.
     values: list[Any]
     contents: bytes
+    is_held: bool = True
 
 
 def _contents_of(values: list[Any]) -> bytes:
@@ -39,7 +40,7 @@ class Followed:
         self._steps = 0
 
     def __bool__(self) -> bool:
-        return bool(self._states or self._tables)
+        return bool(self._states) or any(entry.is_held for entry in self._tables.values())
 
     @property
     def states(self) -> dict[str, list[Any]]:
@@ -71,7 +72,7 @@ class Followed:
     def write_edits(self, write: Callable[[str, list[Any]], None]) -> None:
         """Call `write` with the name and the values of each attribute that has been edited."""
         for name, entry in [*self._tables.items(), *self._states.items()]:
-            if (contents := _contents_of(entry.values)) != entry.contents:
+            if entry.is_held and (contents := _contents_of(entry.values)) != entry.contents:
                 write(name, entry.values)
                 entry.contents = contents
 
@@ -82,10 +83,9 @@ class Followed:
             self.add_state(name, [old if same_data(old, new) else new for old, new in pairs])
 
     def note_step(self) -> None:
-        """Forget the states, and from time to time the tables that nobody can edit any more."""
+        """Forget the states, and from time to time look for tables that nobody can edit now."""
         self._states.clear()
         if not self._steps % _STEPS_BETWEEN_CHECKS:
-            for name, entry in list(self._tables.items()):
-                if not is_held_elsewhere(entry.values, lambda _: False):
-                    del self._tables[name]
+            for entry in self._tables.values():
+                entry.is_held = entry.is_held and is_held_elsewhere(entry.values, lambda _: False)
         self._steps += 1

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.references import is_immutable
+from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
 from gymcore.dynamics.records import TABLES, coerce, field_kinds, settable_fields
+from gymcore.spaces import Space
 from gymcore.vector.compiled.generators import Generators
 from gymcore.vector.compiled.interface import Arrays, refuse
 from gymcore.vector.compiled.plan import (
@@ -53,9 +54,11 @@ class Lanes:
         self.extras: dict[str, Sequence[Any]] = {}
         #: The leaves of the latest observations, if the lanes may have been changed since.
         self.observations: Arrays | None = None
-        self._start_spaces()
+        self._start_sharing()
 
-    def _start_spaces(self) -> None:
+    def _start_sharing(self) -> None:
+        #: What the prototype has in common with any other env, such as the user's config.
+        self.borrowed = _borrowed_by(self.prototype)
         #: Each lane's own spaces, once they are needed, and the spaces before any was seeded.
         self._spaces: dict[str, list[Any]] = {}
         self._new_spaces = copy.deepcopy({name: getattr(self.prototype, name) for name in SPACES})
@@ -70,7 +73,7 @@ class Lanes:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "_spaces" not in state:  # as 0.1 and 0.2 pickled it
-            self._start_spaces()
+            self._start_sharing()
         if "ages" in state:  # as the first release pickled it
             self.ages, self.observations = vars(self).pop("ages"), None
             self.generators = Generators(self.count)
@@ -165,14 +168,17 @@ class Lanes:
         return env
 
     def detach(self, lane: int) -> DynamicsEnv:
-        """Return a single env that is in the lane's state, and shares nothing with other lanes."""
+        """Return a single env that is in the lane's state, and shares only what it would if new."""
         env, prototype = self.load(lane), self.prototype
-        memo = {id(getattr(prototype, name)): self.spaces(name)[lane] for name in SPACES}
+        memo = {id(each): each for each in self.borrowed}
+        memo |= {id(getattr(prototype, name)): self.spaces(name)[lane] for name in SPACES}
         memo[id(prototype)] = env
-        own = {"spec", "metadata", *IN_THE_ARRAYS, *self.extras}
         for name, value in list(vars(env).items()):
-            if name not in own and not is_immutable(value):
-                vars(env)[name] = copy.deepcopy(value, memo)
+            if name not in IN_THE_ARRAYS and name not in self.extras and not is_immutable(value):
+                try:
+                    vars(env)[name] = copy.deepcopy(value, memo)
+                except Exception:  # a lock or a file, which the envs must then share
+                    self.borrowed.append(value)
         return env
 
     def store(self, envs: Iterable[Any]) -> None:
@@ -204,6 +210,21 @@ class Lanes:
         for name, each in parameters.items():
             new.set_parameter(name, each)
         vars(self).update(vars(new))
+
+
+def _borrowed_by(env: DynamicsEnv) -> list[Any]:
+    """Return the objects in a new env that others hold too, and its description and functions."""
+    names = [name for name in vars(env) if name not in IN_THE_ARRAYS]
+    graph = ObjectGraph(
+        [vars(env)[name] for name in names], lambda x: x is env or isinstance(x, Space)
+    )
+    found = [graph.objects[key] for key in graph.outside_references()]
+    functions = [each for each in vars(env).values() if callable(each) and not _leads_to(each, env)]
+    return [*found, *functions, env.spec, env.metadata]
+
+
+def _leads_to(value: Any, env: DynamicsEnv) -> bool:
+    return id(env) in ObjectGraph([value], lambda each: isinstance(each, Space)).objects
 
 
 def _stack_tables(name: str, tables: Sequence[Any], like: Array) -> Array:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from contextlib import suppress
+from types import MethodType
 from typing import Any
 
 import numpy as np
@@ -114,8 +115,14 @@ def _changed_attributes(env: Env, lanes: Lanes) -> dict[str, Any]:
         name: value
         for name, value in attributes_of(env.unwrapped).items()
         if name not in (*IN_THE_ARRAYS, "_terminal_state")
+        and not _is_same_method(value, env.unwrapped, getattr(prototype, name, None))
         and (name in lanes.extras or not _is_same(value, getattr(prototype, name, _ABSENT)))
     }
+
+
+def _is_same_method(value: Any, env: Env, usual: Any) -> bool:
+    is_bound = type(value) is type(usual) is MethodType and value.__self__ is env
+    return is_bound and value.__func__ is usual.__func__
 
 
 def _is_same(first: Any, second: Any) -> bool:

@@ -31,7 +31,7 @@ _OF_THE_WRAPPERS = frozenset(
     {"env", "has_reset", "_has_reset", "_max_episode_steps", "_elapsed_steps"}
 )
 _INHERITED = "_action_space", "_observation_space", "_metadata"
-_DESCRIPTIONS = "spec", "_cached_spec", "metadata", "_metadata"
+_DESCRIPTIONS = "spec", "_cached_spec"
 
 
 class _StepLimit(Wrapper):
@@ -83,6 +83,8 @@ class SingleEnvs:
         self.require_unpatched: Callable[[], None] = _pass
         #: Whether to use single envs also for what a compiled batch refuses.
         self.is_fallback = False
+        #: The attributes that the envs did not have, which belong on the outermost wrappers.
+        self.added: set[str] = set()
         #: Each env's layers as they were built, and the attributes of the wrappers among them.
         self._stacks: list[list[Any]] = []
         self._wrappers: list[frozenset[str]] = []
@@ -114,12 +116,13 @@ class SingleEnvs:
         self, envs: CompiledEnvs, status: BatchStatus, limit: int | None, mode: AutoresetMode
     ) -> SyncVectorEnv[Any, Any]:
         """Return a sync batch that would go on as `envs` do."""
-        observations = envs.latest_observations()
-        singles = [self.wrap(env, limit) for env in envs.single_envs()]
+        observations, bare = envs.latest_observations(), envs.single_envs()
+        singles = [self.wrap(env, limit) for env in bare]
         for env, steps in zip(singles, envs.elapsed_steps.tolist(), strict=True):
             if limit is not None:
                 env.set_wrapper_attr("_elapsed_steps", steps)
             env.set_wrapper_attr("_has_reset", status.started, force=False)
+        _move(self.added, list(zip(bare, singles, strict=True)))
         batch: SyncVectorEnv[Any, Any] = SyncVectorEnv(
             [partial(_itself, env) for env in singles], autoreset_mode=mode
         )
@@ -140,7 +143,9 @@ class SingleEnvs:
         batch = self.build(envs, status, limit, mode)
         self._stacks = list(map(_layers, batch.envs))
         depth = len(self._stacks[0]) - len(_layers(envs.prototype))
-        self._wrappers = [frozenset(attributes_of(each)) for each in self._stacks[0][:depth]]
+        self._wrappers = [
+            frozenset(attributes_of(each)) - self.added for each in self._stacks[0][:depth]
+        ]
         # A program that asks again and again is better served by staying.
         is_repeated = start - self._left_at < 4 * self._cost
         self._wait = min(2 * self._wait + 1, _LONGEST_WAIT) if is_repeated else 0
@@ -177,7 +182,7 @@ class SingleEnvs:
     def _find_held(self, envs: CompiledEnvs) -> list[Any]:
         """Return an object of the envs' that the program can still edit, or nothing."""
         assert self.batch is not None
-        # No step reads a space, a spec or the metadata again, and programs tend to keep them.
+        # No step reads a space or a spec again, and programs tend to keep them.
         described = {
             id(vars(layer).get(name))
             for stack in self._stacks
@@ -199,23 +204,41 @@ class SingleEnvs:
         self.require_unpatched()
         if len(block.envs) != len(self._stacks):
             raise NeedsSingleEnvs("the list of envs has been changed")
+        added = set[str]()
         for env, stack in zip(block.envs, self._stacks, strict=True):
             if list(map(id, _layers(env))) != list(map(id, stack)):
                 raise NeedsSingleEnvs("an env has been replaced or wrapped")
-            self._check_wrappers(stack, limit)
-        envs.resume(block.envs, block.observations, block.ended)
+            added |= self._added_attributes(stack, limit)
+        # The wrappers go, so the envs carry what was set on them.
+        pairs = [(stack[0], stack[len(self._wrappers)]) for stack in self._stacks]
+        _move(added, pairs)
+        try:
+            envs.resume(block.envs, block.observations, block.ended)
+        except BaseException:
+            _move(added, [pair[::-1] for pair in pairs])
+            raise
+        self.added |= added
         status.restore(True, None, block.ended)
 
-    def _check_wrappers(self, stack: list[Any], limit: int | None) -> None:
-        """Refuse a change to a standard wrapper. What `set_attr` has added moves onto the env."""
+    def _added_attributes(self, stack: list[Any], limit: int | None) -> set[str]:
+        """Name what the outermost wrapper has been given, and refuse any other change."""
+        added = set()
         for wrapper, built in zip(stack, self._wrappers, strict=False):
-            for name, value in list(attributes_of(wrapper).items()):
+            for name, value in attributes_of(wrapper).items():
                 if name in built:
                     if name == "_max_episode_steps" and value != limit:
                         raise NeedsSingleEnvs("a compiled batch has one time limit")
-                elif callable(value) or stack[-1].has_wrapper_attr(name):
+                elif callable(value) or wrapper is not stack[0] or stack[1].has_wrapper_attr(name):
                     raise NeedsSingleEnvs(f"a wrapper has been given {name!r}")
                 else:
-                    setattr(stack[len(self._wrappers)], name, vars(wrapper).pop(name))
+                    added.add(name)
             if any(vars(wrapper).get(name) is not None for name in _INHERITED):
                 raise NeedsSingleEnvs("a wrapper has been given a space or metadata")
+        return added
+
+
+def _move(names: set[str], pairs: list[tuple[Any, Any]]) -> None:
+    """Move these attributes from the first of each pair to the second."""
+    for source, target in pairs if names else ():
+        for name in names & vars(source).keys():
+            vars(target)[name] = vars(source).pop(name)

@@ -1,5 +1,6 @@
 """A compiled batch, or a plugin's own, under the batch forms of its envs' wrappers."""
 
+import copy
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -255,12 +256,22 @@ class WrappedVectorEnv(Backend[ObsType, ActType]):
         if name in self._of_each_env:
             return (self._of_each_env[name],) * self.num_envs
         if name in _SPACES:
-            return (getattr(self._outermost, name),) * self.num_envs
+            return self._spaces_of_each(name)
         if name.endswith("_wrapper_attr") and name in _INHERITED:
             return self._call_attribute_method(name, *args, **kwargs)
         if not (owners := self._owners(name)):
             return self._batch.call(name, *args, **kwargs)
         return tuple(x(*args, **kwargs) if callable(x) else x for x in owners[0].get_attr(name))
+
+    def _spaces_of_each(self, name: str) -> tuple[Any, ...]:
+        """Return a space for each env, which it keeps, so that each can be seeded apart."""
+        if (key := f"all {name}s") not in self._of_each_env:
+            first = getattr(self._outermost, name)
+            others = [copy.deepcopy(first) for _ in range(1, self.num_envs)]
+            for space in others:
+                space.seed()
+            self._of_each_env[key] = first, *others
+        return tuple(self._of_each_env[key])
 
     def _call_attribute_method(
         self, method: str, name: str, *args: Any, **kwargs: Any

@@ -18,7 +18,7 @@ from gymcore.spaces.batched_values import leaves
 from gymcore.spaces.space import ArraySpace
 from gymcore.utils.data import first_difference, same_data
 from gymcore.wrappers.batched.base import FORMS, BatchedWrapper
-from gymcore.wrappers.batched.transforms import CONVERTERS, _Stateless
+from gymcore.wrappers.batched.transforms import CONVERTERS
 from gymcore.wrappers.transform_observation import FilterObservation
 from gymcore.wrappers.utils import RunningMeanStd
 
@@ -97,11 +97,6 @@ def _captured(function: FunctionType) -> list[Any]:
     return [*gc.get_referents(*(function.__closure__ or ())), *defaults]
 
 
-def has_state(wrapper: Any) -> bool:
-    """Tell whether the wrapper's batch form keeps in arrays what the wrapper has in attributes."""
-    return not issubclass(form_of(wrapper) or object, _Stateless)
-
-
 def difference(first: Any, second: Any) -> str | None:
     """Say how two wrappers that were built for two envs differ, or return None if they do not."""
     if type(first) is not type(second):
@@ -146,6 +141,11 @@ def _assigns_to_its_closure(code: CodeType) -> bool:
     )
 
 
+@functools.lru_cache(256)
+def _stored_attributes(code: CodeType) -> frozenset[str]:
+    return frozenset(x.argval for x in dis.get_instructions(code) if x.opname == "STORE_ATTR")
+
+
 def _is_same_function(first: Any, second: Any, matched: dict[int, Any]) -> bool:
     """Tell whether one function, or one value that it has captured, can stand for another.
 
@@ -165,9 +165,10 @@ def _is_same_function(first: Any, second: Any, matched: dict[int, Any]) -> bool:
         )
     if type(first) is FunctionType:
         matched[id(first)], code = second, first.__code__
-        if code is not second.__code__ or _assigns_to_its_closure(code):
+        is_counting = bool(vars(first).keys() & _stored_attributes(code))
+        if code is not second.__code__ or _assigns_to_its_closure(code) or is_counting:
             return False
-        first, second = (tuple(_captured(each)) for each in (first, second))
+        first, second = ((*_captured(each), *vars(each).items()) for each in (first, second))
     elif type(first) is functools.partial:
         first, second = ((each.func, each.args, *each.keywords.items()) for each in (first, second))
     if type(first) is tuple:

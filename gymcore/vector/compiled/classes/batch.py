@@ -7,6 +7,7 @@ a seeded reset, rendering or a snapshot, and goes back into memory before the ne
 import contextlib
 import copy
 import functools
+import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any
@@ -45,7 +46,7 @@ from gymcore.vector.vector_env import AutoresetMode
 _MASK_METHODS = ("action_masks", "action_mask")
 _CALLS_BEFORE_COMPILING = 3
 #: Attributes that no step changes or reads.
-_DESCRIPTIONS = "spec", "metadata", "np_random_seed", "action_space", "observation_space"
+_DESCRIPTIONS = "spec", "np_random_seed", "action_space", "observation_space"
 _PLAIN = int, float, np.generic, np.ndarray
 
 
@@ -330,11 +331,16 @@ class ClassEnvs:
                 return results
             del results
         self._before_exchange()
+        references = list(map(sys.getrefcount, self._targets))
         results = self._block.call(name, args, kwargs)
         if len(classes := set(map(type, results))) == 1 and issubclass(type(results[0]), _PLAIN):
             self._result_classes[name] = classes.pop()
         given = *args, *kwargs.values()
-        if not all(map(is_plain_data, given)) or is_held_elsewhere(results, stays_current):
+        if (
+            not all(map(is_plain_data, given))
+            or is_held_elsewhere(results, stays_current)
+            or list(map(sys.getrefcount, self._targets)) != references
+        ):
             need_objects(name, results)
         return results
 
@@ -464,11 +470,4 @@ class ClassEnvs:
 
     def __getstate__(self) -> dict[str, Any]:
         self._update_objects()
-        return {
-            **vars(self),
-            "_kernel": None,
-            "_runner": None,
-            "_infos": None,
-            "_build": None,
-            "_holders": None,
-        }
+        return {**vars(self), "_kernel": None, "_runner": None, "_infos": None, "_build": None}

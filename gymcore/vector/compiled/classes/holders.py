@@ -45,6 +45,10 @@ class Holders:
         self._usual = {key: (graph.objects[key], count + 1) for key, count in found.items()}
         self._methods = set[str]().union(*map(layers.replaced_methods, envs))
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # In a copy, whoever holds an object was copied along with it, and may go on to edit it.
+        vars(self).update(state, _usual={id(x): (x, 1) for x, _ in state["_usual"].values()})
+
     def find_new(
         self,
         block: EnvBlock,
