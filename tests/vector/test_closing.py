@@ -13,6 +13,7 @@ import pytest
 import gymcore as gym
 from gymcore.error import ClosedEnvironmentError, WorkerError
 from gymcore.vector import AsyncVectorEnv
+from gymcore.vector.distributed.local import closing
 from gymcore.vector.distributed.local.supervisor import LocalSupervisor
 from gymcore.vector.distributed.sharded.supervisor import ShardSupervisor
 from gymcore.vector.sharded import Hosts, Shard, ShardedVectorEnv
@@ -164,17 +165,59 @@ def test_a_stuck_shard_is_ended_and_the_other_closes(tmp_path):
 
 
 @pytest.mark.posix
-@pytest.mark.parametrize(
-    ("stuck_close", "expected"), [(0, 2), pytest.param(FOR_EVER, 1, marks=pytest.mark.exhaustive)]
-)
-def test_a_stuck_worker_gives_up_its_step_and_closes_what_it_can(stuck_close, expected, tmp_path):
+@pytest.mark.parametrize("stuck_close", [0, pytest.param(5.5, marks=pytest.mark.exhaustive)])
+def test_a_stuck_worker_gives_up_its_step_and_closes_its_envs(stuck_close, tmp_path):
     env_fns = [partial(Saving, tmp_path, stuck_close), partial(Saving, tmp_path, SLOW)]
     envs = AsyncVectorEnv(env_fns, num_workers=1)
     envs.reset()
     envs.set_attr("busy", [FOR_EVER, 0])
     envs.step_async([0, 0])
     envs.close()
-    assert saved(tmp_path) == expected
+    assert saved(tmp_path) == 2
+
+
+class Checkpointing(Saving):
+    def save(self, seconds):
+        time.sleep(seconds)
+        (self.folder / f"{os.getpid()}.checkpoint").touch()
+
+
+@pytest.mark.parametrize("how", ["close", "collect"])
+@BACKENDS
+def test_a_pending_call_is_not_taken_for_stuck(build, how, tmp_path):
+    envs = build([partial(Checkpointing, tmp_path)] * 2)
+    envs.call_async("save", SLOW)
+    if how == "close":
+        envs.close()
+    del envs
+    gc.collect()
+    assert (len(list(tmp_path.glob("*.checkpoint"))), saved(tmp_path)) == (2, 2)
+
+
+def test_a_pending_call_reaches_the_workers_that_wait_for_their_turn(tmp_path):
+    with AsyncVectorEnv([partial(Checkpointing, tmp_path)] * 2, max_concurrency=1) as envs:
+        envs.call_async("save", 0.1)
+    assert len(list(tmp_path.glob("*.checkpoint"))) == 2
+
+
+@pytest.mark.posix
+def test_a_call_that_has_timed_out_is_stuck(tmp_path):
+    with AsyncVectorEnv([partial(Checkpointing, tmp_path)]) as envs:
+        envs.call_async("save", FOR_EVER)
+        with pytest.raises(TimeoutError):
+            envs.call_wait(0.1)
+    assert saved(tmp_path) == 1
+
+
+def test_a_thread_that_an_env_leaves_running_does_not_keep_its_worker(tmp_path, monkeypatch):
+    def build():
+        threading.Thread(target=time.sleep, args=(FOR_EVER,), daemon=False).start()
+        return Saving(tmp_path, 0.5)
+
+    monkeypatch.setattr(closing, "EXIT_SECONDS", 0.1)
+    with pytest.warns(UserWarning, match="had closed its envs and did not exit"):
+        AsyncVectorEnv([build]).close()
+    assert saved(tmp_path) == 1
 
 
 @pytest.mark.posix

@@ -1,5 +1,7 @@
 """What outlasts a restart: parameters, and the truth of the episode statistics."""
 
+import logging
+import random
 import tracemalloc
 
 import numpy as np
@@ -8,7 +10,6 @@ import pytest
 import gymcore as gym
 from gymcore.error import SnapshotError, WorkerError
 from gymcore.vector import AsyncVectorEnv
-from gymcore.vector.distributed import journal
 from gymcore.wrappers import vector
 from tests.support.compare import assert_same
 from tests.support.contract import MODES
@@ -18,10 +19,17 @@ from tests.vector.test_sharded import Here, sharded
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*being replaced")
 
+SIMULATOR = {}
+
+
+def configure(key, value):
+    SIMULATOR[key] = value
+
 
 class Levelled(Scripted):
     #: Each worker has its own, and no snapshot holds it.
     settings = {}
+    dice = gym.spaces.Discrete(6)
 
     def __init__(self, has_engine=False):
         super().__init__(length=99)
@@ -41,6 +49,14 @@ class Levelled(Scripted):
     def set_setting(self, key, value):
         self.settings[key] = value
 
+    def set_global(self, key, value):
+        configure(key, value)
+        self.level += 1
+
+    def update_class(self, key, value):
+        setattr(type(self), key, value)
+        return value
+
     def promote(self):
         self.level += self.time
         return self.level
@@ -50,6 +66,7 @@ class Levelled(Scripted):
         raise KeyError("half done")
 
     def peek(self):
+        self.dice.sample()
         return self.level
 
     def log(self, path):
@@ -87,9 +104,8 @@ BACKENDS = pytest.mark.parametrize("build", [on_async, on_shards])
 
 
 @BACKENDS
-@pytest.mark.parametrize("has_engine", [False, True])
-def test_setters_and_attributes_outlast_restarts_in_their_order(build, has_engine):
-    with build(LEVELLED, has_engine=has_engine) as envs:
+def test_setters_and_attributes_outlast_restarts_in_their_order(build):
+    with build(LEVELLED) as envs:
         envs.call("set_level", 3)
         envs.reset(seed=0)
         for key, value in [("a", 1), ("b", 2), ("a", 5), ("a", 1)]:
@@ -124,13 +140,104 @@ def test_any_method_keeps_its_effect_and_is_not_called_again(build, tmp_path):
         assert envs.get_attr("level") == (7, 7)
 
 
-def test_a_setter_of_what_no_snapshot_holds_is_called_again():
+@pytest.mark.parametrize(
+    ("method", "variable"),
+    [("set_setting", "settings"), ("set_global", "SIMULATOR"), ("update_class", "Levelled.a")],
+)
+def test_a_change_outside_the_envs_makes_the_restart_raise(method, variable):
     with on_async(LEVELLED) as envs:
         envs.reset(seed=0)
-        envs.call("set_setting", "a", 1)
-        envs.call("set_setting", "b", 2)
+        envs.call(method, "a", 1)
+        gym.snapshot(envs)  # which does not hold it either
+        lose_first(envs)
+        with pytest.raises(WorkerError, match=rf"call\('{method}'\) has changed .*{variable}"):
+            envs.step([0, 0])
+
+
+class Logging(Levelled):
+    def __init__(self, path):
+        super().__init__()
+        self.file = open(path, "a")  # noqa: SIM115
+        self.logger = logging.getLogger(__name__)
+
+    def set_log(self, path):
+        self.file.close()
+        self.file = open(path, "w")  # noqa: SIM115
+
+    def set_title(self, path):
+        with open(path, "a") as file:
+            print("title", file=file)
+
+    def flush(self):
+        print("line", file=self.file, flush=True)
+
+    def close(self):
+        self.file.close()
+
+
+def test_a_restart_repeats_no_setter_and_an_open_file_does_not_hinder_it(tmp_path):
+    old, new, titles = (tmp_path / name for name in ("old", "new", "titles"))
+    with on_async(gym.EnvSpec("Logging-v0", Logging), path=old) as envs:
+        envs.reset(seed=0)
+        envs.call("flush")
+        envs.call("set_title", titles)
+        envs.call("set_level", 3)
         restart(envs)
-        assert envs.get_attr("settings") == ({"a": 1, "b": 2},) * 2
+        assert envs.get_attr("level") == (3, 3)
+        assert (old.read_text(), titles.read_text()) == ("line\n" * 2, "title\n" * 2)
+        envs.call("set_log", new)
+        envs.call("flush")
+        lose_first(envs)
+        with pytest.raises(WorkerError, match=r"call\('set_log'\)"):
+            envs.step([0, 0])
+    assert new.read_text() == "line\n"
+
+
+class Holding(Levelled):
+    """Holds an object that pickles in a way of its own."""
+
+    def __init__(self, make):
+        super().__init__()
+        self.held = make()
+
+    def apply(self, function):
+        return function(self.held)
+
+
+@pytest.mark.heavy
+def test_new_weights_that_no_snapshot_holds_make_the_restart_raise():
+    import torch
+
+    def build():
+        env = Holding(lambda: torch.nn.Linear(1, 1, bias=False))
+        torch.nn.init.zeros_(env.held.weight)
+        return env
+
+    with on_async(gym.EnvSpec("Holding-v0", build)) as envs:
+        envs.reset(seed=0)
+        envs.call("apply", lambda held: held.weight.item())
+        restart(envs)
+        envs.call("apply", lambda held: held.load_state_dict({"weight": held.weight + 5}))
+        lose_first(envs)
+        with pytest.raises(SnapshotError, match=r"Holding\.held"):
+            envs.step([0, 0])
+
+
+@pytest.mark.parametrize(
+    ("make", "change", "read"),
+    [
+        (lambda: np.ma.array([0.0]), lambda held: held.fill(5), lambda held: held[0]),
+        (random.Random, lambda held: held.seed(5), lambda held: held.getstate()),
+    ],
+    ids=["masked array", "generator"],
+)
+def test_a_change_inside_an_object_with_its_own_pickling_is_kept(make, change, read):
+    with on_async(gym.EnvSpec("Holding-v0", lambda: Holding(make))) as envs:
+        envs.reset(seed=0)
+        envs.call("apply", change)
+        expected = envs.call("apply", read)
+        restart(envs)
+        assert envs.call("apply", read) == expected
 
 
 def test_a_method_that_only_reads_has_no_bearing_on_a_restart():
@@ -164,18 +271,15 @@ class Unsaved(Levelled):
         self.level, self.table["a"] = 9, 9
 
 
-def test_an_env_without_snapshots_keeps_assigned_values_and_refuses_other_changes(monkeypatch):
-    monkeypatch.setattr(journal, "MAX_CALLS", 3)
+def test_an_env_without_snapshots_keeps_assigned_values_and_refuses_other_changes():
     with on_async(gym.EnvSpec("Unsaved-v0", Unsaved)) as envs:
         envs.reset(seed=0)
         envs.step([0, 0])
         for level in range(6):
             envs.call("set_level", level)
         envs.call("promote")
-        envs.call("set_entry", "b", 2)
         restart(envs)
         assert envs.get_attr("level") == (6, 6)
-        assert envs.get_attr("table") == ({"a": 0, "b": 2},) * 2
         envs.call("grow")
         assert envs.get_attr("level") == (9, 9)
         lose_first(envs)
@@ -211,10 +315,8 @@ def test_a_change_that_cannot_be_kept_makes_the_restart_raise(build, method, tmp
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("has_engine", [False, True])
-def test_memory_is_bounded_and_what_is_dropped_is_never_missed_silently(has_engine, monkeypatch):
-    monkeypatch.setattr(journal, "MAX_CALLS", 20)
-    with on_async(LEVELLED, has_engine=has_engine) as envs:
+def test_memory_is_bounded():
+    with on_async(LEVELLED) as envs:
         envs.reset(seed=0)
         sizes = []
         tracemalloc.start()
@@ -226,13 +328,8 @@ def test_memory_is_bounded_and_what_is_dropped_is_never_missed_silently(has_engi
         finally:
             tracemalloc.stop()
         assert sizes[1] - sizes[0] < 15_000
-        if has_engine:
-            lose_first(envs)
-            with pytest.raises(WorkerError, match=r"set_level.*20 different"):
-                envs.step([0, 0])
-        else:
-            restart(envs)
-            assert envs.get_attr("level") == (399, 399)
+        restart(envs)
+        assert envs.get_attr("level") == (399, 399)
 
 
 @MODES

@@ -1,26 +1,17 @@
 """Finding out, in a worker, whether a `call` has changed its envs, which a restart must keep."""
 
-import hashlib
 import inspect
 import numbers
-import pickle
-import threading
-import weakref
 from collections.abc import Callable, Iterator
-from types import BuiltinFunctionType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any, NamedTuple
 
 from gymcore.core import Env
 from gymcore.vector.block import EnvBlock
+from gymcore.vector.distributed.fingerprints import fingerprint, variable_digests
 from gymcore.vector.distributed.serialization import pack
 from gymcore.vector.restarted_env import RestartedEnv
 
-_KNOWN_BY_IDENTITY = (
-    *(type, FunctionType, BuiltinFunctionType, ModuleType, weakref.ref),
-    *(type(threading.Lock()), type(threading.RLock())),
-)
 _IMMUTABLE = numbers.Number, str, bytes, type(None)
-_PICKLING_METHODS = "__getstate__", "__reduce__", "__reduce_ex__"
 #: An env's offset in its block, the depth of one of its layers, and the name of an attribute there.
 Place = tuple[int, int, str]
 
@@ -32,10 +23,12 @@ class Change(NamedTuple):
     is_visible: bool = False
     #: If they may have changed, the command that loads their snapshots from after the call.
     checkpoint: bytes | None = None
-    #: In its place, an `assign` command for each new value, if assigning those was all.
+    #: An `assign` command for each new value that can be kept as it is.
     assignments: dict[Place, bytes] | None = None
-    #: Why there is neither, if the envs may have changed.
+    #: Why those two do not keep the effect, if the envs may have changed.
     obstacle: str | None = None
+    #: A class attribute or a global that has changed, which nothing keeps.
+    variable: str | None = None
 
 
 def _layers(env: Any) -> Iterator[Any]:
@@ -63,9 +56,11 @@ def is_method(env: Env, name: str) -> bool:
     return True  # it may come from a `__getattr__`
 
 
-def watch(block: EnvBlock) -> Callable[[], Change]:
-    """Return a function that tells how the envs have changed since now."""
-    before, _ = _fingerprint(block.envs)
+def watch(block: EnvBlock, method: str) -> Callable[[], Change]:
+    """Return a function that tells what a call of `method` has changed since now."""
+    layers = [layer for env in block.envs for layer in _layers(env)]
+    before, _, classes = fingerprint(block.envs)
+    variables = variable_digests(layers, classes, method)
     attributes = {
         (offset, depth): (vars(layer), dict(vars(layer)))
         for offset, env in enumerate(block.envs)
@@ -73,28 +68,35 @@ def watch(block: EnvBlock) -> Callable[[], Change]:
     }
 
     def find_change() -> Change:
-        after, is_whole = _fingerprint(block.envs)
+        now = variable_digests(layers, classes, method)
+        changed = {name for name, _ in now.items() ^ variables.items()}
+        return find_own_change()._replace(variable=min(changed, default=None))
+
+    def find_own_change() -> Change:
+        after, is_whole, _ = fingerprint(block.envs)
         if before == after and is_whole:
             return Change()
-        new = find_assigned() if is_whole else None  # first, as a snapshot may fill caches
-        if new and all(isinstance(value, _IMMUTABLE) for value in new.values()):
-            return _assignments(new)
-        try:
-            return Change(before != after, pack(("load", block.save())))
-        except Exception as error:
-            from gymcore.snapshots.api import is_plain
-
-            if new and is_plain(list(new.values())):
-                return _assignments(new)
-            return Change(before != after, obstacle=str(error))
-
-    def find_assigned() -> dict[Place, Any] | None:
         new = {
             (*where, name): value
             for where, (own, old) in attributes.items()
             for name, value in own.items()
             if name not in old or old[name] is not value
         }
+        is_all = is_whole and is_only_change(new)  # first, as a snapshot may fill caches
+        # These also go beside a snapshot, which may leave an attribute out.
+        simple = {place: value for place, value in new.items() if isinstance(value, _IMMUTABLE)}
+        if is_all and len(simple) == len(new):
+            return Change(True, assignments=_assignments(new))
+        try:
+            return Change(before != after, pack(("load", block.save())), _assignments(simple))
+        except Exception as error:
+            from gymcore.snapshots.api import is_plain
+
+            if is_all and is_plain(list(new.values())):
+                return Change(True, assignments=_assignments(new))
+            return Change(before != after, obstacle=str(error))
+
+    def is_only_change(new: dict[Place, Any]) -> bool:
         try:  # Nothing else has changed if the old values give the old digest.
             for offset, depth, name in new:
                 own, old = attributes[offset, depth]
@@ -102,7 +104,7 @@ def watch(block: EnvBlock) -> Callable[[], Change]:
                     own[name] = old[name]
                 else:
                     del own[name]
-            return new if new and _fingerprint(block.envs)[0] == before else None
+            return bool(new) and fingerprint(block.envs).digest == before
         finally:
             for (offset, depth, name), value in new.items():
                 attributes[offset, depth][0][name] = value
@@ -110,41 +112,5 @@ def watch(block: EnvBlock) -> Callable[[], Change]:
     return find_change
 
 
-def _assignments(values: dict[Place, Any]) -> Change:
-    commands = {place: pack(("assign", place, value)) for place, value in values.items()}
-    return Change(True, assignments=commands)
-
-
-class _Reader(pickle.Pickler):
-    """Writes all that it can see of any objects, to be compared and never loaded."""
-
-    is_whole = True
-
-    def reducer_override(self, value: Any) -> Any:
-        if value is int:  # which stands in for the others
-            return NotImplemented
-        identity = int, (id(value),)
-        if isinstance(value, _KNOWN_BY_IDENTITY):
-            return identity
-        kind = type(value)
-        try:
-            # A class that pickles in a way of its own may leave state out, as `EzPickle` does.
-            if any(type(getattr(kind, name)) is FunctionType for name in _PICKLING_METHODS):
-                parts = list(value.items()) if isinstance(value, dict) else None
-                return *identity, (vars(value), parts)
-            reduced = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
-        except Exception:
-            self.is_whole = False
-            return *identity, getattr(value, "__dict__", None)
-        return identity if isinstance(reduced, str) else (int, *reduced[1:5])
-
-
-def _fingerprint(envs: list[Env]) -> tuple[object, bool]:
-    """Return a digest of the envs, and whether nothing in them was hidden, as an engine is."""
-    digest = hashlib.sha256()
-    reader = _Reader(SimpleNamespace(write=digest.update), pickle.HIGHEST_PROTOCOL)
-    try:
-        reader.dump(envs)
-    except Exception:
-        return object(), False
-    return digest.digest(), reader.is_whole
+def _assignments(values: dict[Place, Any]) -> dict[Place, bytes]:
+    return {place: pack(("assign", place, value)) for place, value in values.items()}

@@ -527,7 +527,7 @@ class DistributedVectorEnv(Backend[ObsType, ActType]):
 
         Args:
             timeout: The most seconds to wait. By default there is no limit, except for a worker
-                that is stuck in a call.
+                that is stuck in a step or a reset.
             terminate: Whether to stop the workers at once.
         """
         self._close_workers(timeout, terminate)
@@ -535,7 +535,15 @@ class DistributedVectorEnv(Backend[ObsType, ActType]):
     def _close_workers(self, timeout: Any = None, terminate: bool = False, **_: Any) -> None:
         seconds = arguments.read_timeout(timeout)
         self.closed = True
-        if self._supervisor.owner == os.getpid():
+        if self._supervisor.owner != os.getpid():
+            return
+        state, self._state = self._state, _IDLE
+        try:
+            if state is AsyncState.WAITING_CALL and seconds is None and not terminate:
+                terminate = True  # in case of Ctrl-C
+                self._supervisor.drain(self._pending)
+                terminate = False
+        finally:
             try:
                 self._supervisor.close(0 if terminate else seconds)
             finally:

@@ -16,9 +16,10 @@ class MethodCall:
         self, supervisor: Supervisor, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
     ) -> None:
         self._supervisor, self._name = supervisor, name
-        self._first_argument = args[0] if args else kwargs.get("name")
+        self._first_argument = args[0] if args else kwargs.get("name", kwargs.get("key"))
         self._is_watched = supervisor.recovery.is_enabled and name != "render"
         self._message = message = pack(("call", name, args, kwargs, self._is_watched))
+        supervisor.is_calling = True
         self.pending = supervisor.send(dict.fromkeys(range(len(supervisor.shares)), message))
 
     def finish(self, timeout: float | None) -> tuple[Any, ...]:
@@ -26,6 +27,8 @@ class MethodCall:
         try:
             self._supervisor.receive(self.pending, timeout)
         finally:
+            # A call that is given up counts as stuck, unless it was `close` that ended the wait.
+            self._supervisor.is_calling = self._supervisor.is_closed
             if self._is_watched:
                 self._note_changes()
         self._supervisor.raise_failure(self.pending)

@@ -132,7 +132,8 @@ class Runner:
         block = self._single_envs()
         if not is_watched:
             return block.call(name, args, kwargs)
-        find_change = watch(block) if any(is_method(env, name) for env in block.envs) else Change
+        is_called = any(is_method(env, name) for env in block.envs)
+        find_change = watch(block, name) if is_called else Change
         try:
             answer = self._pack("call", [name], block.call(name, args, kwargs))
         except Exception as error:

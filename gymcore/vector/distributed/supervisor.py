@@ -6,6 +6,7 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from multiprocessing import TimeoutError as ProcessTimeout
 from typing import Any, ClassVar, NoReturn
 
@@ -73,6 +74,8 @@ class Supervisor:
         self.fatal_error: BaseException | None = None
         #: Set first when closing begins, which may be during a call, in a thread or a handler.
         self.is_closed = False
+        #: Whether a `call` has begun and has not been given up. Closing waits for it.
+        self.is_calling = False
         self._longest_step = 0.0
         self._alive, self._busy = set[int](), set[int]()
         # The workers that have been lost during the latest restart. None before the first.
@@ -267,6 +270,12 @@ class Supervisor:
     def _name(self, index: int) -> str:
         return f"{name_worker(self.shares[index])} ({self.hosts.describe(index)})"
 
+    def drain(self, call: PendingCall) -> None:
+        """Let every worker finish a `call` that nobody will wait for, even one that is queued."""
+        with suppress(Exception):  # nobody wants its results
+            self._wait(call, self._timeout, despite_loss=True)
+        self.is_calling = False
+
     def close(self, timeout: float | None) -> None:
         """End the workers, and release the hosts."""
         try:
@@ -277,13 +286,15 @@ class Supervisor:
     def end_workers(self, timeout: float | None) -> None:
         """Let the envs close and stop the workers. Raise what an env's `close` raised.
 
-        Without a `timeout`, only a worker that is stuck in a call is cut short. Any thread or
+        Without a `timeout`, only a worker that is stuck is cut short. Any thread or
         signal handler may call this, at any moment and any number of times.
         """
         raise NotImplementedError
 
     def _patience(self, is_busy: bool) -> float:
         """Return the seconds after which a worker that has not begun to close counts as stuck."""
+        if is_busy and self.is_calling:
+            return self._timeout
         if is_busy:
             return self._patience_seconds + self._longest_step
         return 3 * self._patience_seconds  # it is frozen, or more likely its machine is overloaded

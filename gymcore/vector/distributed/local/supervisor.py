@@ -177,6 +177,11 @@ class LocalSupervisor(Supervisor):
             if worker.was_killed and (worker.is_closing or worker not in busy):
                 if timeout is not None:
                     return self._warn_of_timeout(index, timeout)
+                if outcomes[index]:
+                    return logger.warn(
+                        f"The {self._name(index)} was killed, as it had closed its envs and did "
+                        "not exit. If an env starts a thread, have its close() join that"
+                    )
                 return self._warn_of_loss(index, "it did not answer")
             if worker.is_closing and not (outcomes[index] or worker.was_stuck):
                 return self._warn_of_loss(index, f"it {describe_exit(worker.process.exitcode)}")

@@ -3,13 +3,12 @@
 import os
 import signal
 import sys
-from contextlib import suppress
 from typing import Any
 
 #: Makes a worker give up the call that it is stuck in. Programs seldom use this one themselves.
 ABANDON: int | None = getattr(signal, "SIGVTALRM", None)
-# How long a call may go on after SIGTERM, and how long an env that was stuck has to close.
-_CALL_SECONDS, _STUCK_CLOSE_SECONDS = 2, 5
+# How long a call may go on after SIGTERM.
+_CALL_SECONDS = 2
 
 
 class Termination:
@@ -47,16 +46,8 @@ class Termination:
             self.has_abandoned = True
             raise SystemExit
 
-    def limit_remaining_time(self) -> None:
-        """Have the kernel end this process soon, as what hung a step may hang `close` as well."""
-        signal.signal(signal.SIGALRM, signal.SIG_DFL)
-        signal.alarm(_STUCK_CLOSE_SECONDS)
-
     def finish(self) -> None:
         """Die of SIGTERM if that is what ended the work, so that the parent can say so."""
         if self.is_terminated:
-            for stream in (sys.stdout, sys.stderr):
-                with suppress(Exception):
-                    stream.flush()
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.raise_signal(signal.SIGTERM)

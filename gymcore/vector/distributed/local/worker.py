@@ -4,9 +4,9 @@ import os
 import pickle
 import socket
 import struct
+import sys
 import time
-from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -58,13 +58,13 @@ def main(
         failure = None
         try:
             with suppress(SystemExit):
-                if termination.has_abandoned:
-                    runner.close_stuck_last(stuck, termination.limit_remaining_time)
-                else:
-                    runner.close()
+                runner.close_stuck_last(stuck)
         except BaseException as error:
             failure = Failure.of(error, 0)
             commands.close()  # a parent that waits for an answer would not read a long report
+        for stream in (sys.stdout, sys.stderr):  # as the process may now be ended by a signal
+            with suppress(Exception):
+                stream.flush()
         _tell(control, pickle.dumps(failure))
         control.close()
         termination.finish()
@@ -185,11 +185,9 @@ class LocalRunner(Runner):
         columns = zip(self._columns(batch), self._buffers.observations, strict=True)
         return PartialResult([c if shared is None else None for c, shared in columns], None, infos)
 
-    def close_stuck_last(self, stuck: int | None, limit_time: Callable[[], None]) -> None:
-        """Close the envs, with a time limit only for env `stuck`, or for all if it is unknown."""
-        envs = dict(enumerate(self._block.envs, self.rows.start)) if self._block else {}
-        suspects = [envs.pop(index) for index in list(envs) if stuck in (None, index)]
-        calls = [*(env.close for env in envs.values()), limit_time, *(e.close for e in suspects)]
-        with ExitStack() as stack:
-            for call in reversed(calls):
-                stack.callback(call)
+    def close_stuck_last(self, stuck: int | None) -> None:
+        """Close the envs, and env `stuck` last, as what hung its step may hang its `close`."""
+        if stuck is not None and stuck in self.rows and self._block is not None:
+            envs, offset = self._block.envs, stuck - self.rows.start
+            self._block.envs = envs[:offset] + envs[offset + 1 :] + envs[offset : offset + 1]
+        self.close()
