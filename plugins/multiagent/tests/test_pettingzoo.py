@@ -334,3 +334,43 @@ gymcore.pprint_registry()
         done = site.python(str(site.write("page.py", "\n".join([before, *blocks, after]))))
         assert done.returncode == 0, done.stderr
     assert "pettingzoo/classic.tictactoe-v3" in done.stdout.partition("===== pettingzoo")[2]
+
+
+def test_a_simultaneous_game_that_is_played_in_turns_is_turn_based(pettingzoo):
+    def build():
+        game = pettingzoo.utils.turn_based_aec_to_parallel(pettingzoo.make("aec", "classic/rps-v2"))
+        return multiagent.from_pettingzoo(pettingzoo.utils.BaseParallelWrapper(game))
+
+    assert build().reset(seed=0)[1]["acting"].tolist() == [True, False]
+    with pytest.raises(InvalidValue, match="turn-based"):
+        multiagent.FlattenAgents(gym.vector.SyncVectorEnv([build]))
+    assert not multiagent.from_pettingzoo(pettingzoo.make("parallel", "classic/rps-v2")).turn_based
+
+
+@pytest.mark.parametrize(
+    ("habit", "factor"),
+    [("only in last", 1), ("converted", 1), ("only in last", 2), ("plain", 2), ("plain", 0)],
+)
+def test_each_step_pays_what_last_holds_so_a_time_limit_loses_nothing(pettingzoo, habit, factor):
+    from pettingzoo.classic.rps import rps
+
+    class Game(rps.raw_env):
+        def step(self, action):
+            super().step(action)
+            if habit == "only in last":
+                self._clear_rewards()
+
+    class Scaled(pettingzoo.utils.BaseWrapper):
+        def last(self, observe=True):
+            seen, reward, *rest = self.env.last(observe)
+            return seen, factor * reward, *rest
+
+    game = Game(max_cycles=50)
+    if habit == "converted":  # which leaves an agent's total in place after its turn
+        game = pettingzoo.utils.parallel_to_aec(rps.parallel_env(max_cycles=50))
+    env = gym.wrappers.TimeLimit(
+        multiagent.from_pettingzoo(game if factor == 1 else Scaled(game)), 6
+    )
+    env.reset(seed=0)
+    rewards = [env.step({"player_0": 1, "player_1": 0})[1].tolist() for _ in range(6)]
+    assert rewards == [[0, 0], [factor, -factor]] * 3

@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 from pettingzoo import AECEnv, ParallelEnv
+from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 
 from gymcore.error import InvalidType, InvalidValue, SnapshotNotSupported
 from gymcore.spaces import Discrete, Space
 from gymcore.utils.arguments import mismatch
 from gymcore_gymnasium import from_gymnasium
 from gymcore_multiagent.bridge.aec_rewards import UnlistedRewards
+from gymcore_multiagent.bridge.layers import layers, waiting_reward
 from gymcore_multiagent.bridge.values import mask_in, placeholder, with_scalars
 from gymcore_multiagent.env import MultiAgentEnv
 
@@ -129,14 +131,16 @@ class FromParallel(_FromPettingZoo):
 
     def __init__(self, env: Any) -> None:
         super().__init__(env)
-        # Only `turn_based_aec_to_parallel` gives such a game the Parallel API.
-        is_aec = isinstance(env.unwrapped, AECEnv)
-        self.turn_based = is_aec and not self.metadata.get("is_parallelizable")
+        # That conversion plays one agent's action at a step, even if the game has no need of turns.
+        self.turn_based = any(
+            isinstance(each, turn_based_aec_to_parallel_wrapper) for each in layers(env)
+        ) or (isinstance(env.unwrapped, AECEnv) and not self.metadata.get("is_parallelizable"))
 
     def _record_living(self) -> None:
         super()._record_living()
         if self.turn_based:
-            selected = self.bridged.unwrapped.agent_selection
+            games = (each for each in layers(self.bridged) if isinstance(each, AECEnv))
+            selected = next(games, self.bridged.unwrapped).agent_selection
             self.turn = selected if self.alive[self._index(selected)] else None
 
     def start(self, options: dict[str, Any] | None) -> None:
@@ -194,8 +198,18 @@ class FromAEC(_FromPettingZoo):
         self._add_listed_rewards(total)
         self._advance(total)
         if self._unlisted is not None:
+            self._note_waiting(self._unlisted)
             self._add_rewards(total, self._unlisted.take())
         return total
+
+    def _note_waiting(self, unlisted: UnlistedRewards) -> None:
+        env = self.bridged
+        totals = getattr(env, "_cumulative_rewards", {})
+        # Some games leave an agent's total as it is after its turn, until they replace them all.
+        if unlisted.note_totals({key: self._one_reward(key, totals[key]) for key in totals}):
+            for agent in env.agents:
+                if agent != self.turn and (reward := waiting_reward(env, agent)) is not None:
+                    unlisted.note_waiting(agent, self._one_reward(agent, reward))
 
     def _add_listed_rewards(self, total: Any) -> None:
         for agent, listed in self.bridged.rewards.items():
