@@ -24,6 +24,7 @@ from gymcore.error import (
     InvalidType,
     InvalidValue,
     NeedsSingleEnvs,
+    UnsupportedOverride,
 )
 from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.vector import AutoresetMode, CompiledVectorEnv, SyncVectorEnv, VectorEnv
@@ -290,10 +291,34 @@ def _build_native(order: _Order) -> VectorEnv | None:
     standard_wrappers.require_unpatched()
     spec = order.single_spec()
     own = None if spec.vector_entry_point is None else load_env_creator(spec.vector_entry_point)
+    if own is CompiledVectorEnv and spec.entry_point:
+        members = getattr(making.load_creator(spec), "__dict__", {})
+        own = load_env_creator(members.get("_batch_entry_point", own))
     if own is None or own is CompiledVectorEnv:
         return _build_compiled(order, spec)
-    if isinstance(own, type) and issubclass(own, CompiledVectorEnv) and spec.entry_point:
+    if not (isinstance(own, type) and issubclass(own, CompiledVectorEnv) and spec.entry_point):
+        return _build_own(order, spec, own)
+    if (method := _find_added_method(own)) is None:
         return _build_compiled(order, spec)  # which goes by the single env, as the truth
+    try:
+        return _build_own(order, spec, own)
+    except NeedsSingleEnvs as reason:
+        raise UnsupportedOverride(
+            f'{method} would have no effect, as {reason}. Pass vectorization_mode="sync" to skip it'
+        ) from None
+
+
+def _find_added_method(cls: type) -> str | None:
+    """Name a method of a class of compiled batches that neither gymcore nor its plugins wrote."""
+    for base in cls.__mro__:
+        for name, member in vars(base).items() if base not in CompiledVectorEnv.__mro__ else ():
+            source = getattr(member, "__globals__", {}).get("__name__", "")
+            if callable(member) and not source.startswith(("gymcore.", "gymcore_")):
+                return f"{base.__name__}.{name}"
+    return None
+
+
+def _build_own(order: _Order, spec: EnvSpec, own: Callable[..., Any]) -> VectorEnv:
     arguments = {**spec.kwargs, **order.options, "num_envs": order.num_envs}
     if spec.max_episode_steps is not None:
         arguments["max_episode_steps"] = spec.max_episode_steps

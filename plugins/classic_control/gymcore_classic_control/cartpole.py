@@ -43,6 +43,8 @@ class CartPoleEnv(ClassicEnv):
     steps_beyond_terminated = last_entry(rules.UPRIGHT)
     screen_width, screen_height = 600, 400
     unused_hooks = {"reset": (*RESET_HOOKS, "steps_beyond_terminated", "_sutton_barto_reward")}
+    # Gymnasium's `make_vec` builds this class. Ours does once it has been patched or replaced.
+    _batch_entry_point = f"{__name__}:CartPoleVectorEnv"
 
     def __init__(self, sutton_barto_reward: bool = False, render_mode: str | None = None) -> None:
         super().__init__(render_mode, sutton_barto_reward=sutton_barto_reward)
@@ -69,6 +71,8 @@ class CartPoleEnv(ClassicEnv):
 
 class CartPoleVectorEnv(CompiledVectorEnv[Any, Any]):
     """The compiled batch of CartPoles, for code that builds it without `make_vec`.
+
+    `make_vec` builds this class too, while one of its methods is patched.
 
     Args:
         num_envs: The number of sub-environments.

@@ -1,4 +1,5 @@
 import copy
+import functools
 
 import gymnasium
 import numpy as np
@@ -6,7 +7,9 @@ import pytest
 from gymnasium.envs.classic_control.cartpole import CartPoleVectorEnv as Reference
 from numpy.testing import assert_array_equal
 
-from gymcore.error import InvalidValue
+import gymcore
+from gymcore.error import InvalidValue, UnsupportedOverride
+from gymcore_classic_control import cartpole
 from gymcore_classic_control.cartpole import CartPoleVectorEnv
 
 
@@ -52,3 +55,28 @@ def test_frames():
     envs.reset(seed=0)
     envs.screen_width = 300
     assert [frame.shape for frame in envs.render()] == [(400, 300, 3)] * 2
+
+
+@pytest.mark.parametrize("name", ["__init__", "reset", "step"])
+@pytest.mark.parametrize("way", ["patch", "replacement", "registration"])
+def test_make_vec_runs_a_changed_method(name, way, monkeypatch):
+    calls, original, spec = [], getattr(CartPoleVectorEnv, name), gymcore.spec("CartPole-v1")
+
+    @functools.wraps(original)
+    def method(self, *args, **kwargs):
+        calls.append(name)
+        return original(self, *args, **kwargs)
+
+    subclass = type("Sub", (CartPoleVectorEnv,), {name: method})
+    if way == "patch":
+        monkeypatch.setattr(CartPoleVectorEnv, name, method)
+    elif way == "replacement":
+        monkeypatch.setattr(cartpole, "CartPoleVectorEnv", subclass)
+    else:
+        spec = gymcore.EnvSpec("Sub-v0", spec.entry_point, vector_entry_point=subclass)
+    envs = gymcore.make_vec(spec, 2, max_episode_steps=1)
+    envs.reset(seed=0)
+    assert envs.step(np.array([0, 1]))[3].all()
+    assert calls == [name]
+    with pytest.raises(UnsupportedOverride, match=name):
+        gymcore.make_vec(spec, 2, vector_kwargs={"num_threads": 1})
