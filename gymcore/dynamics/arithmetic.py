@@ -3,7 +3,7 @@
 import math
 import struct
 
-import numpy as np
+from numpy import float32
 
 _float32 = struct.Struct("=f")
 _pack, _unpack = _float32.pack, _float32.unpack
@@ -39,7 +39,7 @@ def power32(x: float, y: float) -> float:
         x: The base.
         y: The exponent.
     """
-    return float(np.float32(x) ** y)
+    return float(float32(x) ** y)
 
 
 def clip(x: float, low: float, high: float) -> float:

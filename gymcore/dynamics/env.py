@@ -73,6 +73,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     unused_hooks: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     _step_hooks: ClassVar[hooks.Hooks | None] = None
     _reset_hooks: ClassVar[hooks.Hooks | None] = None
+    _all_hooks: ClassVar[hooks.Hooks | None] = None
     strict_actions = True
     snapshot_skips: ClassVar[tuple[str, ...]] = (
         *("_rule_actions", "_rule_observations", "_choices", "_vector_action", "_shortcut"),
@@ -100,6 +101,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
             if of_step or "changed_attribute" in vars(cls):
                 cls._step_hooks = hooks.Hooks(cls, of_step, cls._step_hooks)
             cls._reset_hooks = hooks.Hooks(cls, listed.get("reset", ()), cls._reset_hooks)
+            cls._all_hooks = hooks.Hooks(cls, [*of_step, *listed.get("reset", ())], cls._all_hooks)
         for name in cls._reset_hooks.views if cls._reset_hooks else ():
             if name in vars(cls) and not hasattr(vars(cls)[name], "__get__"):
                 delattr(cls, name)  # like `state = None`, which the original's instances hide
@@ -291,18 +293,19 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
             result = self._get_obs(), self._get_info()
         if dynamics.reset_info_types is not None:
             for key, kind in dynamics.reset_info_types.items():
-                if key in (info := result[1]) and kind(info[key]) == info[key]:
-                    info[key] = kind(info[key])
+                if key in (info := result[1]) and (cast := kind(info[key])) == info[key]:
+                    info[key] = cast
         if self.render_mode == "human":
             self.render()
         return result
 
     def step(self, action: ActType) -> StepResult[ObsType]:
         """Apply the transition. A bad action raises `InvalidAction` and changes nothing."""
+        # CPython is quicker with `(f := x.f)(...)` than with `x.f(...)`, where `f` is no method.
         watched = self._step_hooks
         if (
             len(self.__dict__) != self._attribute_count
-            or (watched is not None and watched.may_be_replaced(self))
+            or (watched is not None and (_check := watched.may_be_replaced)(self))
         ) and self._find_replaced(watched):
             return self._step_through_hooks(action)
         before, dynamics, lent = self._rule_state, self.dynamics, None
@@ -325,7 +328,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
             self._note_termination(before)
         if lent is not None:
             update_in_place(self, lent[1])
-        if self.render_mode == "human":
+        if self.render_mode is not None and self.render_mode == "human":
             self.render()
         return self._get_obs(), reward, terminated, False, self._get_info() if dynamics.info else {}
 
@@ -365,9 +368,9 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         return None
 
     def _read_action(self, action: Any) -> Any:
-        if type(action) is np.ndarray and (action.shape, action.dtype) == self._vector_action:
-            numbers = tuple(action.tolist())
-            if not math.isnan(sum(numbers)):
+        if type(action) is ndarray and (action.shape, action.dtype) == self._vector_action:
+            numbers = (*action.tolist(),)
+            if not math.isnan(numbers[0] if len(numbers) == 1 else sum(numbers)):
                 return numbers
         values.require_supported("action_space", self._rule_actions)
         return values.to_rules(self._rule_actions, check_action(self._rule_actions, action))
@@ -378,10 +381,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         self._terminal_state = self.full_state if self._rule_state is None else self._rule_state
 
     def _get_obs(self) -> Any:
-        state = self._rule_state
-        observed = self.dynamics.observation(
-            self._parameters, self.full_state if state is None else state
-        )
+        state, observe = self._rule_state, self.dynamics.observation
+        observed = observe(self._parameters, self.full_state if state is None else state)
         shortcut = self._shortcut
         if shortcut is type(observed):  # an int, or a tuple of them
             return observed
@@ -395,8 +396,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         info, parameters, state = {}, self._parameters, self._rule_state
         if state is None:
             state = self.full_state
-        for key, rule in self.dynamics.info.items():
-            value = rule(parameters, state)
+        for key in (rules := self.dynamics.info):
+            value = rules[key](parameters, state)
             if (kind := type(value)) is ndarray:
                 value = value.copy()
             elif kind not in _PLAIN and isinstance(value, ndarray | tuple | list):

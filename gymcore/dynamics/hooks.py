@@ -13,12 +13,13 @@ from gymcore.utils.data import same_data
 
 # It looks at the modules and the class, and leaves the env's own attributes to the caller.
 _CHECK = """
-def may_be_replaced(env):
-    cls = type(env)
-    try:
-        return {}
-    except (AttributeError, ValueError):  # one is missing, or is now an array
-        return True
+def bind({}):
+    def may_be_replaced(_env):
+        try:
+            return {}
+        except (AttributeError, NameError, ValueError):  # one is missing, or is now an array
+            return True
+    return may_be_replaced
 """
 
 
@@ -50,10 +51,10 @@ class Hooks:
         module = sys.modules.get(cls.__module__)
         self.dynamics = getattr(cls, "dynamics", None)
         self.each: list[Hook] = [*inherited.each] if inherited else []
-        for name in names:
+        for name in dict.fromkeys(names):
             if not all(part.isidentifier() and not iskeyword(part) for part in name.split(".")):
                 raise DynamicsError(f"unused_hooks: expected a name, found {name!r}")
-            if (original := _find(module, name)) is None:
+            if (original := _find_original(module, name)) is None:
                 self.each.append(Hook(name, None, getattr(cls, name, None)))
             else:  # a list may be edited in place
                 kept = copy.copy(original) if isinstance(original, list) else original
@@ -66,27 +67,38 @@ class Hooks:
         self.asks_the_env: bool = bool(inherited and inherited.asks_the_env) or (
             "changed_attribute" in vars(cls)
         )
-        self._write_check()
+        self.may_be_replaced: Callable[[Any], Any] = self._check_first
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "may_be_replaced"}
+        return vars(self) | {"may_be_replaced": self._check_first}
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        self._write_check()
+    def _check_first(self, env: Any) -> Any:
+        self.may_be_replaced = self._write_check()
+        return self.may_be_replaced(env)
 
-    def _write_check(self) -> None:
+    def _write_check(self) -> Any:
         """Write out the comparisons, as a loop over them would add a tenth to a step."""
-        scope: dict[str, Any] = {}
-        tests = ["env.changed_attribute() is not None"] if self.asks_the_env else []
+        # With the hooks' module as its globals, it reads them more quickly than as attributes.
+        home = next((hook.module for hook in self.each if hook.module is not None), None)
+        given: dict[str, Any] = {}
+        tests = ["_env.changed_attribute() is not None"] if self.asks_the_env else []
+        cls = "(_cls := _env.__class__)"
         for number, (name, module, original) in enumerate(self.each):
-            if name not in self.views:
-                scope |= {f"module_{number}": module, f"original_{number}": original}
-                holder = "cls" if module is None else f"module_{number}"
-                differs = "!=" if isinstance(original, list) else "is not"
-                tests.append(f"{holder}.{name} {differs} original_{number}")
-        exec(_CHECK.format(" or ".join(tests or ["False"])), scope)
-        self.may_be_replaced: Callable[[Any], Any] = scope["may_be_replaced"]
+            if name in self.views:
+                continue
+            given[f"_original_{number}"] = original
+            if module is None:
+                found, cls = f"{cls}.{name}", "_cls"
+            elif module is home:
+                found = name
+            else:
+                found, given[f"_module_{number}"] = f"_module_{number}.{name}", module
+            differs = "!=" if isinstance(original, list) else "is not"
+            tests.append(f"{found} {differs} _original_{number}")
+        scope: dict[str, Any] = {}
+        source = _CHECK.format(", ".join(given), " or ".join(tests or ["False"]))
+        exec(source, {} if home is None else vars(home), scope)
+        return scope["bind"](**given)
 
     def find_replaced(self, env: Any) -> str | None:
         """Name a hook that is replaced for an env or for a class of them, or return None."""
@@ -110,6 +122,13 @@ class Hooks:
 def refusal(name: str | None, advice: str) -> UnsupportedOverride:
     """Return the error for a replacement that the rules would ignore."""
     return UnsupportedOverride(f"replacing {name} has no effect on the rules: {advice}")
+
+
+def _find_original(module: Any, name: str) -> Any:
+    """Prefer the record of a module of helpers, which may be patched before the class exists."""
+    path, _, last = name.rpartition(".")
+    record = getattr(_find(module, path), "__unpatched__", {}) if path else {}
+    return record.get(last, _find(module, name))
 
 
 def _find(module: Any, name: str) -> Any:

@@ -83,13 +83,22 @@ def read_options(record: type | None, options: Any) -> Any:
     if record is None:
         return None
     if not options:
-        return record()
+        return _shared_defaults(record) or record()
     given = dict(options)
     for name, kind in field_kinds(record).items():
         if kind is float and isinstance(given.get(name), str):  # YAML reads 1e-2 as text
             with suppress(ValueError):
                 given[name] = float(given[name])
     return record(**coerce_fields(record, given))
+
+
+@functools.cache
+def _shared_defaults(record: Any) -> Any:
+    """Return the default options if every reset can have the same object, and otherwise None."""
+    is_fixed = record.__dataclass_params__.frozen and all(
+        field.default_factory is dataclasses.MISSING for field in dataclasses.fields(record)
+    )
+    return record() if is_fixed else None
 
 
 class Parameter:

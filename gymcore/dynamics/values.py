@@ -2,7 +2,7 @@
 
 import functools
 from collections import namedtuple
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from gymcore.spaces.space import ArraySpace
 
 USE_A_CLASS = "write an ordinary Env class, and mark it with @gymcore.compilable"
 NUMBER_TYPES = frozenset({np.float32, np.float64, float})
+_FEW_CHOICES = 64
 
 
 def require_supported(name: str, space: Space) -> None:
@@ -69,11 +70,12 @@ def _is_float_vector(space: Space) -> bool:
     return isinstance(space, Box) and len(space.shape) == 1 and space.dtype.kind == "f"
 
 
-def action_shortcuts(space: Space) -> tuple[range, tuple[Any, ...] | None]:
+def action_shortcuts(space: Space) -> tuple[Container[int], tuple[Any, ...] | None]:
     """Return the integers, and the shape and dtype of the arrays, that need no conversion."""
     start, count = (int(space.start), int(space.n)) if isinstance(space, Discrete) else (0, 0)
     vector = (space.shape, space.dtype) if _is_float_vector(space) else None
-    return range(start, start + count), vector
+    choices = range(start, start + count)  # a set is quicker to search
+    return frozenset(choices) if count <= _FEW_CHOICES else choices, vector
 
 
 def observation_shortcut(space: Any, observation: Any) -> Any:

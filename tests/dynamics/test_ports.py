@@ -9,6 +9,8 @@ import functools
 import importlib
 import inspect
 import pickle
+import subprocess
+import sys
 from contextlib import suppress
 
 import cloudpickle
@@ -428,3 +430,34 @@ def test_a_subclass_may_keep_a_state_of_its_own(env_id):
         play(type("Sub", (class_of(each, env_id),), {"step": step}), env_id) for each in LIBRARIES
     )
     assert_same_results(env_id, found, expected)
+
+
+EARLY_PATCHES = """
+import LIBRARY as gym
+from LIBRARY.envs.classic_control import utils
+from LIBRARY.envs.toy_text import utils as toy_utils
+
+originals = dict(vars(utils))
+utils.maybe_parse_reset_bounds = lambda options, low, high: (0.25, 0.25)
+utils.verify_number_and_cast = lambda number: 0.0
+toy_utils.categorical_sample = lambda chances, generator: 1
+for _ in range(2):
+    for name in "CartPole-v1 MountainCar-v0 MountainCarContinuous-v0 Pendulum-v1".split():
+        print(gym.make(name).reset(seed=0, options={})[0])
+    print(gym.make("Acrobot-v1").reset(seed=0)[0][4:])
+    taxi = gym.make("Taxi-v4").unwrapped
+    taxi.action_mask = lambda state: None
+    print(int(taxi.reset(seed=0)[0]))
+    vars(utils).update(originals)
+"""
+
+
+def test_a_patch_before_the_env_is_imported_has_the_effect_that_it_has_in_gymnasium():
+    expected, found = (
+        subprocess.check_output(
+            [sys.executable, "-c", EARLY_PATCHES.replace("LIBRARY", library.__name__)], text=True
+        )
+        for library in LIBRARIES
+    )
+    assert found == expected
+    assert "[0.25 0.25 0.25 0.25]" in found

@@ -199,7 +199,7 @@ def test_a_change_to_anything_that_the_rules_read_is_followed_at_a_reset(monkeyp
 
     monkeypatch.setitem(globals(), "SLOPES", np.zeros(2))
     spec = define(transition=transition)
-    envs, dynamics = gym.make_vec(spec, 2), spec.entry_point.dynamics
+    envs, dynamics = gym.make_vec(spec, 2, "vector_entry_point"), spec.entry_point.dynamics
     other = dataclasses.replace(dynamics, transition=count, info={"day": lambda p, day: day})
     for change, reward in [
         (lambda: monkeypatch.setitem(globals(), "WIND", 1.0), 1),

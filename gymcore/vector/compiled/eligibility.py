@@ -16,8 +16,7 @@ from gymcore.utils.data import same_data
 from gymcore.vector.arguments import MAX_ENVS
 
 RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
-_read_methods = attrgetter(*RUN_BY_THE_KERNEL)
-_METHODS = _read_methods(DynamicsEnv)
+_METHODS = _STEP, _RESET, _GET_OBS, _GET_INFO = attrgetter(*RUN_BY_THE_KERNEL)(DynamicsEnv)
 _OWN_BUILDS = 9
 EnvClass = TypeVar("EnvClass", bound=type)
 _compilable: weakref.WeakSet[type] = weakref.WeakSet()
@@ -81,10 +80,15 @@ def check_unpatched(env: DynamicsEnv, runs_methods: bool = False) -> None:
         env: The env that stands for the batch's.
         runs_methods: Whether the batch runs the class's own `step` and `reset`, compiled.
     """
-    if not runs_methods and _read_methods(type(env)) != _METHODS:
+    cls = type(env)
+    if not runs_methods and not (
+        cls.step is _STEP
+        and cls.reset is _RESET
+        and cls._get_obs is _GET_OBS
+        and cls._get_info is _GET_INFO
+    ):
         check_class(env)
-    of_step, of_reset = env._step_hooks, env._reset_hooks
-    if (of_step and of_step.may_be_replaced(env)) or (of_reset and of_reset.may_be_replaced(env)):
+    if (hooks := cls._all_hooks) is not None and (_check := hooks.may_be_replaced)(env):
         _check_hooks(env)
 
 

@@ -46,3 +46,7 @@ def check_range(low: float, high: float) -> None:
     """Refuse a range that cannot be drawn from."""
     if not 0 <= high - low < math.inf:
         raise InvalidBound(f"reset options: expected finite low <= high, found {low} and {high}")
+
+
+# The envs load later, so a patch may be here by then.
+__unpatched__ = {each.__name__: each for each in (verify_number_and_cast, maybe_parse_reset_bounds)}

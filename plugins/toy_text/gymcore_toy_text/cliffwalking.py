@@ -10,7 +10,9 @@ from gymcore_toy_text import checks, grid
 from gymcore_toy_text.base import TABLE_HOOKS, BuiltIntoP, TableEnv
 from gymcore_toy_text.drawing import text
 from gymcore_toy_text.tables import Outcome
-from gymcore_toy_text.utils import categorical_sample as categorical_sample
+from gymcore_toy_text.utils import _categorical_sample
+
+categorical_sample = _categorical_sample
 
 UP, RIGHT, DOWN, LEFT = range(4)
 #: Each action's change of row and column.

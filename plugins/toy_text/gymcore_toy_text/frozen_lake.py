@@ -18,7 +18,9 @@ from gymcore_toy_text.maps import generate_random_map as generate_random_map
 from gymcore_toy_text.maps import is_valid as is_valid
 from gymcore_toy_text.maps import read_map
 from gymcore_toy_text.tables import Outcome, Table
-from gymcore_toy_text.utils import categorical_sample as categorical_sample
+from gymcore_toy_text.utils import _categorical_sample
+
+categorical_sample = _categorical_sample
 
 LEFT, DOWN, RIGHT, UP = range(4)
 _OFFSETS = {LEFT: (0, -1), DOWN: (1, 0), RIGHT: (0, 1), UP: (-1, 0)}

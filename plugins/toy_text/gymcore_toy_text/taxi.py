@@ -26,7 +26,9 @@ from gymcore_toy_text.rules.taxi import (
     STANDS,
     WEST,
 )
-from gymcore_toy_text.utils import categorical_sample as categorical_sample
+from gymcore_toy_text.utils import _categorical_sample
+
+categorical_sample = _categorical_sample
 
 #: The town. The taxi can cross a colon, but not a bar.
 MAP = [

@@ -14,3 +14,7 @@ def categorical_sample(prob_n: ArrayLike, np_random: np.random.Generator) -> int
         np_random: The generator to draw from.
     """
     return first_above(np.cumsum(np.asarray(prob_n)), np_random.random())
+
+
+# The envs load later and take it from here. In Gymnasium, too, they have it before any patch.
+_categorical_sample = categorical_sample

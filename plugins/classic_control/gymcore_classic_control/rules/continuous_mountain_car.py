@@ -94,7 +94,9 @@ def move(
         speed = 0.0
     arrived = position >= goal and speed >= goal_speed
     reward = (100.0 if arrived else 0.0) - effort * 0.1
-    return (round32(position), round32(speed), True), reward, arrived
+    if not narrow:
+        position, speed = round32(position), round32(speed)
+    return (position, speed, True), reward, arrived
 
 
 def observation(p: Parameters, state: State) -> tuple[float, float]:

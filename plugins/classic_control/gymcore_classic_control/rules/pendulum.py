@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from math import cos, inf, pi, pow, sin
 
 import numpy as np
+from numpy import float64
 from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics, clip, power32, round32
@@ -85,7 +86,7 @@ def swing(p: Parameters, state: State, lean: float, drive: Drive) -> tuple[State
     (angle, spin, _), (torque, effort, motor) = state, drive
     cost = pow(lean, 2) + 0.1 * pow(spin, 2) + effort
     spin = clip(spin + (3 * p.g / (2 * p.l) * sin(angle) + motor) * p.dt, -p.max_speed, p.max_speed)
-    return (angle + spin * p.dt, spin, torque), np.float64(-cost), False
+    return (angle + spin * p.dt, spin, torque), float64(-cost), False
 
 
 def observation(p: Parameters, state: State) -> tuple[float, float, float]:
