@@ -25,6 +25,8 @@ class SnapshotMixin:
     _arguments: Arguments | None = None
     #: The envs that the constructor was given, apart from the one that a wrapper is around.
     _given_envs: tuple[Any, ...] = ()
+    #: The names that attributes have in older pickles and snapshots, and their current ones.
+    _stored_names: ClassVar[dict[str, str]] = {}
 
     def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
         """Note the constructor's arguments, which are configuration to a snapshot."""
@@ -58,7 +60,7 @@ class SnapshotMixin:
         Args:
             state: A copy of what `get_snapshot_state` returned.
         """
-        slots = snapshot_layout(type(self)).slots
+        state, slots = self._with_current_names(state), snapshot_layout(type(self)).slots
         for name in attributes_of(self).keys() - state.keys():
             if name in slots:
                 object.__delattr__(self, name)
@@ -69,3 +71,7 @@ class SnapshotMixin:
                 object.__setattr__(self, name, value)
             else:
                 vars(self)[name] = value
+
+    def _with_current_names(self, stored: dict[str, Any]) -> dict[str, Any]:
+        names = {old: new for old, new in self._stored_names.items() if new not in stored}
+        return {names.get(name, name): each for name, each in stored.items()} if names else stored

@@ -37,13 +37,6 @@ _FLOAT32 = np.dtype(np.float32)
 _SPACES = "action_space", "observation_space"
 
 
-def _renamed(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Read the attributes of pickles and snapshots in which the state is called `_state`."""
-    if "_rule_state" in attributes:
-        return attributes
-    return {"_rule_state" if name == "_state" else name: each for name, each in attributes.items()}
-
-
 class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     """An env whose `reset` and `step` come from its `dynamics`, so `make_vec` can compile it.
 
@@ -83,6 +76,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
 
     _parameters: Any = None
     _rule_state: Any = None  # subclasses of a port may use the name `_state`
+    _stored_names: ClassVar[dict[str, str]] = {"_state": "_rule_state"}
     _shortcut: Any = None
     # The length of `__dict__` when it was last found to hide no parameter and replace no hook.
     _attribute_count = 0
@@ -152,13 +146,9 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
             restore(state)
             return
         attributes, slots = state if isinstance(state, tuple) else (state, {})
-        vars(self).update(_renamed(attributes))
+        vars(self).update(self._with_current_names(attributes))
         for name, value in slots.items():
             setattr(self, name, value)
-
-    def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        """Restore the attributes."""
-        super().set_snapshot_state(_renamed(state))
 
     @property
     def action_space(self) -> Any:

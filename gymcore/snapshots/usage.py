@@ -56,7 +56,7 @@ def _with_decorated(function: Any) -> list[FunctionType]:
 @cached_by_class
 def _methods_of(cls: type) -> dict[str, list[tuple[FunctionType, bool]]]:
     """Return by name each version of the class's methods, and whether that takes `self`."""
-    found = defaultdict(list)
+    found: dict[str, list[tuple[FunctionType, bool]]] = defaultdict(list)
     for base in cls.__mro__:
         is_skipped = issubclass(cls, EnvBase) and (kinds.is_ours(base) or base is Generic)
         for name, member in () if is_skipped else vars(base).items():
