@@ -63,9 +63,17 @@ def test_attributes_and_methods_are_those_of_sync():
 
 @pytest.mark.exhaustive
 def test_a_value_that_does_not_compile_is_refused_and_changes_nothing():
-    envs, sync = pair()
+    envs, sync = (gym.make_vec(SPEC, 3, mode) for mode in ("vector_entry_point", "sync"))
+    assert_same_run(envs, sync, 2)
     with pytest.raises(DynamicsError, match=r"shop\.py.*\n.*self\.room"):
         envs.set_attr("room", np.float16(3))
+    assert_same_from_here(envs, sync, 12)
+
+
+def test_a_default_batch_takes_a_value_that_does_not_compile():
+    envs, sync = pair()
+    for each in (envs, sync):
+        each.set_attr("room", np.float16(3))
     assert_same_from_here(envs, sync, 12)
 
 

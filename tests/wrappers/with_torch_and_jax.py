@@ -31,7 +31,7 @@ def test_numpy_to_torch(torch):
     assert_same(*(each.reset(seed=0, options={"x_init": 0.5})[0] for each in (env, plain)))
     result = pickle.loads(pickle.dumps(env)).step(torch.tensor([0.5], requires_grad=True))
     assert (type(result[0]), type(result[1]), type(result[2])) == (torch.Tensor, float, bool)
-    assert_same(result, plain.step([0.5]))
+    assert_same(result, plain.step(np.float32([0.5])))
 
 
 @pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
