@@ -21,8 +21,8 @@ from gymcore.envs.registration import (
     wrap,
 )
 from gymcore.spaces import Space
-from gymcore.vector.compiled.eligibility import compilable
 from gymcore.version import __version__ as __version__
+from gymcore_compiler.batch.eligibility import compilable
 
 if TYPE_CHECKING:
     from gymcore.snapshots import Snapshot, restore, snapshot

@@ -6,7 +6,7 @@ from types import ModuleType
 
 _MOVED = {
     "gymcore._attributes": {"Arguments": "gymcore._internal.attributes:Arguments"},
-    "gymcore.vector.compiled.sharing": {"Sharing": "gymcore.vector.compiled.scheduler:Scheduler"},
+    "gymcore.vector.compiled.sharing": {"Sharing": "gymcore_compiler.batch.scheduler:Scheduler"},
     "gymcore.wrappers.vector._twins": {"_Outline": "gymcore.wrappers.vector._adapters:_SpacesOnly"},
 }
 

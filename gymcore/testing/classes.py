@@ -8,7 +8,7 @@ from typing import Any
 from gymcore import logger
 from gymcore.error import DependencyNotInstalled, DynamicsError
 from gymcore.testing.subject import Fault, NotApplicable, Subject, authors_line
-from gymcore.vector.compiled.eligibility import is_compilable
+from gymcore_compiler.batch.eligibility import is_compilable
 
 _FEWEST_STEPS, _LONGEST_EPISODE = 3000, 1000
 #: For how many steps each random action is held. A random walk seldom reaches the edges.

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from gymcore._internal import removed
 from gymcore.vector import utils
-from gymcore.vector.compiled.env import CompiledVectorEnv
 from gymcore.vector.native import NativeVectorEnv
 from gymcore.vector.sync_vector_env import SyncVectorEnv
 from gymcore.vector.vector_env import (
@@ -15,6 +14,7 @@ from gymcore.vector.vector_env import (
     VectorRewardWrapper,
     VectorWrapper,
 )
+from gymcore_compiler.batch.env import CompiledVectorEnv
 
 if TYPE_CHECKING:
     from gymcore.vector.async_vector_env import AsyncVectorEnv

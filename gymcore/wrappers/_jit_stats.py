@@ -12,7 +12,7 @@ import numpy as np
 
 from gymcore._internal.typing import Array
 from gymcore.error import DependencyNotInstalled
-from gymcore.vector.compiled._numba import require_numba
+from gymcore_compiler._numba import require_numba
 
 #: Up to this many rows, plain float32 sums are sound, and give Gymnasium's numbers.
 TALL = 1024
@@ -27,7 +27,7 @@ def compiled(function: Callable[..., Any]) -> Any:
         require_numba()
     except DependencyNotInstalled:
         return None
-    from gymcore.vector.compiled._numba.compiler import compile_on_demand
+    from gymcore_compiler._numba.compiler import compile_on_demand
 
     return compile_on_demand(function)
 

@@ -29,8 +29,8 @@ from gymcore.error import (
 from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.vector import AutoresetMode, CompiledVectorEnv, SyncVectorEnv, VectorEnv
 from gymcore.vector.arguments import MAX_COMPILED_ENVS, MAX_ENVS
-from gymcore.vector.compiled import eligibility
-from gymcore.vector.compiled._numba import require_numba
+from gymcore_compiler._numba import require_numba
+from gymcore_compiler.batch import eligibility
 
 # Options that ask for speed alone, and that a batch which falls back to sync can do without.
 _COMPILED_ONLY = ("num_threads", "precision")

@@ -1,0 +1,1 @@
+"""`CompiledVectorEnv`, and the two layouts in which it keeps its sub-environments."""

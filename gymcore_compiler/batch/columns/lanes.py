@@ -1,0 +1,239 @@
+"""The arrays that hold a batch of dynamics, and single envs made from one lane of them."""
+
+import copy
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gymcore._internal.references import ObjectGraph, is_immutable
+from gymcore._internal.typing import Array
+from gymcore.dynamics import DynamicsEnv, values
+from gymcore.dynamics.records import TABLES, coerce, field_kinds, settable_fields
+from gymcore.spaces import Space
+from gymcore_compiler.batch.columns.generators import Generators
+from gymcore_compiler.batch.columns.plan import (
+    Plan,
+    from_words,
+    record_words,
+    scalar_fields,
+    table_fields,
+    to_word,
+)
+from gymcore_compiler.batch.interface import Arrays, refuse
+
+#: The attributes of a single env that the arrays hold.
+IN_THE_ARRAYS = frozenset({"_rule_state", "_lent", "_parameters", "_np_random", "_np_random_seed"})
+SPACES = "action_space", "observation_space"
+
+
+class Lanes:
+    """Every lane's state, generator and parameters. Plain data, so it pickles and copies.
+
+    A parameter that all lanes share is stored once: `scalars` then has one column, and a table
+    has one entry along its first axis.
+    """
+
+    def __init__(self, prototype: DynamicsEnv, plan: Plan, count: int) -> None:
+        self.prototype, self.plan, self.count = prototype, plan, count
+        # Rows a large power of two apart would all compete for the same cache sets.
+        padded = count + 8 * (count % 512 == 0)
+        #: A row of words for each number of the state.
+        self.states = np.zeros((len(plan.state_kinds), padded), np.int64)
+        self.elapsed_steps, self.ended = np.zeros(count, np.int64), np.zeros(count, bool)
+        self.generators = Generators(count)
+        self.started = False
+        parameters = prototype.parameters
+        self.scalars = record_words(parameters)
+        names = table_fields(type(parameters))
+        self.tables = tuple(np.array([getattr(parameters, name)], order="C") for name in names)
+        #: The strings behind the hashes in `scalars`.
+        self.strings = {to_word(str, v): v for v in vars(parameters).values() if type(v) is str}
+        #: Attributes that the rules do not read, with a value for each lane.
+        self.extras: dict[str, Sequence[Any]] = {}
+        #: The leaves of the latest observations, if the lanes may have been changed since.
+        self.observations: Arrays | None = None
+        self._start_sharing()
+
+    def _start_sharing(self) -> None:
+        #: What the prototype has in common with any other env, such as the user's config.
+        self.borrowed = _borrowed_by(self.prototype)
+        #: Each lane's own spaces, once they are needed, and the spaces before any was seeded.
+        self._spaces: dict[str, list[Any]] = {}
+        self._new_spaces = copy.deepcopy({name: getattr(self.prototype, name) for name in SPACES})
+
+    def spaces(self, name: str) -> list[Any]:
+        """Return each lane's own space of this name."""
+        if name not in self._spaces:
+            others = (copy.deepcopy(self._new_spaces[name]) for _ in range(1, self.count))
+            self._spaces[name] = [getattr(self.prototype, name), *others]
+        return self._spaces[name]
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_spaces" not in state:  # as 0.1 and 0.2 pickled it
+            self._start_sharing()
+        if "ages" in state:  # as the first release pickled it
+            self.ages, self.observations = vars(self).pop("ages"), None
+            self.generators = Generators(self.count)
+            own = {name: vars(self).pop(name) for name in ("seeds", "odd_seeds", "seeded")}
+            self.generators.__setstate__({"words": state["generators"], **own})
+        # A copy has its own arrays, though `copy.copy` or pickle shares them or locks them.
+        for name in ("states", "elapsed_steps", "ended", "scalars"):
+            setattr(self, name, getattr(self, name).copy())
+
+    @property
+    def ages(self) -> Array:
+        """Two arrays in their stored form: the elapsed steps, inverted where a lane has ended."""
+        return np.where(self.ended, ~self.elapsed_steps, self.elapsed_steps)
+
+    @ages.setter
+    def ages(self, ages: Array) -> None:
+        self.elapsed_steps, self.ended = np.maximum(ages, ~ages), ages < 0
+
+    @property
+    def record(self) -> type:
+        """The class of the parameters."""
+        return type(self.prototype.parameters)
+
+    @property
+    def vary(self) -> bool:
+        """Whether any parameter is stored for each lane."""
+        return self.scalars.shape[1] > 1 or any(len(table) > 1 for table in self.tables)
+
+    def switches(self) -> dict[str, int]:
+        """Return the words of the shared parameters that are bools, strings or zero.
+
+        Those tend to turn code off, and a fast kernel is vectorised only if it knows that.
+        """
+        fields = scalar_fields(self.record)
+        return {
+            name: int(row[0])
+            for (name, kind), row in zip(fields.items(), self.scalars, strict=True)
+            if (kind in (bool, str) or row[0] == 0) and (row == row[0]).all()
+        }
+
+    def parameter(self, name: str, lanes: range) -> Iterable[Any]:
+        """Return a copy of one parameter for each of these lanes."""
+        kind = field_kinds(self.record)[name]
+        if kind in TABLES:
+            table = self.tables[table_fields(self.record).index(name)]
+            entries = (table[lane % len(table)] for lane in lanes)
+            return (each.copy() if kind is np.ndarray else kind(each.tolist()) for each in entries)
+        row = self.scalars[list(scalar_fields(self.record)).index(name)]
+        words = row[lanes.start : lanes.stop] if len(row) > 1 else row.repeat(len(lanes))
+        return [self.strings[w] for w in words.tolist()] if kind is str else from_words(kind, words)
+
+    def set_parameter(self, name: str, given: Sequence[Any]) -> None:
+        """Give a parameter one value for all lanes, or a value for each."""
+        kind = field_kinds(self.record)[name]
+        if all(value is given[0] for value in given):
+            given = given[:1]
+        given = [coerce(name, kind, value) for value in given]
+        if kind in TABLES:
+            index, tables = table_fields(self.record).index(name), list(self.tables)
+            tables[index] = _stack_tables(name, given, like=tables[index])
+            self.tables = tuple(tables)
+            return
+        row = [to_word(kind, value) for value in given]
+        if kind is str:
+            self.strings = self.strings | dict(zip(row, given, strict=True))
+        row = row if len(set(row)) > 1 else row[:1]
+        self.scalars = self.scalars.repeat(self.count if len(row) > self.scalars.shape[1] else 1, 1)
+        self.scalars[list(scalar_fields(self.record)).index(name)] = row
+
+    def full_states(self, lanes: range) -> list[Any]:
+        """Return the states of these lanes, as the rules see them."""
+        rows = self.states[:, lanes.start : lanes.stop]
+
+        def join(example: Any, columns: list[Any]) -> Any:
+            parts = zip(*columns, strict=True) if columns else [()] * len(lanes)
+            return map(example._make, parts) if hasattr(example, "_make") else parts
+
+        columns = map(from_words, self.plan.state_kinds, rows)
+        return list(values.build_state(self.plan.state, columns, join))
+
+    def load(self, lane: int) -> DynamicsEnv:
+        """Return a single env that is in the lane's state. Changing it leaves the lane alone."""
+        env, alone = copy.copy(self.prototype), range(lane, lane + 1)
+        env._np_random_seed = self.generators.seed_of(lane)
+        env._np_random = self.generators.load(lane)
+        names = settable_fields(self.record)
+        own = {name: value for name in names for value in self.parameter(name, alone)}
+        env._parameters = dataclasses.replace(env.parameters, **own)
+        if self.started:
+            [env._rule_state] = self.full_states(alone)
+        vars(env).update({name: each[lane] for name, each in self.extras.items()})
+        return env
+
+    def detach(self, lane: int) -> DynamicsEnv:
+        """Return a single env that is in the lane's state, and shares only what it would if new."""
+        env, prototype = self.load(lane), self.prototype
+        memo = {id(each): each for each in self.borrowed}
+        memo |= {id(getattr(prototype, name)): self.spaces(name)[lane] for name in SPACES}
+        memo[id(prototype)] = env
+        for name, value in list(vars(env).items()):
+            if name not in IN_THE_ARRAYS and name not in self.extras and not is_immutable(value):
+                try:
+                    vars(env)[name] = copy.deepcopy(value, memo)
+                except Exception:  # a lock or a file, which the envs must then share
+                    self.borrowed.append(value)
+        return env
+
+    def store(self, envs: Iterable[Any]) -> None:
+        """Take over the states, generators and parameters of an env for each lane, all or none.
+
+        No env is kept, since each has its own copy of every table.
+        """
+        new, generators = copy.copy(self), {}
+        new.generators, kinds = copy.copy(self.generators), field_kinds(self.record)
+        new.generators.odd_seeds = dict(self.generators.odd_seeds)
+        parameters: dict[str, list[Any]] = {name: [] for name in kinds}
+        for lane, env in enumerate(envs):
+            bits = getattr(env.np_random, "bit_generator", env.np_random)
+            if id(bits) in generators:
+                refuse("share one generator between envs")
+            generators[id(bits)] = bits
+            new.generators.store(lane, env.np_random, env.np_random_seed)
+            if self.started:
+                numbers = values.flatten_state(self.plan.state, env.full_state)
+                new.states[:, lane] = [to_word(kind, number) for _, kind, number in numbers]
+            elif env._rule_state is not None or env._lent is not None:
+                refuse("take a state before its first reset")
+            for name, each in parameters.items():
+                value = getattr(env.parameters, name)
+                if kinds[name] in TABLES:
+                    value = np.asarray(coerce(name, kinds[name], value))
+                    value = each[-1] if each and np.array_equal(value, each[-1]) else value
+                each.append(value)
+        for name, each in parameters.items():
+            new.set_parameter(name, each)
+        vars(self).update(vars(new))
+
+
+def _borrowed_by(env: DynamicsEnv) -> list[Any]:
+    """Return the objects in a new env that others hold too, and its description and functions."""
+    names = [name for name in vars(env) if name not in IN_THE_ARRAYS]
+    graph = ObjectGraph(
+        [vars(env)[name] for name in names], lambda x: x is env or isinstance(x, Space)
+    )
+    found = [graph.objects[key] for key in graph.outside_references()]
+    functions = [each for each in vars(env).values() if callable(each) and not _leads_to(each, env)]
+    return [*found, *functions, env.spec, env.metadata]
+
+
+def _leads_to(value: Any, env: DynamicsEnv) -> bool:
+    return id(env) in ObjectGraph([value], lambda each: isinstance(each, Space)).objects
+
+
+def _stack_tables(name: str, tables: Sequence[Any], like: Array) -> Array:
+    if len({np.shape(table) for table in tables}) > 1:
+        refuse(f"give {name!r} a different shape in each env")
+    given = np.array(tables)
+    # The kernel was compiled for this dtype and this number of axes.
+    with np.errstate(all="ignore"):
+        stacked = given.astype(like.dtype, order="C")
+    if stacked.ndim != like.ndim or not np.array_equal(stacked, given, equal_nan=True):
+        refuse(f"change {name!r} from {like.ndim - 1}-dimensional {like.dtype} values")
+    return stacked

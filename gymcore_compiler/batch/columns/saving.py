@@ -1,0 +1,131 @@
+"""Lanes as the plain data of a snapshot, with the lanes on each first axis, or as single envs."""
+
+import copy
+from collections.abc import Sequence
+from contextlib import suppress
+from types import MethodType
+from typing import Any
+
+import numpy as np
+
+from gymcore._internal.attributes import attributes_of
+from gymcore._internal.checks import describe
+from gymcore._internal.typing import Array
+from gymcore.core import Env
+from gymcore.error import SnapshotError
+from gymcore.utils.data import same_data
+from gymcore_compiler.batch import eligibility
+from gymcore_compiler.batch.columns.generators import Generators
+from gymcore_compiler.batch.columns.lanes import IN_THE_ARRAYS, Lanes
+from gymcore_compiler.batch.columns.plan import scalar_fields, table_fields
+from gymcore_compiler.batch.interface import refuse
+
+_SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "metadata", "dynamics")
+_ABSENT = object()
+
+
+def save(lanes: Lanes) -> dict[str, Any]:
+    """Return all that can change. A parameter that the lanes share has one entry."""
+    generators = lanes.generators
+    generators.ensure_seeded()
+    parameters = dict(zip(scalar_fields(lanes.record), lanes.scalars, strict=True))
+    parameters |= zip(table_fields(lanes.record), lanes.tables, strict=True)
+    return {
+        "states": lanes.states[:, : lanes.count].T,
+        "ages": lanes.ages,
+        "generators": generators.words,
+        "seeds": generators.seeds,
+        "odd_seeds": generators.odd_seeds,
+        "parameters": parameters,
+        "strings": lanes.strings,
+        "attributes": lanes.extras,
+        "started": lanes.started,
+    } | ({} if lanes.observations is None else {"observations": lanes.observations})
+
+
+def load(lanes: Lanes, saved: dict[str, Any]) -> Lanes:
+    """Return new lanes like `lanes`, in the saved state."""
+    new, count, parameters = copy.copy(lanes), lanes.count, saved["parameters"]
+    new.states[:, :count] = _checked("states", saved["states"], lanes.states.T, {count}).T
+    new.ages = _checked("ages", saved["ages"], lanes.elapsed_steps, {count})
+    generators = new.generators = Generators(count)
+    generators.words = _checked("generators", saved["generators"], generators.words, {count})
+    generators.seeds = _checked("seeds", saved["seeds"], generators.seeds, {count})
+    generators.odd_seeds, generators.seeded = saved["odd_seeds"], True
+    if names := scalar_fields(lanes.record):
+        rows = [_checked(name, parameters[name], lanes.elapsed_steps, {1, count}) for name in names]
+        new.scalars = np.array(np.broadcast_arrays(*rows), np.int64)
+    new.tables = tuple(
+        _checked(name, parameters[name], table, {1, count}, any_size=True)
+        for name, table in zip(table_fields(lanes.record), lanes.tables, strict=True)
+    )
+    new.strings, new.extras, new.started = saved["strings"], saved["attributes"], saved["started"]
+    new.observations = saved.get("observations")
+    return new
+
+
+def _checked(name: str, array: Any, like: Array, counts: set[int], any_size: bool = False) -> Array:
+    """The kernel takes its arrays' types and sizes on trust, so these must be right."""
+    fits = type(array) is np.ndarray and (array.dtype, array.ndim) == (like.dtype, like.ndim)
+    if not (fits and len(array) in counts and (any_size or array.shape[1:] == like.shape[1:])):
+        raise SnapshotError(
+            f"the snapshot's {name}: expected {like.dtype} entries of shape {like.shape[1:]}, "
+            f"found {describe(array)}"
+        )
+    usable: Array = np.require(array, requirements=["C", "W", "A"])
+    return usable
+
+
+def to_envs(lanes: Lanes, envs: Sequence[Env]) -> None:
+    """Put each of `envs`, which are as `make` builds them, into the state of its lane."""
+    for lane, (env, steps) in enumerate(zip(envs, lanes.elapsed_steps.tolist(), strict=True)):
+        loaded = lanes.load(lane)
+        for name in IN_THE_ARRAYS:
+            setattr(env.unwrapped, name, getattr(loaded, name))
+        env.set_wrapper_attr("_elapsed_steps", steps, force=False)
+        env.set_wrapper_attr("_has_reset", lanes.started, force=False)
+        for name, each in lanes.extras.items():
+            setattr(env.unwrapped, name, each[lane])
+
+
+def from_envs(lanes: Lanes, envs: Sequence[Env], ended: Sequence[bool]) -> Lanes:
+    """Return new lanes in the state of `envs`, which have been reset, or refuse."""
+    changes = [_changed_attributes(env, lanes) for env in envs]
+    new = copy.copy(lanes)
+    new.started, new.extras = True, {}
+    new.store(env.unwrapped for env in envs)
+    for name in sorted(set().union(*changes)):
+        usual = getattr(lanes.prototype, name, _ABSENT)
+        new.extras[name] = values = [each.get(name, usual) for each in changes]
+        if any(value is _ABSENT or callable(value) for value in values):
+            refuse(f"hold {name!r}")
+    is_timed = envs[0].has_wrapper_attr("_elapsed_steps")
+    new.elapsed_steps[:] = [is_timed and env.get_wrapper_attr("_elapsed_steps") for env in envs]
+    new.ended[:] = ended
+    return new
+
+
+def _changed_attributes(env: Env, lanes: Lanes) -> dict[str, Any]:
+    prototype = lanes.prototype
+    eligibility.check_class(env.unwrapped)
+    for name in _SHARED_BY_LANES:
+        if not _is_same(env.get_wrapper_attr(name), getattr(prototype, name)):
+            refuse(f"change {name!r}")
+    return {
+        name: value
+        for name, value in attributes_of(env.unwrapped).items()
+        if name not in (*IN_THE_ARRAYS, "_terminal_state")
+        and not _is_same_method(value, env.unwrapped, getattr(prototype, name, None))
+        and (name in lanes.extras or not _is_same(value, getattr(prototype, name, _ABSENT)))
+    }
+
+
+def _is_same_method(value: Any, env: Env, usual: Any) -> bool:
+    is_bound = type(value) is type(usual) is MethodType and value.__self__ is env
+    return is_bound and value.__func__ is usual.__func__
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    with suppress(ValueError):  # an object that compares the arrays in it with ==
+        return same_data(first, second)
+    return False

@@ -1,0 +1,184 @@
+"""What `CompiledVectorEnv` needs from the object that holds its envs and their kernel."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NoReturn, Protocol, TypeAlias
+
+import numpy as np
+
+from gymcore._internal.typing import Array
+from gymcore.core import Env
+from gymcore.error import NeedsSingleEnvs
+from gymcore.spaces import Space
+from gymcore.spaces.actions import check_action
+from gymcore.spaces.batched_values import leaves
+from gymcore.vector.arguments import ResetRequest
+from gymcore.vector.block import EnvBlock
+from gymcore_compiler.batch.scheduler import Scheduler
+
+Arrays: TypeAlias = tuple[Array, ...]
+#: The shape and the dtype of each of some arrays.
+ArrayTypes: TypeAlias = list[tuple[tuple[int, ...], np.dtype[Any]]]
+#: The `step_limit` of a batch without a time limit.
+NO_LIMIT = 2**63 - 2
+
+
+class NeedsObjects(NeedsSingleEnvs):
+    """A call exchanges objects with the program, which only single envs keep up to date."""
+
+    #: What the call returns, if it has been carried out already.
+    results: Sequence[Any] | None = None
+
+
+def need_objects(name: str, results: Sequence[Any] | None = None) -> NoReturn:
+    """Raise `NeedsObjects` for an attribute. A user sees it only if the batch is too large."""
+    error = NeedsObjects(f"a compiled batch of this size cannot follow edits to {name!r}")
+    error.results = results
+    try:
+        raise error
+    finally:
+        del error, results  # or the traceback's cycle would hold the envs' objects
+
+
+class CompiledEnvs(Protocol):
+    """The envs of a compiled batch. It must pickle and deep-copy.
+
+    The batch checks arguments and the order of calls, and allocates each call's `outputs`. An error
+    from `reset`, `step` or `reset_ended` fails the batch. Any other must change nothing.
+    """
+
+    #: A single env with the spaces, the metadata and the plain attributes of all.
+    prototype: Any
+    #: The arrays in `outputs`: the observation's leaves, and then whatever `infos` reads.
+    output_types: ArrayTypes
+    #: Whether `step` takes actions in the caller's dtypes, and not in those of `action_types`.
+    keeps_action_dtypes: bool
+    #: Whether the program may have changed something, so that `take_edits` must come first.
+    is_following: bool
+
+    @property
+    def elapsed_steps(self) -> Array:
+        """The steps of each env's episode so far."""
+
+    @property
+    def ended(self) -> Array:
+        """Which envs await a reset."""
+
+    @property
+    def started(self) -> bool:
+        """Whether the envs have ever been reset."""
+
+    def prepare_reset(self, request: ResetRequest) -> Any:
+        """Check the options, seed the envs, and return the `options` for `reset`."""
+
+    def reset(
+        self, scheduler: Scheduler, mask: Array | None, options: Any, outputs: Arrays
+    ) -> None:
+        """Reset these envs, or all. The others' outputs get their latest observations."""
+
+    def step(
+        self,
+        scheduler: Scheduler,
+        step_limit: int,
+        actions: Arrays,
+        results: Arrays,
+        outputs: Arrays,
+    ) -> int:
+        """Reset the envs that have ended, step the others, and return how many end.
+
+        `results` takes the rewards, terminations and truncations. `actions` have `action_types`,
+        but their values are unchecked: for a bad one, return `REFUSED` and move no env.
+        """
+
+    def reset_ended(self, scheduler: Scheduler, outputs: Arrays) -> None:
+        """Reset the envs that have ended, and replace their part of a step's outputs."""
+
+    def infos(self, outputs: Arrays, mask: Array | None = None) -> dict[str, Any]:
+        """Return the infos of all envs, or a copy of those of some."""
+
+    def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterable[Any]:
+        """Return the result of each env's method, or its attribute.
+
+        Raises:
+            NeedsObjects: A result could be edited, or an argument could be kept.
+        """
+
+    def has_attribute(self, name: str) -> bool:
+        """Tell whether the envs have an attribute."""
+
+    def copies(self, name: str) -> Iterable[Any]:
+        """Return a copy of each env's attribute, which may be read lazily."""
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give each env its entry of a list or a tuple, or give all of them any other value.
+
+        Raises:
+            NeedsObjects: Later edits to a value could not be followed.
+        """
+
+    def take_edits(self) -> None:
+        """Take over what has been done to the objects that are followed."""
+
+    def latest_observations(self) -> Arrays | None:
+        """Return the leaves of the latest observations, if there are any."""
+
+    def single_envs(self) -> list[Env]:
+        """Return envs in these states, without the standard wrappers, for Python to go on with."""
+
+    def find_held(
+        self, block: EnvBlock, roots: list[Any], is_ignored: Callable[[Any], bool]
+    ) -> list[Any]:
+        """Return the objects in a block of those that are held elsewhere, and would go stale here.
+
+        `roots` has an entry for each other reference that the caller has to them.
+        """
+
+    def resume(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        """Go on from the result of `single_envs`, or raise if it has no compiled form."""
+
+    def render(self, count: int) -> list[Any]:
+        """Return the frames of the first `count` envs."""
+
+    def close(self) -> None:
+        """Close the single envs that it holds."""
+
+    def save(self) -> dict[str, Any]:
+        """Return the envs' state as plain data."""
+
+    def load(self, saved: dict[str, Any]) -> None:
+        """Take over the result of `save`."""
+
+    def copy_to_envs(self, envs: Sequence[Env]) -> None:
+        """Put each single env, as `make` builds it, into the state that it has here."""
+
+    def copy_from_envs(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        """Go on from these single envs, with their latest observations."""
+
+
+def action_types(space: Space, count: int) -> ArrayTypes:
+    """Return the arrays in which a kernel takes the leaves of `count` actions."""
+    return [
+        ((count, *leaf.shape), leaf.dtype if leaf.dtype.kind == "f" else np.dtype(np.int64))
+        for leaf, _ in leaves(space)
+    ]
+
+
+def convert_actions(space: Space, actions: Any, types: ArrayTypes | None, count: int) -> Arrays:
+    """Return a batch of actions as arrays of `types`, or of their own, or raise `InvalidAction`."""
+    checked = [array for _, array in leaves(space, check_action(space, actions, count))]
+    dtypes = [None] * len(checked) if types is None else [dtype for _, dtype in types]
+    with np.errstate(over="ignore"):
+        return tuple(map(np.ascontiguousarray, checked, dtypes))
+
+
+def allocate(types: ArrayTypes) -> Arrays:
+    """Return new arrays of these types."""
+    return tuple([np.empty(shape, dtype) for shape, dtype in types])
+
+
+def refuse(what: str) -> NoReturn:
+    """Raise the error for something that only single envs can do."""
+    raise NeedsSingleEnvs(f"a compiled batch keeps arrays, not single envs, so it cannot {what}")

@@ -1,0 +1,474 @@
+"""The envs of a compiled batch, where they are instances of an ordinary class.
+
+Each env has its Python object too. That is brought up to date for what only Python can do, such as
+a seeded reset, rendering or a snapshot, and goes back into memory before the next step.
+"""
+
+import contextlib
+import copy
+import functools
+import sys
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gymcore._internal.checks import require_integer
+from gymcore._internal.references import is_held_elsewhere, is_immutable
+from gymcore._internal.rewards import reward_space_of, shape_of
+from gymcore._internal.typing import Array
+from gymcore.core import Env
+from gymcore.error import DynamicsError, InvalidAction, SnapshotError
+from gymcore.spaces import Space
+from gymcore.spaces.actions import check_action
+from gymcore.spaces.batched_values import assemble, leaves
+from gymcore.utils.data import copy_or_share
+from gymcore.vector import layout
+from gymcore.vector.arguments import MAX_ENVS, ResetRequest, read_values
+from gymcore.vector.block import EnvBlock
+from gymcore.vector.infos import info_of
+from gymcore.vector.vector_env import AutoresetMode
+from gymcore_compiler.batch.interface import Arrays, ArrayTypes, need_objects, refuse
+from gymcore_compiler.batch.objects import layers, trial
+from gymcore_compiler.batch.objects.holders import Holders, is_plain_data, stays_current
+from gymcore_compiler.batch.objects.tables import SharedTables, lock_shared, used_elsewhere
+from gymcore_compiler.batch.observations import ObservationColumns
+from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
+from gymcore_compiler.classes import compiler, memory
+from gymcore_compiler.classes.compiler import Kernel
+from gymcore_compiler.classes.errors import Unsupported
+from gymcore_compiler.classes.library.kernel import FIRST_METHOD, RESET, STEP
+from gymcore_compiler.classes.reader import Reader
+from gymcore_compiler.classes.runner import Infos, Runner
+from gymcore_compiler.classes.writer import TypeMismatch
+
+# Compiled from the start, as trainers call them at every step. Others are after a few calls.
+_MASK_METHODS = ("action_masks", "action_mask")
+_CALLS_BEFORE_COMPILING = 3
+#: Attributes that no step changes or reads.
+_DESCRIPTIONS = "spec", "np_random_seed", "action_space", "observation_space"
+_PLAIN = int, float, np.generic, np.ndarray
+
+
+def build_class_envs(first: Env, env_fn: Callable[[], Env], count: int) -> "ClassEnvs":
+    """Build the envs after the `first`, and compile them all."""
+    require_integer("num_envs of a compiled class", count, 1, MAX_ENVS)
+    tables = SharedTables(layers.layers_of(first)[-1], functools.partial(_written_tables, first))
+
+    def build() -> Env:
+        tables.share_with(layers.layers_of(env := env_fn())[-1])
+        return env
+
+    block = EnvBlock([lambda: first, *[build] * (count - 1)], AutoresetMode.NEXT_STEP)
+    try:
+        layout.require_alike(list(map(layout.EnvDescription.of, block.envs)), "same")
+        return ClassEnvs(block, build)
+    except BaseException:
+        block.close()
+        raise
+
+
+def _spaces_of(env: Env) -> tuple[Space, Space, tuple[int, ...]]:
+    return env.action_space, env.observation_space, shape_of(reward_space_of(env))
+
+
+def _written_tables(env: Env, tables: dict[str, Any]) -> set[str]:
+    target, spaces = layers.across_bridges(env), _spaces_of(env)
+    layers.prepare(target)
+    dtypes = tuple(leaf.dtype for leaf, _ in leaves(env.action_space))
+    masks = tuple(name for name in _MASK_METHODS if layers.is_plain_method(target, name))
+    try:
+        program = compiler.translate([target], spaces, dtypes, masks, tables)[1]
+    except DynamicsError:
+        return set(tables)
+    cls = type(layers.layers_of(env)[-1])
+    unread = tables.keys() - program.table.reference(cls).fields.keys()
+    # What stays in Python, such as `render`, may write into any table that it touches.
+    return (
+        program.table.written_tables | unread | (used_elsewhere(cls, program.lines) & tables.keys())
+    )
+
+
+class ClassEnvs:
+    """The `CompiledEnvs` of the envs in `block`. `build` makes more like them, for the trial."""
+
+    keeps_action_dtypes = True
+    is_following = False
+    _holders: Holders | None = None
+
+    def __init__(
+        self, block: EnvBlock, build: Callable[[], Env] | None, kernel: Kernel | None = None
+    ) -> None:
+        self._block, self.prototype, self.count = block, block.envs[0], len(block.envs)
+        self._targets = list(map(layers.across_bridges, block.envs))
+        self._spaces = _spaces_of(self.prototype)
+        self._is_tried, self._build = build is not None, build
+        self._action_dtypes = tuple(leaf.dtype for leaf, _ in leaves(self._spaces[0]))
+        self._methods = tuple(
+            name for name in _MASK_METHODS if layers.is_plain_method(self._targets[0], name)
+        )
+        if kernel is not None:
+            self._action_dtypes, self._methods = (
+                kernel.interface.action_dtypes,
+                kernel.interface.methods,
+            )
+        self._calls = Counter[str]()
+        #: The methods that have returned numbers or arrays, which alone are worth compiling.
+        self._result_classes: dict[str, type] = {}
+        self._kernel = kernel
+        self._runner: Runner | None = None
+        self._is_python_current, self._has_compiled = True, False
+        self.elapsed_steps, self.ended = np.zeros(self.count, np.int64), np.zeros(self.count, bool)
+        self.started = False
+        self._prepare()
+        self._columns = ObservationColumns(self._spaces[1])
+        shapes = self._columns.array_types(self.count)
+        self._observations = [np.zeros(*each) for each in shapes]
+        # One output more than the observation has says that there are infos.
+        self.output_types: ArrayTypes = [*shapes, ((0,), np.dtype(bool))]
+
+    def _prepare(self) -> Runner:
+        """Return the envs in memory, after compiling them if their types or their code are new."""
+        if self._kernel is not None and self._kernel.is_outdated():
+            self._recompile()
+        if self._runner is not None and self._runner.memory.is_outdated():
+            self._to_python()
+        if self._runner is None:
+            for target in self._targets:
+                layers.prepare(target)
+            with contextlib.suppress(TypeMismatch):
+                self._runner = Runner(self._kernel, self._targets) if self._kernel else None
+            self._runner = self._runner or self._compile()
+        return self._runner
+
+    def _compile(self) -> Runner:
+        first = self._targets[0]
+        try:
+            translated = compiler.translate(
+                self._targets, self._spaces, self._action_dtypes, self._methods
+            )
+        except DynamicsError:
+            if not self._methods:
+                raise
+            self._calls.update({self._methods[-1]: _CALLS_BEFORE_COMPILING + 1})
+            self._methods = self._methods[:-1]  # which then runs in Python
+            return self._compile()
+        kernel = compiler.compile_program(first, *translated)
+        try:
+            runner = Runner(kernel, self._targets)
+        except TypeMismatch:
+            problem = Unsupported("an attribute holds an integer of more than 64 bits, or the like")
+            raise compiler.refusal(first, problem) from None
+        if self._is_tried:
+            trial.compare_once(kernel, functools.partial(self._trial, kernel))
+        self._kernel, self._has_compiled = kernel, True
+        return runner
+
+    def _trial(self, kernel: Kernel) -> trial.Trial:
+        def build() -> Env:
+            if self._build is None:  # after unpickling
+                return copy.deepcopy(self.prototype)
+            env = self._build()
+            if self._has_compiled:  # it may have been changed since
+                layers.copy_state(self.prototype, env, self._shared())
+            return env
+
+        return trial.Trial(kernel, build, lambda block: ClassEnvs(block, None, kernel))
+
+    def new_trial(self) -> trial.Trial:
+        """Return a comparison of this kernel with Python, on copies of the first env."""
+        self._update_objects()
+        return self._trial(self._prepare().kernel)
+
+    @property
+    def drift(self) -> str | None:
+        """The result that differed from Python's in its last bits in the trial, if one did."""
+        return self._prepare().kernel.drift
+
+    def _recompile(self) -> None:
+        self._to_python()
+        self._kernel = None
+
+    def _update_objects(self) -> None:
+        """Bring the Python objects up to date."""
+        if not self._is_python_current and (runner := self._runner) is not None:
+            kind = runner.kernel.interface.env_type
+            for address in runner.memory.slots[:, memory.ENV].tolist():
+                Reader(runner.memory, in_place=True).value(kind, [address])
+        self._is_python_current = True
+
+    def _to_python(self) -> EnvBlock:
+        """Return the envs for Python to change."""
+        self._update_objects()
+        if (runner := self._runner) is not None:
+            self._runner = None
+            runner.memory.release()
+        return self._block
+
+    def _before_exchange(self) -> Holders:
+        """Prepare for a call that may hand out, or be given, an object of the envs'."""
+        self._to_python()
+        self._holders = self._holders or Holders(self._targets, self._references())
+        return self._holders
+
+    def _references(self) -> list[Any]:
+        return [self._block, self._targets, self.prototype]
+
+    def _run(
+        self,
+        scheduler: Scheduler,
+        command: int,
+        arrays: dict[Hashable, Array],
+        infos: Infos,
+        limit: int = 0,
+    ) -> int:
+        runner = self._runner or self._prepare()
+        observations: dict[Hashable, Array] = {
+            ("observation", i): array for i, array in enumerate(self._observations)
+        }
+        clocks: dict[Hashable, Array] = {"elapsed": self.elapsed_steps, "ended": self.ended}
+        runner.bind({**arrays, **observations, **clocks, **infos.arrays})
+        self._is_python_current = False
+        try:
+            if command == STEP:
+                return scheduler.step(runner.run, lambda *_: 0, command, limit)
+            return scheduler.run(runner.run, command)
+        finally:
+            runner.finish(
+                infos, self._methods[command - FIRST_METHOD] if command >= FIRST_METHOD else None
+            )
+
+    def _fill(self, outputs: Arrays) -> None:
+        for output, observations in zip(outputs, self._observations, strict=False):
+            output[...] = observations
+
+    def prepare_reset(self, request: ResetRequest) -> ResetRequest:
+        """Return the request. Only the envs can check its options."""
+        return request
+
+    def reset(
+        self, scheduler: Scheduler, mask: Array | None, options: ResetRequest, outputs: Arrays
+    ) -> None:
+        """Reset these envs. With a seed or options, which may be anything, Python does that."""
+        chosen = np.ones(self.count, bool) if mask is None else mask
+        if options.seed is None and options.options in (None, {}) and self.started:
+            self._infos = self._prepare().new_infos()
+            self._run(scheduler, RESET, {"chosen": chosen}, self._infos)
+        else:
+            block, self._infos = self._to_python(), Infos(self.count, (), {})
+            self._infos.rows = dict(block.reset(options))
+            indices = np.flatnonzero(chosen)
+            self._set_observations(indices, [block.observations[index] for index in indices])
+            self.elapsed_steps[chosen], self.ended[chosen] = 0, False
+        self.started = True
+        self._fill(outputs)
+
+    def _set_observations(self, indices: Any, observations: list[Any]) -> None:
+        space = self._spaces[1]
+        blank = (np.empty_like(each[: len(observations)]) for each in self._observations)
+        batch = layout.stack_observations(space, observations, assemble(space, blank))
+        for whole, part in zip(self._observations, self._columns.arrays(batch), strict=True):
+            whole[indices] = part
+
+    def step(
+        self,
+        scheduler: Scheduler,
+        step_limit: int,
+        actions: Arrays,
+        results: Arrays,
+        outputs: Arrays,
+    ) -> int:
+        """Reset the envs that have ended, step the others, and return how many end."""
+        try:
+            check_action(self._spaces[0], assemble(self._spaces[0], iter(actions)), self.count)
+        except InvalidAction:
+            return REFUSED
+        if (dtypes := tuple(each.dtype for each in actions)) != self._action_dtypes:
+            self._action_dtypes = dtypes  # which decide those of all that is computed from them
+            self._recompile()
+        arrays: dict[Hashable, Array] = {("action", i): array for i, array in enumerate(actions)}
+        for name, array in zip(("rewards", "terminated", "truncated"), results, strict=True):
+            array.fill(0)
+            arrays[name] = array
+        self._infos = self._prepare().new_infos()
+        num_ended = self._run(scheduler, STEP, arrays, self._infos, step_limit)
+        self._fill(outputs)
+        return num_ended
+
+    def reset_ended(self, scheduler: Scheduler, outputs: Arrays) -> None:
+        """Reset the envs that have ended, and replace their part of a step's outputs."""
+        self._infos.forget(chosen := self.ended.copy())
+        self._run(scheduler, RESET, {"chosen": chosen}, self._infos)
+        for output, observations in zip(outputs, self._observations, strict=False):
+            output[chosen] = observations[chosen]
+
+    def infos(self, outputs: Arrays, mask: Array | None = None) -> dict[str, Any]:
+        """Return the infos of the latest call."""
+        return self._infos.batched(mask)
+
+    def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterable[Any]:
+        """Return the result of each env's method, or its attribute."""
+        if name in ("reset", "step", "close"):
+            refuse(f"call {name}() on its envs")
+        if (
+            self.started
+            and not (args or kwargs)
+            and name != "render"
+            and layers.is_plain_method(self._targets[0], name)
+        ):
+            self._calls[name] += 1
+            is_due = self._calls[name] == _CALLS_BEFORE_COMPILING and name in self._result_classes
+            if name not in self._methods and is_due:
+                self._methods += (name,)
+                self._recompile()
+                self._prepare()
+            if name in self._methods:
+                return self._call_compiled(name)
+        self._update_objects()
+        if name in _DESCRIPTIONS or not layers.runs_code(self._targets[0], name):
+            results = self._block.call(name, args, kwargs)
+            if name in _DESCRIPTIONS or all(map(is_immutable, results)):
+                return results
+            del results
+        self._before_exchange()
+        references = list(map(sys.getrefcount, self._targets))
+        results = self._block.call(name, args, kwargs)
+        if len(classes := set(map(type, results))) == 1 and issubclass(type(results[0]), _PLAIN):
+            self._result_classes[name] = classes.pop()
+        given = *args, *kwargs.values()
+        if (
+            not all(map(is_plain_data, given))
+            or is_held_elsewhere(results, stays_current)
+            or list(map(sys.getrefcount, self._targets)) != references
+        ):
+            need_objects(name, results)
+        return results
+
+    def has_attribute(self, name: str) -> bool:
+        """Tell whether the envs have an attribute."""
+        return self.prototype.has_wrapper_attr(name)
+
+    def copies(self, name: str) -> Iterable[Any]:
+        """Return a copy of each env's attribute."""
+        self._update_objects()
+        block = self._to_python() if layers.runs_code(self._targets[0], name) else self._block
+        return map(copy_or_share, block.call(name, (), {}))
+
+    def take_edits(self) -> None:
+        """Do nothing. Memory shares the envs' arrays, and watches what several envs have."""
+
+    def latest_observations(self) -> Arrays | None:
+        """Return the leaves of the latest observations, if there are any."""
+        return tuple(map(np.copy, self._observations)) if self.started else None
+
+    def single_envs(self) -> list[Env]:
+        """Return the envs themselves."""
+        self._before_exchange()
+        return list(self._block.envs)
+
+    def find_held(
+        self, block: EnvBlock, roots: list[Any], is_ignored: Callable[[Any], bool]
+    ) -> list[Any]:
+        """Return the objects in `block` that are held elsewhere, and would go stale here."""
+        holders = self._before_exchange()
+        roots += self._references()
+        return holders.find_new(block, roots, self._kernel, is_ignored)
+
+    def resume(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        """Go on from the envs, as Python has left them."""
+        holders = self._before_exchange()
+        if holders.has_new_methods(self._targets):
+            refuse("replace a method of one env")
+        if any(_spaces_of(env) != self._spaces for env in envs):
+            refuse("change its spaces")
+        self.copy_from_envs(envs, observations, ended)
+        if not holders.are_usual(self._prepare().memory.contested, self._kernel):
+            self._to_python()
+            refuse("change an object that its envs share")
+
+    def _call_compiled(self, name: str) -> Iterable[Any]:
+        results, command = self._prepare().new_infos(name), FIRST_METHOD + self._methods.index(name)
+        self._run(Scheduler(1, self.count), command, {}, results)
+        column = results.batched()[None]  # type: ignore[index]
+        if isinstance(column, dict):
+            return [info_of(column, index) for index in range(self.count)]
+        is_numpys = issubclass(self._result_classes.get(name, object), np.generic)
+        return list(column.tolist() if column.ndim == 1 and not is_numpys else column)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Give each env its entry of a list or a tuple, or give all of them any other value."""
+        each = read_values(self.count, name, values) or [values] * self.count
+        spaces = "action_space", "observation_space", "reward_space"
+        if name in (*spaces, "_elapsed_steps", "_max_episode_steps"):
+            raise DynamicsError(
+                f'a compiled batch cannot change {name!r}: use vectorization_mode="sync"'
+            )
+        self._before_exchange()
+        undo = self._block.set_attr(name, each)
+        try:
+            self._prepare()
+        except DynamicsError:
+            undo()
+            raise
+        if not all(map(is_plain_data, each)):
+            self._to_python()
+            need_objects(name, ())
+
+    def render(self, count: int) -> list[Any]:
+        """Return the frames of the first `count` envs."""
+        return [env.render() for env in self._to_python().envs[:count]]
+
+    def save(self) -> dict[str, Any]:
+        """Return a snapshot of each env, with its clock and its last observation."""
+        self._update_objects()
+        arrays = {"elapsed_steps": self.elapsed_steps, "ended": self.ended}
+        own = {"observations": self._observations, "started": self.started}
+        return {"envs": self._block.snapshots(), **arrays, **own}
+
+    def load(self, saved: dict[str, Any]) -> None:
+        """Take over the result of `save`."""
+        if "envs" not in saved:
+            raise SnapshotError("the snapshot is of compiled dynamics, and these envs are a class")
+        self._to_python().restore(saved["envs"])
+        lock_shared([layers.layers_of(each)[-1] for each in self._targets[:2]])
+        self.elapsed_steps[:], self.ended[:] = saved["elapsed_steps"], saved["ended"]
+        for whole, part in zip(self._observations, saved["observations"], strict=True):
+            whole[...] = part
+        self.started = saved["started"]
+
+    def copy_to_envs(self, envs: Sequence[Env]) -> None:
+        """Put each single env, as `make` builds it, into the state that it has here."""
+        self._update_objects()
+        for target, env, steps in zip(
+            self._targets, envs, self.elapsed_steps.tolist(), strict=True
+        ):
+            layers.copy_state(target, env, self._shared())
+            env.set_wrapper_attr("_elapsed_steps", steps, force=False)
+            env.set_wrapper_attr("_has_reset", self.started, force=False)
+
+    def copy_from_envs(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        """Go on from these single envs, with their latest observations."""
+        shared = self._shared()
+        self._to_python()
+        for index, (target, env) in enumerate(zip(self._targets, envs, strict=True)):
+            layers.copy_state(env, target, shared)
+            if env.has_wrapper_attr("_elapsed_steps"):
+                self.elapsed_steps[index] = env.get_wrapper_attr("_elapsed_steps")
+        self._set_observations(slice(None), list(observations))
+        self.ended[:], self.started = ended, True
+
+    def _shared(self) -> list[Any]:
+        return [] if self._runner is None else self._runner.memory.shared_objects()
+
+    def close(self) -> None:
+        """Close each env."""
+        self._block.close()
+
+    def __getstate__(self) -> dict[str, Any]:
+        self._update_objects()
+        return {**vars(self), "_kernel": None, "_runner": None, "_infos": None, "_build": None}

@@ -1,0 +1,84 @@
+"""Calls with `*items`, where the number of items is known only at run time."""
+
+import inspect
+import itertools
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from gymcore_compiler.classes.errors import Unsupported
+from gymcore_compiler.classes.library import iterators
+from gymcore_compiler.classes.operations import events, sequences
+from gymcore_compiler.classes.translation.builder import Builder
+from gymcore_compiler.classes.translation.program import Value
+from gymcore_compiler.classes.translation.source import Source
+from gymcore_compiler.classes.translation.values import known, pack, runtime, unpack
+
+# Functions of any number of arguments, each with the one that takes them as a list.
+_OF_A_LIST: list[tuple[Any, Any]] = [
+    (zip, iterators.zip_of),
+    (itertools.chain, iterators.chain_of),
+    (itertools.product, iterators.product_of),
+    (print, events.print_each),
+    (min, min),
+    (max, max),
+]
+
+
+def call_with_star(
+    b: Builder, callee: Value, args: list[Value], star: int, keywords: dict[str, Value]
+) -> Value:
+    """Translate a call whose argument number `star` is a list to unpack."""
+    before, items, after = args[:star], args[star], args[star + 1 :]
+    for function, of_a_list in _OF_A_LIST:
+        if known(callee) is function:
+            b.call(list.extend, every := sequences.build(b, list, before), items)
+            b.call(list.extend, every, pack(after))
+            if function in (min, max):  # which would look into a single argument
+                b.check(f"{b.call(len, every).word} != 1", TypeError, "`*` gave only one argument")
+            return b.call(of_a_list, every, **keywords)
+
+    def call(count: int) -> Value:
+        each = [b.call(sequences.item_at, items, index) for index in range(count)]
+        return b.call(callee, *before, *each, *after, **keywords)
+
+    counts, is_every_count = _counts(b, callee, len(args) - 1, keywords)
+    expected = f"`*` must give {' or '.join(map(str, counts))} arguments here"
+    if is_every_count:
+        refuse = partial(b.fail, TypeError, expected)
+    else:
+        refuse = partial(b.fail, ValueError, f"in compiled code, {expected}: write them out")
+    length = runtime(b.call(len, items)).word
+    cases: list[tuple[str, Callable[[], Value]]]
+    cases = [(f"{length} == {count}", partial(call, count)) for count in counts]
+    return b.branch([*cases, ("", refuse)])
+
+
+def _counts(b: Builder, callee: Value, others: int, keywords: Any) -> tuple[list[int], bool]:
+    """Return the numbers of items to write a call for, and whether Python takes no other."""
+    if callee.type.cls is MethodType:
+        return _counts(b, unpack(callee)[0], others + 1, keywords)
+    function = known(callee)
+    if isinstance(function, np.ufunc):
+        return [max(function.nin - others, 0)], False
+    if isinstance(callee.type.cls, Source):
+        signature = callee.type.cls.signature
+    elif isinstance(function, FunctionType | type) and b.table.is_authors(function.__module__):
+        signature = inspect.signature(function, follow_wrapped=False)
+    else:
+        return [2], False  # a library's optional arguments differ in type, and bounds are pairs
+    if any(each.kind is each.VAR_POSITIONAL for each in signature.parameters.values()):
+        raise Unsupported("`*` needs a tuple here, whose length is known: write the items out")
+    counts = range(len(signature.parameters) + 1)
+    return [n for n in counts if _takes(signature, others + n, keywords)], True
+
+
+def _takes(signature: inspect.Signature, count: int, keywords: Any) -> bool:
+    try:
+        signature.bind(*range(count), **keywords)
+    except TypeError:
+        return False
+    return True
