@@ -6,7 +6,7 @@ from pathlib import Path
 from types import FunctionType
 from typing import NamedTuple
 
-_PACKAGE = Path(__file__).parents[3]
+_PACKAGE = Path(__file__).parents[2]
 
 
 class Line(NamedTuple):
