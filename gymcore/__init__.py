@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 from gymcore import dynamics, envs, error, logger, spaces, utils, vector, wrappers
 from gymcore._internal import moved as _moved
 from gymcore.core import ActionWrapper, Env, ObservationWrapper, RewardWrapper, Wrapper
+from gymcore.discovery import aliases as _aliases
 from gymcore.discovery import hookimpl, installed_plugins
 from gymcore.envs.registration import (
     EnvSpec,
@@ -22,10 +23,10 @@ from gymcore.envs.registration import (
 )
 from gymcore.spaces import Space
 from gymcore.version import __version__ as __version__
-from gymcore_compiler.batch.eligibility import compilable
 
 if TYPE_CHECKING:
     from gymcore.snapshots import Snapshot, restore, snapshot
+    from gymcore_compiler.batch.eligibility import compilable
 
 __all__ = [
     "ActionWrapper",
@@ -63,12 +64,10 @@ __all__ = [
 ]
 
 _moved.install()
+_aliases.importer.install()
 
 if not TYPE_CHECKING:
+    __all__ = _aliases.present(__name__, __all__)
 
     def __getattr__(name: str) -> Any:
-        if name not in ("Snapshot", "restore", "snapshot"):
-            raise AttributeError(f"module 'gymcore' has no attribute {name!r}")
-        from gymcore import snapshots  # at first use, to keep `import gymcore` quick
-
-        return globals().setdefault(name, getattr(snapshots, name))
+        return _aliases.attribute(__name__, name)

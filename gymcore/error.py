@@ -93,8 +93,12 @@ class PluginConflictError(PluginError):
     """Several distributions claim one name."""
 
 
-class DynamicsError(Error):
-    """An env's dynamics break their contract, or cannot be compiled."""
+class CompileError(Error):
+    """An env cannot be compiled, or its compiled results differ from Python's."""
+
+
+class DynamicsError(CompileError):
+    """An env's dynamics break their contract. The compiler raises this kind for any env."""
 
 
 class NeedsSingleEnvs(Error, AttributeError):

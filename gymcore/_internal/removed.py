@@ -1,9 +1,5 @@
 """Names from Gym and early Gymnasium that tutorials still use, and what took their place."""
 
-import sys
-
-from gymcore.error import DeprecatedWrapper
-
 _REPLACEMENTS = {
     "gymcore.wrappers": {
         "AutoResetWrapper": "wrappers.Autoreset",
@@ -29,12 +25,6 @@ def advice(module: str, name: str) -> str:
     return "" if replacement is None else f" It was removed: use gymcore.{replacement}."
 
 
-def missing(module: str, name: str) -> Exception:
+def missing(module: str, name: str) -> AttributeError:
     """Return the error for a module's `__getattr__` to raise."""
-    import opcode
-
-    message = f"module {module!r} has no attribute {name!r}.{advice(module, name)}"
-    # `from module import name` would replace an AttributeError's message with its own.
-    user = sys._getframe(2)
-    is_import = user.f_code.co_code[user.f_lasti] == opcode.opmap["IMPORT_FROM"]
-    return (DeprecatedWrapper if is_import and advice(module, name) else AttributeError)(message)
+    return AttributeError(f"module {module!r} has no attribute {name!r}.{advice(module, name)}")

@@ -1,7 +1,7 @@
-"""Import names that stand for other modules.
+"""Import names that stand for other modules, or for what those define.
 
-`gymcore.envs.toy_text.taxi` is the module `gymcore_toy_text.taxi`, and under the stand-in
-`gymnasium.spaces` is `gymcore.spaces`.
+`gymcore.testing` is the module `gymcore_tools.testing`, `gymcore.envs.toy_text.taxi` is
+`gymcore_toy_text.taxi`, and under the stand-in `gymnasium.spaces` is `gymcore.spaces`.
 """
 
 import importlib
@@ -10,10 +10,24 @@ from collections.abc import Callable
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from types import ModuleType
+from typing import Any
 
+from gymcore._internal import removed
 from gymcore.discovery.families import family_named
+from gymcore.error import DeprecatedWrapper
 
-_PREFIX = "gymcore.envs."
+#: Public paths, each with the module or the `module:attribute` that is imported at its first use.
+ALIASES = {
+    # The other packages of the wheel, which may be absent.
+    "gymcore.compilable": "gymcore_compiler.batch.eligibility:compilable",
+    "gymcore.vector.CompiledVectorEnv": "gymcore_compiler.batch.env:CompiledVectorEnv",
+    # The core's own, which are slow to import.
+    "gymcore.Snapshot": "gymcore.snapshots:Snapshot",
+    "gymcore.restore": "gymcore.snapshots:restore",
+    "gymcore.snapshot": "gymcore.snapshots:snapshot",
+    "gymcore.vector.AsyncVectorEnv": "gymcore.vector.async_vector_env:AsyncVectorEnv",
+}
+_FAMILIES = "gymcore.envs."
 
 #: The libraries that gymcore stands in for in this process, each with the packages that serve it.
 stand_ins: dict[str, tuple[str, ...]] = {}
@@ -49,16 +63,57 @@ class AliasImporter:
             sys.meta_path.insert(0, self)
 
 
+def attribute(module: str, name: str) -> Any:
+    """Return what `module.name` stands for, as that module's `__getattr__`."""
+    if (alias := f"{module}.{name}") not in ALIASES:
+        raise removed.missing(module, name)
+    if reason := _why_absent(alias):
+        raise AttributeError(reason)
+    home, _, member = ALIASES[alias].partition(":")
+    found = importlib.import_module(home)
+    return vars(sys.modules[module]).setdefault(name, getattr(found, member) if member else found)
+
+
+def present(module: str, names: list[str]) -> list[str]:
+    """Return a module's `__all__`, less the names whose package is absent."""
+    return [name for name in names if not _why_absent(f"{module}.{name}")]
+
+
+def _why_absent(alias: str) -> str | None:
+    package = ALIASES.get(alias, "gymcore").partition(":")[0].partition(".")[0]
+    if find_spec(package) is not None:
+        return None
+    return f"{alias} needs the package {package}, which comes with gymcore: install gymcore again"
+
+
+def _real_module(name: str) -> str | None:
+    if not name.startswith("gymcore."):
+        return None
+    if name.startswith(_FAMILIES):
+        return _family_module(name)
+    # `from module import name` discards an AttributeError's message, but first looks for a
+    # submodule of that name. So this is the place to say why a name is missing.
+    module, _, last = name.rpartition(".")
+    if removed.advice(module, last):
+        raise DeprecatedWrapper(str(removed.missing(module, last)))
+    for alias, target in ALIASES.items():
+        if f"{name}.".startswith(f"{alias}."):
+            if reason := _why_absent(alias):
+                raise ImportError(reason, name=name)
+            if ":" not in target and find_spec(real := target + name.removeprefix(alias)):
+                return real
+    return None
+
+
 def _family_module(alias: str) -> str | None:
-    if not alias.startswith(_PREFIX) or alias.startswith(f"{_PREFIX}registration"):
+    name = alias.split(".")[2]
+    if name == "registration" or (family := family_named(name)) is None:
         return None
-    if (family := family_named(alias.split(".")[2])) is None:
-        return None
-    if find_spec(real := f"gymcore_{alias.removeprefix(_PREFIX)}") is not None:
+    if find_spec(real := f"gymcore_{alias.removeprefix(_FAMILIES)}") is not None:
         return real
-    if alias == _PREFIX + family.name:
+    if alias == _FAMILIES + family.name:
         raise ModuleNotFoundError(f"{alias} {family.advice}", name=alias)
     return None
 
 
-family_importer = AliasImporter(_family_module)
+importer = AliasImporter(_real_module)

@@ -3,12 +3,10 @@
 import importlib
 from types import ModuleType
 
-from gymcore.discovery import aliases, families
+from gymcore.discovery import families
 from gymcore.envs.registration import make, pprint_registry, register, registry, spec
 
 __all__ = ["make", "pprint_registry", "register", "registry", "spec"]
-
-aliases.family_importer.install()
 
 
 def __getattr__(name: str) -> ModuleType:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from gymcore._internal import removed
+from gymcore.discovery import aliases as _aliases
 from gymcore.vector import utils
 from gymcore.vector.native import NativeVectorEnv
 from gymcore.vector.sync_vector_env import SyncVectorEnv
@@ -14,10 +14,10 @@ from gymcore.vector.vector_env import (
     VectorRewardWrapper,
     VectorWrapper,
 )
-from gymcore_compiler.batch.env import CompiledVectorEnv
 
 if TYPE_CHECKING:
     from gymcore.vector.async_vector_env import AsyncVectorEnv
+    from gymcore_compiler.batch.env import CompiledVectorEnv
 
 __all__ = [
     "AsyncVectorEnv",
@@ -33,10 +33,8 @@ __all__ = [
     "utils",
 ]
 
+if not TYPE_CHECKING:
+    __all__ = _aliases.present(__name__, __all__)
 
-def __getattr__(name: str) -> Any:
-    if name == "AsyncVectorEnv":  # imported at first use, as multiprocessing is slow to import
-        from gymcore.vector.async_vector_env import AsyncVectorEnv
-
-        return AsyncVectorEnv
-    raise removed.missing(__name__, name)
+    def __getattr__(name: str) -> Any:
+        return _aliases.attribute(__name__, name)
