@@ -112,7 +112,6 @@ def test_functions_cannot_be_saved():
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.encode("utf-8-sig"),
         lambda text: text.encode("utf-16"),
-        lambda text: text.encode("utf-8-sig").decode("cp1252"),
     ],
 )
 def test_json_as_editors_save_it(save):

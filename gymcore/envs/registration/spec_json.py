@@ -143,8 +143,7 @@ def loads(text: str | bytes) -> Any:
     """Read the result of `dumps`, with or without a byte-order mark."""
     require_type("the JSON", text, (str, bytes, bytearray), "text")
     if isinstance(text, str):
-        # The second is the mark of a UTF-8 file that was opened in Windows' default encoding.
-        text = text.removeprefix("\ufeff").removeprefix("\xef\xbb\xbf")
+        text = text.removeprefix("\ufeff")
     try:
         return json.loads(text, object_pairs_hook=_decode)
     except RecursionError:
