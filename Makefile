@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := -m pip install --quiet --disable-pip-version-check
 PIP := $(BIN)/python $(INSTALL)
+PACKAGES := gymcore gymcore_compiler gymcore_tools
 PLUGINS := $(dir $(wildcard plugins/*/pyproject.toml))
 # Each plugin needs an -e of its own. Ray itself comes with the heavy packages.
 DEV := -r requirements-dev.txt -e ".[compiled,render,video,images,arrays]" \
@@ -17,7 +18,7 @@ demo: .venv/.demo
 
 # Many tests start a process, and where Python may not write bytecode, each would compile it anew.
 test: .venv/.dev
-	@$(BIN)/python -m compileall -q gymcore plugins tests/support
+	@$(BIN)/python -m compileall -q $(PACKAGES) plugins tests/support
 	$(BIN)/python -m pytest -n auto --dist worksteal -m "not heavy and not exhaustive"
 
 # Also the exhaustive tests, and those that need PyTorch, JAX, Ray or an environment of their own.
@@ -52,7 +53,7 @@ docs: .venv/.docs
 # `make bench ONLY="compiled workers"` runs some of the scripts.
 # pip gave the peers their bytecode, so start-up times are fair only if gymcore has its own.
 bench: .venv/.peers
-	@$(BIN)/python -m compileall -q gymcore plugins
+	@$(BIN)/python -m compileall -q $(PACKAGES) plugins
 	$(BIN)/python benchmarks/run_all.py $(ONLY)
 
 DIST := dist

@@ -8,7 +8,7 @@ exclude_docs: /_site/*.py
 not_in_nav: /repository/
 hooks: [docs/_site/repository_pages.py]
 extra_css: [_site/style.css]
-watch: [README.md, gymcore, plugins]
+watch: [README.md, gymcore, gymcore_compiler, gymcore_tools, plugins]
 
 validation:
   omitted_files: warn

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Self, SupportsFloat, TypeAlias
 from gymcore._internal import old_api
 from gymcore._internal.base import EnvBase, Forwarded, Inherited, WrapperBase
 from gymcore._internal.typing import Array, DefaultsToAny, TypeVar
-from gymcore.discovery.conversion import accept
+from gymcore.discovery.conversion import accept, repr_html
 from gymcore.spaces import Space
 from gymcore.utils import seeding
 from gymcore.utils.data import copy_or_share
@@ -121,10 +121,8 @@ class Env(EnvBase, DefaultsToAny, Generic[ObsType, ActType]):
         label = " instance" if self.spec is None else f"<{self.spec.id}>"
         return f"<{type(self).__name__}{label}>"
 
-    def _repr_html_(self) -> str:
-        from gymcore.display.reprs import env_html  # only a notebook needs it
-
-        return env_html(self)
+    def _repr_html_(self) -> str | None:
+        return repr_html(self)
 
 
 class Wrapper(

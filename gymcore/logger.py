@@ -9,7 +9,8 @@ WARN = 30
 ERROR = 40
 min_level = WARN
 
-_PACKAGE = os.path.dirname(__file__) + os.sep
+# The folders of the wheel's three packages, which lie side by side.
+_FOLDERS = tuple(os.path.dirname(__file__) + end + os.sep for end in ("", "_compiler", "_tools"))
 
 
 def warn(
@@ -52,7 +53,7 @@ def _issue(
     text: str, args: tuple[object, ...], category: type[Warning] | None, stacklevel: int
 ) -> None:
     frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame is not None and frame.f_code.co_filename.startswith(_FOLDERS):
         frame = frame.f_back
         stacklevel += 1
     warnings.warn(text % args if args else text, category, stacklevel=stacklevel)

@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from gymcore.display.summary import Summary
 from gymcore.envs.registration import plugin_specs
-from gymcore.gallery.entries import Entry, entries_of
-from gymcore.gallery.preview import Request
-from gymcore.gallery.workers import record_all
+from gymcore_tools.display.summary import Summary
+from gymcore_tools.gallery.entries import Entry, entries_of
+from gymcore_tools.gallery.preview import Request
+from gymcore_tools.gallery.workers import record_all
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGE = ROOT / "docs/gallery.md"

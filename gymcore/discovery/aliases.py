@@ -18,9 +18,15 @@ from gymcore.error import DeprecatedWrapper
 
 #: Public paths, each with the module or the `module:attribute` that is imported at its first use.
 ALIASES = {
-    # The other packages of the wheel, which may be absent.
+    # The other packages of the wheel, which may be absent. A module has a `.pyi` at its alias.
     "gymcore.compilable": "gymcore_compiler.batch.eligibility:compilable",
     "gymcore.vector.CompiledVectorEnv": "gymcore_compiler.batch.env:CompiledVectorEnv",
+    "gymcore.cli": "gymcore_tools.cli",
+    "gymcore.testing": "gymcore_tools.testing",
+    "gymcore.utils.env_match": "gymcore_tools.env_match",
+    "gymcore.utils.notebook": "gymcore_tools.notebook",
+    "gymcore.utils.performance": "gymcore_tools.performance",
+    "gymcore.utils.play": "gymcore_tools.play",
     # The core's own, which are slow to import.
     "gymcore.Snapshot": "gymcore.snapshots:Snapshot",
     "gymcore.restore": "gymcore.snapshots:restore",

@@ -1,4 +1,4 @@
-"""Taking another library's objects, through the plugins that convert them."""
+"""Having plugins convert objects: another library's to gymcore's, and gymcore's to HTML."""
 
 import traceback
 from collections.abc import Callable
@@ -37,6 +37,14 @@ def _ask(value: object, kind: Any) -> Any:
         result = loading.hooks_of(source).gymcore_convert(value=value, expected=kind)
         if result is not None:
             return result
+    return None
+
+
+def repr_html(value: object) -> str | None:
+    """Return a plugin's HTML for `value`. With None, a notebook shows the plain `repr`."""
+    for source in index.sources(index.DISPLAYS):
+        if (html := loading.hooks_of(source).gymcore_repr_html(value=value)) is not None:
+            return str(html)
     return None
 
 

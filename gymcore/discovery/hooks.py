@@ -58,3 +58,8 @@ def gymcore_convert(value: object, expected: type) -> Any:
     needed, such as `Env` or `Space`. If it is `Callable`, then `value` wraps an env but cannot take
     gymcore's, and the result is a function that can.
     """
+
+
+@_hookspec(firstresult=True)
+def gymcore_repr_html(value: object) -> str | None:
+    """Return what a notebook shows for an env or the registry, or None. For `gymcore.displays`."""

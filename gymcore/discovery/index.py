@@ -17,7 +17,9 @@ from gymcore.error import PluginConflictError, PluginLoadError
 
 NAMESPACES, ENVS = "gymcore.namespaces", "gymcore.envs"
 RESOLVERS, BACKENDS = "gymcore.resolvers", "gymcore.backends"
-CONVERTERS = "gymcore.converters"
+CONVERTERS, DISPLAYS = "gymcore.converters", "gymcore.displays"
+#: The core's own distribution, whose entry points are the built-in plugins.
+CORE = "gymcore"
 DISABLE_VARIABLE = "GYMCORE_DISABLE_PLUGINS"
 
 
@@ -81,7 +83,7 @@ class Plugin:
     @property
     def disabled(self) -> bool:
         """Whether `GYMCORE_DISABLE_PLUGINS` names this distribution."""
-        return is_disabled(self._key)
+        return self._key != CORE and is_disabled(self._key)
 
     def __hash__(self) -> int:
         return hash(self._key)  # the claims may be thousands
@@ -242,7 +244,7 @@ def _read(key: str, distribution: Any) -> Plugin:
         claims = [
             Claim(entry.group, entry.name, entry.value)
             for entry in distribution.entry_points
-            if entry.group in (NAMESPACES, ENVS, RESOLVERS, BACKENDS, CONVERTERS)
+            if entry.group in (NAMESPACES, ENVS, RESOLVERS, BACKENDS, CONVERTERS, DISPLAYS)
         ]
     except Exception as error:
         return Plugin(key, text, location, unreadable=f"{type(error).__name__}: {error}")
@@ -256,8 +258,8 @@ def installed_plugins() -> list[Plugin]:
 
 
 def known_plugins() -> list[Plugin]:
-    """List the plugins that the latest scan found."""
-    return list(_current().plugins.values())
+    """List the plugins that the latest scan found, but for the built-in ones."""
+    return [plugin for key, plugin in _current().plugins.items() if key != CORE]
 
 
 def distributions_of(modules: Iterable[str]) -> dict[str, Plugin]:
@@ -292,10 +294,10 @@ def claimed_names(group: str) -> list[str]:
 
 
 def sources(*groups: str) -> list[Source]:
-    """Return each enabled source with a claim in any of `groups`, once."""
+    """Return each enabled source with a claim in any of `groups`, once. Built-in ones are last."""
     known = _current().groups
     found = dict.fromkeys(source for group in groups for source in known.get(group, ()))
-    return sorted(_enabled(found), key=lambda source: source.plugin._key)
+    return sorted(_enabled(found), key=lambda each: (each.plugin._key == CORE, each.plugin._key))
 
 
 def sources_in_package(package: str) -> list[Source]:

@@ -2,7 +2,7 @@
 
 import re
 
-from gymcore.gallery.preview import Request, record
+from gymcore_tools.gallery.preview import Request, record
 from scripts import gallery
 
 ADVICE = "the gallery is out of date: run `python scripts/gallery.py`"

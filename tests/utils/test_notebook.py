@@ -188,7 +188,7 @@ print(json.dumps(cells))
 @pytest.mark.linux
 def test_the_manuals_cells_in_a_real_kernel(site, tmp_path):
     site.install("broken", "raise RuntimeError('<i>no</i>')")
-    unloaded = "import gymcore, sys; [x for x in sys.modules if 'gymcore.display' in x]"
+    unloaded = "import gymcore, sys; [x for x in sys.modules if 'gymcore_tools' in x]"
     cells = [unloaded, *examples("docs/notebooks.md")[DEFAULT_TEST], "env.step(1)[0].tolist()"]
     folders = "IPYTHONDIR", "JUPYTER_DATA_DIR", "JUPYTER_CONFIG_DIR"
     variables = dict.fromkeys(folders, str(tmp_path)) | {"PYTHONPATH": f"{site.folder}:{ROOT}"}

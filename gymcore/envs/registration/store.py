@@ -167,10 +167,8 @@ class Registry(MutableMapping[str, EnvSpec]):
     def __repr__(self) -> str:
         return f"<registry of {sorted(self._survey(with_owners=False).envs)}>"
 
-    def _repr_html_(self) -> str:
-        from gymcore.display.reprs import registry_html  # only a notebook needs it
-
-        return registry_html(self._survey())
+    def _repr_html_(self) -> str | None:
+        return conversion.repr_html(self)
 
 
 #: Every env's spec, by id. Looking one up loads only its plugin, and iterating loads them all.

@@ -1,0 +1,1 @@
+from gymcore_tools.testing import *

@@ -1,0 +1,1 @@
+"""The command line, the gallery, notebook display, the conformance suite and other tools."""

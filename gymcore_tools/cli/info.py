@@ -1,0 +1,87 @@
+"""Show an env's plugin, spaces, arguments and limits."""
+
+import argparse
+import inspect
+from typing import Any
+
+from gymcore._internal.rewards import reward_space_of
+from gymcore.discovery import index
+from gymcore.dynamics import DynamicsEnv
+from gymcore.envs.registration import EnvSpec, make, make_vec, plugins, registry
+from gymcore.envs.registration.making import load_creator, own_spec
+from gymcore.envs.registration.other_tasks import names_another_task
+from gymcore.error import Error
+from gymcore_compiler.batch.eligibility import is_compilable, is_dynamics
+from gymcore_tools.cli import common
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """Declare the command's arguments."""
+    common.add_env(parser)
+    common.add_json(parser)
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    """Build the env and print what it says about itself."""
+    spec, settings = own_spec(arguments.id), dict(arguments.set)
+    claim = plugins.claim_for(spec.namespace, spec.name)
+    source = None if spec.id in registry._own else index.owner(*claim)
+    with make(spec, **settings) as env:
+        built, inner = env.spec or spec, env.unwrapped
+        obstacle = None if is_dynamics(inner) else _why_not_compiled(spec, settings)
+        is_own = spec.vector_entry_point is not None and not names_another_task(spec)
+        batch = "the plugin's own" if is_own else "sync"
+        if is_dynamics(inner) or (batch == "sync" and is_compilable(type(inner))):
+            batch = "compiled"
+        details: dict[str, Any] = {
+            "id": spec.id,
+            "summary": (type(inner).__doc__ or "").strip().partition("\n")[0] or None,
+            "plugin": None if source is None else str(source.plugin),
+            "entry_point": spec.entry_point,
+            "observation_space": env.observation_space,
+            "action_space": env.action_space,
+            "reward_space": reward_space_of(env),
+            "max_episode_steps": built.max_episode_steps,
+            "reward_threshold": spec.reward_threshold,
+            "render_modes": list(env.metadata.get("render_modes", ())),
+            "default_batch": batch,
+            "compiles": obstacle is None,
+            "why_not": obstacle,
+            "arguments": _defaults(load_creator(spec)) | built.kwargs,
+            "parameters": _scalars(inner.parameters) if isinstance(inner, DynamicsEnv) else {},
+        }
+    if arguments.json:
+        spaces = (key for key in details if key.endswith("_space") and details[key] is not None)
+        details |= {key: str(details[key]) for key in spaces}
+        common.print_json(details)
+    else:
+        shown = {key: value for key, value in details.items() if value not in (None, [], {})}
+        common.print_table({key.replace("_", " "): _text(value) for key, value in shown.items()})
+    return 0
+
+
+def _why_not_compiled(spec: EnvSpec, settings: dict[str, Any]) -> str | None:
+    try:
+        make_vec(spec, 1, "compiled", **settings).close()
+    except Error as error:
+        return common.reason_of(error)
+    return None
+
+
+def _defaults(creator: Any) -> dict[str, Any]:
+    parameters = inspect.signature(creator).parameters.values()
+    return {each.name: each.default for each in parameters if each.default is not each.empty}
+
+
+def _scalars(record: Any) -> dict[str, Any]:
+    return {
+        name: value for name, value in vars(record).items() if isinstance(value, float | int | str)
+    }
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, dict):
+        return ", ".join(f"{key}={part!r}" for key, part in value.items())
+    return ", ".join(value) if isinstance(value, list) else str(value)
