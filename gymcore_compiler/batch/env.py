@@ -25,8 +25,8 @@ from gymcore.vector.vector_env import AutoresetMode, Backend, BatchResult
 from gymcore_compiler._numba import require_numba
 from gymcore_compiler.batch import eligibility
 from gymcore_compiler.batch.columns.envs import DynamicsEnvs
-from gymcore_compiler.batch.columns.lanes import Lanes
 from gymcore_compiler.batch.columns.plan import Plan
+from gymcore_compiler.batch.columns.storage import Lanes
 from gymcore_compiler.batch.columns.typed_actions import convert_by_type
 from gymcore_compiler.batch.interface import (
     NO_LIMIT,

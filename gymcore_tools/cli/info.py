@@ -11,7 +11,8 @@ from gymcore.envs.registration import EnvSpec, make, make_vec, plugins, registry
 from gymcore.envs.registration.making import load_creator, own_spec
 from gymcore.envs.registration.other_tasks import names_another_task
 from gymcore.error import Error
-from gymcore_compiler.batch.eligibility import is_compilable, is_dynamics
+from gymcore_compiler.batch.eligibility import is_compilable
+from gymcore_compiler.batch.eligibility import is_dynamics
 from gymcore_tools.cli import common
 
 

@@ -12,7 +12,7 @@ from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.dynamics.records import field_kinds
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.arguments import read_values
-from gymcore_compiler.batch.columns.lanes import IN_THE_ARRAYS, SPACES, Lanes
+from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, Lanes
 from gymcore_compiler.batch.interface import refuse
 
 # The kernel was built from these, or stands in for the wrappers that have them.

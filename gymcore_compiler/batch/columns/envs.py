@@ -21,7 +21,6 @@ from gymcore.vector.block import EnvBlock
 from gymcore_compiler._numba import require_numba
 from gymcore_compiler.batch.columns import attributes, saving
 from gymcore_compiler.batch.columns.followed import Followed
-from gymcore_compiler.batch.columns.lanes import SPACES, Lanes
 from gymcore_compiler.batch.columns.plan import (
     CHECK,
     RESET,
@@ -31,6 +30,7 @@ from gymcore_compiler.batch.columns.plan import (
     Plan,
     record_words,
 )
+from gymcore_compiler.batch.columns.storage import SPACES, Lanes
 from gymcore_compiler.batch.columns.trial import LANES, compare_with_interpreted
 from gymcore_compiler.batch.columns.typed_actions import UncastActions
 from gymcore_compiler.batch.eligibility import RUN_BY_THE_KERNEL, check_class

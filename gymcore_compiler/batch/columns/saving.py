@@ -16,8 +16,8 @@ from gymcore.error import SnapshotError
 from gymcore.utils.data import same_data
 from gymcore_compiler.batch import eligibility
 from gymcore_compiler.batch.columns.generators import Generators
-from gymcore_compiler.batch.columns.lanes import IN_THE_ARRAYS, Lanes
 from gymcore_compiler.batch.columns.plan import scalar_fields, table_fields
+from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, Lanes
 from gymcore_compiler.batch.interface import refuse
 
 _SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "metadata", "dynamics")

@@ -29,19 +29,21 @@ from gymcore.vector.arguments import MAX_ENVS, ResetRequest, read_values
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.infos import info_of
 from gymcore.vector.vector_env import AutoresetMode
+from gymcore_compiler import compilation
+from gymcore_compiler.batch import trial
 from gymcore_compiler.batch.interface import Arrays, ArrayTypes, need_objects, refuse
-from gymcore_compiler.batch.objects import layers, trial
+from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.holders import Holders, is_plain_data, stays_current
+from gymcore_compiler.batch.objects.kernel import FIRST_METHOD, RESET, STEP
+from gymcore_compiler.batch.objects.runner import Infos, Runner
 from gymcore_compiler.batch.objects.tables import SharedTables, lock_shared, used_elsewhere
 from gymcore_compiler.batch.observations import ObservationColumns
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
-from gymcore_compiler.classes import compiler, memory
-from gymcore_compiler.classes.compiler import Kernel
-from gymcore_compiler.classes.errors import Unsupported
-from gymcore_compiler.classes.library.kernel import FIRST_METHOD, RESET, STEP
-from gymcore_compiler.classes.reader import Reader
-from gymcore_compiler.classes.runner import Infos, Runner
-from gymcore_compiler.classes.writer import TypeMismatch
+from gymcore_compiler.compilation import Kernel
+from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.runtime import memory
+from gymcore_compiler.runtime.reader import Reader
+from gymcore_compiler.runtime.writer import TypeMismatch
 
 # Compiled from the start, as trainers call them at every step. Others are after a few calls.
 _MASK_METHODS = ("action_masks", "action_mask")

@@ -10,7 +10,7 @@ from gymcore.core import Env
 from gymcore.spaces import Space
 from gymcore.vector.block import EnvBlock
 from gymcore_compiler.batch.objects import layers
-from gymcore_compiler.classes.compiler import Kernel
+from gymcore_compiler.runtime.metadata import Kernel
 
 
 def stays_current(value: Any) -> bool:
@@ -27,7 +27,7 @@ def is_plain_data(value: Any) -> bool:
 
 def _globals_read_by(kernel: Kernel | None) -> set[int]:
     """Return their ids, and those of all that is inside them. Memory watches these."""
-    values = [value for value, *_ in kernel.program.constants.values()] if kernel else []
+    values = [value for value, _ in kernel.metadata.constants] if kernel else []
     return set(ObjectGraph(values, lambda x: isinstance(x, Env) or stays_current(x)).objects)
 
 

@@ -9,16 +9,7 @@ from typing import Any
 
 from gymcore._internal.attributes import attributes_of
 from gymcore.dynamics import DynamicsEnv
-
-PARAMETER_RECORDS: weakref.WeakSet[type] = weakref.WeakSet()
-
-
-def across_bridges(value: Any) -> Any:
-    """Return the other library's env for a bridge, and anything else as it is."""
-    while hasattr(type(value), "gymcore_compilation_target"):
-        value = value.gymcore_compilation_target()
-    return value
-
+from gymcore_compiler.runtime.objects import PARAMETER_RECORDS, across_bridges
 
 def layers_of(env: Any) -> list[Any]:
     """Return the wrappers, outermost first, and then the env."""

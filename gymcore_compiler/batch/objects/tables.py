@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.attributes import was_given
-from gymcore_compiler.classes.errors import Line
+from gymcore_compiler.errors import Line
 
 _LARGE_BYTES = 1 << 16
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gymcore as gym
-from gymcore_compiler.classes import compiler
+from gymcore_compiler import compilation
 from gymcore_minigrid import wrappers
 from plugins.minigrid.tests.solver import disturb, solve
 

@@ -1,0 +1,191 @@
+"""Each instruction of `ir.py` in LLVM's terms."""
+
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir as llvm
+
+from gymcore_compiler import ir
+from gymcore_compiler.backend.machine import symbol
+from gymcore_compiler.runtime import c_library, memory
+
+BIT, BYTE, C_INT, WORD = (llvm.IntType(bits) for bits in (1, 8, 32, 64))
+DOUBLE, SINGLE, POINTER = llvm.DoubleType(), llvm.FloatType(), BYTE.as_pointer()
+TYPES = {"i": WORD, "f": DOUBLE, "s": SINGLE, "": llvm.VoidType()}
+_FLAGS = {
+    ir.Rounding.EXACT: (),
+    ir.Rounding.FUSED: ("contract",),
+    ir.Rounding.FAST: ("contract", "arcp", "reassoc", "nsz", "afn"),
+}
+_ARITHMETIC = {ir.add: "add", ir.subtract: "sub", ir.multiply: "mul", ir.divide: "div"}
+_ARITHMETIC |= {ir.negate: "neg", ir.bitwise_and: "and_", ir.bitwise_or: "or_"}
+_ARITHMETIC |= {ir.bitwise_xor: "xor"}
+_SHIFTS = {ir.shift_left: "shl", ir.shift_right: "ashr", ir.shift_right_unsigned: "lshr"}
+_COMPARISONS = {ir.equal: "==", ir.not_equal: "!=", ir.less: "<", ir.less_equal: "<="}
+_COMPARISONS |= {ir.greater: ">", ir.greater_equal: ">="}
+_CHECKED = {ir.checked_add: "add", ir.checked_subtract: "sub", ir.checked_multiply: "mul"}
+_INTRINSICS = {each for each in ir.MATH.values() if each.library is None}
+# LLVM calls these from a vectorised loop, and makes one `sincos` of the two for the same angle.
+_INTRINSICS |= {ir.MATH["sin"], ir.MATH["cos"]} if c_library.SINCOS_AGREES else set()
+_ACCESSES = {each: code for table in (ir.LOADS, ir.STORES) for code, each in table.items()}
+
+
+class _Attributes(llvm.FunctionAttributes):  # type: ignore[misc]
+    _known = llvm.FunctionAttributes._known | {"willreturn"}
+
+
+def declare(module: Any, name: str, result: Any, parameters: list[Any]) -> Any:
+    """Return a function from outside the module."""
+    if name not in module.globals:
+        llvm.Function(module, llvm.FunctionType(result, parameters), name)
+    return module.globals[name]
+
+
+class InstructionEmitter:
+    """Writes instructions with `builder`. A subclass says what it is to stop.
+
+    An instruction that is in none of the tables above has the method of its name.
+    """
+
+    def __init__(self, builder: Any, rounding: ir.Rounding, is_speculative: bool) -> None:
+        self.builder, self.is_speculative, self._flags = builder, is_speculative, _FLAGS[rounding]
+
+    def stop_unless(self, condition: Any, error: Any) -> None:
+        """Stop with an error's number unless a bit is set."""
+        raise NotImplementedError
+
+    def access(self, pointer: Any, use: Callable[[Any], Any]) -> Any:
+        """Return `use(pointer)`, which is a load or a store."""
+        raise NotImplementedError
+
+    def apply(self, instruction: ir.Instruction, operands: list[Any]) -> Any:
+        """Write an instruction, and return its result."""
+        b, is_float = self.builder, bool(operands) and operands[0].type == DOUBLE
+        if name := _ARITHMETIC.get(instruction):
+            if is_float:
+                return getattr(b, f"f{name}")(*operands, flags=self._flags)
+            return getattr(b, name)(*operands)
+        if sign := _COMPARISONS.get(instruction):
+            of_floats = b.fcmp_unordered if sign == "!=" else b.fcmp_ordered
+            return b.zext((of_floats if is_float else b.icmp_signed)(sign, *operands), WORD)
+        if code := _ACCESSES.get(instruction):
+            return self._load_or_store(code, *operands)
+        if name := _SHIFTS.get(instruction):
+            return getattr(b, name)(operands[0], b.and_(operands[1], WORD(63)))
+        if name := _CHECKED.get(instruction):
+            return self._checked(name, *operands)
+        if instruction in _INTRINSICS:
+            types = [DOUBLE] * len(operands)
+            return b.call(declare(b.module, f"llvm.{instruction.name}.f64", DOUBLE, types), operands)
+        if instruction.library is not None:
+            return self._call_c(instruction, operands)
+        return getattr(self, f"_{instruction.name}")(*operands)
+
+    def truth(self, word: Any) -> Any:
+        """Return whether a word is not 0, as a bit."""
+        if getattr(word, "opname", None) == "zext" and word.operands[0].type == BIT:
+            return word.operands[0]
+        return self.builder.icmp_signed("!=", word, WORD(0))
+
+    def cell(self, address: Any, index: Any, kind: Any = WORD) -> Any:
+        """Return a pointer to an item."""
+        return self.builder.gep(self.builder.inttoptr(address, kind.as_pointer()), [index])
+
+    def _load_or_store(self, code: str, address: Any, index: Any, value: Any = None) -> Any:
+        b, bits = self.builder, 8 * int(code[1])
+        stored = {32: SINGLE, 64: DOUBLE}[bits] if code[0] == "f" else llvm.IntType(bits)
+        pointer = self.cell(address, index, stored)
+        if value is None:
+            value = self.access(pointer, lambda there: b.load(there, align=1))
+            widen = {"f": b.fpext, "i": b.sext}.get(code[0], b.zext)
+            return widen(value, DOUBLE if code[0] == "f" else WORD)
+        value = (b.fptrunc if code[0] == "f" else b.trunc)(value, stored)
+        return self.access(pointer, lambda there: b.store(value, there, align=1))
+
+    def _call_c(self, instruction: ir.Instruction, operands: list[Any]) -> Any:
+        b, types = self.builder, [TYPES[code] for code in instruction.operands]
+        name = symbol(instruction.library, instruction.name)
+        function = declare(b.module, name, TYPES[instruction.result], types)
+        if instruction.effect is ir.Effect.NONE:
+            function.attributes = _Attributes(["readnone", "nounwind", "willreturn"])
+        pairs = zip(operands, types, strict=True)
+        result = b.call(function, [b.fptrunc(x, to) if to == SINGLE else x for x, to in pairs])
+        return b.fpext(result, DOUBLE) if instruction.result == "s" else result
+
+    def _checked(self, name: str, x: Any, y: Any) -> Any:
+        b = self.builder
+        if not self.is_speculative:
+            both = getattr(b, f"s{name}_with_overflow")(x, y)
+            self.stop_unless(b.not_(b.extract_value(both, 1)), WORD(memory.OVERFLOW))
+            return b.extract_value(both, 0)
+        # LLVM cannot vectorise its own test, so any operand that is large counts as an overflow.
+        limit = 2**31 if name == "mul" else 2**62
+        shifted = b.or_(b.add(x, WORD(limit)), b.add(y, WORD(limit)))
+        self.stop_unless(b.icmp_unsigned("<=", shifted, WORD(2 * limit - 1)), WORD(memory.OVERFLOW))
+        return getattr(b, name)(x, y)
+
+    def _check(self, condition: Any, error: Any) -> None:
+        self.stop_unless(self.truth(condition), error)
+
+    def _position(self, index: Any, length: Any) -> Any:
+        b = self.builder
+        index = b.select(b.icmp_signed("<", index, WORD(0)), b.add(index, length), index)
+        self.stop_unless(b.icmp_unsigned("<", index, length), WORD(memory.BOUNDS))
+        return index
+
+    def _to_int(self, x: Any) -> Any:
+        b = self.builder
+        is_above = b.fcmp_ordered(">=", x, DOUBLE(-(2.0**63)))
+        fits = b.and_(is_above, b.fcmp_ordered("<", x, DOUBLE(2.0**63)))
+        self.stop_unless(fits, WORD(memory.NOT_FINITE))
+        return b.fptosi(b.select(fits, x, DOUBLE(0)) if self.is_speculative else x, WORD)
+
+    def _quotient(self, x: Any, y: Any) -> Any:
+        b = self.builder
+        may_trap = b.icmp_unsigned("<=", b.add(y, WORD(1)), WORD(1))  # it is -1 or 0
+        return b.select(may_trap, b.mul(x, y), b.sdiv(x, b.select(may_trap, WORD(1), y)))
+
+    def _multiply_high(self, x: Any, y: Any) -> Any:
+        b, wide = self.builder, llvm.IntType(128)
+        return b.trunc(b.lshr(b.mul(b.zext(x, wide), b.zext(y, wide)), wide(64)), WORD)
+
+    def _less_unsigned(self, x: Any, y: Any) -> Any:
+        return self.builder.zext(self.builder.icmp_unsigned("<", x, y), WORD)
+
+    def _select(self, condition: Any, then: Any, otherwise: Any) -> Any:
+        return self.builder.select(self.truth(condition), then, otherwise)
+
+    def _to_float(self, x: Any) -> Any:
+        return self.builder.sitofp(x, DOUBLE)
+
+    def _round32(self, x: Any) -> Any:
+        return self.builder.fpext(self.builder.fptrunc(x, SINGLE), DOUBLE)
+
+    def _bits_of(self, x: Any) -> Any:
+        return self.builder.bitcast(x, WORD)
+
+    def _from_bits(self, x: Any) -> Any:
+        return self.builder.bitcast(x, DOUBLE)
+
+    def _opaque(self, x: Any) -> Any:
+        return self.builder.asm(llvm.FunctionType(WORD, [WORD]), "", "=r,0", [x], False)
+
+    def _copy_bytes(self, target: Any, source: Any, count: Any) -> None:
+        b = self.builder
+        move = b.module.declare_intrinsic("llvm.memmove", [POINTER, POINTER, WORD])
+        b.call(move, [b.inttoptr(target, POINTER), b.inttoptr(source, POINTER), count, BIT(0)])
+
+    def _clear_bytes(self, target: Any, count: Any) -> None:
+        b = self.builder
+        fill = b.module.declare_intrinsic("llvm.memset", [POINTER, WORD])
+        b.call(fill, [b.inttoptr(target, POINTER), BYTE(0), count, BIT(0)])
+
+    def _prefetch(self, address: Any) -> None:
+        b = self.builder
+        hint = declare(b.module, "llvm.prefetch.p0", TYPES[""], [POINTER, C_INT, C_INT, C_INT])
+        to_write, to_keep, as_data = C_INT(1), C_INT(3), C_INT(1)
+        b.call(hint, [b.inttoptr(address, POINTER), to_write, to_keep, as_data])
+
+    def _call_address(self, address: Any, *operands: Any) -> Any:
+        kind = llvm.FunctionType(WORD, [WORD] * len(operands))
+        return self.builder.call(self.builder.inttoptr(address, kind.as_pointer()), operands)

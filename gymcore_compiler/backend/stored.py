@@ -1,0 +1,66 @@
+"""A translation's tables as bytes, in which the env's own objects are named by their numbers."""
+
+import importlib
+import io
+import linecache
+import pickle
+from collections.abc import Iterable
+from types import FunctionType
+from typing import Any
+
+from gymcore_compiler.backend.fingerprint import Fingerprint, digest_of, module_namespace
+from gymcore_compiler.runtime.metadata import Metadata
+
+
+def _text_digest(file: str) -> str:
+    return digest_of(linecache.getlines(file))
+
+
+def dumps(
+    fingerprint: Fingerprint,
+    digest: str,
+    metadata: Metadata,
+    sources: Iterable[FunctionType],
+    met: Iterable[Any],
+) -> bytes | None:
+    """Return the tables of the kernel `digest`, which was made from `sources` and `met`.
+
+    Return None if the fingerprint's key does not stand for all of those.
+    """
+    import cloudpickle  # which is slow to import, and which loading seldom needs
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def persistent_id(self, thing: Any) -> int | str | None:
+            if (number := fingerprint.number_of(thing)) is not None:
+                return number
+            if isinstance(thing, type | FunctionType) and not fingerprint.covers(thing):
+                raise pickle.PicklingError
+            return module_namespace(thing)
+
+    is_placed = all(fingerprint.number_of(value) is not None for value, _ in metadata.constants)
+    if not (is_placed and all(map(fingerprint.covers, (*sources, *met)))):
+        return None
+    files = {file: _text_digest(file) for file in {each.__code__.co_filename for each in sources}}
+    buffer = io.BytesIO()
+    try:
+        Pickler(buffer).dump((files, digest, metadata))
+    except Exception:  # pickling can raise anything
+        return None
+    return buffer.getvalue()
+
+
+def loads(fingerprint: Fingerprint, contents: bytes) -> tuple[str, Metadata] | None:
+    """Undo `dumps`, or return None if a source file or a global has changed since."""
+
+    class Unpickler(pickle.Unpickler):
+        def persistent_load(self, name: int | str) -> Any:
+            if isinstance(name, int):
+                return fingerprint.objects[name]
+            return vars(importlib.import_module(name))
+
+    try:
+        files, digest, metadata = Unpickler(io.BytesIO(contents)).load()
+    except Exception:  # a name that it holds may be gone
+        return None
+    is_current = all(_text_digest(file) == old for file, old in files.items())
+    return (digest, metadata) if is_current and not metadata.assumptions.find_change() else None

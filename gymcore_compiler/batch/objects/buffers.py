@@ -1,0 +1,256 @@
+"""The arrays that a call of the kernel reads and fills: actions, observations, flags and infos."""
+
+import functools
+import itertools
+import operator
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gymcore.error import InvalidValue
+from gymcore.spaces import Dict, Space, TextChoice, Tuple
+from gymcore.spaces.space import ArraySpace
+from gymcore_compiler import ir
+from gymcore_compiler.runtime import heap
+from gymcore_compiler.batch.objects.signature import InfoColumn, Signature
+from gymcore_compiler.batch.observations import INDEX
+from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.inference import known_shape
+from gymcore_compiler.frontend.operations import arrays, deferred, storage, records, scalars
+from gymcore_compiler.frontend.operations.arrays import View
+from gymcore_compiler.frontend.operations.broadcasting import elementwise
+from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.values import NONE, Value, const, is_number, known, pack
+from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime.types import Array, Const
+
+#: The arrays with one number for each env, by name.
+COLUMNS: dict[str, np.dtype[Any]] = {"elapsed": np.dtype(np.int64)}
+COLUMNS |= dict.fromkeys(("chosen", "ended", "terminated", "truncated"), np.dtype(bool))
+
+
+@dataclass
+class Interface:
+    """A kernel's signature, with the type of its envs."""
+
+    signature: Signature
+    env_type: Any
+
+
+def _address(b: Builder, key: Hashable) -> tuple[Any, Any]:
+    """Return the words for an array's data, and for where its shape lies."""
+    array = b.let(ir.load(ir.load(ir.STATE, memory.BUFFERS), b.program.buffer(key)))
+    return b.let(ir.load(array, memory.ARRAY_DATA)), ir.load(array, memory.ARRAY_SHAPE)
+
+
+def _row(b: Builder, key: Hashable, dtype: Any, shape: Any, index: Value) -> View:
+    """Return one env's part of an array. `shape` has None for a length that is read at run time."""
+    data, lengths = _address(b, key)
+    axes = [
+        b.let(ir.load(lengths, i)) if n is None else n for i, n in enumerate(shape, 1)
+    ]
+    offset = b.let(data + arrays.product(b, index.word, *axes, dtype.itemsize))
+    return View(dtype, memory.EXTERNAL, offset, axes, arrays.c_strides(b, axes))
+
+
+@operation()
+def read(b: Builder, name: Value, index: Value) -> Value:
+    """Read one env's entry of a column."""
+    return _row(b, known(name), COLUMNS[known(name)], (), index).load(b, 0)
+
+
+@operation(splits=False)
+def write(b: Builder, name: Value, index: Value, value: Value) -> Value:
+    """Write one env's entry of a column."""
+    _row(b, known(name), COLUMNS[known(name)], (), index).store(b, 0, value)
+    return NONE
+
+
+def _slot(b: Builder, index: Value) -> Any:
+    return b.let(_address(b, "slots")[0] + index.word * (8 * memory.SLOT_WORDS))
+
+
+@operation()
+def enter_env(b: Builder, interface: Value, index: Value) -> Value:
+    """Return an env."""
+    b.emit(ir.store(ir.STATE, memory.ENV_INDEX, index.word))
+    return storage.load(b, known(interface).env_type, _slot(b, index), memory.ENV)
+
+
+@operation()
+def leave_env(b: Builder, index: Value) -> Value:
+    """Keep what the env still refers to, and free the arena."""
+    b.emit(heap.release_arena(_slot(b, index)))
+    return NONE
+
+
+@operation()
+def read_action(b: Builder, interface: Value, index: Value) -> Value:
+    """Return an env's action, as the sync backend would give it."""
+    leaves = enumerate(known(interface).signature.action_dtypes)
+
+    def read_part(space: Any) -> Value:
+        if isinstance(space, Dict):
+            return records.new_dict(b, {key: read_part(part) for key, part in space.items()})
+        if isinstance(space, Tuple):
+            return pack(list(map(read_part, space)))
+        leaf, dtype = next(leaves)
+        row = _row(b, ("action", leaf), dtype, known_shape(space.shape), index)
+        return b.call(np.copy, row.value()) if row.shape else row.load(b, 0)
+
+    return read_part(known(interface).signature.action_space)
+
+
+@operation(splits=False)
+def write_observation(b: Builder, interface: Value, index: Value, observation: Value) -> Value:
+    """Write an env's observation, in the dtypes of its space."""
+
+    def write_part(space: Any, value: Value, leaves: Iterator[int]) -> None:
+        if issubclass(type(space), Dict | Tuple):
+            for key in space.keys() if hasattr(space, "keys") else range(len(space)):
+                write_part(space[key], b.call(operator.getitem, value, key), leaves)
+            return
+        if isinstance(space, TextChoice):
+            number = b.call(deferred.index_of_text, space, value)
+            _row(b, ("observation", next(leaves)), INDEX, (), index).store(b, 0, number)
+            return
+        if not isinstance(space, ArraySpace):
+            raise Unsupported(
+                f"a compiled batch's observations are arrays or a TextChoice, and this has {space}"
+            )
+        dtype = scalars.require_dtype(space.dtype).dtype
+        row = _row(b, ("observation", next(leaves)), dtype, known_shape(space.shape), index)
+        b.call(
+            _fill,
+            row._replace(shape=row.shape or [1], strides=row.strides or [1]).value(),
+            value,
+        )
+
+    write_part(known(interface).signature.observation_space, observation, itertools.count())
+    return NONE
+
+
+@operation(splits=False)
+def write_reward(b: Builder, interface: Value, index: Value, reward: Value) -> Value:
+    """Write an env's reward, which must have the shape of its `reward_space`."""
+    shape = known(interface).signature.reward_shape
+    row = _row(b, "rewards", np.dtype(float), known_shape(shape), index)
+    if shape:
+        b.call(_fill_reward, row.value(), reward)
+    else:
+        row.store(b, 0, reward)
+    return NONE
+
+
+def _fill_reward(row: Any, reward: Any) -> None:
+    numbers = np.asarray(reward)
+    if np.shape(numbers) != row.shape:
+        raise InvalidValue(
+            f"reward: expected numbers of shape {row.shape}, as in reward_space, "
+            f"found shape {np.shape(numbers)}. A wrapper that changes it needs its own reward_space"
+        )
+    _fill(row, numbers)
+
+
+@operation()
+def _fill(b: Builder, row: Value, value: Value) -> Value:
+    target = View.of(row)
+
+    def convert(b: Builder, item: Value) -> Value:
+        converted = scalars.cast(b, item, types.scalar_of(target.dtype))
+        if target.dtype.kind != "f" and not np.can_cast(item.type.dtype, target.dtype):
+            is_whole = scalars.is_unchanged(converted.word, item.word)
+            b.check(is_whole, ValueError, f"an observation does not fit its space's {target.dtype}")
+        return converted
+
+    if deferred.is_text(value):  # as the same key of a dict may be, before a wrapper replaces it
+        b.fail(ValueError, "an observation is text, and its space has numbers")
+    source = b.call(np.asarray, value)
+    if isinstance(source.type, types.Union):
+        return b.call(_fill, row, source)
+    shape = b.call(np.shape, source) if isinstance(source.type, Array) else const((1,))
+    is_right = scalars.truth(b, b.call(operator.eq, shape, b.call(np.shape, row)))
+    b.check(is_right, ValueError, "an observation does not have the shape of its space")
+    elementwise(b, ("observe", target.dtype), convert, [source], row, may_overlap=False)
+    return NONE
+
+
+@operation()
+def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> Value:
+    """Write an env's info into columns. What fits none stays in its slot, for Python to read."""
+    if info.type.cls is not dict:
+        b.fail(TypeError, f"the info: expected a dict, found {types.describe_type(info.type)}")
+    extra = b.table.reference(dict, "extra info")
+
+    def mark(path: tuple[Any, ...], form: Any) -> InfoColumn:
+        column = InfoColumn(known(method), path, form)
+        _row(b, column, np.dtype(bool), (), index).store(b, 0, const(True))
+        return column
+
+    def leave(path: tuple[Any, ...], value: Value) -> Value:
+        slot = _slot(b, index)
+
+        def create() -> Value:
+            storage.store(b, new := records.new_record(b, dict, "extra info"), slot, memory.EXTRA_INFO)
+            b.emit(heap.remember(slot + 8 * memory.EXTRA_INFO, 0))
+            return new
+
+        record = storage.load(b, extra, slot, memory.EXTRA_INFO)
+        record = b.choose(ir.equal(record.word, 0), create, lambda: record)
+        return records.set_field(b, record, path, value)
+
+    def write_value(path: tuple[Any, ...], value: Value) -> Value:
+        kind = value.type
+        if kind.cls is dict and records.has_only_names(kind) and len(path) < 8:
+            if path:
+                mark(path, dict)
+            for key in list(kind.fields):
+                write = functools.partial(write_field, path, value, key)
+                b.choose(records.is_set(b, value, key), write, lambda: NONE)
+        elif is_number(value):
+            dtype = types.widened(kind).dtype
+            _row(b, (mark(path, (dtype, 0)), "values"), dtype, (), index).store(b, 0, value)
+        elif isinstance(kind, Const):
+            mark(path, kind)
+        elif isinstance(kind, Array):
+            form = kind.dtype, len(kind.shape)
+            key = InfoColumn(known(method), path, form), "values"
+            row = _row(b, key, kind.dtype, (None,) * len(kind.shape), index)
+
+            def copy() -> Value:
+                mark(path, form)
+                return b.call(_fill, row._replace(shape=View.of(value).shape).value(), value)
+
+            b.choose(
+                scalars.all_equal(row.shape, View.of(value).shape), copy, lambda: leave(path, value)
+            )
+        else:
+            leave(path, value)
+        return NONE
+
+    def write_field(path: tuple[Any, ...], owner: Value, key: Any) -> Value:
+        value = records.read_field(b, owner, key)
+        return b.each_variant(value, lambda each: write_value((*path, key), each))
+
+    return write_value((), info)
+
+
+@operation()
+def call_method(b: Builder, interface: Value, number: Value, env: Value, index: Value) -> Value:
+    """Call the method with this number, and write its result as an info with the key None."""
+
+    def call(name: str) -> Value:
+        holder = env
+        while name not in dir(holder.type.cls):  # it is a wrapper
+            holder = b.call(getattr, holder, "env")
+        result = b.call(b.call(getattr, holder, name))
+        with_result = records.new_record(b, dict, ("result", name))
+        records.set_field(b, with_result, None, result)
+        return b.call(write_info, index, with_result, name)
+
+    methods = enumerate(known(interface).signature.methods)
+    cases = [(ir.equal(number.word, i), lambda name=name: call(name)) for i, name in methods]
+    return b.branch([*cases, (True, lambda: NONE)])

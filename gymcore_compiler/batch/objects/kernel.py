@@ -1,0 +1,88 @@
+"""The loop over a batch's envs."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gymcore_compiler.batch.objects.buffers import Interface
+from gymcore_compiler.batch.objects.layers import layers_of
+from gymcore_compiler.batch.objects.signature import FIRST_METHOD, RECOVER, RESET, STEP, Signature
+from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.inference import TypeTable
+from gymcore_compiler.frontend.program import Options, Program
+from gymcore_compiler.frontend.values import runtime
+from gymcore_compiler.runtime.objects import Authors
+from gymcore_compiler.runtime.types import Reference
+from gymcore_compiler.translation import translate
+from gymcore_compiler.batch.objects.buffers import (
+    enter_env,
+    call_method,
+    leave_env,
+    read,
+    read_action,
+    write,
+    write_info,
+    write_observation,
+    write_reward,
+)
+
+
+def translate_class(
+    authors: Authors, envs: Sequence[Any], signature: Signature, tables: Mapping[str, Any]
+) -> Program:
+    """Translate `advance` for these envs."""
+    table = TypeTable(authors)
+    table.tables = {id(array): name for name, array in tables.items()}
+    env_type = table.join_all(map(table.type_of, envs))
+    if not isinstance(env_type, Reference):
+        raise Unsupported("its envs must be of one class, with no base from a library")
+    interface = Interface(signature, env_type)
+    program = translate(
+        table, "iiii", lambda b, *given: runtime(b.call(advance, interface, *given)), Options()
+    )
+    unread = tables.keys() - table.reference(type(layers_of(envs[0])[-1])).fields.keys()
+    program.facts = {
+        "env_type": env_type,
+        "extra_info": table.reference(dict, "extra info"),
+        "unshared_tables": table.written_tables | unread,
+        "lines": list(program.lines) if tables else [],
+    }
+    return program
+
+
+def advance(interface: Any, command: int, first: int, last: int, step_limit: int) -> int:
+    """Run a command on a range of envs, and return how many episodes a step has ended."""
+    num_ended = 0
+    for index in range(first, last):
+        if command == RESET and not read("chosen", index):
+            continue
+        env = enter_env(interface, index)
+        if command >= FIRST_METHOD:
+            call_method(interface, command - FIRST_METHOD, env, index)
+        elif command == STEP and not read("ended", index):
+            num_ended += _step(interface, env, index, step_limit)
+        elif command != RECOVER:
+            _reset(interface, env, index)
+        leave_env(index)
+    return num_ended
+
+
+def _reset(interface: Any, env: Any, index: int) -> None:
+    observation, info = env.reset(seed=None, options=None)
+    write_observation(interface, index, observation)
+    write_info(index, info)
+    write("elapsed", index, 0)
+    write("ended", index, False)
+
+
+def _step(interface: Any, env: Any, index: int, step_limit: int) -> bool:
+    observation, reward, terminated, truncated, info = env.step(read_action(interface, index))
+    write_observation(interface, index, observation)
+    write_info(index, info)
+    elapsed = read("elapsed", index) + 1
+    terminated, truncated = bool(terminated), bool(truncated or elapsed >= step_limit)
+    write("elapsed", index, elapsed)
+    write_reward(interface, index, reward)
+    write("terminated", index, terminated)
+    write("truncated", index, truncated)
+    write("ended", index, terminated | truncated)
+    return terminated | truncated

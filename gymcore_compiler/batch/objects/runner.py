@@ -1,0 +1,118 @@
+"""Calling the kernel for an ordinary class, and the infos that come back beside its arrays."""
+
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from gymcore._internal.typing import Array
+from gymcore.vector.infos import add_info, add_infos
+from gymcore_compiler.batch.objects.signature import RECOVER, InfoColumn
+from gymcore_compiler.runtime import memory
+from gymcore_compiler.runtime.metadata import Kernel
+from gymcore_compiler.runtime.reader import Reader
+from gymcore_compiler.runtime.runner import Runner, Thread
+from gymcore_compiler.runtime.types import Const
+
+
+class Infos:
+    """The infos of one call: columns that the kernel fills, and the dicts that fit none."""
+
+    def __init__(self, count: int, columns: Sequence[InfoColumn], shapes: dict[Any, Any]) -> None:
+        self._count, self._columns = count, columns
+        self.arrays: dict[Hashable, Array] = {}
+        self.rows: dict[int, dict[str, Any]] = {}
+        for column in columns:
+            self.arrays[column] = np.zeros(count, bool)
+            if isinstance(column.form, tuple):
+                dtype, ndim = column.form
+                self.arrays[column, "values"] = np.zeros(
+                    (count, *shapes.get(column, (0,) * ndim)), dtype
+                )
+
+    def forget(self, envs: Array) -> None:
+        """Drop the infos of the envs that a mask marks."""
+        for array in self.arrays.values():
+            array[envs] = 0
+        self.rows = {index: info for index, info in self.rows.items() if not envs[index]}
+
+    def batched(self, chosen: Array | None = None) -> dict[str, Any]:
+        """Return the batch's infos, or a copy of those of some envs."""
+        infos: dict[str, Any] = {}
+        for column in self._columns:
+            mask = self.arrays[column] if chosen is None else self.arrays[column] & chosen
+            if not np.count_nonzero(mask):
+                continue
+            values: Any = {} if column.form is dict else self.arrays.get((column, "values"))
+            if isinstance(column.form, Const):
+                values = np.full(self._count, None, object)
+                values[mask] = [column.form.value]
+            *outer, key = column.path
+            if chosen is None and not outer and key not in infos:
+                infos[key], infos[f"_{key}"] = values, mask
+                continue
+            for key in reversed(column.path):
+                values = {key: values, f"_{key}": mask}
+            add_infos(infos, values, np.arange(self._count), self._count)
+        for index, info in sorted(self.rows.items()):
+            if chosen is None or chosen[index]:
+                add_info(infos, info, index, self._count)
+        return infos
+
+
+class ClassRunner(Runner):
+    """A kernel, with some envs in its memory. Any number of threads may run different envs."""
+
+    def __init__(self, kernel: Kernel, envs: Sequence[Any]) -> None:
+        self.env_type = kernel.metadata.facts["env_type"]
+        super().__init__(kernel, self.env_type, envs)
+        self._count, self._keys = len(envs), list(kernel.metadata.buffers)
+        self._columns: dict[str | None, list[InfoColumn]] = {}
+        for key in self._keys:
+            if isinstance(key, InfoColumn):
+                self._columns.setdefault(key.method, []).append(key)
+        #: The shape of the arrays in each column of infos, as last seen.
+        self.shapes: dict[InfoColumn, tuple[int, ...]] = {}
+        self._extra = kernel.metadata.facts["extra_info"]
+
+    def new_infos(self, method: str | None = None) -> Infos:
+        """Return empty infos, or room for the results of a method."""
+        return Infos(self._count, self._columns.get(method, ()), self.shapes)
+
+    def bind(self, arrays: dict[Hashable, Array]) -> None:
+        """Give the next calls their arrays, which must be contiguous. No other may be used."""
+        self._arrays = arrays | {"slots": self.memory.slots}
+        self._buffers[:] = [id(self._arrays.get(key)) for key in self._keys]
+
+    def advance(self, first: int, last: int, command: int, step_limit: int = 0) -> int:
+        """Run a command on a range of envs."""
+        return self.run(command, first, last, step_limit)
+
+    def _recover(self, thread: Thread) -> None:
+        # It may have stopped before it could remember a store, so all is looked into.
+        index, thread.state[memory.REMEMBERED] = int(thread.state[memory.ENV_INDEX]), 1
+        self.memory.slots[index, memory.BUDGET] = -1
+        self.kernel.function(thread.address, RECOVER, index, index + 1, 0)
+
+    def finish(self, infos: Infos, method: str | None = None) -> None:
+        """Read what fitted no column of the infos, and make the calls that the envs put off."""
+        if self._extra.fields:
+            blocks = self.memory.slots[:, memory.EXTRA_INFO]
+            for index in np.flatnonzero(blocks).tolist():
+                values = Reader(self.memory, in_place=False).value(
+                    self._extra, [int(blocks[index])]
+                )
+                blocks[index] = 0
+                for path, value in values.items():
+                    self._note_extra(infos.rows.setdefault(index, {}), path, value, method)
+        if self.kernel.metadata.events:
+            self.make_deferred_calls()
+
+    def _note_extra(
+        self, info: dict[Any, Any], path: Any, value: Any, method: str | None
+    ) -> None:
+        if isinstance(value, np.ndarray):
+            self.shapes[InfoColumn(method, path, (value.dtype, value.ndim))] = value.shape
+        for key in path[:-1]:
+            info = info.setdefault(key, {})
+        info.update({path[-1]: value} if path else value)

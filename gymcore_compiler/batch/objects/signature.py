@@ -1,0 +1,34 @@
+"""What the kernel for an ordinary class and its caller agree on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gymcore.spaces import Space
+
+#: A higher command calls a method. `RECOVER` only tidies the memory of an env that has raised.
+STEP, RESET, RECOVER, FIRST_METHOD = range(4)
+
+
+class Signature(NamedTuple):
+    """What a kernel is written for, beside its envs."""
+
+    action_space: Space
+    observation_space: Space
+    reward_shape: tuple[int, ...]
+    #: The dtype in which each leaf of the actions comes.
+    action_dtypes: tuple[np.dtype[Any], ...]
+    #: The methods that `call` runs in compiled code.
+    methods: tuple[str, ...]
+
+
+class InfoColumn(NamedTuple):
+    """The key of a mask of the envs whose info has one kind of value at a path."""
+
+    #: None for a step's or a reset's info, or else the method whose result this is.
+    method: str | None
+    path: tuple[Any, ...]
+    #: A dtype and a number of axes, with its array under `(self, "values")`; a `Const`; or `dict`.
+    form: Any
+
+

@@ -1,1 +1,0 @@
-"""From the syntax trees of an author's functions to source that numba compiles."""

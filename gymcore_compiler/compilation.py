@@ -1,0 +1,169 @@
+"""Getting a kernel: from the cache, or else through the front end and the back end.
+
+The cache has machine code under a hash of its instructions, and under an env's fingerprint that
+hash and the kernel's tables. So a cached start imports neither the front end nor the library.
+"""
+
+import functools
+import hashlib
+import json
+import linecache
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gymcore.error import DynamicsError
+from gymcore.version import __version__
+from gymcore_compiler.backend import cache, machine, stored
+from gymcore_compiler.backend.fingerprint import Fingerprint, TooLarge, digest_of
+from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.runtime.metadata import Kernel, Metadata
+from gymcore_compiler.runtime.objects import Authors
+
+if TYPE_CHECKING:
+    from gymcore_compiler.frontend.program import Program
+
+_loaded: dict[str, Callable[..., int]] = {}
+
+
+class Job:
+    """One kernel to get. A subclass says how to translate it, and from what.
+
+    Args:
+        name: What an error calls the env.
+        authors: Whose code is translated.
+        constants: All that the translation depends on, and that may be compiled in.
+        objects: The rest, of whose numbers it depends only on the types.
+    """
+
+    #: A letter for each argument of the kernel: "i" an int, "f" a float and "o" any object.
+    arguments: str
+    #: Whether to write out every call, which a vectorised loop needs and a large class cannot bear.
+    inlines_all = True
+
+    def __init__(self, name: str, authors: Authors, constants: Any, objects: Any = ()) -> None:
+        self.name, self.authors = name, authors
+        given = _compiler_digest(), type(self).__name__, __debug__, constants
+        try:
+            self._fingerprint: Fingerprint | None = Fingerprint(authors, given, objects)
+        except TooLarge:
+            self._fingerprint = None
+
+    def write(self) -> "Program":
+        """Import the front end, and translate the kernel."""
+        raise NotImplementedError
+
+    def refusal(self, problem: Unsupported) -> Exception:
+        """Return the error that an author sees."""
+        return refusal(self.name, problem)
+
+    @property
+    def key_with_values(self) -> str | None:
+        """A hash of the code and of all the numbers that it starts from, if there is one."""
+        return self._fingerprint and self._fingerprint.key_with_values
+
+    def _translate(self) -> "Program":
+        try:
+            return self.write()
+        except RecursionError:
+            raise self.refusal(Unsupported("its calls or its values nest too deeply")) from None
+        except Unsupported as problem:
+            raise self.refusal(problem) from None
+
+    def _stored_translation(self) -> tuple[str, Metadata] | None:
+        fingerprint = self._fingerprint
+        contents = fingerprint and cache.read(fingerprint.key)
+        return stored.loads(fingerprint, contents) if fingerprint and contents else None
+
+    def _store(self, digest: str, program: "Program") -> None:
+        if (fingerprint := self._fingerprint) is not None:
+            used = program.sources, program.table.constants_met.values()
+            if contents := stored.dumps(fingerprint, digest, program.metadata(), *used):
+                cache.write(fingerprint.key, contents)
+
+    def cached(self) -> Kernel | None:
+        """Return the kernel, if the cache has it."""
+        if (found := self._stored_translation()) is None:
+            return None
+        function = load_code(found[0])
+        return None if function is None else Kernel(function, found[1], found[0])
+
+    def compile(self) -> Kernel:
+        """Translate the kernel. Its machine code may still come from the cache."""
+        from gymcore_compiler import listing
+
+        program = self._translate()
+        texts = [listing.as_text(each.instructions) for each in program.functions.values()]
+        digest = digest_of(texts, self.arguments, self.inlines_all)
+        function = load_code(digest) or compile_code(digest, self._lower(program))
+        self._store(digest, program)
+        return Kernel(function, program.metadata(), digest)
+
+    def facts(self) -> dict[str, Any]:
+        """Return what translating the kernel shows, without compiling it."""
+        if (found := self._stored_translation()) is not None:
+            return found[1].facts
+        self._store("", program := self._translate())
+        return program.facts
+
+    def _lower(self, program: "Program") -> str:
+        from gymcore_compiler.backend.lowering import lower
+
+        main = next(iter(program.functions.values())).instructions
+        return lower(main, self.arguments, self.inlines_all)
+
+    def listing(self, as_assembly: bool = False) -> str:
+        """Return the kernel's instructions beside the author's lines, or its machine code."""
+        from gymcore_compiler import listing
+
+        program = self._translate()
+        if as_assembly:
+            return machine.assembly(self._lower(program))
+        lines = list(program.lines)
+
+        def describe(number: int) -> str:
+            file, first, *_ = lines[number]
+            return f"{Path(file).name}:{first}  {linecache.getline(file, first).strip()}"
+
+        texts = [listing.as_text(x.instructions, describe) for x in program.functions.values()]
+        errors = [
+            f"# error {number}: " + (f"{cls.__name__}({text!r})" if cls else "the author's own")
+            for (cls, text), number in program.errors.items()
+        ]
+        return "\n\n".join([*texts, "\n".join(errors)])
+
+
+def refusal(name: str, problem: Unsupported) -> DynamicsError:
+    """Return the error for an env that cannot be compiled."""
+    where = "" if problem.line is None else f"\n{problem.line}"
+    way_out = 'To run it uncompiled, use vectorization_mode="sync".'
+    return DynamicsError(f"{name} cannot be compiled: {problem}{where}\n{way_out}")
+
+
+def load_code(digest: str) -> Callable[..., int] | None:
+    """Return the machine code that `compile_code` has made under this hash, in any process."""
+    if digest not in _loaded and (contents := cache.read(_code_key(digest))):
+        symbols, _, code = contents.partition(b"\n")
+        _loaded[digest] = machine.load(code, json.loads(symbols))
+    return _loaded.get(digest)
+
+
+def compile_code(digest: str, module: str) -> Callable[..., int]:
+    """Compile a lowered module, and keep the result."""
+    code, symbols = machine.compile_module(module)
+    cache.write(_code_key(digest), b"\n".join([json.dumps(symbols).encode(), code]))
+    return _loaded.setdefault(digest, machine.load(code, symbols))
+
+
+def _code_key(digest: str) -> str:
+    return digest_of(digest, _compiler_digest(), machine.target())
+
+
+@functools.cache
+def _compiler_digest() -> str:
+    files = sorted(Path(__file__).parent.rglob("*.py"))
+    source = hashlib.sha256(b"".join(map(Path.read_bytes, files))).hexdigest()
+    return digest_of(source, __version__, np.__version__, sys.version)

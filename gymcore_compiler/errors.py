@@ -1,0 +1,55 @@
+"""Why code cannot be translated."""
+
+import ast
+import linecache
+from pathlib import Path
+from types import FunctionType
+from typing import NamedTuple
+
+import gymcore
+
+_PACKAGE = Path(gymcore.__file__).parent
+
+
+class Line(NamedTuple):
+    """A line of the author's."""
+
+    file: str
+    number: int
+    #: Where its statement ends, or that statement's header.
+    last: int
+    function: str
+
+    @classmethod
+    def of(cls, statement: ast.stmt, function: FunctionType) -> "Line":
+        """Return the line on which a statement begins."""
+        first, body = statement.lineno, getattr(statement, "body", None)
+        last = body[0].lineno - 1 if body else getattr(statement, "end_lineno", None) or first
+        return cls(function.__code__.co_filename, first, max(first, last), function.__qualname__)
+
+    @property
+    def is_authors(self) -> bool:
+        """Whether it is outside gymcore, whose base classes are translated too."""
+        return not Path(self.file).is_relative_to(_PACKAGE)
+
+    def __str__(self) -> str:
+        text = linecache.getline(self.file, self.number).strip()
+        return f'  File "{self.file}", line {self.number}, in {self.function}\n    {text}'
+
+
+class Unsupported(Exception):
+    """The code is sound Python, but has no compiled form."""
+
+    line: Line | None = None
+
+
+class SourceNotFound(Unsupported):
+    """A function has no source to translate, as when it was typed at Python's prompt."""
+
+
+class WrongType(Exception):
+    """Python would raise a `TypeError` here, so compiled code does, if it ever gets here."""
+
+
+class Unreachable(Exception):
+    """The code that would follow is never run, as after `return` or `raise`."""

@@ -1,0 +1,1 @@
+"""From Python's functions, and the types of live objects, to instructions."""

@@ -1,0 +1,381 @@
+"""Writing one function: temporaries, branches, loops, conversions and calls of other functions."""
+
+import itertools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+import numpy as np
+
+from gymcore_compiler import ir
+from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
+from gymcore_compiler.frontend.program import Function, Program
+from gymcore_compiler.frontend.values import NONE, Value, const, kinds_of, pack, runtime, unpack, zeros
+from gymcore_compiler.ir import STATE, Code, Word
+from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime.types import NEVER, Const, Tuple, Union
+
+#: A variable that some ways to here have not set. An untracked one is not even kept on the others.
+UNSET, UNTRACKED = Value(Const(object())), Value(Const(object()))
+_RESULT = "<result>"
+_MOST_ROUNDS = 12
+#: A condition that is known, or an expression.
+Condition = bool | Word
+Variables = dict[Any, Value]
+#: A way out of a branch or a loop: the code to add to, and the variables there.
+Exit = tuple[Code, Variables]
+
+
+@dataclass
+class Loop:
+    """The ways out of the loop that is being written, and back to its start."""
+
+    breaks: list[Exit] = field(default_factory=list)
+    continues: list[Exit] = field(default_factory=list)
+    #: What `continue` is written as.
+    next_iteration: ir.Jump = ir.Jump.CONTINUE
+
+
+class Builder:
+    """Writes one function. A variable is bound to a `Value`, whose words never change."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.table = program, program.table
+        self.code: Code = []
+        self.variables: Variables = {}
+        #: The type of the function's result, if its body has written `return` statements.
+        self.returned: Any = NEVER
+        #: The words that are known to point to a global.
+        self.global_words: set[Word] = set()
+        #: The number of places so far that draw random numbers.
+        self.draws = 0
+        self._names = itertools.count()
+        self._function: Function | None = None
+
+    def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Value:
+        """Translate a call. Anything that is no `Value` is a constant."""
+        keywords = {name: const(value) for name, value in kwargs.items()}
+        return self.program.call(self, const(function), list(map(const, args)), keywords)
+
+    def emit(self, statement: Any) -> None:
+        """Add a statement."""
+        self.code.append(statement)
+
+    def variable(self, kind: str = "i") -> ir.Variable:
+        """Return a new variable."""
+        return ir.Variable(f"t{next(self._names)}", kind)
+
+    def let(self, word: Word) -> Any:
+        """Return a variable that holds the value of an expression, or a literal as it is."""
+        if not isinstance(word, ir.Apply | ir.Call):
+            return word
+        self.emit(ir.Let((variable := self.variable(word.kind),), word))
+        return variable
+
+    def scalar(self, kind: Any, expression: Condition) -> Value:
+        """Return the number that an expression gives."""
+        if isinstance(expression, bool):
+            return const(kind.cls(expression))
+        word = self.let(ir.as_word(expression, kinds_of(kind)))
+        if kind.cls is np.uint64:  # which is held as an int64
+            message = "a uint64 has wrapped around, or is 2**63 or more"
+            self.check(ir.greater_equal(word, 0), OverflowError, message)
+        return Value(kind, (word,))
+
+    def fresh(self, kind: Any) -> Value:
+        """Return new variables for a value of this type."""
+        return Value(kind, tuple(map(self.variable, kinds_of(kind))))
+
+    def check(self, condition: Condition, error: type[BaseException], message: str) -> None:
+        """Raise at run time unless the condition holds."""
+        if condition is False:
+            self.fail(error, message)
+        if condition is not True and self.program.options.is_checked:
+            self.emit(ir.check(condition, self.program.error(error, message)))
+
+    def position(self, index: Word, length: Word) -> Any:
+        """Return an index, which may count from the end, as one within `length`, or raise."""
+        return self.let(ir.position(index, length) if self.program.options.is_checked else index)
+
+    def fail(self, error: Any, detail: Any, details: Code | None = None) -> NoReturn:
+        """Raise at run time."""
+        self.emit(ir.Stop(self.program.error(error, detail), details or []))
+        raise Unreachable
+
+    @contextmanager
+    def block(self, statement: Callable[[Code], Any] | None = None) -> Iterator[Code]:
+        """Write the body of `statement(body)`. Without that, the caller places or drops the code."""
+        outer, self.code = self.code, []
+        if statement is not None:
+            outer.append(statement(self.code))
+        try:
+            yield self.code
+        finally:
+            self.code = outer
+
+    def when(self, condition: Word) -> AbstractContextManager[Code]:
+        """Write the body of an `if`, which must set no variable of Python's."""
+        return self.block(lambda body: ir.If(condition, body, []))
+
+    @contextmanager
+    def count(self, first: Word, last: Word, is_parallel: bool = False) -> Iterator[Any]:
+        """Write the body of an `ir.For`, which must set no variable of Python's."""
+        counter = self.variable()
+        with self.block(lambda body: ir.For(counter, first, last, body, is_parallel)):
+            yield counter
+
+    def guarded(self, body: Callable[[], Value]) -> Value:
+        """Return `body()`, with what is a `TypeError` in Python as one at run time."""
+        try:
+            return body()
+        except WrongType as error:
+            self.fail(TypeError, str(error))
+
+    def choose(
+        self, condition: Condition, then: Callable[[], Value], otherwise: Callable[[], Value]
+    ) -> Value:
+        """Write an `if` with an `else`, and return the value of the branch that is taken."""
+        if isinstance(condition, bool):
+            return then() if condition else otherwise()
+        return self.branch([(condition, then), (True, otherwise)])
+
+    def branch(self, cases: Sequence[tuple[Any, Callable[[], Value]]]) -> Value:
+        """Write a chain of branches. The last is taken whatever its condition."""
+        if len(cases) == 1:
+            return cases[0][1]()
+        before, exits, place = self.variables, [], self.code
+        for index, (condition, body) in enumerate(cases):
+            self.variables = dict(before)
+            with self.block() as code, suppress(Unreachable):
+                exits.append(self.exit(self.guarded(body)))
+            place.append(code if index == len(cases) - 1 else ir.If(condition, code, rest := []))
+            place = rest
+        return self.merge(exits)
+
+    def exit(self, result: Value = NONE) -> Exit:
+        """Mark a way out, where `merge` will add its assignments."""
+        self.emit(assignments := list[Any]())
+        return assignments, {**self.variables, _RESULT: result}
+
+    def merge(self, exits: Sequence[Exit]) -> Value:
+        """Go on where these ways meet, and return their result."""
+        if not exits:
+            raise Unreachable
+        merged, differing = {}, {}
+        for name in dict.fromkeys(name for _, variables in exits for name in variables):
+            values = [variables.get(name, UNSET) for _, variables in exits]
+            if all(value == values[0] for value in values):
+                merged[name] = values[0]
+            elif UNTRACKED in values or (UNSET in values and name not in self.program.tracked):
+                merged[name] = UNTRACKED
+            else:
+                differing[name] = self.fresh(self.table.join_all(value.type for value in values))
+        for each in exits:
+            self._assign(each, differing)
+        self.variables = merged | differing
+        return self.variables.pop(_RESULT)
+
+    def _assign(self, way: Exit, targets: Variables) -> None:
+        """Give the targets the values that their variables have on one way, all at once."""
+        with self.block() as code:
+            values = [self.convert(way[1].get(n, UNSET), each.type) for n, each in targets.items()]
+            names = [word for target in targets.values() for word in target.words]
+            words = [word for value in values for word in value.words]
+            pairs = [pair for pair in zip(names, words, strict=True) if pair[0] != pair[1]]
+            code += [ir.Assign(*zip(*pairs, strict=True))] if pairs else []
+        way[0].append(code)
+
+    def loop(self, names: Iterable[Any], body: Callable[[Loop], None]) -> None:
+        """Write an endless loop that assigns `names`, again and again until their types hold."""
+        entry, kinds, names = self.exit(), {}, list(names)
+        for name in names:
+            value = self.variables.get(name, UNSET)
+            if value != UNTRACKED and (value != UNSET or name in self.program.tracked):
+                kinds[name] = types.widened(value.type)
+        before = self.variables | dict.fromkeys(names, UNTRACKED)
+        for _ in range(_MOST_ROUNDS):
+            carried, loop = {name: self.fresh(kind) for name, kind in kinds.items()}, Loop()
+            self.variables = before | carried
+            with self.block() as code, suppress(Unreachable):
+                body(loop)
+                loop.continues.append(self.exit())
+            wider = {
+                name: self.table.join_all([kind, *(way[1][name].type for way in loop.continues)])
+                for name, kind in kinds.items()
+            }
+            if wider == kinds:
+                break
+            kinds = wider
+        else:
+            raise Unsupported("a variable gets a new type in every iteration of this loop")
+        for way in (entry, *loop.continues):
+            self._assign(way, carried)
+        self.emit(ir.Loop(code))
+        self.merge(loop.breaks)
+
+    def leave(self, exits: list[Exit], statement: ir.Jump, result: Value = NONE) -> NoReturn:
+        """Write `break` or `continue`."""
+        exits.append(self.exit(result))
+        self.emit(statement)
+        raise Unreachable
+
+    def is_variant(self, value: Value, variant: Any) -> Any:
+        """Return the condition that a union holds this variant."""
+        return ir.equal(value.words[0], self.program.tag(variant))
+
+    def as_variant(self, value: Value, variant: Any) -> Value:
+        """Return a union as the variant that it is known to hold."""
+        return Value(
+            variant, tuple(value.words[i] for i in types.variant_positions(value.type, variant))
+        )
+
+    def without(self, value: Value, variant: Any, error: Any, message: str) -> Value:
+        """Return a union without one variant, and raise at run time if it holds that."""
+        self.check(ir.not_equal(value.words[0], self.program.tag(variant)), error, message)
+        rest = tuple(each for each in value.type.variants if each != variant)
+        return (
+            self.as_variant(value, rest[0]) if len(rest) == 1 else Value(Union(rest), value.words)
+        )
+
+    def each_variant(self, value: Value, body: Callable[[Value], Value]) -> Value:
+        """Write a branch for each type that a value may have."""
+        if not isinstance(value.type, Union):
+            return body(value)
+        return self.branch(
+            [
+                (self.is_variant(value, each), lambda each=each: body(self.as_variant(value, each)))
+                for each in value.type.variants
+            ]
+        )
+
+    def convert(self, value: Value, target: Any) -> Value:
+        """Return a value as one of a wider type."""
+        kind = value.type
+        if kind == target:
+            return value
+        if isinstance(target, Union):
+            return self._to_union(value, target)
+        if isinstance(kind, Tuple):
+            items = zip(unpack(value), target.items, strict=True)
+            return pack([self.convert(*pair) for pair in items], kind.cls)
+        return Value(target, runtime(value).words)
+
+    def _to_union(self, value: Value, target: Union) -> Value:
+        wanted = {types.family(variant): variant for variant in target.variants}
+        words = zeros(target)
+        if not isinstance(value.type, Union):
+            variant = wanted[types.family(value.type)]
+            words[0], given = self.program.tag(variant), self.convert(value, variant).words
+            for position, word in zip(types.variant_positions(target, variant), given, strict=True):
+                words[position] = word
+            return Value(target, tuple(words))
+        if any(isinstance(v, Tuple) and v != wanted[types.family(v)] for v in value.type.variants):
+            return self.each_variant(value, lambda each: self._to_union(each, target))
+        own, theirs = types.words_of(value.type), types.words_of(target)
+        words[0] = value.words[0]
+        for index, code in enumerate(own[1:], 1):
+            words[theirs.index(code, 1) + index - own.index(code, 1)] = value.words[index]
+        return Value(target, tuple(words))
+
+    def outline(
+        self, key: Hashable, args: Sequence[Value], body: Callable[..., Value], name: str = ""
+    ) -> Value:
+        """Call a function that does `body(builder, *args)`, written once for these types."""
+        function = self.function_for(key, [each.type for each in args], body, name)
+        if function.result is None:
+            if function is not self._function:
+                name = function.instructions.name.rpartition("_")[0]
+                raise Unsupported(f"{name} calls itself by way of another function: use a loop")
+            return self._recurse(key, function, args)
+        self.draws += function.draws
+        return self.call_function(function, args)
+
+    def function_for(
+        self, key: Hashable, kinds: Sequence[Any], body: Callable[..., Value], name: str = ""
+    ) -> Function:
+        """Return the function that `outline` calls. Its result is None while it is being written."""
+        functions, key = self.program.functions, (key, *kinds)
+        if key not in functions:
+            name = f"{name if name.isidentifier() and name.isascii() else 'f'}_{len(functions)}"
+            inner = Builder(self.program)
+            given = list(map(inner.fresh, kinds))
+            parameters = tuple(word for each in given for word in each.words)
+            rounding = ir.Rounding.FAST if self.program.options.is_fast else ir.Rounding.EXACT
+            functions[key] = Function(ir.Function(name, parameters, rounding=rounding))
+            try:
+                inner._define(functions[key], lambda: body(inner, *given))
+            except BaseException:
+                del functions[key]
+                raise
+        return functions[key]
+
+    def _define(self, function: Function, body: Callable[[], Value]) -> None:
+        self._function = function
+        with suppress(Unreachable):
+            result = self.guarded(body)
+            self.returned = result.type
+            self.emit(ir.Return(result.words))
+        function.instructions.code, function.instructions.results = self.code, kinds_of(self.returned)
+        function.result, function.draws = self.returned, self.draws > 0
+
+    def _recurse(self, key: Hashable, function: Function, args: Sequence[Value]) -> Value:
+        depth = self.let(ir.load(STATE, memory.DEPTH))
+        self.check(ir.less(depth, memory.MAX_DEPTH), RecursionError, "too many nested calls")
+        self.emit(ir.store(STATE, memory.DEPTH, depth + 1))
+        kind = self.table.recursive_results.setdefault(key, NEVER)
+        function.instructions.results, function.instructions.inline = kinds_of(kind), False
+        result = self.call_function(Function(function.instructions, kind), args)
+        self.emit(ir.store(STATE, memory.DEPTH, depth))
+        return result
+
+    def call_function(self, function: Function, args: Sequence[Value]) -> Value:
+        """Write a call of a generated function."""
+        result = self.fresh(function.result)
+        call = function.instructions(*(word for each in args for word in each.words))
+        self.emit(ir.Let(result.words, call) if result.words else call)
+        if function.result is NEVER:
+            self.fail(*memory.ERRORS[0])
+        return result
+
+    def run_ahead(self, items: Callable[[], Value]) -> Value:
+        """Return `items()`, which makes a list at once of what Python would make bit by bit."""
+        before, result = self.draws, items()
+        if self.draws > before:
+            raise Unsupported(
+                "compiled code would run this generator to its end first, and so change the order "
+                "of its random draws: loop over it directly, or make it a list"
+            )
+        return result
+
+    def distribute(self, key: Hashable, args: Sequence[Value], body: Callable[..., Value]) -> Value:
+        """Do `body(builder, *args)` for whichever variants the unions among `args` hold."""
+        args = [self._without_none(args, index, body) for index in range(len(args))]
+        if not any(isinstance(each.type, Union) for each in args):
+            return body(self, *args)
+
+        def split(b: Builder, *given: Value) -> Value:
+            for index, each in enumerate(given):
+                if isinstance(each.type, Union):
+                    rest = given[index + 1 :]
+                    return b.each_variant(each, lambda v: split(b, *given[:index], v, *rest))  # noqa: B023
+            return body(b, *given)
+
+        return self.outline(("variants", key), args, split, getattr(key, "__name__", ""))
+
+    def _without_none(self, args: Sequence[Value], index: int, body: Callable[..., Value]) -> Value:
+        """An attribute that is None until the first reset needs only a check, and no branches."""
+        value = args[index]
+        if not (isinstance(value.type, Union) and types.NONE in value.type.variants):
+            return value
+        firsts = [self.fresh(types.variants_of(each.type)[-1]) for each in args]
+        try:
+            Builder(self.program)._try(body, [*firsts[:index], NONE, *firsts[index + 1 :]])
+        except WrongType as error:
+            if sum(isinstance(each.type, Union) for each in args) == 1:
+                return self.without(value, types.NONE, TypeError, str(error))
+        return value
+
+    def _try(self, body: Callable[..., Value], args: Sequence[Value]) -> None:
+        with suppress(Unreachable):
+            body(self, *args)

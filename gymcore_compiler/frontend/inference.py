@@ -1,0 +1,209 @@
+"""The types of a whole program, which widen until they hold all that it can store."""
+
+import sys
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+from enum import Enum
+from types import FunctionType, MethodType, ModuleType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.source import source_of
+from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.objects import MISSING, AttributeReader, Authors, container_class, is_named_tuple, is_space_class, split_dict
+from gymcore_compiler.runtime.objects import PARAMETER_RECORDS, Source, across_bridges, is_same_code
+from gymcore_compiler.runtime.types import ITEM, NEVER, Array, Const, Reference, Tuple, Type, Union
+
+_MOST_VARIANTS, _MOST_TEXTS = 64, 24
+# Longer axes are not part of a type, so that a larger board needs no other code.
+_LONGEST_KNOWN_AXIS, _LONGEST_TUPLE = 8, 16
+
+
+def known_shape(shape: Iterable[int | None]) -> tuple[int | None, ...]:
+    """Return the part of an array's shape that its type holds."""
+    return tuple(n if n is not None and n <= _LONGEST_KNOWN_AXIS else None for n in shape)
+
+
+class TypeTable:
+    """Joins types, and finds those of objects."""
+
+    def __init__(self, authors: Authors) -> None:
+        self.is_authors, self.is_record_class = authors.wrote, authors.is_record_class
+        #: Whether a type has widened, so that code which has been generated may be wrong.
+        self.has_changed = False
+        #: The names of some arrays by their ids, and those that the code may write into.
+        self.tables: dict[int, str] = {}
+        self.written_tables: set[str] = set()
+        #: The result of each function that calls itself, as far as it is known.
+        self.recursive_results: dict[Hashable, Type] = {}
+        self._references: dict[Hashable, Reference] = {}
+        self._own_attribute = AttributeReader()
+        self._sources: list[Source] = []
+        self.has_frozensets = False
+        self._spaces: list[Const] = []
+        self._met: dict[int, tuple[Any, Type]] = {}
+        #: The objects that have become constants, by their ids.
+        self.constants_met: dict[int, Any] = {}
+
+    def forget_objects(self) -> None:
+        """Let go of the envs' objects once their types are known, as a kernel outlives them."""
+        for _, kind in self._met.values():
+            if isinstance(kind, Reference):
+                kind.instances.clear()
+        self._met.clear()
+
+    def reference(self, cls: Any, site: Hashable = None) -> Reference:
+        """Return the type of the containers that are made at one place, or of a class's objects."""
+        if (cls, site) not in self._references:
+            self._references[cls, site] = Reference(cls)
+        return self._references[cls, site].root
+
+    def join(self, first: Any, second: Any) -> Any:
+        """Return the narrowest type that holds both."""
+        if first == second or second is NEVER:
+            return first
+        if first is NEVER:
+            return second
+        variants: dict[Hashable, Any] = {}
+        for kind in (*types.variants_of(first), *types.variants_of(second)):
+            other = variants.setdefault(types.family(kind), kind)
+            variants[types.family(kind)] = other if other == kind else self._merge(other, kind)
+        if len(variants) > _MOST_VARIANTS:
+            kinds = dict.fromkeys(map(types.describe_type, variants.values()))
+            raise Unsupported(f"too many different values of {', '.join(kinds)} meet in one place")
+        if len(variants) == 1:
+            return next(iter(variants.values()))
+        return Union(tuple(map(types.widened, variants.values())))
+
+    def join_all(self, kinds: Iterable[Type]) -> Any:
+        """Join any number of types."""
+        joined = NEVER
+        for kind in kinds:
+            joined = self.join(joined, kind)
+        return joined
+
+    def _merge(self, first: Any, second: Any) -> Any:
+        if isinstance(first, Tuple):
+            return Tuple(tuple(map(self.join, first.items, second.items)), first.cls)
+        if isinstance(first, Array):
+            shape = zip(first.shape, second.shape, strict=True)
+            lengths = tuple(a if a == b else None for a, b in shape)
+            return Array(first.dtype, lengths, first.tables | second.tables)
+        if not isinstance(first, Reference):
+            return types.widened(first)
+        first, second = first.root, second.root
+        second.merged_into, self.has_changed = first, True
+        first.is_changed |= second.is_changed
+        for key, kind in second.own_fields.items():
+            self.widen(first, key, kind)
+        return first.root
+
+    def widen(self, owner: Reference, key: Any, kind: Type) -> Any:
+        """Let a field hold `kind` too, and return the field's type."""
+        before = owner.fields.get(key)
+        joined = self.join(before or NEVER, kind)
+        if before is None or joined != before:
+            # Joining may have merged `owner` into a type whose field is wider still.
+            owner.fields[key] = self.join(owner.fields.get(key, NEVER), joined)
+            self.has_changed = True
+        return owner.fields[key]
+
+    def field(self, owner: Reference, name: str) -> Any:
+        """Return the type of an attribute of the author's objects, which is a field from now on."""
+        if name not in owner.fields:
+            self.widen(owner, name, NEVER)
+            for instance in list(owner.instances.values()):
+                self._note_attribute(owner, instance, name)
+        return owner.fields[name]
+
+    def _note_attribute(self, owner: Reference, instance: Any, name: str) -> None:
+        if (value := self._own_attribute(instance, name)) is not MISSING:
+            held = types.variants_of(owner.fields[name])
+            if type(value) is str and len(held) >= _MOST_TEXTS and Const(value) not in held:
+                self.widen(owner, name, types.STORED_TEXT)  # each env has a message of its own
+                return
+            # A switch is part of the type, so that the code which it turns off need not compile.
+            self.widen(owner, name, Const(value) if type(value) is bool else self.type_of(value))
+
+    def type_of(self, value: Any) -> Any:
+        """Return the type of one of Python's objects, and widen the types of all that it holds."""
+        if (number := types.number_type(value)) is not None:
+            return number
+        if value is None or isinstance(value, str | Enum | type | ModuleType):
+            kind = Const(value)
+        elif id(value) in self._met:
+            kind = self._met[id(value)][1]
+        else:
+            self._met[id(value)] = value, (kind := self._find_type(value))
+        if isinstance(kind, Const):
+            self.constants_met[id(kind.value)] = kind.value
+        return kind
+
+    def _find_type(self, value: Any) -> Any:
+        cls = type(value)
+        if cls is np.ndarray and types.is_supported(value.dtype):
+            if not value.ndim:
+                return types.scalar_of(value.dtype)
+            if not any(stride % value.itemsize for stride in value.strides):
+                tables = frozenset(filter(None, [self.tables.get(id(value))]))
+                return Array(np.dtype(value.dtype.str), known_shape(value.shape), tables)
+        if (cls is tuple and len(value) <= _LONGEST_TUPLE) or is_named_tuple(cls):
+            return Tuple(tuple(map(self.type_of, value)), cls)
+        if cls is FunctionType:
+            return self._function_type(value)
+        if cls is MethodType:
+            return Tuple((Const(value.__func__), self.type_of(value.__self__)), MethodType)
+        if cls in (range, slice):
+            return Tuple(tuple(map(self.type_of, (value.start, value.stop, value.step))), cls)
+        if cls is np.random.Generator and type(value.bit_generator) is np.random.PCG64:
+            return self.reference(cls)
+        if container_class(value) in (dict, *types.SEQUENCES):
+            return self._container_type(value)
+        if self.is_record_class(cls):
+            owner = self.reference(cls)
+            self._met[id(value)] = value, owner
+            owner.instances[id(value)] = value
+            for name in list(owner.fields):
+                self._note_attribute(owner, value, name)
+            return owner
+        return self._space(value) if is_space_class(cls) else Const(value)
+
+    def _function_type(self, function: Any) -> Any:
+        """Each env has its own lambdas, and those of one code are a tuple of what they capture."""
+        names, self._met[id(function)] = function.__code__.co_freevars, (function, Const(function))
+        is_local = "<locals>" in function.__qualname__ and self.is_authors(function.__module__)
+        if not is_local or "__class__" in names or hasattr(function, "__wrapped__"):
+            return Const(function)
+        try:
+            source = next((s for s in self._sources if is_same_code(s.function, function)), None)
+            if source is None:
+                self._sources.append(source := replace(source_of(function), captured=names))
+            cells = [cell.cell_contents for cell in function.__closure__ or ()]
+        except (Unsupported, ValueError):  # it has no source, or an empty cell
+            return Const(function)
+        return Tuple(tuple(map(self.type_of, cells)), source)
+
+    def _container_type(self, value: Any) -> Reference:
+        changed, owner = self.has_changed, Reference(container_class(value))
+        self._met[id(value)] = value, owner
+        self.has_frozensets |= type(value) is frozenset
+        if owner.cls is dict:
+            for key, item in split_dict(value).items():
+                self.widen(owner, key, self.type_of(item))
+        elif value:
+            self.widen(owner, ITEM, self.join_all(dict.fromkeys(map(self.type_of, value))))
+        self.has_changed |= changed
+        return owner
+
+    def _space(self, space: Any) -> Const:
+        """Each env has spaces of its own, and the equal ones are one constant."""
+        for known in self._spaces:
+            if known.value is space or (known.cls is type(space) and known.value == space):
+                return known
+        self._spaces.append(Const(space))
+        return self._spaces[-1]
+
+

@@ -1,0 +1,17 @@
+"""The operations whose code is generated directly. Importing a module registers its own."""
+
+from gymcore_compiler.frontend.operations import (  # noqa: F401
+    array_likes,
+    arrays,
+    attributes,
+    broadcasting,
+    callbacks,
+    deferred,
+    draws,
+    events,
+    indexing,
+    operators,
+    records,
+    scalars,
+    sequences,
+)

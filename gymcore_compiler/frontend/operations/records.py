@@ -1,0 +1,124 @@
+"""Objects and dicts, which have a field for each name."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from gymcore_compiler import ir
+from gymcore_compiler.runtime import heap
+from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.builder import Builder, Condition
+from gymcore_compiler.frontend.operations import storage
+from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.values import NONE, Value, const, known, pack
+from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES
+from gymcore_compiler.runtime.types import BOOL, INT, NEVER, Const
+
+
+def new_record(b: Builder, cls: Any, site: Any = None) -> Value:
+    """Return an empty dict, or an object without attributes."""
+    kind = storage.new_reference(b, cls, site)
+    size = types.field_offsets(kind)[1]
+    block = b.let(heap.allocate(size, b.program.layout_of(kind)))
+    b.emit(ir.clear_bytes(block, 8 * size))
+    return Value(kind, (block,))
+
+
+def new_dict(b: Builder, values: Mapping[Any, Value]) -> Value:
+    """Return a dict with these named keys."""
+    result = new_record(b, dict)
+    for key, value in values.items():
+        set_field(b, result, key, value)
+    return result
+
+
+def _field_type(b: Builder, owner: Value, key: Any) -> Any:
+    kind = owner.type
+    return kind.fields.get(key, NEVER) if kind.cls is dict else b.table.field(kind, key)
+
+
+def is_set(b: Builder, owner: Value, key: Any) -> Condition:
+    """Return the condition that a field has a value."""
+    if _field_type(b, owner, key) is NEVER:
+        return False
+    return ir.not_equal(ir.load(owner.word, types.field_offsets(owner.type)[0][key]), 0)
+
+
+def read_field(b: Builder, owner: Value, key: Any) -> Value:
+    """Read a field that is known to have a value."""
+    offset = types.field_offsets(owner.type)[0][key]
+    return storage.load(b, _field_type(b, owner, key), owner.word, offset + 1)
+
+
+def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
+    """Write a field."""
+    _field_type(b, owner, key)
+    kind = b.table.widen(owner.type, key, types.widened(value.type))
+    offset, block = types.field_offsets(owner.type)[0][key], owner.word
+    owner.type.root.assigned.add(key)
+    storage.store_into(b, owner, b.convert(value, kind), block, offset + 1)
+    if owner.type.cls is dict:
+        count, order = b.let(ir.load(block, 0) + 1), b.let(ir.load(block, offset))
+        b.emit(ir.store(block, 0, count))
+        b.emit(ir.store(block, offset, ir.select(order, order, count)))
+    else:
+        b.emit(ir.store(block, offset, 1))
+    return NONE
+
+
+def has_only_names(kind: Any) -> bool:
+    """Tell whether each field of a type of dicts is a key."""
+    return not any(key is ENTRIES or key is DICT_KIND for key in kind.fields)
+
+
+def keywords_of(b: Builder, values: Value) -> dict[str, Value]:
+    """Return the arguments that `**values` stands for."""
+    if values.type.cls is not dict or not has_only_names(values.type):
+        raise Unsupported("`**` needs a dict whose keys are written in the code")
+    return {key: get_named(b, values, const(key)) for key in list(values.type.fields)}
+
+
+@operation(splits=False)
+def is_named(b: Builder, key: Value) -> Value:
+    """Tell whether a dict keeps this key as a field."""
+    return const(isinstance(key.type, Const) and types.is_named_key(key.type.value))
+
+
+@operation()
+def names_of(b: Builder, owner: Value) -> Value:
+    """Return the named keys that a dict may have, with `ENTRIES` if it may have others."""
+    return pack(key for key in owner.type.fields if key is not DICT_KIND)
+
+
+@operation()
+def has_named(b: Builder, owner: Value, key: Value) -> Value:
+    """Tell whether a dict has a named key."""
+    return b.scalar(BOOL, is_set(b, owner, known(key)))
+
+
+@operation()
+def order_of(b: Builder, owner: Value, key: Value) -> Value:
+    """Return when a named key was inserted, or 0."""
+    return storage.load(b, INT, owner.word, types.field_offsets(owner.type)[0][known(key)])
+
+
+@operation()
+def get_named(b: Builder, owner: Value, key: Value) -> Value:
+    """Return the value of a named key."""
+    b.check(is_set(b, owner, known(key)), KeyError, str(known(key)))
+    return read_field(b, owner, known(key))
+
+
+@operation(splits=False)
+def set_named(b: Builder, owner: Value, key: Value, value: Value) -> Value:
+    """Give a named key its value."""
+    return set_field(b, owner, known(key), value)
+
+
+@operation()
+def delete_named(b: Builder, owner: Value, key: Value) -> Value:
+    """Remove a named key, which the dict must have."""
+    b.check(is_set(b, owner, known(key)), KeyError, str(known(key)))
+    storage.note_change(b, owner)
+    b.emit(ir.store(owner.word, types.field_offsets(owner.type)[0][known(key)], 0))
+    return NONE

@@ -1,0 +1,51 @@
+"""What one pass over some code produces: functions, and the tables that their numbers refer to."""
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from types import FunctionType
+from typing import Any
+
+from gymcore_compiler import ir
+from gymcore_compiler.frontend.inference import TypeTable
+from gymcore_compiler.frontend.values import Value
+from gymcore_compiler.runtime.metadata import Metadata
+
+
+@dataclass(frozen=True)
+class Options:
+    """How a whole program is translated."""
+
+    #: Whether floats may round otherwise than Python's, and give infinities where those raise.
+    is_fast: bool = False
+    #: Whether indices and integers are checked. Only gymcore's own loops do without.
+    is_checked: bool = True
+
+
+@dataclass
+class Function:
+    """A generated function, with the type of its result."""
+
+    instructions: ir.Function
+    result: Any = None
+    draws: bool = False
+
+
+class Program(Metadata):
+    """The state of one pass. It is sound if the pass has not changed `table`."""
+
+    def __init__(
+        self, table: TypeTable, call: Callable[..., Value], tracked: set[Any], options: Options
+    ) -> None:
+        super().__init__()
+        self.table, self.call, self.options = table, call, options
+        #: The variables that are read where they may be unset, and so need a tag for that.
+        self.tracked = tracked
+        #: The functions by what they were written for. The first is the kernel itself.
+        self.functions: dict[Hashable, Function] = {}
+        #: The calls that are being translated, outermost first.
+        self.stack: list[Any] = []
+        #: The functions of Python's that have been translated, other than the compiler's own.
+        self.sources: set[FunctionType] = set()
+        #: The first word of each of `constants`, by its object's id.
+        self.constant_offsets: dict[int, int] = {}
+        self.constant_words = 0

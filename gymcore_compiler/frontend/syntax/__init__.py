@@ -1,0 +1,1 @@
+"""Walking a function's syntax tree, and resolving its calls."""

@@ -1,0 +1,86 @@
+"""Calls with `*items`, where the number of items is known only at run time."""
+
+import inspect
+import itertools
+from collections.abc import Callable
+from functools import partial
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from gymcore_compiler import ir
+from gymcore_compiler.frontend.operations import provided
+from gymcore_compiler.runtime.deferred import print_each
+from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.operations import events, sequences
+from gymcore_compiler.frontend.values import Value, known, pack, runtime, unpack
+from gymcore_compiler.library import iterators
+from gymcore_compiler.runtime.objects import Source
+
+# Functions of any number of arguments, each with the one that takes them as a list.
+_OF_A_LIST: list[tuple[Any, Any]] = [
+    (zip, provided.zip_of),
+    (itertools.chain, vars(itertools.chain)["from_iterable"]),
+    (itertools.product, provided.product_of),
+    (print, print_each),
+    (min, min),
+    (max, max),
+]
+
+
+def call_with_star(
+    b: Builder, callee: Value, args: list[Value], star: int, keywords: dict[str, Value]
+) -> Value:
+    """Translate a call whose argument number `star` is a list to unpack."""
+    before, items, after = args[:star], args[star], args[star + 1 :]
+    for function, of_a_list in _OF_A_LIST:
+        if known(callee) is function:
+            b.call(list.extend, every := sequences.build(b, list, before), items)
+            b.call(list.extend, every, pack(after))
+            if function in (min, max):  # which would look into a single argument
+                b.check(ir.not_equal(b.call(len, every).word, 1), TypeError, "`*` gave only one argument")
+            return b.call(of_a_list, every, **keywords)
+
+    def call(count: int) -> Value:
+        each = [b.call(sequences.item_at, items, index) for index in range(count)]
+        return b.call(callee, *before, *each, *after, **keywords)
+
+    counts, is_every_count = _counts(b, callee, len(args) - 1, keywords)
+    expected = f"`*` must give {' or '.join(map(str, counts))} arguments here"
+    if is_every_count:
+        refuse = partial(b.fail, TypeError, expected)
+    else:
+        refuse = partial(b.fail, ValueError, f"in compiled code, {expected}: write them out")
+    length = runtime(b.call(len, items)).word
+    cases: list[tuple[Any, Callable[[], Value]]]
+    cases = [(ir.equal(length, count), partial(call, count)) for count in counts]
+    return b.branch([*cases, (True, refuse)])
+
+
+def _counts(b: Builder, callee: Value, others: int, keywords: Any) -> tuple[list[int], bool]:
+    """Return the numbers of items to write a call for, and whether Python takes no other."""
+    if callee.type.cls is MethodType:
+        return _counts(b, unpack(callee)[0], others + 1, keywords)
+    function = known(callee)
+    if isinstance(function, np.ufunc):
+        return [max(function.nin - others, 0)], False
+    if isinstance(callee.type.cls, Source):
+        signature = callee.type.cls.signature
+    elif isinstance(function, FunctionType | type) and b.table.is_authors(function.__module__):
+        signature = inspect.signature(function, follow_wrapped=False)
+    else:
+        return [2], False  # a library's optional arguments differ in type, and bounds are pairs
+    if any(each.kind is each.VAR_POSITIONAL for each in signature.parameters.values()):
+        raise Unsupported("`*` needs a tuple here, whose length is known: write the items out")
+    counts = range(len(signature.parameters) + 1)
+    return [n for n in counts if _takes(signature, others + n, keywords)], True
+
+
+def _takes(signature: inspect.Signature, count: int, keywords: Any) -> bool:
+    try:
+        signature.bind(*range(count), **keywords)
+    except TypeError:
+        return False
+    return True

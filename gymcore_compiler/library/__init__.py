@@ -1,0 +1,22 @@
+"""Python's and NumPy's functions, written in the Python that compiles. None is ever run as it is.
+
+A test that depends only on types, such as `isinstance` or `axis is None`, is decided while
+translating, and the branch that is not taken is left out.
+"""
+
+from gymcore_compiler.library import (  # noqa: F401
+    builtin_functions,
+    copies,
+    creation,
+    dicts,
+    dynamics,
+    iterators,
+    linear_algebra,
+    lists,
+    mathematics,
+    queues,
+    rearranging,
+    reductions,
+    sampling,
+    spaces,
+)

@@ -1,0 +1,80 @@
+"""The calls that Python makes for a kernel, which its values stand for until they are read."""
+
+import itertools
+import logging
+from dataclasses import dataclass
+from typing import Any
+
+# Copies of the arrays and lists that are to be shown, whose memory may be gone by then.
+_held: dict[int, Any] = {}
+_keys = itertools.count()
+
+
+@dataclass(frozen=True)
+class Call:
+    """The class of a tuple of arguments, which stands for the result of calling `function`."""
+
+    function: Any
+    #: The names of the last arguments.
+    keywords: tuple[str, ...] = ()
+    #: Whether the function keeps its arguments, and so needs arrays with memory of their own.
+    keeps_arguments: bool = False
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the result is a string, and not an exception."""
+        return not is_exception(self.function)
+
+    def __call__(self, *arguments: Any) -> Any:
+        """Make the call."""
+        count = len(arguments) - len(self.keywords)
+        return self.function(
+            *arguments[:count], **dict(zip(self.keywords, arguments[count:], strict=True))
+        )
+
+
+def join_text(*parts: str) -> str:
+    """Join the parts of an f-string."""
+    return "".join(parts)
+
+
+def format_field(value: Any, conversion: int, spec: str) -> str:
+    """Format one field of an f-string."""
+    convert = {ord("r"): repr, ord("s"): str, ord("a"): ascii}.get(conversion)
+    return format(value if convert is None else convert(value), spec)
+
+
+def is_exception(function: Any) -> bool:
+    """Tell whether this is a class of exceptions."""
+    return isinstance(function, type) and issubclass(function, BaseException)
+
+
+def print_each(items: Any, **keywords: Any) -> None:
+    """Do `print(*items)`."""
+    print(*items, **keywords)
+
+
+def hold(value: Any) -> int:
+    """Keep a value, and return the key to `release` it by."""
+    _held[key := next(_keys)] = value
+    return key
+
+
+def release(key: int) -> Any:
+    """Return a value that was held."""
+    return _held.pop(key)
+
+
+@dataclass(frozen=True)
+class LogLevel:
+    """One level of a logger, as an attribute whose change compiles the class again."""
+
+    log: logging.Logger
+    level: int
+
+    @property
+    def is_enabled(self) -> bool:
+        """Whether the logger takes it."""
+        return self.log.isEnabledFor(self.level)
+
+

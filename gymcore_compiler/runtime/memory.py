@@ -1,0 +1,51 @@
+"""How the envs lie in memory. Everything is a 64-bit word, and these are the words' indices."""
+
+# A thread's state, which is `ir.STATE`.
+TOP, LIMIT, ARENA, CHUNKS, EXTRA_BYTES, REMEMBERED = range(6)
+LAYOUTS, CONSTANTS, BUFFERS = range(6, 9)
+ENV_INDEX, LINE, ERROR, ERROR_VALUE, EVENTS, CALLBACK, IS_ANSWERED, DEPTH, POLLS = range(9, 18)
+# Room for the two structures that NumPy's samplers take: a `bitgen_t`, and a `binomial_t`.
+BITGEN, BINOMIAL, STATE_WORDS = 18, 23, 55
+ARENA_BYTES = 1 << 20
+MAX_STEP_BYTES = 1 << 31
+MAX_DEPTH = 2000
+
+# An env's slot: its object, what Python must yet read of its info, and its blocks' bookkeeping.
+# The budget is the bytes that it may yet move out of the arena before its garbage is freed.
+ENV, EXTRA_INFO, BLOCKS, EPOCH, BUDGET = range(5)
+ROOTS, SLOT_WORDS, LEAST_BUDGET = 2, 5, 256
+
+# The header before a block. One in the arena has only the last three words.
+PENDING, NEXT, SIZE, LAYOUT, MARK = range(-5, 0)
+HEADER, ARENA_HEADER = 5, 3
+# A mark is one of these, the epoch of the last collection that reached it, or -new_address.
+IN_ARENA, SHARED, FIRST_EPOCH = 0, 1, 2
+
+# An array is its block, its offset in bytes, its shape, and its strides in items. The memory of a
+# NumPy array is used where it lies, with one of these for a block.
+EXTERNAL, READ_ONLY = 0, 1
+
+# A list, a set, a deque or a long tuple. A bound of -1 is none.
+LENGTH, CAPACITY, BOUND, ITEMS = range(4)
+LIST_WORDS = 4
+
+# A NumPy array's object, after Python's header: its data, and where its shape and its strides lie.
+ARRAY_DATA = object.__basicsize__ // 8
+ARRAY_SHAPE, ARRAY_STRIDES = ARRAY_DATA + 2, ARRAY_DATA + 3
+# A tuple's object has its items after its header.
+TUPLE_ITEMS = tuple.__basicsize__ // 8
+
+BOUNDS, OVERFLOW, NOT_FINITE, NO_MEMORY, RAISED_IN_PYTHON = range(1, 6)
+#: The errors with those numbers. A program adds its own.
+ERRORS: list[tuple[type[BaseException], str]] = [
+    (RuntimeError, "compiled code stopped"),
+    (IndexError, "index out of range"),
+    (OverflowError, "an integer has outgrown the 64 bits that it has in compiled code"),
+    (ValueError, "cannot convert a NaN, an infinity or a huge float to an integer"),
+    (MemoryError, f"one step needs more than {MAX_STEP_BYTES:,} bytes of temporary values"),
+    (RuntimeError, "a call of NumPy has raised"),
+]
+
+
+class Stop(Exception):
+    """Compiled code has met an error, which the thread's state describes."""

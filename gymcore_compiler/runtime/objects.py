@@ -1,0 +1,181 @@
+"""Python's objects as compiled code sees them: their fields, and whose code is translated."""
+
+import ast
+import inspect
+import sys
+import weakref
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from types import CodeType, FunctionType, SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from gymcore_compiler.runtime import types
+
+#: The field of a dict that has the list of its other keys, each with its value.
+ENTRIES = ...
+#: The field that has the class of a `Counter` or an `OrderedDict`, or a `defaultdict`'s factory.
+DICT_KIND = NotImplemented
+MISSING = object()
+FACTORIES = (int, float, bool, list, set, dict)
+FunctionNode = ast.FunctionDef | ast.Lambda
+#: The classes of the parameters of those `Dynamics` that are compiled as a class.
+PARAMETER_RECORDS: weakref.WeakSet[type] = weakref.WeakSet()
+
+
+def across_bridges(value: Any) -> Any:
+    """Return the other library's env for a bridge, and anything else as it is."""
+    while hasattr(type(value), "gymcore_compilation_target"):
+        value = value.gymcore_compilation_target()
+    return value
+
+
+class AttributeReader:
+    """Reads the attributes of objects that do not change meanwhile, as compiled code sees them."""
+
+    def __init__(self) -> None:
+        self._tables: dict[str, tuple[Any, Any]] = {}
+
+    def __call__(self, instance: Any, name: str) -> Any:
+        """Return what the instance itself holds under `name`, or `MISSING`."""
+        slot = getattr(type(instance), name, None)
+        if type(slot).__name__ == "member_descriptor":
+            value = getattr(instance, name, MISSING)
+        else:
+            value = across_bridges(getattr(instance, "__dict__", {}).get(name, MISSING))
+        is_table = hasattr(value, "__array__") and not isinstance(value, np.ndarray | np.generic)
+        if not (is_table and type(instance) in PARAMETER_RECORDS):
+            return value
+        # Dynamics get any table as an array, which envs with equal ones share.
+        if name not in self._tables or (self._tables[name][0] == value) is not True:
+            self._tables[name] = value, np.asarray(value)
+        return self._tables[name][1]
+
+
+def container_class(value: Any) -> Any:
+    """Return the class that compiled code keeps a value as."""
+    cls = type(value)
+    has_plain_factory = cls is defaultdict and value.default_factory in FACTORIES
+    return (
+        dict
+        if cls in (Counter, OrderedDict) or has_plain_factory
+        else set
+        if cls is frozenset
+        else cls
+    )
+
+
+def split_dict(value: dict[Any, Any]) -> dict[Any, Any]:
+    """Return a dict's fields."""
+    fields: dict[Any, Any] = {}
+    if type(value) is not dict:
+        fields[DICT_KIND] = getattr(value, "default_factory", type(value))
+    for key, item in value.items():
+        if types.is_named_key(key):
+            fields[key] = item
+        else:
+            fields.setdefault(ENTRIES, []).append((key, item))
+    return fields
+
+
+def is_named_tuple(cls: Any) -> bool:
+    """Tell whether this is the class of a named tuple."""
+    return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
+
+
+def is_space_class(cls: type) -> bool:
+    """Tell whether this is a class of spaces, of any library."""
+    return hasattr(cls, "is_np_flattenable")
+
+
+class Authors:
+    """Whose code is translated: gymcore's, these classes' packages', and what is not installed.
+
+    With None, it is all code but Python's and NumPy's.
+    """
+
+    def __init__(self, classes: Iterable[type] | None) -> None:
+        bases = [base for cls in classes or () for base in cls.__mro__]
+        self._packages = {base.__module__.partition(".")[0] for base in bases}
+        self._packages |= {"gymcore", "gymcore_compiler"}
+        self._is_everyone = classes is None
+        self._answers: dict[str | None, bool] = {}
+
+    def wrote(self, module: str | None) -> bool:
+        """Tell whether a module's code is to be translated."""
+        if module not in self._answers:
+            self._answers[module] = self._wrote((module or "").partition(".")[0])
+        return self._answers[module]
+
+    def _wrote(self, package: str) -> bool:
+        if package != "__main__" and (package in sys.stdlib_module_names or package == "numpy"):
+            return False
+        if package.startswith("_cython"):  # which has the class of NumPy's compiled functions
+            return False
+        file = getattr(sys.modules.get(package), "__file__", None) or ""
+        is_installed = "site-packages" in file or "dist-packages" in file
+        return self._is_everyone or package in self._packages or not is_installed
+
+    def is_record_class(self, cls: type) -> bool:
+        """Tell whether the class's instances are objects with fields."""
+        if cls is SimpleNamespace or cls.__name__ == "Namespace":
+            return True
+        is_special = issubclass(cls, Enum | BaseException | type) or is_space_class(cls)
+        bases = (base for base in cls.__mro__[:-1] if base.__module__ not in ("typing", "abc"))
+        return cls is not object and not is_special and all(self.wrote(b.__module__) for b in bases)
+
+
+@dataclass(frozen=True)
+class Source:
+    """A function to translate. One that is nested in another has that one's `function`."""
+
+    node: FunctionNode
+    function: FunctionType
+    #: The variables of the enclosing function that it reads, which its value carries.
+    captured: tuple[str, ...] = ()
+    signature: inspect.Signature = field(default_factory=inspect.Signature, compare=False)
+    is_nested: bool = False
+
+    @property
+    def name(self) -> str:
+        """Its name."""
+        return getattr(self.node, "name", "function")
+
+    @property
+    def is_library(self) -> bool:
+        """Whether it is the compiler's own."""
+        return self.function.__module__.startswith("gymcore_compiler.")
+
+
+@dataclass(frozen=True)
+class Suspended:
+    """The class of a tuple of arguments, which stands for a generator that has not started."""
+
+    source: Source
+    names: tuple[str, ...]
+
+
+def is_same_code(first: Any, second: Any) -> bool:
+    """Tell whether two functions differ at most in the variables that they have captured."""
+    facts = [
+        (f.__code__, id(f.__globals__), repr(f.__defaults__), f.__kwdefaults__)
+        for f in (first, second)
+    ]
+    plain = (type(None), bool, int, float, str)
+    has_plain_defaults = all(type(each) in plain for each in first.__defaults__ or ())
+    return first is second or (
+        has_plain_defaults and not first.__kwdefaults__ and facts[0] == facts[1]
+    )
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    """Yield a function's code, and that of the functions inside it."""
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested_code(constant)
+
+

@@ -1,0 +1,114 @@
+"""Calling a kernel from any number of threads, and raising its errors as Python's."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gymcore._internal.typing import Array
+from gymcore.vector.block import blame_env
+from gymcore_compiler.runtime import memory
+from gymcore_compiler.runtime.callbacks import Callbacks
+from gymcore_compiler.runtime.metadata import Kernel
+from gymcore_compiler.runtime.reader import Reader
+from gymcore_compiler.runtime.writer import EnvMemory, free, read_words
+
+
+class Thread(NamedTuple):
+    """What one call of a kernel needs for itself."""
+
+    address: int
+    state: Array
+    arena: Array
+    callbacks: Callbacks
+
+
+class Runner:
+    """A kernel, with the globals and any envs of `objects` in its memory.
+
+    Raises:
+        TypeMismatch: One of those is not of the type that the kernel was written for.
+    """
+
+    def __init__(self, kernel: Kernel, env_type: Any = None, objects: Any = ()) -> None:
+        self.kernel, self._function = kernel, kernel.function
+        self.memory = EnvMemory(kernel.metadata, env_type, objects)
+        self._buffers = np.zeros(len(kernel.metadata.buffers), np.int64)
+        self._idle: list[Thread] = []
+
+    def _new_thread(self) -> Thread:
+        state, arena = np.zeros(memory.STATE_WORDS, np.int64), np.empty(memory.ARENA_BYTES // 8)
+        state[[memory.TOP, memory.ARENA]] = arena.ctypes.data
+        state[memory.LIMIT] = arena.ctypes.data + arena.nbytes
+        tables = self.memory.layouts, self.memory.constants, self._buffers
+        state[[memory.LAYOUTS, memory.CONSTANTS, memory.BUFFERS]] = [t.ctypes.data for t in tables]
+        callbacks = Callbacks(self.memory, state)
+        state[[memory.LINE, memory.ENV_INDEX]], state[memory.CALLBACK] = -1, callbacks.address
+        return Thread(state.ctypes.data, state, arena, callbacks)
+
+    def run(self, *arguments: Any) -> int:
+        """Call the kernel."""
+        try:
+            thread = self._idle.pop()
+        except IndexError:
+            thread = self._new_thread()
+        try:
+            return self._function(thread[0], *arguments)
+        except BaseException as raised:
+            raise self._explain(thread, raised) from None
+        finally:
+            self._idle.append(thread)
+
+    def _explain(self, thread: Thread, raised: BaseException) -> BaseException:
+        state = thread.state
+        index, line = state[[memory.ENV_INDEX, memory.LINE]].tolist()
+        try:
+            error = self._read_error(thread) if isinstance(raised, memory.Stop) else raised
+        finally:
+            state[memory.DEPTH], state[memory.LINE] = 0, -1
+            self._recover(thread)
+        if line >= 0:
+            error.add_note(f"In compiled code:\n{list(self.kernel.metadata.lines)[line]}")
+        if index >= 0:
+            blame_env(error, index)
+        return error
+
+    def _read_error(self, thread: Thread) -> Any:
+        if (state := thread.state)[memory.ERROR] == memory.RAISED_IN_PYTHON:
+            # Ctrl-C can come before the callback is ready for it, and is then lost.
+            outcome = [each for each in thread.callbacks.outcome if isinstance(each, BaseException)]
+            thread.callbacks.outcome.clear()
+            return outcome[0] if outcome else KeyboardInterrupt()
+        cls, detail = list(self.kernel.metadata.errors)[state[memory.ERROR]]
+        if cls is not None:
+            return cls(detail)
+        error = Reader(self.memory, in_place=False).at(detail, int(state[memory.ERROR_VALUE]))
+        return error() if isinstance(error, type) else error
+
+    def _recover(self, thread: Thread) -> None:
+        """Make a thread ready for its next call, after an error."""
+        state = thread.state
+        for chunk in _take_chain(state, memory.CHUNKS):
+            free(chunk)
+        state[memory.EXTRA_BYTES], state[memory.TOP] = 0, state[memory.ARENA]
+        state[memory.LIMIT] = state[memory.ARENA] + memory.ARENA_BYTES
+
+    def make_deferred_calls(self) -> None:
+        """Print, warn and log as the envs have asked to, in their order."""
+        events = [block for each in self._idle for block in _take_chain(each.state, memory.EVENTS)]
+        events.reverse()  # into the order in which they were made
+        kinds, reader = list(self.kernel.metadata.events), Reader(self.memory, in_place=False)
+        try:
+            for block in sorted(events, key=lambda block: read_words(block, 2)[1]):
+                reader.at(kinds[read_words(block, 3)[2]], block + 24)
+        finally:
+            for block in events:
+                free(block)
+
+
+def _take_chain(state: Array, word: int) -> list[int]:
+    """Remove from a thread's state some blocks, of which each begins with the next's address."""
+    blocks, block, state[word] = [], int(state[word]), 0
+    while block:
+        blocks.append(block)
+        block = read_words(block, 1)[0]
+    return blocks

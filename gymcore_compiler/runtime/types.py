@@ -1,0 +1,260 @@
+"""The types of translated code, and the words that a value of each consists of.
+
+A Python number and a NumPy one are different types, because NumPy promotes them differently. Where
+a variable may be either, it is a `Union`, whose tag decides at run time. So arithmetic is exact.
+"""
+
+import functools
+from collections import deque
+from collections.abc import Hashable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, TypeAlias
+
+import numpy as np
+
+#: The Python classes that are stored as a list is.
+SEQUENCES = (list, tuple, set, deque)
+#: The classes of a dict's views. One is a tuple of the dict, and in a loop also of its keys.
+DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
+#: The key of a sequence's items among its fields.
+ITEM = "item"
+
+
+@dataclass(frozen=True)
+class Scalar:
+    """A `bool`, an `int`, a `float`, or one of NumPy's numbers."""
+
+    cls: Any
+
+    @property
+    def is_python(self) -> bool:
+        """Whether it gives way to the other operand's dtype."""
+        return self.cls in (bool, int, float)
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """The dtype of an array of it."""
+        dtype: np.dtype[Any] = np.dtype(self.cls)
+        return dtype
+
+
+class Const:
+    """One value that is known while translating. It takes no words."""
+
+    def __init__(self, value: Any) -> None:
+        self.value, self.cls = value, type(value)
+        is_plain = isinstance(value, str | bytes | int | np.dtype | np.integer | np.bool_ | range)
+        is_float = isinstance(value, float | np.floating)
+        self._key = self.cls, value if is_plain else repr(value) if is_float else id(value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Const) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Const, (self.value,)
+
+
+@dataclass(frozen=True)
+class Tuple:
+    """A tuple of known length, or another `cls` of immutable things, such as a slice."""
+
+    items: tuple["Type", ...]
+    cls: Any = tuple
+
+    @functools.cached_property
+    def words(self) -> str:
+        """The letters of `words_of`."""
+        return "".join(map(words_of, self.items))
+
+
+@dataclass(frozen=True)
+class Array:
+    """A NumPy array. The length of a short axis may be known, and is None otherwise."""
+
+    dtype: np.dtype[Any]
+    shape: tuple[int | None, ...]
+    #: The attributes among `TypeTable.tables` whose memory it may be.
+    tables: frozenset[str] = frozenset()
+    cls = np.ndarray
+
+
+class Reference:
+    """A pointer to a list, a dict, a generator or an object of the author's.
+
+    The types of its fields widen as code that stores into them is met. Two types that the same
+    variable may hold are merged into one, which `root` then is for both.
+    """
+
+    def __init__(self, cls: Any) -> None:
+        self.cls = cls
+        self.merged_into: Reference | None = None
+        self.own_fields: dict[Any, Type] = {}
+        #: The author's objects of this class. Only the attributes that code uses become fields.
+        self.instances: dict[int, Any] = {}
+        #: Whether compiled code creates or changes any, and the fields that it assigns.
+        self.is_changed = False
+        self.assigned: set[Any] = set()
+
+    @property
+    def root(self) -> "Reference":
+        """The type that stands for all that have been merged with this one."""
+        root = self
+        while root.merged_into is not None:
+            root = root.merged_into
+        if root is not self:
+            self.merged_into = root
+        return root
+
+    @property
+    def fields(self) -> "dict[Any, Type]":
+        """The type of each attribute, of each named key, or of the `ITEM`s."""
+        return self.root.own_fields
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Reference) and self.root is other.root
+
+    def __hash__(self) -> int:
+        return hash(self.cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Reference, (self.cls,), vars(self) | {"instances": {}}
+
+
+class Union:
+    """One of several types, of which no two are of one `family`."""
+
+    cls = object
+
+    def __init__(self, variants: "tuple[Type, ...]") -> None:
+        self.variants = variants
+
+    @functools.cached_property
+    def words(self) -> str:
+        """The letters of `words_of`: the tag, and room for any variant, with zeros in the rest."""
+        each = [words_of(variant) for variant in self.variants]
+        return "i" + "".join(c * max(w.count(c) for w in each) for c in "pif") if each else ""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Union) and set(self.variants) == set(other.variants)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self.variants))
+
+
+Type: TypeAlias = Scalar | Const | Tuple | Array | Reference | Union
+#: The type of what is never stored, and of code that is never reached.
+NEVER = Union(())
+BOOL, INT, FLOAT = Scalar(bool), Scalar(int), Scalar(float)
+NONE = Const(None)
+
+
+class _StoredText:
+    is_text = True
+
+
+#: A string of Python's that compiled code can only pass on, by its number in `EnvMemory.texts`.
+STORED_TEXT = Tuple((INT,), _StoredText())
+
+
+def is_supported(dtype: np.dtype[Any]) -> bool:
+    """Tell whether generated code has this dtype."""
+    return dtype.kind in "biuf" and dtype.isnative and dtype.str[1:] not in ("f2", "f16")
+
+
+def scalar_of(dtype: Any) -> Scalar:
+    """Return the type of an array's items. NumPy has several classes for some, such as longlong."""
+    return Scalar(np.dtype(np.dtype(dtype).str).type)
+
+
+def number_type(value: Any) -> Scalar | None:
+    """Return the type of a number, or None for anything else."""
+    if type(value) in (bool, int, float):
+        return Scalar(type(value))
+    if isinstance(value, np.generic) and is_supported(value.dtype):
+        return scalar_of(value.dtype)
+    return None
+
+
+def widened(kind: Any) -> Any:
+    """Return the type without the numbers that are known in it."""
+    if isinstance(kind, Const):
+        return number_type(kind.value) or kind
+    if isinstance(kind, Tuple) and not keeps_constants(kind.cls):
+        return Tuple(tuple(map(widened, kind.items)), kind.cls)
+    return kind
+
+
+def keeps_constants(cls: Any) -> bool:
+    """Tell whether the known numbers in such a tuple stay known, wherever it is passed."""
+    return cls in (slice, range) or getattr(cls, "_keeps_constants", False)
+
+
+def variants_of(kind: Type) -> tuple[Any, ...]:
+    """Return the types that a value may have at run time."""
+    return kind.variants if isinstance(kind, Union) else (kind,)
+
+
+def family(kind: Any) -> Hashable:
+    """Return what types share that join into one type, and not into a union."""
+    if isinstance(kind, Const):
+        return number_type(kind.value) or kind
+    if isinstance(kind, Tuple):
+        return kind.cls, len(kind.items)
+    if isinstance(kind, Array):
+        return kind.dtype, len(kind.shape), Array
+    return kind.cls if isinstance(kind, Reference) else kind  # type: ignore[no-any-return]
+
+
+def words_of(kind: Any) -> str:
+    """Return a letter for each word: "p" for a pointer, "i" for an integer, "f" for a float."""
+    if isinstance(kind, Scalar):
+        return "f" if kind.dtype.kind == "f" else "i"
+    if isinstance(kind, Tuple | Union):
+        return kind.words
+    if isinstance(kind, Array):
+        return "pi" + "ii" * len(kind.shape)
+    return "p" if isinstance(kind, Reference) else ""
+
+
+def variant_positions(union: Union, variant: Type) -> list[int]:
+    """Return where the words of a variant lie among those of the union."""
+    words = words_of(union)
+    free = {code: iter([i for i, c in enumerate(words) if c == code and i]) for code in "pif"}
+    return [next(free[code]) for code in words_of(variant)]
+
+
+def field_offsets(record: Reference) -> tuple[dict[Any, int], int]:
+    """Return where each field of a dict or an object begins, and the size of the whole.
+
+    The first word counts insertions. A field is its place in their order, or 0, and then its value.
+    """
+    offsets, size = {}, 1
+    for key, kind in record.fields.items():
+        offsets[key] = size
+        size += 1 + len(words_of(kind))
+    return offsets, size
+
+
+def is_named_key(key: Any) -> bool:
+    """Tell whether a dict keeps this key as a field, and not in its list of entries."""
+    return (
+        key is None or isinstance(key, str) or (isinstance(key, Enum) and not isinstance(key, int))
+    )
+
+
+def describe_type(kind: Any) -> str:
+    """Put a type into words."""
+    if isinstance(kind, Union):
+        return " or ".join(map(describe_type, kind.variants))
+    if isinstance(kind, Array):
+        return f"a {len(kind.shape)}-D {kind.dtype} array"
+    if isinstance(kind, Const) and isinstance(kind.value, np.ndarray):
+        return f"an array of {kind.value.dtype}"
+    cls = kind.cls if isinstance(kind.cls, type) else type(kind.cls)
+    package = cls.__module__.partition(".")[0]
+    is_known = package in ("builtins", "__main__") or isinstance(kind, Reference)
+    return "None" if kind == NONE else cls.__name__ if is_known else f"{package}'s {cls.__name__}"
