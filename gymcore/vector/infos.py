@@ -201,13 +201,35 @@ def _common_dtype(column: Array, dtype: np.dtype[Any], value: Any) -> np.dtype[A
 
 
 def info_of(infos: dict[str, Any], index: int) -> dict[str, Any]:
-    """Take the info of env `index` back out of `infos`. A key without a mask is everyone's."""
+    """Return the info of env `index` alone. A key without a mask is everyone's."""
     masks = {f"_{key}" for key in infos}
     return {
         key: _row_of(column, index)
         for key, column in infos.items()
         if key not in masks and (f"_{key}" not in infos or infos[f"_{key}"][index])
     }
+
+
+def infos_of(infos: dict[str, Any], mask: Array) -> dict[str, Any]:
+    """Return a copy of the infos of the envs in `mask`. A reset may overwrite the originals."""
+    chosen, masks = {}, {f"_{key}" for key in infos}
+    for key, column in infos.items():
+        if key in masks:
+            continue
+        given = infos.get(f"_{key}")
+        rows = mask.copy() if given is None else given & mask
+        if not (count := np.count_nonzero(rows)):
+            continue
+        if isinstance(column, dict):
+            column = infos_of(column, rows)
+        elif given is not None and count == np.count_nonzero(given):
+            column = column.copy()
+        else:
+            whole, envs = column, rows.nonzero()[0]
+            column = _blank(len(rows), whole.dtype, whole.shape[1:])
+            column[envs] = whole.take(envs, 0)
+        chosen[key], chosen[f"_{key}"] = column, rows
+    return chosen
 
 
 def final_observations(space: Space, batch: Any, ended: Array) -> Array:

@@ -19,9 +19,10 @@ from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.batched_values import assemble, create_empty_array, leaves, stack_values
 from gymcore.spaces.space import ArraySpace, as_space
 from gymcore.vector import arguments
-from gymcore.vector.infos import add_infos, final_observations
+from gymcore.vector.array_vector_env import ArrayVectorEnv
+from gymcore.vector.infos import add_infos
 from gymcore.vector.status import BatchStatus
-from gymcore.vector.vector_env import AutoresetMode, Backend, BatchResult
+from gymcore.vector.vector_env import AutoresetMode, BatchResult
 
 #: An array for each key with a row for each of some envs, or a dict for each of those envs.
 _Infos: TypeAlias = dict[str, Any] | Sequence[dict[str, Any]]
@@ -39,7 +40,7 @@ class _NoEnvs:
         raise NeedsSingleEnvs(f"{type(batch).__name__} keeps no single envs, so it has no `envs`")
 
 
-class NativeVectorEnv(Backend[ObsType, ActType]):
+class NativeVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     """The base of a plugin's own vector env, which implements `reset_envs` and `step_envs`.
 
     This class checks arguments, seeds each env's `generator`, and does the time limit, autoreset
@@ -200,10 +201,12 @@ class NativeVectorEnv(Backend[ObsType, ActType]):
             if len(due):
                 truncated[due] = False
             ended = terminated | truncated
-            if self.autoreset_mode is _SAME_STEP and len(due := ended.nonzero()[0]):
-                infos = self._with_finals(step_infos, ended)
-            else:
-                status.ended, infos = ended, add_infos({}, step_infos, moving, count)
+            if self.autoreset_mode is _SAME_STEP and np.count_nonzero(ended):
+                observations, infos = self._reset_in_same_step(
+                    self._observations, step_infos, ended
+                )
+                return observations, rewards, terminated, truncated, infos
+            status.ended, infos = ended, add_infos({}, step_infos, moving, count)
             if len(due):
                 self._restart(due, [None] * len(due), None, infos)
         except BaseException as error:
@@ -212,18 +215,11 @@ class NativeVectorEnv(Backend[ObsType, ActType]):
         observations = _take_rows(self.single_observation_space, self._observations, self._all)
         return observations, rewards, terminated, truncated, infos
 
-    @property
-    def _failure(self) -> str | None:
-        """What has stopped a call half-way."""
-        return self._status.failure
+    def _select_infos(self, infos: _Infos, mask: Array) -> dict[str, Any]:
+        return add_infos({}, infos, self._all, self.num_envs, mask)
 
-    def _set_ended(self, ended: Array) -> None:
-        """Have these envs await a reset, and no others, as a wrapper has decided."""
-        self._status.ended = ended.copy()
-
-    def _reset_ended(self, observations: Any) -> tuple[Any, dict[str, Any]]:
-        """Do the resets of the next step now, and return all observations and the new infos."""
-        due = self._status.ended.nonzero()[0]
+    def _reset_ended(self, observations: Any, ended: Array) -> tuple[Any, dict[str, Any]]:
+        due = ended.nonzero()[0]
         infos = self._restart(due, [None] * len(due), None, {})
         self._status.note_reset(None)
         return _take_rows(self.single_observation_space, self._observations, self._all), infos
@@ -254,16 +250,6 @@ class NativeVectorEnv(Backend[ObsType, ActType]):
             truncated[rows] = is_cut
         self._store(indices, observations)
         return rewards, terminated, truncated, infos
-
-    def _with_finals(self, step_infos: _Infos, ended: Array) -> dict[str, Any]:
-        """Return the batch's infos, with those of the ended envs under `final_info`."""
-        space, count = self.single_observation_space, self.num_envs
-        return add_infos({}, step_infos, self._all, count, ~ended) | {
-            "final_obs": final_observations(space, self._observations, ended),
-            "_final_obs": ended,
-            "final_info": add_infos({}, step_infos, self._all, count, ended),
-            "_final_info": ended.copy(),
-        }
 
     def _store(self, indices: Array, observations: Any) -> None:
         if type(self._observations) is np.ndarray:

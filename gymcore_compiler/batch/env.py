@@ -2,13 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy import empty, ndarray
 
 from gymcore._internal.checks import describe, require_integer
 from gymcore._internal.rewards import reward_space_of, shape_of
+from gymcore._internal.stored import migrate
 from gymcore._internal.typing import Array
 from gymcore.core import ActType, Env, ObsType
 from gymcore.dynamics import DynamicsEnv
@@ -16,14 +17,15 @@ from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.space import ArraySpace
 from gymcore.utils.data import copy_or_share, same_data
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import arguments
+from gymcore.vector.array_vector_env import ArrayVectorEnv
 from gymcore.vector.copies import read_only
-from gymcore.vector.infos import final_observations
 from gymcore.vector.status import BatchStatus
 from gymcore.vector.sync_vector_env import SyncVectorEnv
-from gymcore.vector.vector_env import AutoresetMode, Backend, BatchResult
+from gymcore.vector.vector_env import AutoresetMode, BatchResult
 from gymcore_compiler._numba import require_numba
-from gymcore_compiler.batch import eligibility
+from gymcore_compiler.batch import eligibility, pickling
 from gymcore_compiler.batch.columns.envs import DynamicsEnvs
 from gymcore_compiler.batch.columns.lanes import Lanes
 from gymcore_compiler.batch.columns.plan import Plan
@@ -44,6 +46,11 @@ from gymcore_compiler.batch.single_envs import SingleEnvs
 
 _BOOL = np.dtype(bool)
 _SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
+#: The attributes that a pickle leaves out, and that are built again.
+_BUILT = frozenset(
+    {"_envs", "_status", "_singles", "_scheduler", "_action_types", "_rewards_shape"}
+    | {"_plain_action", "_observes_array", "_columns", "_rules_env"}
+)
 
 
 def _compile(prototype: Any, env_fn: Callable[[], Env], count: int, is_fast: bool) -> CompiledEnvs:
@@ -57,7 +64,8 @@ def _compile(prototype: Any, env_fn: Callable[[], Env], count: int, is_fast: boo
     return envs
 
 
-class CompiledVectorEnv(Backend[ObsType, ActType]):
+@pickled_as("gymcore.vector:CompiledVectorEnv")
+class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     """Steps all of its sub-environments in one compiled loop.
 
     The results are those of `SyncVectorEnv`, to the bit, and always come in new arrays. `make_vec`
@@ -81,8 +89,13 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         NeedsSingleEnvs: The env, or the way that it was built, needs the sync backend.
     """
 
+    #: A spec that names this class, or a subclass, leaves its batch to that backend.
+    _backend_name = "compiled"
     snapshot_keys = ["max_episode_steps"]
     _snapshot_kind = "a compiled batch"
+    _may_compile_again = True
+    #: The names of the envs' attributes that the program has read or set.
+    _exchanged: frozenset[str] = frozenset()
 
     def __init__(
         self,
@@ -104,6 +117,7 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
                 f'precision: expected "exact" or "fast", found {describe(precision)}'
             )
         self._is_fast, self._scheduler = precision == "fast", Scheduler(num_threads, self.num_envs)
+        self._num_threads = num_threads
         prototype = eligibility.build_prototype(env_fn, self.num_envs)
         self.metadata = {**prototype.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = prototype.render_mode
@@ -124,13 +138,14 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
             return self._singles.batch
         if self.num_envs > arguments.MAX_ENVS:
             refuse(f"make single envs of more than {arguments.MAX_ENVS:,}")
+        self._exchanged |= {"action_space", "observation_space", "np_random"}
         limit, mode = self.max_episode_steps, self.autoreset_mode
         return self._singles.enter(self._envs, self._status, limit, mode)
 
     def _current_single_envs(self, is_step: bool = False) -> SyncVectorEnv[Any, Any] | None:
         """Return the single envs if they have the episodes, or else bring the arrays up to date."""
         singles = self._singles
-        if singles.batch is not None and is_step and singles.is_due():
+        if singles.batch is not None and is_step and self._may_compile_again and singles.is_due():
             singles.leave(self._envs, self._status, self.max_episode_steps)
         if singles.batch is None and self._envs.is_following:
             try:
@@ -210,12 +225,12 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         outputs = (empty(*types[0]),) if is_plain else allocate(types)
         results = empty(self._rewards_shape), empty(count, _BOOL), empty(count, _BOOL)
         rewards, terminated, truncated = results
-        final = None
         try:
             num_ended = envs.step(self._scheduler, limit, given, results, outputs)
             if num_ended > 0 and self.autoreset_mode is _SAME_STEP:
-                final = self._final_infos(outputs, terminated | truncated)
-                envs.reset_ended(self._scheduler, outputs)
+                last, ended = self._observations(outputs), terminated | truncated
+                observations, infos = self._reset_in_same_step(last, outputs, ended)
+                return observations, rewards, terminated, truncated, infos
         except BaseException as error:
             self._status.note_failure(error)
             raise
@@ -224,9 +239,8 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         if num_ended and self.autoreset_mode is _DISABLED:
             self._status.ended = terminated | truncated
         if is_plain:
-            return outputs[0], rewards, terminated, truncated, final or {}  # type: ignore[return-value]
-        infos = final | envs.infos(outputs) if final else envs.infos(outputs)
-        return self._observations(outputs), rewards, terminated, truncated, infos
+            return outputs[0], rewards, terminated, truncated, {}  # type: ignore[return-value]
+        return self._observations(outputs), rewards, terminated, truncated, envs.infos(outputs)
 
     def _convert(self, actions: Any) -> Arrays:
         space = self._envs.prototype.action_space
@@ -241,7 +255,6 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         return self._columns.batch(outputs)
 
     def _set_ended(self, ended: Array) -> None:
-        """Have these envs await a reset, and no others, as a wrapper has decided."""
         if (singles := self._singles.batch) is not None:
             singles._autoreset_envs = ended
         else:
@@ -249,28 +262,30 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
 
     @property
     def _failure(self) -> str | None:
-        """What has stopped a call half-way."""
         return (self._singles.batch or self)._status.failure
 
-    def _reset_ended(self, observations: Any) -> tuple[Any, dict[str, Any]]:
-        """Do the resets of the next step now. Return the step's `observations` with theirs."""
+    def _reset_ended(self, observations: Any, ended: Array) -> tuple[Any, dict[str, Any]]:
         if (singles := self._singles.batch) is not None:
-            return singles.reset(options={"reset_mask": singles._autoreset_envs})
+            return singles.reset(options={"reset_mask": ended})
         envs = self._envs
-        ended, outputs = envs.ended.copy(), allocate(envs.output_types)
+        outputs = allocate(envs.output_types)
         for output, rows in zip(outputs, self._columns.arrays(observations), strict=False):
             output[...] = rows
         envs.reset_ended(self._scheduler, outputs)
         return self._observations(outputs), envs.infos(outputs, ended)
 
-    def _final_infos(self, outputs: Arrays, ended: Array) -> dict[str, Any]:
-        space = self._envs.prototype.observation_space
-        return {
-            "final_obs": final_observations(space, self._observations(outputs), ended),
-            "_final_obs": ended,
-            "final_info": self._envs.infos(outputs, ended),
-            "_final_info": ended.copy(),
-        }
+    def _space_of_results(self) -> Any:
+        return self._envs.prototype.observation_space  # whatever has been assigned to the batch
+
+    def _select_infos(self, infos: Arrays, mask: Array) -> dict[str, Any]:
+        return self._envs.infos(infos, mask)
+
+    def _replace_ended(
+        self, observations: Any, infos: Arrays, ended: Array
+    ) -> tuple[Any, dict[str, Any]]:
+        """`infos` are the step's outputs, over which the kernel writes those of the resets."""
+        self._envs.reset_ended(self._scheduler, infos)
+        return self._observations(infos), self._envs.infos(infos)
 
     def render(self) -> tuple[Any, ...]:
         """Return each env's frame."""
@@ -293,6 +308,7 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
             return tuple(self._envs.elapsed_steps.tolist())
         try:
             self._singles.refuse_wrappers_attribute(name, args)
+            self._note_exchange(args[0] if name == "get_wrapper_attr" and args else name)
             return tuple(self._envs.call(name, args, kwargs))
         except NeedsSingleEnvs as error:
             if not self._may_fall_back(error):
@@ -311,6 +327,7 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
             try:
                 self._singles.refuse_wrappers_attribute(name, ())
                 arguments.require_attribute_name(name)
+                self._note_exchange(name)
                 if name not in self._singles.added and not self._envs.has_attribute(name):
                     self._singles.added.add(name)
                 return self._envs.set_attr(name, values)
@@ -322,6 +339,10 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
             if is_done:
                 return None
         return singles.set_attr(name, values)
+
+    def _note_exchange(self, name: Any) -> None:
+        if isinstance(name, str) and name not in self._exchanged:
+            self._exchanged |= {name}
 
     @property
     def precision(self) -> str:
@@ -352,15 +373,17 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         """Close the envs."""
         (self._singles.batch or self._envs).close()
 
-    def _is_lane_data(self, name: str) -> bool:
+    def _is_env_data(self, name: str) -> bool:
         envs = vars(self).get("_envs")
         if envs is None or name.startswith("_") or name in vars(self) or hasattr(type(self), name):
             return False
         return not callable(inspect.getattr_static(envs.prototype, name, callable))
 
     def __getattr__(self, name: str) -> Any:
-        """Offer the lanes' data as Gymnasium's NumPy batches hold it: once, or with lanes last."""
-        if not self._is_lane_data(name):
+        """Offer the envs' data as Gymnasium's NumPy batches hold it: once, or with envs last."""
+        if "_pickled" in vars(self) and not name.startswith("__"):
+            self._finish_unpickling()
+        if not self._is_env_data(name):
             return object.__getattribute__(self, name)
         each = iter(self._copies(name))
         gathered = next(each)
@@ -377,11 +400,13 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         return map(copy_or_share, singles.get_attr(name))
 
     def __setattr__(self, name: str, value: Any) -> None:
+        if "_pickled" in vars(self):
+            self._finish_unpickling()
         if name == "max_episode_steps" and "_singles" in vars(self) and self._singles.batch:
             if self.max_episode_steps is None:
                 refuse("be given a time limit while it steps as single envs")
             self._singles.batch.set_attr(f"_{name}", NO_LIMIT if value is None else value)
-        if not self._is_lane_data(name):
+        if not self._is_env_data(name):
             return super().__setattr__(name, value)
         if name == "state" and not (self._singles.batch or self)._status.started:
             refuse("take a state before its first reset")
@@ -408,6 +433,7 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
         saved = state.pop("single_envs", None)
         if saved is None:
             self._envs.load(state.pop("lanes"))
+            self._note_exchange("np_random")
             self._status.restore(self._envs.started, state.pop("interruption"), self._envs.ended)
         super().set_snapshot_state(state)
         if saved is None and self._singles.batch is not None:
@@ -450,12 +476,43 @@ class CompiledVectorEnv(Backend[ObsType, ActType]):
     def _snapshot_facts(self) -> dict[str, Any]:
         return {"env": type(self._envs.prototype).__name__, "precision": self.precision}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Return plain data and single envs, so that no pickle depends on the compiler."""
+        self._current_single_envs()
+        envs, usual = self._envs, vars(SingleEnvs())
+        is_class = envs.keeps_action_dtypes
+        singles = self._singles.__getstate__().items()
+        return {
+            "attributes": {name: each for name, each in vars(self).items() if name not in _BUILT},
+            "episodes": pickling.dump_classes(envs)
+            if is_class
+            else pickling.dump_dynamics(envs, self._exchanged),
+            "failure": self._status.failure,
+            "single_envs": {name: each for name, each in singles if each is not usual.get(name)},
+        }
+
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_singles": SingleEnvs()} | state)  # which 0.1 and 0.2 lacked
-        if "_lanes" in state:  # the first release pickled other parts
-            lanes, old, failure = map(vars(self).pop, ("_lanes", "_sharing", "_interruption"))
-            self._envs = DynamicsEnvs(lanes, self._is_fast)
-            self._scheduler = Scheduler("auto" if old._untimed else old.threads, self.num_envs)
-            self._status = BatchStatus(self.num_envs, self.autoreset_mode)
-            self._status.restore(lanes.started, failure, lanes.ended)
+        if "_is_fast" in state:
+            state = migrate("compiled.batch", state)
+        # The rest waits for the first use. Until the pickle is read, each object seems to be held.
+        waiting = state | {"episodes": pickling.with_own_arrays(state["episodes"])}
+        vars(self).update(waiting.pop("attributes"), _pickled=waiting)
+
+    def _finish_unpickling(self) -> None:
+        own, state = vars(self), vars(self)["_pickled"]
+        count, is_fast = self.num_envs, self._is_fast
+        envs = pickling.load(state["episodes"], lambda *given: _compile(*given, count, is_fast))
+        status, singles = BatchStatus(count, self.autoreset_mode), SingleEnvs()
+        status.restore(envs.started, state["failure"], envs.ended)
+        vars(singles).update(state["single_envs"])
+        # What held a class's objects from the start cannot be told any more from what has since.
+        own["_may_compile_again"] = singles.batch is None or not envs.keeps_action_dtypes
+        own.update(_envs=envs, _status=status, _singles=singles)
+        own["_scheduler"] = Scheduler(self._num_threads, count)
+        del own["_pickled"]
         self._find_shortcuts()
+
+    def __copy__(self) -> Self:
+        copied = object.__new__(type(self))
+        vars(copied).update({"_envs": self._envs} | vars(self))
+        return copied

@@ -16,13 +16,13 @@ from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.batched_values import assemble, leaves
 from gymcore.utils.data import copy_arrays
-from gymcore.vector import CompiledVectorEnv, NativeVectorEnv, arguments, layout
-from gymcore.vector.infos import add_infos, final_observations
+from gymcore.vector import arguments, layout
+from gymcore.vector.array_vector_env import ArrayVectorEnv
 from gymcore.vector.status import BatchStatus
-from gymcore.vector.vector_env import AutoresetMode, Backend, BatchResult
+from gymcore.vector.vector_env import AutoresetMode, BatchResult
 from gymcore.wrappers.batched import matching
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
-from gymcore.wrappers.batched.rows import as_rows, infos_of, merged_rows
+from gymcore.wrappers.batched.rows import as_rows, merged_rows
 from gymcore.wrappers.batched.transforms import CallOnObservations, CallOnRewards
 from gymcore.wrappers.utils import create_zero_array
 from gymcore.wrappers.vector._adapters import _SpacesOnly
@@ -43,7 +43,7 @@ def _reward_type_of(build: Callable[[], Env]) -> type:
             return float
 
 
-class WrappedVectorEnv(Backend[ObsType, ActType]):
+class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     """Gives what a sync batch would, if each of the envs of `batch` were inside `wrappers`.
 
     `wrappers` are the layers around one env, innermost first, and `others` those around others.
@@ -56,10 +56,12 @@ class WrappedVectorEnv(Backend[ObsType, ActType]):
     _snapshot_kind = "a native batch with wrappers"
     #: The type of a single env's rewards, which the function of a `TransformReward` is given.
     _reward_type: type = float
+    #: What `batch` has observed in a step whose same-step autoreset is under way.
+    _inner_observations: Any = None
 
     def __init__(
         self,
-        batch: CompiledVectorEnv | NativeVectorEnv,
+        batch: ArrayVectorEnv[Any, Any],
         wrappers: Sequence[Any],
         others: Sequence[Sequence[Any]],
         autoreset_mode: AutoresetMode,
@@ -173,7 +175,9 @@ class WrappedVectorEnv(Backend[ObsType, ActType]):
             if self.autoreset_mode is not _SAME_STEP:
                 status.ended = ended
             elif np.count_nonzero(ended):
-                infos = self._reset_at_once(results, observations, ended)
+                self._inner_observations = observations
+                first, infos = self._reset_in_same_step(results.observations, infos, ended)
+                return first, rewards, results.terminated, results.truncated, infos
         except BaseException as error:
             self._note_error(error, has_moved=infos is not None)
             raise
@@ -207,16 +211,9 @@ class WrappedVectorEnv(Backend[ObsType, ActType]):
             if results.truncated is not truncated:
                 results.truncated = np.logical_and(results.truncated, stepped)
 
-    def _reset_at_once(self, last: BatchedResults, unwrapped: Any, ended: Array) -> dict[str, Any]:
-        """Reset the envs that have ended, and return the infos of the whole step."""
-        infos = infos_of(last.infos, ~ended) | {
-            "final_obs": final_observations(self._space_of_results(), last.observations, ended),
-            "_final_obs": ended,
-            "final_info": infos_of(last.infos, ended),
-            "_final_info": ended.copy(),
-        }
-        first_infos = self._restart(*self._batch._reset_ended(unwrapped), ended)
-        return add_infos(infos, first_infos, np.arange(len(ended)), len(ended), ended)
+    def _reset_ended(self, observations: Any, ended: Array) -> tuple[Any, dict[str, Any]]:
+        infos = self._restart(*self._batch._reset_ended(self._inner_observations, ended), ended)
+        return self._copy_of_observations(), infos
 
     def _cast(self, observations: Any) -> Any:
         """Return observations in the dtypes of their space, which only the last wrapper's get."""
