@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from gymcore import dynamics, envs, error, logger, spaces, utils, vector, wrappers
-from gymcore._internal import moved as _moved
+from gymcore._internal.compilable import compilable
 from gymcore.core import ActionWrapper, Env, ObservationWrapper, RewardWrapper, Wrapper
 from gymcore.discovery import aliases as _aliases
 from gymcore.discovery import hookimpl, installed_plugins
@@ -26,7 +26,6 @@ from gymcore.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from gymcore.snapshots import Snapshot, restore, snapshot
-    from gymcore_compiler.batch.eligibility import compilable
 
 __all__ = [
     "ActionWrapper",
@@ -63,7 +62,6 @@ __all__ = [
     "wrappers",
 ]
 
-_moved.install()
 _aliases.importer.install()
 
 if not TYPE_CHECKING:

@@ -25,8 +25,6 @@ class SnapshotMixin:
     _arguments: Arguments | None = None
     #: The envs that the constructor was given, apart from the one that a wrapper is around.
     _given_envs: tuple[Any, ...] = ()
-    #: The names that attributes have in older pickles and snapshots, and their current ones.
-    _stored_names: ClassVar[dict[str, str]] = {}
 
     def __new__(cls, /, *args: Any, **kwargs: Any) -> Self:
         """Note the constructor's arguments, which are configuration to a snapshot."""
@@ -60,7 +58,7 @@ class SnapshotMixin:
         Args:
             state: A copy of what `get_snapshot_state` returned.
         """
-        state, slots = self._with_current_names(state), snapshot_layout(type(self)).slots
+        state, slots = self._migrated(state), snapshot_layout(type(self)).slots
         for name in attributes_of(self).keys() - state.keys():
             if name in slots:
                 object.__delattr__(self, name)
@@ -72,6 +70,6 @@ class SnapshotMixin:
             else:
                 vars(self)[name] = value
 
-    def _with_current_names(self, stored: dict[str, Any]) -> dict[str, Any]:
-        names = {old: new for old, new in self._stored_names.items() if new not in stored}
-        return {names.get(name, name): each for name, each in stored.items()} if names else stored
+    def _migrated(self, state: dict[str, Any]) -> dict[str, Any]:
+        """Return stored attributes in today's form. A class whose form has changed overrides it."""
+        return state

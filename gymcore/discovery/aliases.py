@@ -12,17 +12,17 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from gymcore._internal import removed
+from gymcore._internal import removed, stored
 from gymcore.discovery.families import family_named
 from gymcore.error import DeprecatedWrapper
 
 #: Public paths, each with the module or the `module:attribute` that is imported at its first use.
 ALIASES = {
     # The other packages of the wheel, which may be absent. A module has a `.pyi` at its alias.
-    "gymcore.compilable": "gymcore_compiler.batch.eligibility:compilable",
     "gymcore.vector.CompiledVectorEnv": "gymcore_compiler.batch.env:CompiledVectorEnv",
     "gymcore.cli": "gymcore_tools.cli",
     "gymcore.testing": "gymcore_tools.testing",
+    "gymcore.utils.env_checker": "gymcore_tools.env_checker",
     "gymcore.utils.env_match": "gymcore_tools.env_match",
     "gymcore.utils.notebook": "gymcore_tools.notebook",
     "gymcore.utils.performance": "gymcore_tools.performance",
@@ -33,6 +33,8 @@ ALIASES = {
     "gymcore.snapshot": "gymcore.snapshots:snapshot",
     "gymcore.vector.AsyncVectorEnv": "gymcore.vector.async_vector_env:AsyncVectorEnv",
 }
+#: Modules and packages that are gone, and that old pickles name.
+FORMER_MODULES = "gymcore._attributes", "gymcore.vector.compiled", "gymcore.wrappers.vector._twins"
 _FAMILIES = "gymcore.envs."
 
 #: The libraries that gymcore stands in for in this process, each with the packages that serve it.
@@ -56,6 +58,9 @@ class AliasImporter:
     def exec_module(self, module: ModuleType) -> None:
         """Put the real module in the placeholder's place."""
         assert module.__spec__ is not None
+        if module.__name__.startswith(FORMER_MODULES):  # for which the placeholder itself serves
+            vars(module).update(__path__=[], __getattr__=stored.former_names(module.__name__))
+            return
         real = sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
         # Importing `utils.colorize` by its alias would put that module in the function's place.
         for name, value in list(vars(real).items()):
@@ -95,6 +100,8 @@ def _why_absent(alias: str) -> str | None:
 def _real_module(name: str) -> str | None:
     if not name.startswith("gymcore."):
         return None
+    if name.startswith(FORMER_MODULES):
+        return name if stored.migrate("names.has_module", name) else None
     if name.startswith(_FAMILIES):
         return _family_module(name)
     # `from module import name` discards an AttributeError's message, but first looks for a

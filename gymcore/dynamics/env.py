@@ -13,6 +13,7 @@ from numpy import fromiter, ndarray
 
 from gymcore import logger
 from gymcore._internal.checks import did_you_mean
+from gymcore._internal.stored import migrate
 from gymcore.core import ActType, ObsType, StepResult
 from gymcore.dynamics import hooks, values
 from gymcore.dynamics.definition import Dynamics
@@ -76,7 +77,6 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
 
     _parameters: Any = None
     _rule_state: Any = None  # subclasses of a port may use the name `_state`
-    _stored_names: ClassVar[dict[str, str]] = {"_state": "_rule_state"}
     _shortcut: Any = None
     # The length of `__dict__` when it was last found to hide no parameter and replace no hook.
     _attribute_count = 0
@@ -141,12 +141,16 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         self._parameters = record(**coerce_fields(record, copy.deepcopy(defaults | parameters)))
         self._rule_state = None
 
+    def _migrated(self, state: dict[str, Any]) -> dict[str, Any]:
+        is_old = "_rule_state" not in state and "_state" in state
+        return migrate("attributes.dynamics_env", state) if is_old else state
+
     def __setstate__(self, state: Any) -> None:
         if (restore := getattr(super(), "__setstate__", None)) is not None:  # such as EzPickle's
             restore(state)
             return
         attributes, slots = state if isinstance(state, tuple) else (state, {})
-        vars(self).update(self._with_current_names(attributes))
+        vars(self).update(self._migrated(attributes))
         for name, value in slots.items():
             setattr(self, name, value)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from gymcore._internal.checks import describe, require_integer
 from gymcore._internal.typing import Array
+from gymcore._internal.stored import migrate
 from gymcore.error import InvalidValue
 from gymcore.spaces._masks import check_mask, check_parts, check_probability, chosen, inside
 from gymcore.spaces.space import Seed, Space
@@ -54,8 +55,8 @@ class Text(Space[str]):
 
     def __setstate__(self, state: Any) -> None:
         super().__setstate__(state)
-        if "_alphabet" in vars(self):  # as gymcore 0.1 has it
-            self._set_characters(vars(self).pop("_alphabet"))
+        if "_alphabet" in vars(self):
+            migrate("attributes.text_space", self)
 
     @property
     def character_set(self) -> frozenset[str]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.checks import require_integer
+from gymcore._internal.stored import migrate
 from gymcore._internal.typing import Array
 from gymcore.core import ActType, Env, ObsType
 from gymcore.error import InvalidAction, ResetNeeded
@@ -156,11 +157,7 @@ class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
         super().set_snapshot_state(state)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_status" not in state:  # the first release pickled its parts
-            status = state["_status"] = BatchStatus(state["num_envs"], state["autoreset_mode"])
-            started, failure = state.pop("_has_observations"), state.pop("_interruption")
-            status.restore(started, failure, state["_block"].ended)
-        vars(self).update(state)
+        vars(self).update(state if "_status" in state else migrate("attributes.sync_batch", state))
 
     def close_extras(self, **kwargs: Any) -> None:
         """Close each env."""

@@ -92,6 +92,7 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     #: A spec that names this class, or a subclass, leaves its batch to that backend.
     _backend_name = "compiled"
     snapshot_keys = ["max_episode_steps"]
+    snapshot_skips = ("_pickled", "_may_compile_again", "_exchanged")
     _snapshot_kind = "a compiled batch"
     _may_compile_again = True
     #: The names of the envs' attributes that the program has read or set.

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 from gymcore._internal.checks import is_real, require_integer, require_type
+from gymcore._internal.stored import migrate
 from gymcore.core import Env
 from gymcore.discovery.conversion import accept
-from gymcore.envs.registration import old_specs
 from gymcore.envs.registration.entry_points import check_entry_point
 from gymcore.envs.registration.ids import parse_env_id
 from gymcore.error import InvalidValue
@@ -140,7 +140,8 @@ class EnvSpec:
 
         try:
             data = spec_json.loads(json_env_spec)
-            old_specs.drop_flags(data)
+            if isinstance(data, dict) and data.keys() & {"autoreset", "apply_api_compatibility"}:
+                migrate("specs.drop_flags", data)
             spec_json.check_keys("the spec", data, {"id"}, {each.name for each in _stored_fields()})
             wrappers = data.pop("additional_wrappers", [])
             require_type("additional_wrappers", wrappers, list, "a list")

@@ -8,10 +8,11 @@ from gymcore import wrappers as core_wrappers
 from gymcore._internal import removed
 from gymcore._internal.base import WrapperBase
 from gymcore._internal.checks import did_you_mean
+from gymcore._internal.stored import migrate
 from gymcore.core import Env, Wrapper
 from gymcore.discovery import index
 from gymcore.discovery.conversion import accept, call_wrapper
-from gymcore.envs.registration import hints, old_specs, plugins
+from gymcore.envs.registration import hints, plugins
 from gymcore.envs.registration.entry_points import load_env_creator
 from gymcore.envs.registration.ids import check_id_text
 from gymcore.error import InvalidValue, NameNotFound, NamespaceNotFound
@@ -73,7 +74,8 @@ def apply_spec(env: EnvT, record: WrapperSpec) -> EnvT:
         )
     if record.entry_point == _BY_NAME:
         return wrap(env, record.name, **record.kwargs)
-    record = old_specs.upgrade_wrapper(record, env)
+    if str(record.entry_point).startswith("gymnasium.wrappers."):
+        record = migrate("specs.upgrade_wrapper", record, env)
     return _apply(env, record, load_env_creator(record.entry_point))
 
 

@@ -33,17 +33,16 @@ _WRAPPERS = {
 _RENAMED_ARGUMENTS = {"num_stack": "stack_size", "deque_size": "buffer_length"}
 
 
-def drop_flags(data: Any) -> None:
+def drop_flags(data: dict[str, Any]) -> None:
     """Remove the two fields that Gymnasium 1.0 dropped from a spec's JSON, if they are off."""
     for name in ("autoreset", "apply_api_compatibility"):
-        if isinstance(data, dict) and data.pop(name, False):
+        if data.pop(name, False):
             raise InvalidValue(f"it sets {name}, which Gymnasium 1.0 removed. {_ADVICE}")
 
 
 def upgrade_wrapper(record: WrapperSpec, env: Any) -> WrapperSpec:
     """Return the record of today's wrapper for one of Gymnasium 0.29, and any other as it is."""
-    library, _, path = str(record.entry_point).partition(".wrappers.")
-    if library != "gymnasium" or path not in _WRAPPERS:
+    if (path := str(record.entry_point).removeprefix("gymnasium.wrappers.")) not in _WRAPPERS:
         return record
     if (name := _WRAPPERS[path]) is None:
         raise InvalidValue(f"Gymnasium 1.0 removed or changed the wrapper {record.name}. {_ADVICE}")

@@ -1,0 +1,92 @@
+"""A compiled batch's episodes as a pickle has them: single envs and plain data."""
+
+import copy
+import inspect
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from gymcore._internal.attributes import was_given
+from gymcore._internal.references import is_immutable
+from gymcore.core import Env
+from gymcore.dynamics import StateView
+from gymcore.dynamics.records import Parameter
+from gymcore.error import NeedsSingleEnvs
+from gymcore.spaces.batched_values import unstack
+from gymcore_compiler.batch.interface import CompiledEnvs
+from gymcore_compiler.batch.observations import ObservationColumns
+
+#: Compiles a batch, given its first env and a function that builds the others.
+Compile = Callable[[Env, Callable[[], Env]], CompiledEnvs]
+_GENERATORS = "generators", "seeds", "odd_seeds"
+_SPACES = "action_space", "observation_space"
+
+
+def dump_classes(envs: CompiledEnvs) -> dict[str, Any]:
+    """Return the episodes of envs that each have a Python object."""
+    clocks = {"elapsed_steps": envs.elapsed_steps, "ended": envs.ended}
+    return {"observations": envs.latest_observations(), "envs": envs.single_envs(), **clocks}
+
+
+def dump_dynamics(envs: CompiledEnvs, exchanged: frozenset[str]) -> dict[str, Any]:
+    """Return the episodes of dynamics, of which the program has used the `exchanged` attributes."""
+    arrays, held = envs.save(), {}
+    if not envs.started and exchanged.isdisjoint({"np_random", "np_random_seed"}):
+        # Each copy of a new batch draws its own seeds, as each copy of a new env does.
+        arrays = {key: each for key, each in arrays.items() if key not in _GENERATORS}
+    for name in sorted(exchanged) if envs.is_following else ():
+        if isinstance(inspect.getattr_static(envs.prototype, name, None), StateView | Parameter):
+            with suppress(NeedsSingleEnvs):  # of which the program can hold nothing
+                held[name] = list(envs.call(name, (), {}))
+    return {
+        "prototype": envs.prototype,
+        "arrays": arrays,
+        "held": {name: each for name, each in held.items() if not is_immutable(each[0])},
+        "spaces": {name: list(envs.call(name, (), {})) for name in _SPACES if name in exchanged},
+    }
+
+
+def with_own_arrays(episodes: dict[str, Any]) -> dict[str, Any]:
+    """Copy the arrays, which a pickle's buffers may share with the original, or have locked."""
+    copied = {
+        key: each.copy() if type(each) is np.ndarray else each for key, each in episodes.items()
+    }
+    if "arrays" in episodes:
+        copied["arrays"] = with_own_arrays(episodes["arrays"])
+    return copied
+
+
+def load(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
+    """Return compiled envs that go on from the result of `dump_classes` or `dump_dynamics`."""
+    return (_load_classes if "envs" in episodes else _load_dynamics)(episodes, build)
+
+
+def _load_classes(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
+    first, *others = singles = episodes["envs"]
+    waiting = iter(others)
+    # The trial asks for more envs than the batch has.
+    envs = build(first, lambda: next(waiting, None) or copy.deepcopy(first))
+    if (arrays := episodes["observations"]) is not None:
+        space = first.observation_space
+        observations = unstack(space, ObservationColumns(space).batch(arrays))
+        envs.copy_from_envs(singles, observations, episodes["ended"])
+        envs.elapsed_steps[:] = episodes["elapsed_steps"]
+    return envs
+
+
+def _load_dynamics(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
+    prototype = episodes["prototype"]
+    # The envs share what is held elsewhere, which their constructor's arguments once were.
+    given = [each for name, each in vars(prototype).items() if was_given(prototype, name, each)]
+    envs = build(prototype, lambda: prototype)
+    del given
+    arrays = episodes["arrays"]
+    envs.load(arrays if "seeds" in arrays else envs.save() | arrays)
+    for name, values in episodes.get("held", {}).items():
+        envs.set_attr(name, values)
+    for name, spaces in episodes.get("spaces", {}).items():
+        for own, stored in zip(envs.call(name, (), {}), spaces, strict=True):
+            vars(own).update(vars(stored))
+    return envs
