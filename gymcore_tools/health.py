@@ -1,16 +1,11 @@
 """Whether a plugin can be used, and if not, why."""
 
 from gymcore.discovery import index, loading
-from gymcore.discovery.index import Plugin, Source
+from gymcore.discovery.index import Plugin, sources_of
 from gymcore.envs.registration import plugins, resolvers
 from gymcore.error import PluginError
 
 FINE, DISABLED, BROKEN, IN_CONFLICT = "fine", "disabled", "broken", "in conflict"
-
-
-def sources_of(plugin: Plugin, *groups: str) -> list[Source]:
-    """Return what the plugin's entry points in these groups name, each once."""
-    return list(dict.fromkeys(Source(plugin, c.value) for c in plugin.claims if c.group in groups))
 
 
 def diagnose(plugin: Plugin) -> tuple[str, str | None]:
@@ -27,7 +22,7 @@ def diagnose(plugin: Plugin) -> tuple[str, str | None]:
         for source in sources_of(plugin, index.CONVERTERS, index.DISPLAYS):
             loading.hooks_of(source)
         for source in sources_of(plugin, index.BACKENDS):
-            loading.import_callable(source)
+            loading.import_backend(source)
     except PluginError as failure:
         return BROKEN, str(failure)
     try:

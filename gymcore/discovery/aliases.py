@@ -16,10 +16,11 @@ from gymcore._internal import removed, stored
 from gymcore.discovery.families import family_named
 from gymcore.error import DeprecatedWrapper
 
-#: Public paths, each with the module or the `module:attribute` that is imported at its first use.
+#: Paths in the core, each with the module or the `module:attribute` that is imported at its first use.
 ALIASES = {
     # The other packages of the wheel, which may be absent. A module has a `.pyi` at its alias.
     "gymcore.vector.CompiledVectorEnv": "gymcore_compiler.batch.env:CompiledVectorEnv",
+    "gymcore.wrappers._jit_stats.compile_loop": "gymcore_compiler.loops:compile_loop",
     "gymcore.cli": "gymcore_tools.cli",
     "gymcore.testing": "gymcore_tools.testing",
     "gymcore.utils.env_checker": "gymcore_tools.env_checker",

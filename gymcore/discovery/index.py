@@ -7,16 +7,20 @@ import importlib
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gymcore.error import PluginConflictError, PluginLoadError
 
+if TYPE_CHECKING:
+    from email.message import Message
+
 NAMESPACES, ENVS = "gymcore.namespaces", "gymcore.envs"
 RESOLVERS, BACKENDS = "gymcore.resolvers", "gymcore.backends"
+DEFAULT_BACKENDS = "gymcore.default_backends"
 CONVERTERS, DISPLAYS = "gymcore.converters", "gymcore.displays"
 #: The core's own distribution, whose entry points are the built-in plugins.
 CORE = "gymcore"
@@ -55,11 +59,10 @@ class Plugin:
     unreadable: str | None = None
 
     @functools.cached_property
-    def _headers(self) -> Mapping[str, Any]:
-        # Parsed at first use, since importing the parser adds a twentieth to a program's start-up.
-        from packaging.metadata import parse_email
+    def _headers(self) -> Message:
+        from email.parser import HeaderParser  # slow to import
 
-        return parse_email(self._metadata)[0]
+        return HeaderParser().parsestr(self._metadata)
 
     @functools.cached_property
     def _claim_set(self) -> frozenset[Claim]:
@@ -78,7 +81,7 @@ class Plugin:
     @property
     def requires(self) -> tuple[str, ...]:
         """Its requirements, as its metadata spells them."""
-        return tuple(self._headers.get("requires_dist", ()))
+        return tuple(self._headers.get_all("requires-dist", ()))
 
     @property
     def disabled(self) -> bool:
@@ -110,14 +113,10 @@ class Source(NamedTuple):
         """Tell whether `name` in `group` leads here."""
         return Claim(group, name, self.value) in self.plugin._claim_set
 
-    def claimed(self, group: str) -> list[str]:
-        """Return the names in `group` that lead here."""
-        return [c.name for c in self.plugin.claims if (c.group, c.value) == (group, self.value)]
-
 
 def normalise(name: str) -> str:
     """Return a distribution's name in the form in which names are compared."""
-    from importlib_metadata import Prepared  # a scan loads this anyway, but not `packaging`
+    from importlib_metadata import Prepared
 
     normalised: str = Prepared.normalize(name.strip())  # type: ignore[no-untyped-call]
     return normalised.replace("_", "-")
@@ -244,8 +243,11 @@ def _read(key: str, distribution: Any) -> Plugin:
         claims = [
             Claim(entry.group, entry.name, entry.value)
             for entry in distribution.entry_points
-            if entry.group in (NAMESPACES, ENVS, RESOLVERS, BACKENDS, CONVERTERS, DISPLAYS)
+            if entry.group
+            in (NAMESPACES, ENVS, RESOLVERS, BACKENDS, DEFAULT_BACKENDS, CONVERTERS, DISPLAYS)
         ]
+        # A default backend can be asked for by its name too.
+        claims += [c._replace(group=BACKENDS) for c in claims if c.group == DEFAULT_BACKENDS]
     except Exception as error:
         return Plugin(key, text, location, unreadable=f"{type(error).__name__}: {error}")
     return Plugin(key, text, location, tuple(dict.fromkeys(claims)))
@@ -307,10 +309,13 @@ def sources_in_package(package: str) -> list[Source]:
 
 def sources_in_plugin(key: str) -> list[Source]:
     """Return the sources of envs in the plugin with this normalised name, if it is enabled."""
-    if (plugin := _current().plugins.get(key)) is None:
-        return []
-    values = dict.fromkeys(c.value for c in plugin.claims if c.group in (NAMESPACES, ENVS))
-    return _enabled(Source(plugin, value) for value in values)
+    plugin = _current().plugins.get(key)
+    return [] if plugin is None else _enabled(sources_of(plugin, NAMESPACES, ENVS))
+
+
+def sources_of(plugin: Plugin, *groups: str) -> list[Source]:
+    """Return what the plugin's entry points in these groups name, each once."""
+    return list(dict.fromkeys(Source(plugin, c.value) for c in plugin.claims if c.group in groups))
 
 
 def _enabled(found: Iterable[Source]) -> list[Source]:

@@ -18,7 +18,6 @@ from gymcore.version import __version__
 
 T = TypeVar("T")
 _HOOKS = [name for name in vars(hooks) if name.startswith("gymcore_")]
-_MET_REQUIREMENTS = (" gymcore", " gymcore>=0.1", "]>=0.1", " gymcore>=0.2", "]>=0.2")
 _known_hooks: dict[Source, Any] = {}
 # The sources whose hooks this thread is inside of, innermost last.
 _running: ContextVar[tuple[Source, ...]] = ContextVar("running_plugins", default=())
@@ -76,12 +75,15 @@ def import_target(source: Source) -> Any:
     return functools.reduce(getattr, attributes.split(".") if attributes else (), module)
 
 
-def import_callable(source: Source) -> Callable[..., Any]:
-    """Return the function or the class that a backend's entry point names."""
+def import_backend(source: Source) -> Any:
+    """Return what a backend's entry point names: a module with `make_batch`, or a callable."""
     with reporting_load_errors(source):
-        target: Callable[..., Any] = import_target(source)
-        if not callable(target):
-            raise TypeError(f"expected a callable, found {describe(target)}")
+        target = import_target(source)
+        if callable(target) and source in index.sources_of(source.plugin, index.DEFAULT_BACKENDS):
+            raise TypeError(f"a default backend must be a module, found {describe(target)}")
+        if not callable(getattr(target, "make_batch", target)):
+            expected = "a module with a function make_batch, or a callable"
+            raise TypeError(f"expected {expected}, found {describe(target)}")
     return target
 
 
@@ -100,14 +102,9 @@ def _module_and_parents(module: str) -> list[str]:
 
 
 def _check_requirement(plugin: Plugin) -> None:
-    # The parsers add a twentieth to a program's start-up, and most plugins ask for one of these.
-    lines = (line.partition(";")[0].rstrip() for line in plugin._metadata.lower().splitlines())
-    mentions = [line for line in lines if line.startswith("requires-dist") and "gymcore" in line]
-    if all(line.endswith(_MET_REQUIREMENTS) for line in mentions):
-        return
-    from packaging.requirements import Requirement
-
     for text in (text for text in plugin.requires if "gymcore" in text.lower()):
+        from packaging.requirements import Requirement  # slow to import
+
         wanted = Requirement(text)
         applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
         is_met = wanted.specifier.contains(__version__, prereleases=True)

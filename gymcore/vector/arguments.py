@@ -12,6 +12,8 @@ from gymcore.vector.cores import usable_cores
 
 MAX_ENVS = 65_536
 MAX_COMPILED_ENVS = 2**24
+#: Options that ask for speed alone, which a batch that falls back to sync can do without.
+SPEED_OPTIONS = ("num_threads", "precision")
 
 
 class ResetRequest(NamedTuple):

@@ -69,9 +69,11 @@ class VectorEnv(EnvBase, DefaultsToAny, Generic[ObsType, ActType, ArrayType]):
     metadata: dict[str, Any] = {}
     render_mode: str | None = None
     spec: EnvSpec | None = None
+    #: The backends that `make_vec` asked before the one that built this, and why each declined.
+    declined_backends: dict[str, str] = {}
     closed = False
     snapshot_skips: ClassVar[tuple[str, ...]] = (
-        *("closed", "single_action_space", "single_observation_space"),
+        *("closed", "declined_backends", "single_action_space", "single_observation_space"),
         *("_single_action_space", "_single_observation_space"),
         *("single_reward_space", "_single_reward_space"),
     )
@@ -284,6 +286,7 @@ class VectorWrapper(
     num_envs: Any = Forwarded()
     render_mode: Any = Forwarded()
     closed: Any = Forwarded()
+    declined_backends: Any = Forwarded()
     np_random: Any = Forwarded()
     np_random_seed: Any = Forwarded()
 

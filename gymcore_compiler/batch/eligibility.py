@@ -1,47 +1,22 @@
 """Whether an env can be compiled without changing its episodes."""
 
 import random
-import weakref
 from collections.abc import Callable
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from gymcore._internal.checks import describe
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
-from gymcore.error import InvalidType, NeedsSingleEnvs
+from gymcore.error import NeedsSingleEnvs
 from gymcore.utils.data import same_data
 from gymcore.vector.arguments import MAX_ENVS
 
 RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
 _METHODS = _STEP, _RESET, _GET_OBS, _GET_INFO = attrgetter(*RUN_BY_THE_KERNEL)(DynamicsEnv)
 _OWN_BUILDS = 9
-EnvClass = TypeVar("EnvClass", bound=type)
-_compilable: weakref.WeakSet[type] = weakref.WeakSet()
-
-
-def compilable(cls: EnvClass) -> EnvClass:
-    """Have `make_vec` compile this `Env` class by default. It stays an ordinary class.
-
-    A subclass is compiled by default only if it has this decorator too.
-
-    Args:
-        cls: The class.
-
-    Returns:
-        The same class.
-    """
-    if not (isinstance(cls, type) and hasattr(cls, "step") and hasattr(cls, "reset")):
-        raise InvalidType(f"compilable: expected a class of envs, found {describe(cls)}")
-    _compilable.add(cls)
-    return cls
-
-
-def is_compilable(creator: Any) -> bool:
-    """Tell whether an entry point is a class whose author has asked for it to be compiled."""
-    return isinstance(creator, type) and creator in _compilable
 
 
 def is_dynamics(candidate: Any) -> bool:
@@ -57,10 +32,7 @@ def check_class(candidate: Any) -> None:
     """Refuse anything but a `DynamicsEnv`, or its class, that leaves stepping to its dynamics."""
     cls = candidate if isinstance(candidate, type) else type(candidate)
     if not issubclass(cls, DynamicsEnv):
-        raise NeedsSingleEnvs(
-            f"{describe(candidate)} is neither a DynamicsEnv nor marked as compilable, though "
-            'vectorization_mode="compiled" may compile it'
-        )
+        raise NeedsSingleEnvs(f"{describe(candidate)} is not a DynamicsEnv")
     for name, method in zip(RUN_BY_THE_KERNEL, _METHODS, strict=True):
         on_instance = candidate is not cls and name in vars(candidate)
         if on_instance or getattr(cls, name) is not method:

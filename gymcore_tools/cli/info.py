@@ -4,14 +4,14 @@ import argparse
 import inspect
 from typing import Any
 
+from gymcore._internal.compilable import is_compilable
 from gymcore._internal.rewards import reward_space_of
 from gymcore.discovery import index
 from gymcore.dynamics import DynamicsEnv
-from gymcore.envs.registration import EnvSpec, make, make_vec, plugins, registry
+from gymcore.envs.registration import EnvSpec, make, make_vec, own_batches, plugins, registry
 from gymcore.envs.registration.making import load_creator, own_spec
-from gymcore.envs.registration.other_tasks import names_another_task
 from gymcore.error import Error
-from gymcore_compiler.batch.eligibility import is_compilable, is_dynamics
+from gymcore_compiler.batch.eligibility import is_dynamics
 from gymcore_tools.cli import common
 
 
@@ -29,7 +29,7 @@ def execute(arguments: argparse.Namespace) -> int:
     with make(spec, **settings) as env:
         built, inner = env.spec or spec, env.unwrapped
         obstacle = None if is_dynamics(inner) else _why_not_compiled(spec, settings)
-        is_own = spec.vector_entry_point is not None and not names_another_task(spec)
+        is_own = own_batches.entry_point(spec) is not None
         batch = "the plugin's own" if is_own else "sync"
         if is_dynamics(inner) or (batch == "sync" and is_compilable(type(inner))):
             batch = "compiled"

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from typing import Any
 
 from gymcore import logger
+from gymcore._internal.compilable import is_compilable
 from gymcore.error import DependencyNotInstalled, DynamicsError
-from gymcore_compiler.batch.eligibility import is_compilable
 from gymcore_tools.testing.subject import Fault, NotApplicable, Subject, authors_line
 
 _FEWEST_STEPS, _LONGEST_EPISODE = 3000, 1000
@@ -38,7 +38,7 @@ def _compare(subject: Subject, envs: Any) -> None:
         with _tracing({line.file for line in lines}) as reached:
             step, batch, goes_on = 0, None, trial.reset(1)
             while goes_on and step < max(subject.steps, _FEWEST_STEPS):
-                for is_new in [not turn for hold in HOLDS for turn in range(hold)]:
+                for is_new in [held == 0 for hold in HOLDS for held in range(hold)]:
                     step, batch = step + 1, trial.draw(None if is_new else batch)
                     goes_on = goes_on and trial.step(batch, step)
                     if goes_on and not step % limit:

@@ -1,6 +1,7 @@
 """From an id to an env: specs, the registry, `make` and `make_vec`."""
 
 from gymcore.envs.registration import store
+from gymcore.envs.registration.batch_request import BatchRequest
 from gymcore.envs.registration.entry_points import load_env_creator
 from gymcore.envs.registration.ids import ENV_ID_RE, get_env_id, parse_env_id
 from gymcore.envs.registration.listing import pprint_registry
@@ -16,6 +17,7 @@ from gymcore.utils.record_constructor import WrapperSpec
 
 __all__ = [
     "ENV_ID_RE",
+    "BatchRequest",
     "EnvCreator",
     "EnvSpec",
     "VectorEnvCreator",

@@ -26,6 +26,7 @@ from gymcore.error import (
     PluginError,
     VersionNotFound,
 )
+from gymcore.vector.arguments import SPEED_OPTIONS
 
 _LOOSE_ID = re.compile(
     r"(?:(.*)[/\\])?(.*?)(?:[\W_]*v[\W_]*([0-9]+)|[\W_]+([0-9]+))?\W*", re.I | re.S
@@ -85,10 +86,10 @@ def disabled_advice(group: str, name: str) -> str:
 
 def refuse_backend_option(error: TypeError, kwargs: dict[str, Any]) -> None:
     """Raise a clearer error if an env refused an argument of `make_vec` that backends take."""
-    backends = vector.SyncVectorEnv, vector.AsyncVectorEnv, vector.CompiledVectorEnv
+    backends = vector.SyncVectorEnv, vector.AsyncVectorEnv
     options = {name for backend in backends for name in inspect.signature(backend).parameters}
     for name, value in kwargs.items():
-        if name in options and repr(name) in str(error):
+        if name in (*options, *SPEED_OPTIONS) and repr(name) in str(error):
             shown = value if isinstance(value, Enum) else repr(value)
             raise InvalidType(
                 f"{name} is an option of the batch, and the env refused it. "

@@ -2,6 +2,7 @@
 
 from gymcore._internal import patches
 from gymcore.core import Env
+from gymcore.envs.registration.batch_request import BatchRequest
 from gymcore.error import NeedsSingleEnvs
 from gymcore.vector import SyncVectorEnv, VectorEnv
 from gymcore.wrappers.common import OrderEnforcing, PassiveEnvChecker, TimeLimit
@@ -12,6 +13,16 @@ _SKIPPED = (
     *((SyncVectorEnv, name) for name in ("reset", "step", "_add_info")),
     (VectorEnv, "_add_info"),
 )
+
+
+def require_skippable(request: BatchRequest) -> None:
+    """Decline a request that needs more around each env than a time limit, as `make` applies it."""
+    spec = request.spec
+    if request._is_wrapped:
+        raise NeedsSingleEnvs(f"wrappers go around single envs, and {spec.id}'s own batch has none")
+    if str(spec.kwargs.get("render_mode")).endswith("_list"):
+        raise NeedsSingleEnvs(f"{spec.id}'s own batch does not collect frames")
+    require_unpatched()
 
 
 def require_unpatched() -> None:

@@ -1,21 +1,75 @@
-"""Splitting a batch's wrappers into those that run on whole arrays, and those inside them."""
+"""A fast batch with wrappers, of which the outer ones run on whole arrays."""
 
+import dataclasses
 import gc
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, cast
 
 from gymcore._internal.checks import describe
 from gymcore._internal.references import ObjectGraph
 from gymcore.core import Env, Wrapper
+from gymcore.envs.registration.batch_request import BatchRequest, MakeBatch
 from gymcore.envs.registration.wrapping import WrapperLike, apply_wrapper
 from gymcore.error import NeedsSingleEnvs, SnapshotError
 from gymcore.snapshots import snapshot
 from gymcore.spaces import Space
 from gymcore.utils.data import first_difference
 from gymcore.utils.record_constructor import WrapperSpec
+from gymcore.vector import AutoresetMode, VectorEnv
 from gymcore.wrappers.batched import matching
+from gymcore.wrappers.batched.env import WrappedVectorEnv
+
+
+def make_batch(
+    request: BatchRequest,
+    make_bare: MakeBatch,
+    with_inner_wrappers: Callable[[BatchRequest, Callable[[], Env]], VectorEnv] | None = None,
+) -> VectorEnv:
+    """Serve a request that has wrappers, by running their batch forms on a backend's batch.
+
+    Args:
+        request: The request.
+        make_bare: The backend, which gets the request without its wrappers.
+        with_inner_wrappers: Is used instead if some wrappers have no batch form. It also gets a
+            function that builds an env inside those.
+    """
+    spec, entries = request.spec, (*request.spec.additional_wrappers, *request.wrappers)
+    limit = spec.max_episode_steps if spec._time_limit_index() is None else None
+    bare_spec = dataclasses.replace(spec, additional_wrappers=(), max_episode_steps=limit)
+    single = bare = dataclasses.replace(
+        request, spec=bare_spec, options=dict(request.options), wrappers=()
+    )
+    if with_inner_wrappers is not None:  # which has no use for the wrappers that only check
+        unchecked = dataclasses.replace(bare_spec, disable_env_checker=True, order_enforce=False)
+        single = dataclasses.replace(bare, spec=unchecked)
+    with WrapperStack(single.build_env, entries, request.num_envs) as stack:
+        if stack.batched:  # `WrappedVectorEnv` does the autoreset then
+            mode = AutoresetMode(bare.options.pop("autoreset_mode", AutoresetMode.NEXT_STEP))
+        if not stack.reason:
+            batch: Any = make_bare(bare._copy())
+        elif with_inner_wrappers is not None:
+            batch = with_inner_wrappers(bare._copy(), stack.build_inner)
+        else:
+            advice = 'With vectorization_mode="compiled", it may compile'
+            raise NeedsSingleEnvs(f"{stack.reason}. {advice}")
+    if not stack.batched:
+        return cast(VectorEnv, batch)
+    try:
+        if not hasattr(type(batch), "_set_ended"):
+            raise NeedsSingleEnvs(f"{spec.id}'s own batch is not a NativeVectorEnv")
+        batch.spec = bare._batch_spec(str(request.mode))
+        if (shown := stack.batched[-1].spec) is not None:
+            shown.order_enforce = spec.order_enforce
+            shown.disable_env_checker = spec.disable_env_checker
+        build = stack.build_inner if stack.reason else single.build_env
+        wrapped: VectorEnv = WrappedVectorEnv(batch, stack.batched, stack.others, mode, build)
+        stack.require_unused()
+    except BaseException:
+        batch.close()
+        raise
+    return wrapped
 
 
 class WrapperStack:

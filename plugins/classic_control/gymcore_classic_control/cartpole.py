@@ -1,14 +1,11 @@
 """CartPole-v0 and CartPole-v1."""
 
-import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from gymcore.core import RenderFrame
-from gymcore.error import UnsupportedOverride
 from gymcore.spaces import Box, Discrete
-from gymcore.vector import AutoresetMode, CompiledVectorEnv
 from gymcore_classic_control import utils as utils
 from gymcore_classic_control.base import (
     RESET_HOOKS,
@@ -19,11 +16,8 @@ from gymcore_classic_control.base import (
 )
 from gymcore_classic_control.rules import cartpole as rules
 
-# What Gymnasium's batch keeps and ours does not, and what to do instead of setting it.
-_BOOKKEEPING = {
-    **dict.fromkeys(("low", "high"), "pass it to reset() as an option"),
-    **dict.fromkeys(("steps", "prev_done"), 'call reset() with the option "reset_mask"'),
-}
+if TYPE_CHECKING:
+    from gymcore_classic_control.cartpole_batch import CartPoleVectorEnv as CartPoleVectorEnv
 
 
 class CartPoleEnv(ClassicEnv):
@@ -69,46 +63,9 @@ class CartPoleEnv(ClassicEnv):
         return draw(self.parameters, self.full_state, self.screen_width, self.screen_height)
 
 
-class CartPoleVectorEnv(CompiledVectorEnv[Any, Any]):
-    """The compiled batch of CartPoles, for code that builds it without `make_vec`.
+def __getattr__(name: str) -> Any:
+    if name != "CartPoleVectorEnv":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from gymcore_classic_control.cartpole_batch import CartPoleVectorEnv  # loads the compiler
 
-    `make_vec` builds this class too, while one of its methods is patched.
-
-    Args:
-        num_envs: The number of sub-environments.
-        max_episode_steps: The time limit, or None for none.
-        render_mode: One of `metadata["render_modes"]`, or None.
-        sutton_barto_reward: Whether the step that ends the task has a reward of -1, and the others
-            0.
-        autoreset_mode: When a sub-environment whose episode has ended is reset.
-    """
-
-    def __init__(
-        self,
-        num_envs: int = 1,
-        max_episode_steps: int | None = 500,
-        render_mode: str | None = None,
-        sutton_barto_reward: bool = False,
-        autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
-    ) -> None:
-        super().__init__(
-            functools.partial(CartPoleEnv, sutton_barto_reward, render_mode),
-            num_envs,
-            max_episode_steps=max_episode_steps,
-            autoreset_mode=autoreset_mode,
-        )
-        for name in (*_BOOKKEEPING, "_sutton_barto_reward", *vars(rules.Parameters())):
-            if hasattr(type(self), name):
-                raise UnsupportedOverride(
-                    f"{type(self).__name__}.{name} has no effect as a class attribute: set "
-                    "parameters on the batch, after its constructor"
-                )
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if name in _BOOKKEEPING:
-            raise UnsupportedOverride(
-                f"setting {name} on {type(self).__name__} has no effect: {_BOOKKEEPING[name]}"
-            )
-        super().__setattr__(
-            "sutton_barto_reward" if name == "_sutton_barto_reward" else name, value
-        )
+    return CartPoleVectorEnv
