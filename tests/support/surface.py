@@ -1,6 +1,6 @@
 """What the core adds to Gymnasium's API. Run this module to print `tests/public_names.txt`.
 
-With the argument `plugins`, it prints `tests/plugin_names.txt`.
+With the argument `plugins`, it prints `tests/plugin_names.txt`. Both have only what the docs name.
 """
 
 import importlib
@@ -15,6 +15,7 @@ import gymnasium
 
 import gymcore
 from gymcore._internal.old_api import AttributeHint
+from gymcore.discovery.aliases import ALIASES
 from tests.support.site import ROOT
 
 # Gymnasium's cannot be imported without a large package, so these have nothing to be compared with.
@@ -82,6 +83,7 @@ def exported():
     """Yield what each public module defines, or lists in its `__all__`."""
     promised = {path.rpartition(".")[0] for path in documented()}
     modules = [each.name for each in pkgutil.walk_packages(gymcore.__path__, "gymcore.")]
+    modules += [alias for alias, target in ALIASES.items() if ":" not in target]
     for path in ("gymcore", *modules):
         if "._" in path or UNCOMPARED.search(path):
             continue
@@ -90,7 +92,8 @@ def exported():
         module = importlib.import_module(path)
         names = getattr(module, "__all__", None)
         if names is None:
-            own = [n for n, x in vars(module).items() if getattr(x, "__module__", None) == path]
+            home = module.__name__
+            own = [n for n, x in vars(module).items() if getattr(x, "__module__", None) == home]
             # Each error is public. Elsewhere, a module may have helpers for its neighbours.
             is_whole = module is gymcore.error
             names = [n for n in own if is_whole or not is_added(f"{path}.{n}")]
@@ -169,5 +172,16 @@ def plugin_exports():
     return sorted(lines)
 
 
+def in_the_docs(lines):
+    """Leave out the names and members that no page mentions."""
+    pages = (ROOT / "README.md", *ROOT.glob("docs/**/*.md"))
+    words = {word for page in pages for word in re.findall(r"\w+", page.read_text("utf-8"))}
+    return [line for line in lines if line.partition("(")[0].rpartition(".")[2] in words]
+
+
+def pinned(file):
+    return (ROOT / "tests" / file).read_text("utf-8").splitlines()
+
+
 if __name__ == "__main__":
-    print(*(plugin_exports() if "plugins" in sys.argv else additions()), sep="\n")
+    print(*in_the_docs(plugin_exports() if "plugins" in sys.argv else additions()), sep="\n")
