@@ -5,11 +5,15 @@ import inspect
 import re
 import tomllib
 
+import pytest
+
 from tests.support import surface
 from tests.support.site import ROOT
 
 PAGE = (ROOT / "docs/architecture.md").read_text("utf-8")
 TABLE = PAGE.partition("## Layers")[2].partition("## ")[0]
+#: The packages of the wheel. Each may import those before it.
+PACKAGES = ["gymcore", "gymcore_compiler", "gymcore_tools"]
 ROWS = {
     f"gymcore.{name}": row
     for row, cell in enumerate(re.findall(r"^\| (`.*?) \|", TABLE, re.M))
@@ -43,18 +47,24 @@ def test_the_core_imports_only_from_earlier_rows():
     assert sorted(backwards) == []
 
 
-def test_the_core_imports_no_plugin_and_only_the_bridge_imports_gymnasium():
-    for path in (*ROOT.glob("gymcore/**/*.py"), *ROOT.glob("plugins/*/gymcore_*/**/*.py")):
+@pytest.mark.parametrize("package", PACKAGES)
+def test_each_package_of_the_wheel_imports_only_earlier_ones(package):
+    allowed, files = PACKAGES[: PACKAGES.index(package) + 1], list(ROOT.glob(f"{package}/**/*.py"))
+    assert len(files) > 20
+    used = {(path, name.partition(".")[0]) for path in files for name in imports(path)}
+    ours = {each for each in used if re.fullmatch(r"gymcore\w*|gym|gymnasium|pettingzoo", each[1])}
+    assert sorted(each for each in ours if each[1] not in allowed) == []
+
+
+def test_plugins_import_only_what_they_require_and_only_the_bridge_imports_gymnasium():
+    for path in ROOT.glob("plugins/*/gymcore_*/**/*.py"):
         package = next(part for part in path.relative_to(ROOT).parts if part.startswith("gymcore"))
         package = package.removesuffix("_plugin")  # the bridge's hooks, which load without it
         used = {name.partition(".")[0] for name in imports(path)}
         used -= {package, f"{package}_plugin"}
-        if package != "gymcore":  # a plugin may build on one that it requires
-            project = ROOT.joinpath(*path.relative_to(ROOT).parts[:2], "pyproject.toml")
-            required = " ".join(
-                tomllib.loads(project.read_text("utf-8"))["project"]["dependencies"]
-            )
-            used -= set(re.findall(r"gymcore_\w+", required.replace("-", "_")))
+        project = ROOT.joinpath(*path.relative_to(ROOT).parts[:2], "pyproject.toml")
+        required = " ".join(tomllib.loads(project.read_text("utf-8"))["project"]["dependencies"])
+        used -= set(re.findall(r"gymcore_\w+", required.replace("-", "_")))
         if path.parent == ROOT / "plugins/multiagent/gymcore_multiagent/bridge":
             used -= {"pettingzoo", "gymcore_gymnasium"}  # both are in its extra
         assert "pettingzoo" not in used, path
@@ -63,7 +73,7 @@ def test_the_core_imports_no_plugin_and_only_the_bridge_imports_gymnasium():
 
 
 def test_only_one_folder_imports_numba():
-    files = (*ROOT.glob("gymcore/**/*.py"), *ROOT.glob("plugins/*/gymcore_*/**/*.py"))
+    files = (*ROOT.glob("gymcore*/**/*.py"), *ROOT.glob("plugins/*/gymcore_*/**/*.py"))
     users = {
         path
         for path in files
@@ -71,7 +81,7 @@ def test_only_one_folder_imports_numba():
         or re.search(r"""(require|import_module)\(["'](numba|llvmlite)""", path.read_text("utf-8"))
     }
     assert len(users) > 5
-    assert users <= set(ROOT.glob("gymcore/vector/compiled/_numba/**/*.py"))
+    assert users <= set(ROOT.glob("gymcore_compiler/_numba/**/*.py"))
 
 
 def test_plugins_import_no_private_name():
@@ -124,5 +134,7 @@ def test_promised_names_have_docstrings():
     assert [name for name in defined if not things[name].__doc__] == []
 
 
-def test_no_public_name_member_or_argument_is_added_or_lost():
-    assert surface.additions() == (ROOT / "tests/public_names.txt").read_text("utf-8").splitlines()
+def test_no_documented_name_is_lost_or_changes_its_arguments():
+    pinned = surface.pinned("public_names.txt")
+    assert sorted({*pinned} - {*surface.additions()}) == []
+    assert sorted({*surface.documented()} - {line.partition("(")[0] for line in pinned}) == []

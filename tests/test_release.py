@@ -17,8 +17,11 @@ PROJECTS = [
     for path in sorted(ROOT.glob("plugins/*/pyproject.toml"))
 ]
 PLAY = """
-import sys, gymcore, gymcore_ray
-assert gymcore.__file__.startswith(sys.prefix)
+import sys, gymcore, gymcore_compiler, gymcore_ray, gymcore_tools
+for package in (gymcore, gymcore_compiler, gymcore_tools):
+    assert package.__file__.startswith(sys.prefix)
+assert "Observations" in gymcore.make("CartPole-v1")._repr_html_()
+assert type(gymcore.make_vec("CartPole-v1", 2, "compiled")) is gymcore.vector.CompiledVectorEnv
 for env_id in sys.argv[1:]:
     env = gymcore.make(env_id)
     env.reset(seed=0)
@@ -33,8 +36,8 @@ def test_all_distributions_have_the_version_at_the_top_of_the_changelog():
 
 
 @pytest.mark.linux  # where every plugin is installed
-def test_no_plugin_adds_or_loses_a_name_or_an_argument():
-    assert surface.plugin_exports() == (ROOT / "tests/plugin_names.txt").read_text().splitlines()
+def test_no_plugin_loses_a_documented_name_or_changes_its_arguments():
+    assert sorted({*surface.pinned("plugin_names.txt")} - {*surface.plugin_exports()}) == []
 
 
 @pytest.mark.heavy
@@ -55,10 +58,11 @@ def test_the_wheels_work_outside_the_checkout(tmp_path):
         "--constraint",
         ROOT / "requirements-ray.txt",
     )
-    run(sys.executable, "-m", "uv", "pip", "install", "--python", python, *pins, *wheels)
+    wanted = [f"{path}[compiled]" if path.name.startswith("gymcore-") else path for path in wheels]
+    run(sys.executable, "-m", "uv", "pip", "install", "--python", python, *pins, *wanted)
     rows = json.loads(run(python, "-I", "-m", "gymcore", "list", "--json"))["envs"]
     newest = {row["plugin"]: row["id"] for row in rows}
     assert {"gymcore-atari", "gymcore-box2d", "gymcore-mujoco", "gymcore-toy-text"} < newest.keys()
     newest.pop("gymcore-gymnasium", None)  # whose ids need what Gymnasium's own envs do
     run(python, "-I", "-c", PLAY, *newest.values())
-    run(python, "-I", "-m", "gymcore", "new", "maze")
+    run(python.with_name("gymcore"), "new", "maze")

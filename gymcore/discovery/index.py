@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gymcore.error import PluginConflictError, PluginLoadError
@@ -22,6 +23,7 @@ NAMESPACES, ENVS = "gymcore.namespaces", "gymcore.envs"
 RESOLVERS, BACKENDS = "gymcore.resolvers", "gymcore.backends"
 DEFAULT_BACKENDS = "gymcore.default_backends"
 CONVERTERS, DISPLAYS = "gymcore.converters", "gymcore.displays"
+_GROUPS = NAMESPACES, ENVS, RESOLVERS, BACKENDS, DEFAULT_BACKENDS, CONVERTERS, DISPLAYS
 #: The core's own distribution, whose entry points are the built-in plugins.
 CORE = "gymcore"
 DISABLE_VARIABLE = "GYMCORE_DISABLE_PLUGINS"
@@ -243,9 +245,10 @@ def _read(key: str, distribution: Any) -> Plugin:
         claims = [
             Claim(entry.group, entry.name, entry.value)
             for entry in distribution.entry_points
-            if entry.group
-            in (NAMESPACES, ENVS, RESOLVERS, BACKENDS, DEFAULT_BACKENDS, CONVERTERS, DISPLAYS)
+            if entry.group in _GROUPS
         ]
+        if key == CORE:  # a bundler may have left a built-in plugin out, which is no fault
+            claims = [each for each in claims if find_spec(each.value.partition(".")[0])]
         # A default backend can be asked for by its name too.
         claims += [c._replace(group=BACKENDS) for c in claims if c.group == DEFAULT_BACKENDS]
     except Exception as error:

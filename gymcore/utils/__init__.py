@@ -11,8 +11,8 @@ from gymcore.utils.record_constructor import RecordConstructorArgs
 
 __all__ = ["EzPickle", "RecordConstructorArgs", "colorize"]
 
-# These are imported at first use, so that `gymcore.utils.env_checker` needs no import of its own.
-_MODULES = ("env_checker", "save_video", "step_api_compatibility")
+# These are imported at first use, so that `gymcore.utils.save_video` needs no import of its own.
+_MODULES = ("save_video", "step_api_compatibility")
 
 
 def __getattr__(name: str) -> ModuleType:

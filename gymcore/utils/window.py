@@ -69,7 +69,7 @@ class Window:
         self._handle: _Handle | None = None
 
     def show(self, frame: Array, fps: float, size: tuple[int, ...] | None = None) -> None:
-        """Display a frame, after waiting for its turn.
+        """Display a frame, no sooner than the frame rate allows.
 
         Args:
             frame: An RGB array of shape (height, width, 3).

@@ -11,8 +11,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
-from gymcore.error import DependencyNotInstalled
-from gymcore_compiler._numba import require_numba
+from gymcore.discovery import aliases
 
 #: Up to this many rows, plain float32 sums are sound, and give Gymnasium's numbers.
 TALL = 1024
@@ -22,14 +21,10 @@ _PLAIN = frozenset(map(np.dtype, (np.float32, float, bool)))
 
 @functools.cache
 def compiled(function: Callable[..., Any]) -> Any:
-    """Return `function` compiled for the types of each call, or None without a working numba."""
-    try:
-        require_numba()
-    except DependencyNotInstalled:
+    """Return `function` compiled for the types of each call, or None without a compiler."""
+    if not aliases.present(__name__, ["compile_loop"]):
         return None
-    from gymcore_compiler._numba.compiler import compile_on_demand
-
-    return compile_on_demand(function)
+    return aliases.attribute(__name__, "compile_loop")(function)
 
 
 def loop_for(function: Callable[..., Any], *arrays: Any) -> Any:

@@ -115,12 +115,12 @@ class BackendContract:
     def test_any_order_of_calls_equals_sync(self, autoreset_mode: str) -> None:
         """Steps are mixed with full and partial resets, seeded or not."""
         pair, rng = self._pair(autoreset_mode, 4), np.random.default_rng(0)
-        for turn in range(24):
+        for number in range(24):
             mask = rng.permutation(_COUNT) <= rng.integers(_COUNT)
-            seeds = None, int(rng.integers(2**32)), [None, 2**130 + turn, turn], None
-            options = {**(self.reset_options if turn % 2 else {}), "reset_mask": mask}
+            seeds = None, int(rng.integers(2**32)), [None, 2**130 + number, number], None
+            options = {**(self.reset_options if number % 2 else {}), "reset_mask": mask}
             _both(*pair, "reset", seed=seeds[rng.integers(4)], options=options)
-            _play(*pair, int(rng.integers(6)), seed=turn)
+            _play(*pair, int(rng.integers(6)), seed=number)
             _require_equal(pair[1].np_random_seed, pair[0].np_random_seed, "np_random_seed")
 
     def test_a_full_reset_comes_first(self) -> None:

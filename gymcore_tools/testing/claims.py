@@ -16,13 +16,13 @@ def check_claims(plugin: Plugin) -> None:
     state, reason = health.diagnose(plugin)
     if state != health.FINE:
         raise Fault(f"it is {state}: {reason}")
-    for source in health.sources_of(plugin, index.NAMESPACES, index.ENVS):
+    for source in index.sources_of(plugin, index.NAMESPACES, index.ENVS):
         envs, wrappers, _ = plugins.load(source)
         used = {plugins.claim_for(*parse_env_id(name)[:2]) for name in (*envs, *wrappers)}
-        for group in (index.NAMESPACES, index.ENVS):
-            for name in source.claimed(group):
-                if (group, name) not in used:
-                    raise Fault(f"it claims {name!r} in {group}, and registers nothing under that")
+        for group, name, value in plugin.claims:
+            is_own = value == source.value and group in (index.NAMESPACES, index.ENVS)
+            if is_own and (group, name) not in used:
+                raise Fault(f"it claims {name!r} in {group}, and registers nothing under that")
         targets: list[tuple[str, Any]] = [*wrappers.items()]
         targets += [(i, t) for i, s in envs.items() for t in (s.entry_point, s.vector_entry_point)]
         for name, target in targets:

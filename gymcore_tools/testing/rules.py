@@ -13,7 +13,7 @@ from gymcore_tools.testing.classes import HOLDS, check_class
 from gymcore_tools.testing.single import require_member
 from gymcore_tools.testing.subject import Fault, NotApplicable, Subject, authors_line
 
-_LANES, _MOST_STEPS = 256, 1000
+_NUM_ENVS, _MOST_STEPS = 256, 1000
 
 
 def check_rules(subject: Subject) -> None:
@@ -23,7 +23,7 @@ def check_rules(subject: Subject) -> None:
     if not isinstance(inner, DynamicsEnv):
         return check_class(subject, type(inner))
     try:
-        envs = subject.make_vec(_LANES, "vector_entry_point")
+        envs = subject.make_vec(_NUM_ENVS, "vector_entry_point")
     except NeedsSingleEnvs as reason:
         raise NotApplicable(f"it is not compiled: {reason.args[0]}") from None
     with envs:
@@ -57,20 +57,20 @@ def _require_members(envs: VectorEnv, observations: Any) -> None:
 
 
 def _locate(subject: Subject, envs: VectorEnv, step: int, error: Exception) -> str:
-    """Compiled code has no traceback, so replay each lane as Python until one fails."""
+    """Compiled code has no traceback, so replay each env as Python until one fails."""
     batches = itertools.islice(_exploring(envs), step + 1)
     each = [unstack(envs.single_action_space, batch) for batch in batches]
     with subject.make() as env:
-        for lane in range(envs.num_envs):
+        for index in range(envs.num_envs):
             try:
-                env.reset(seed=lane)
+                env.reset(seed=index)
                 has_ended = False
                 for batch in each:
-                    has_ended = any((env.reset() if has_ended else env.step(batch[lane]))[2:4])
+                    has_ended = any((env.reset() if has_ended else env.step(batch[index]))[2:4])
             except Exception as cause:
                 state = env.get_wrapper_attr("_rule_state")
                 return (
-                    f"the rules raise {cause!r} with seed {lane}, in the state {describe(state)}"
+                    f"the rules raise {cause!r} with seed {index}, in the state {describe(state)}"
                     f"{authors_line(cause)}"
                 )
     return f"the compiled rules raise {error!r}, though the same rules do not as Python"

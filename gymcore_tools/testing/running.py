@@ -19,7 +19,6 @@ from gymcore.error import (
     PluginError,
     SnapshotNotSupported,
 )
-from gymcore_tools import health
 from gymcore_tools.testing import batched, rules, single
 from gymcore_tools.testing.claims import check_claims
 from gymcore_tools.testing.subject import Fault, NotApplicable, Subject, authors_line
@@ -110,7 +109,7 @@ def find_targets(names: str | Sequence[str]) -> Targets:
         if (plugin := installed.get(index.normalise(str(name)))) is not None:
             owners.append(plugin)
             with suppress(PluginError):  # the check of its claims reports this
-                for source in health.sources_of(plugin, index.NAMESPACES, index.ENVS):
+                for source in index.sources_of(plugin, index.NAMESPACES, index.ENVS):
                     ids += [] if plugin.disabled else sorted(plugins.load(source).envs)
             continue
         try:

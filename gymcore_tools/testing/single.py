@@ -21,8 +21,8 @@ from gymcore.snapshots import Snapshot, restore, snapshot
 from gymcore.spaces import Box, Discrete, Space
 from gymcore.spaces.batched_values import leaves
 from gymcore.spaces.space import ArraySpace
-from gymcore.utils.env_checker import check_env
 from gymcore.utils.passive_env_checker import env_render_passive_checker, frame_fault
+from gymcore_tools.env_checker import check_env
 from gymcore_tools.testing.subject import Fault, NotApplicable, Subject, play, play_on, require_same
 
 

@@ -10,8 +10,8 @@ from typing import Any
 from gymcore.core import Env
 from gymcore.envs.registration import make, make_vec, spec
 from gymcore.utils.data import copy_or_share, first_difference
-from gymcore.utils.env_checker import untimed
 from gymcore.vector import VectorEnv
+from gymcore_tools.env_checker import untimed
 
 _LIBRARIES = ("gymcore", "gymcore_compiler", "gymcore_tools", "numpy", "numba")
 _PARTS = {

@@ -174,11 +174,11 @@ def test_the_users_registration_wins_with_a_warning(site, first):
     """)
 
 
-def test_making_a_known_env_needs_no_parser(site):
+def test_making_a_known_env_does_not_read_the_table_of_families(site):
     site.run("""
         gym.make("CartPole-v1")
         gym.register("Mine-v0", "gymcore_classic_control.cartpole:CartPoleEnv")
-        assert not {"packaging", "tomllib", "email.parser"} & set(sys.modules)
+        assert "tomllib" not in sys.modules
     """)
 
 

@@ -2,7 +2,6 @@
 
 import functools
 from collections.abc import Callable
-from importlib.util import find_spec
 from typing import Any
 
 from gymcore import logger, vector
@@ -127,9 +126,7 @@ def _installed_defaults(built_in: bool) -> dict[str, MakeBatch]:
         name
         for name in index.claimed_names(index.DEFAULT_BACKENDS)
         for source in index.claimants(index.DEFAULT_BACKENDS, name)
-        if (source.plugin._key == index.CORE) == built_in
-        and name not in (*_CORE, _OWN)
-        and not (built_in and find_spec(source.module.partition(".")[0]) is None)
+        if (source.plugin._key == index.CORE) == built_in and name not in (*_CORE, _OWN)
     ]
     return {name: functools.partial(_ask_default, name) for name in names}
 
@@ -153,6 +150,8 @@ def _find(mode: Any) -> MakeBatch:
     for family in all_families():
         if not advice and str(mode) in family.backends:
             advice = f" It {family.advice}"
+    if not advice and not _installed_defaults(built_in=True):
+        advice = " gymcore's built-in backend is missing: install gymcore again, with pip"
     found = describe(mode) + conversion.advice(mode)
     raise InvalidValue(f"vectorization_mode: expected one of {known}, found {found}.{advice}")
 

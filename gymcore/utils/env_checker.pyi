@@ -1,0 +1,1 @@
+from gymcore_tools.env_checker import *
