@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.checks import describe, require_integer
-from gymcore._internal.typing import Array
 from gymcore._internal.stored import migrate
+from gymcore._internal.typing import Array
 from gymcore.error import InvalidValue
 from gymcore.spaces._masks import check_mask, check_parts, check_probability, chosen, inside
 from gymcore.spaces.space import Seed, Space

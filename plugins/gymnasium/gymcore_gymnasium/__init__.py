@@ -6,11 +6,8 @@ Once this package is imported, Gymnasium finds every gymcore env, as `gymcore/Ca
 from gymcore_gymnasium.conversion import from_gymnasium, to_gymnasium, to_sb3
 from gymcore_gymnasium.legacy import from_gym
 from gymcore_gymnasium.registration import publish, register_with_gymnasium, serve_ids
-from gymcore_gymnasium.vector_rewards import RewardsFromInfo, RewardToInfo
 
 __all__ = [
-    "RewardToInfo",
-    "RewardsFromInfo",
     "from_gym",
     "from_gymnasium",
     "publish",

@@ -6,7 +6,7 @@ import pytest
 
 import gymcore as gym
 from gymcore.error import InvalidValue
-from gymcore_gymnasium import RewardsFromInfo, RewardToInfo, from_gymnasium, to_gymnasium
+from gymcore_gymnasium import from_gymnasium, to_gymnasium
 from tests.support.compare import assert_same, assert_same_run
 
 each_mode = pytest.mark.parametrize("mode", ["NextStep", "SameStep", "Disabled"])
@@ -117,13 +117,9 @@ def test_a_batch_made_by_id_has_the_time_limit(backend):
 
 
 @each_mode
-@pytest.mark.parametrize("backend", [None, "async", "through infos"])
+@pytest.mark.parametrize("backend", [None, "async"])
 def test_vector_rewards_in_a_batch_are_those_of_single_envs(walks, backend, mode):
-    options = {"autoreset_mode": mode}
-    if backend == "through infos":
-        envs = RewardsFromInfo(gym.make_vec("town/Errand-v0", 2, "async", options, [RewardToInfo]))
-    else:
-        envs = gym.make_vec("town/Errand-v0", 2, backend, options)
+    envs = gym.make_vec("town/Errand-v0", 2, backend, {"autoreset_mode": mode})
     assert envs.get_attr("reward_space")[0] == envs.single_reward_space
     single = gymnasium.make("town/Errand-v0")
     with envs, gym.make_vec(envs.spec) as again:
@@ -131,9 +127,8 @@ def test_vector_rewards_in_a_batch_are_those_of_single_envs(walks, backend, mode
         envs.reset(seed=0)
         single.reset(seed=1)
         for _ in range(3):  # the third step ends both episodes
-            _, rewards, terminated, _, infos = envs.step(np.array([1, 1]))
+            _, rewards, terminated, _, _ = envs.step(np.array([1, 1]))
             assert_same(rewards[1], single.step(1)[1])
-            assert "reward_in_transit" not in infos | infos.get("final_info", {})
         assert terminated.all()
         if mode == "NextStep":
             assert_same(envs.step(np.array([1, 1]))[1], np.zeros((2, 2)))
@@ -153,9 +148,14 @@ def test_the_reward_space_crosses_the_bridge_both_ways(walks):
     assert from_gymnasium(gymnasium.make_vec("CartPole-v1", 2)).single_reward_space is None
 
 
-def test_the_outer_reward_wrapper_needs_the_inner():
-    with pytest.raises(InvalidValue, match=r"wrappers=\[RewardToInfo\]"):
-        RewardsFromInfo(gym.make_vec("CartPole-v1", 2, "sync"))
+def test_a_stored_spec_with_the_removed_reward_wrappers_gives_the_same_rewards(walks):
+    inner, outer = (
+        gym.WrapperSpec(name, f"gymcore_gymnasium.vector_rewards:{name}", {})
+        for name in ("RewardToInfo", "RewardsFromInfo")
+    )
+    spec = gym.make_vec("town/Errand-v0", 2, "sync").spec
+    spec.kwargs |= {"wrappers": [inner], "vector_wrappers": [outer]}
+    assert_same_run(gym.make_vec(spec), gym.make_vec("town/Errand-v0", 2), steps=8)
 
 
 def test_plain_rewards_stay_plain_beside_a_reward_space(walks, monkeypatch):

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import gymcore as gym
-from gymcore_gymnasium import RewardToInfo, from_gymnasium, to_gymnasium, to_sb3
+from gymcore_gymnasium import from_gymnasium, to_gymnasium, to_sb3
 
 MODES = ["NextStep", "SameStep", "Disabled"]
 WORKERS = {"context": "spawn", "num_workers": 1}
@@ -65,15 +65,6 @@ def test_infos_accumulate_across_the_bridge():
     env.reset()
     assert env.step(np.ones(1, int))[4]["hits"] == 4
     assert from_gymnasium(gymnasium.make("Taxi-v4")).accumulate_info({"a": 1}, {}) == {}
-
-
-def test_rewards_in_the_info_are_summed(walks):
-    singly, twice = (RewardToInfo(from_gymnasium(walks.Errand())) for _ in range(2))
-    twice = gym.wrappers.RepeatAction(twice, 2)
-    for env in (singly, twice):
-        env.reset(seed=0)
-    total = sum(singly.step(1)[4]["reward_in_transit"] for _ in range(2))
-    assert twice.step(1)[4]["reward_in_transit"].tolist() == total.tolist()
 
 
 def test_their_batch_leaves_the_callers_actions_alone():

@@ -74,7 +74,7 @@ def test_gymnasium_robotics_with_hindsight_replay(overlay):
 
 def test_mo_gymnasium_alone_and_in_batches(run):
     run("""
-        from gymcore_gymnasium import RewardsFromInfo, RewardToInfo, from_gymnasium
+        from gymcore_gymnasium import from_gymnasium
         env_id = "deep-sea-treasure-v0"
         env = gym.make(f"mo_gymnasium:{env_id}")
         assert all(step[1].shape == (2,) and step[1][1] == -1 for step in episode(env))
@@ -82,8 +82,8 @@ def test_mo_gymnasium_alone_and_in_batches(run):
         import mo_gymnasium
         from mo_gymnasium.wrappers.vector import MOSyncVectorEnv
         theirs = from_gymnasium(MOSyncVectorEnv([lambda: mo_gymnasium.make(env_id)] * 3))
-        workers = gym.make_vec(env_id, 3, "async", {"context": "spawn"}, [RewardToInfo])
-        for envs in (gym.make_vec(env_id, 3), RewardsFromInfo(workers)):
+        workers = gym.make_vec(env_id, 3, "async", {"context": "spawn"})
+        for envs in (gym.make_vec(env_id, 3), workers):
             assert_same(envs.reset(seed=0)[0], theirs.reset(seed=0)[0])
             theirs.action_space.seed(0)
             treasure = 0
