@@ -5,7 +5,6 @@ from typing import Any
 from gymcore.error import InvalidType
 from gymcore.utils.arguments import require_choice, require_integer
 from gymcore_minigrid import cells
-from gymcore_minigrid.tasks._missions import AVOID_LAVA, FIND_OPENING
 from gymcore_minigrid.world import MAX_SIZE, NOWHERE, Position
 
 
@@ -39,5 +38,5 @@ def read_obstacle(obstacle_type: Any) -> tuple[int, str]:
     """Return the cell that a barrier is made of, and the mission of crossing it."""
     name = obstacle_type.lower() if isinstance(obstacle_type, str) else obstacle_type
     if require_choice("obstacle_type", name, ("lava", "wall")) == "lava":
-        return cells.RED_LAVA, AVOID_LAVA
-    return cells.GREY_WALL, FIND_OPENING
+        return cells.RED_LAVA, "avoid the lava and get to the green goal square"
+    return cells.GREY_WALL, "find the opening and get to the green goal square"

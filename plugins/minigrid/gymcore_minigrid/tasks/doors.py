@@ -6,7 +6,6 @@ import gymcore
 from gymcore_minigrid import cells
 from gymcore_minigrid.cells import CLOSED, COLOR_NAMES, DOOR, GREEN_GOAL, GREY_WALL, KEY, LOCKED
 from gymcore_minigrid.tasks._arguments import read_size, steps_or
-from gymcore_minigrid.tasks._missions import USE_KEY
 from gymcore_minigrid.world import NOWHERE, MiniGridEnv, Position
 
 
@@ -16,7 +15,8 @@ class DoorKeyEnv(MiniGridEnv):
 
     def __init__(self, size: int = 8, max_steps: int | None = None, **kwargs: Any) -> None:
         size = read_size(size, 5)
-        super().__init__([USE_KEY], size, size, steps_or(max_steps, 10 * size**2), **kwargs)
+        mission = "use the key to open the door and then get to the goal"
+        super().__init__([mission], size, size, steps_or(max_steps, 10 * size**2), **kwargs)
 
     def layout(self) -> None:
         """Divide the room, with the agent and the key on the left."""

@@ -9,7 +9,6 @@ from gymcore_minigrid import cells
 from gymcore_minigrid.actions import EAST, NORTH, PICKUP, SOUTH, TOGGLE, WEST
 from gymcore_minigrid.cells import BALL, CLOSED, COLORS, DOOR, EMPTY, GREEN_GOAL, GREY_WALL, KEY
 from gymcore_minigrid.tasks._arguments import read_position, read_size, steps_or
-from gymcore_minigrid.tasks._missions import TRAVERSE_ROOMS
 from gymcore_minigrid.world import MAX_TRIES, NOWHERE, Area, MiniGridEnv, Position, require_odd
 
 _SIZE, _SMALLEST_ROOM, _TRIES_FOR_A_ROOM = 19, 4, 8
@@ -138,7 +137,9 @@ class MultiRoomEnv(MiniGridEnv):
         self.max_rooms = require_integer("maxNumRooms", maxNumRooms, self.min_rooms)
         self.max_room_size = read_size(maxRoomSize, _SMALLEST_ROOM, "maxRoomSize")
         max_steps = steps_or(max_steps, 20 * self.max_rooms)
-        super().__init__([TRAVERSE_ROOMS], width, height, max_steps, **kwargs)
+        super().__init__(
+            ["traverse the rooms to get to the goal"], width, height, max_steps, **kwargs
+        )
 
     def layout(self) -> None:
         """Draw chains until one fits. A door's colour differs from that of the one before."""

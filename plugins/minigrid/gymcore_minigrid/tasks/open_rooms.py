@@ -9,7 +9,6 @@ from gymcore_minigrid import cells
 from gymcore_minigrid.actions import FORWARD
 from gymcore_minigrid.cells import EMPTY, GREEN_GOAL, RED_LAVA
 from gymcore_minigrid.tasks._arguments import read_obstacle, read_position, read_size, steps_or
-from gymcore_minigrid.tasks._missions import GREEN_SQUARE
 from gymcore_minigrid.world import NOWHERE, MiniGridEnv, Position, require_odd
 
 _OBSTACLE, _TRIES_TO_MOVE = cells.make(cells.BALL, cells.BLUE), 101
@@ -27,7 +26,7 @@ class _OpenRoom(MiniGridEnv):
     ) -> None:
         kwargs.setdefault("see_through_walls", True)
         max_steps = steps_or(max_steps, 4 * width * height)
-        super().__init__([GREEN_SQUARE], width, height, max_steps, **kwargs)
+        super().__init__(["get to the green goal square"], width, height, max_steps, **kwargs)
         self.agent_start_pos = read_position("agent_start_pos", agent_start_pos, width, height)
         self.agent_start_dir = require_integer("agent_start_dir", agent_start_dir, 0, 3)
 
