@@ -85,6 +85,7 @@ nav:
           - compiled-classes.md
           - dynamics.md
           - native-batches.md
+          - backends.md
       - Work with an env:
           - wrappers.md
           - vector-rewards.md

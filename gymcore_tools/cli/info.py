@@ -4,11 +4,10 @@ import argparse
 import inspect
 from typing import Any
 
-from gymcore._internal.compilable import is_compilable
 from gymcore._internal.rewards import reward_space_of
 from gymcore.discovery import index
 from gymcore.dynamics import DynamicsEnv
-from gymcore.envs.registration import EnvSpec, make, make_vec, own_batches, plugins, registry
+from gymcore.envs.registration import EnvSpec, make, make_vec, plugins, registry
 from gymcore.envs.registration.making import load_creator, own_spec
 from gymcore.error import Error
 from gymcore_compiler.batch.eligibility import is_dynamics
@@ -29,10 +28,7 @@ def execute(arguments: argparse.Namespace) -> int:
     with make(spec, **settings) as env:
         built, inner = env.spec or spec, env.unwrapped
         obstacle = None if is_dynamics(inner) else _why_not_compiled(spec, settings)
-        is_own = own_batches.entry_point(spec) is not None
-        batch = "the plugin's own" if is_own else "sync"
-        if is_dynamics(inner) or (batch == "sync" and is_compilable(type(inner))):
-            batch = "compiled"
+        batch, declined = _default_batch(spec, settings)
         details: dict[str, Any] = {
             "id": spec.id,
             "summary": (type(inner).__doc__ or "").strip().partition("\n")[0] or None,
@@ -45,6 +41,7 @@ def execute(arguments: argparse.Namespace) -> int:
             "reward_threshold": spec.reward_threshold,
             "render_modes": list(env.metadata.get("render_modes", ())),
             "default_batch": batch,
+            "declined": declined,
             "compiles": obstacle is None,
             "why_not": obstacle,
             "arguments": _defaults(load_creator(spec)) | built.kwargs,
@@ -58,6 +55,18 @@ def execute(arguments: argparse.Namespace) -> int:
         shown = {key: value for key, value in details.items() if value not in (None, [], {})}
         common.print_table({key.replace("_", " "): _text(value) for key, value in shown.items()})
     return 0
+
+
+def _default_batch(spec: EnvSpec, settings: dict[str, Any]) -> tuple[str, dict[str, str]]:
+    """Return the backend that `make_vec` chooses, and the reasons of those that it asks first."""
+    try:
+        with make_vec(spec, **settings) as envs:
+            mode = envs.spec.kwargs["vectorization_mode"] if envs.spec else ""
+            if mode == "vector_entry_point":
+                mode = getattr(type(envs.unwrapped), "_backend_name", "the plugin's own")
+            return mode, envs.declined_backends
+    except Error as error:
+        return f"none, as {common.reason_of(error)}", {}
 
 
 def _why_not_compiled(spec: EnvSpec, settings: dict[str, Any]) -> str | None:

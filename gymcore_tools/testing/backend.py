@@ -1,6 +1,7 @@
 """What every kind of batch must do, as a class for pytest to collect."""
 
 import copy
+import multiprocessing
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -65,10 +66,15 @@ class BackendContract:
     ) -> VectorEnv:
         backend, options = ("sync", {}) if sync else (self.vectorization_mode, self.vector_kwargs)
         kwargs = {**self.kwargs} if limit is None else {**self.kwargs, "max_episode_steps": limit}
+        children = set(multiprocessing.active_children())
         envs = make_vec(self.env_id, count, backend, {**options, "autoreset_mode": mode}, **kwargs)
         self._open.enter_context(envs)
         if not (sync or isinstance(envs, self.backend)):
-            raise Fault(f"expected a {self.backend.__name__}, but make_vec built {envs}")
+            found = f"{envs}, and these declined: {envs.declined_backends}"
+            raise Fault(f"expected a {self.backend.__name__}, but make_vec built {found}")
+        is_own = envs.spec and envs.spec.kwargs["vectorization_mode"] == "vector_entry_point"
+        if backend is None and not is_own and set(multiprocessing.active_children()) - children:
+            raise Fault(f"a default backend must start no process, and {envs} has")
         return envs
 
     def _pair(
