@@ -54,6 +54,7 @@ plugins:
           paths: [., plugins/*]
           options:
             allow_inspection: false # The source is read, so no plugin or engine need be installed.
+            preload_modules: [gymcore_compiler, gymcore_tools] # which the core's aliases lead to
             extensions: [griffe_sphinx] # for the `#:` comments of attributes
             docstring_style: google
             docstring_options: { returns_multiple_items: false, returns_named_value: false }

@@ -16,7 +16,7 @@ from gymcore._internal import removed, stored
 from gymcore.discovery.families import family_named
 from gymcore.error import DeprecatedWrapper
 
-#: Paths in the core, each with the module or the `module:attribute` that is imported at its first use.
+#: Paths in the core, each with the module or `module:attribute` to import at its first use.
 ALIASES = {
     # The other packages of the wheel, which may be absent. A module has a `.pyi` at its alias.
     "gymcore.vector.CompiledVectorEnv": "gymcore_compiler.batch.env:CompiledVectorEnv",

@@ -8,6 +8,7 @@ import inspect
 import pkgutil
 import re
 import sys
+import warnings
 from functools import partial
 from types import FunctionType, MethodType
 
@@ -70,7 +71,8 @@ def find(path):
 def gymnasiums(path):
     """Return what Gymnasium has in the place of gymcore's `path`."""
     try:
-        return find(path.replace("gymcore", "gymnasium", 1))
+        with warnings.catch_warnings(action="ignore"):  # its `play` may warn about matplotlib
+            return find(path.replace("gymcore", "gymnasium", 1))
     except gymnasium.error.DependencyNotInstalled:  # it is there, but needs MoviePy, say
         return None
 
