@@ -165,6 +165,7 @@ class EnvBlock:
                         else:
                             ended[offset] = True
                 # The next env may write into the same array, as a shared function with `out=` does.
+                # Copying every array would slow a batch of light envs by a tenth or more.
                 if type(observation) is ndarray:
                     if observation.base is not None or references(observation) != UNSHARED:
                         observation = observation.copy()
@@ -242,7 +243,7 @@ class EnvBlock:
         self._each(apply() for apply in self._plan(saved, self.envs if envs is None else envs))
 
     def _each(self, results: Iterable[T]) -> list[T]:
-        """Return a result for each env, and blame the env whose turn it is for an exception."""
+        """Return a result for each env, and note in an exception which env raised it."""
         done: list[T] = []
         try:
             for result in results:

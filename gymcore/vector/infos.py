@@ -240,20 +240,20 @@ def final_observations(space: Space, batch: Any, ended: Array) -> Array:
         batch: The observations of all of them.
         ended: Marks those whose episodes have ended.
     """
-    indices = np.flatnonzero(ended)
+    indices = np.asarray(ended).nonzero()[0]
     final = np.empty(len(ended), object)
     final[indices] = np.fromiter(_take(space, batch, indices), object, len(indices))
     return final
 
 
 def _take(space: Space, batch: Any, indices: Array) -> Any:
+    if isinstance(space, ArraySpace):
+        return batch[indices].tolist() if isinstance(space, Discrete) else batch[indices]
     if isinstance(space, Tuple) and len(space):
         return zip(*(_take(s, batch[i], indices) for i, s in enumerate(space)), strict=True)
     if isinstance(space, Dict) and len(space):
         rows = zip(*(_take(space[key], batch[key], indices) for key in space), strict=True)
         return (dict(zip(space, row, strict=True)) for row in rows)
-    if isinstance(space, ArraySpace):
-        return batch[indices].tolist() if isinstance(space, Discrete) else batch[indices]
     return [batch if isinstance(space, Tuple | Dict) else batch[i] for i in indices]
 
 

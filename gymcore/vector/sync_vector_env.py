@@ -89,7 +89,7 @@ class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
         return result
 
     def step(self, actions: ActType) -> BatchResult[ObsType, Array]:
-        """Step each env in turn."""
+        """Step the envs one after another."""
         block, status = self._block, self._status
         status.check_step(needs_reset=False)
         if self._strict_actions:

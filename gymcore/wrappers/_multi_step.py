@@ -2,10 +2,9 @@
 
 from typing import Any
 
-import numpy as np
-
 from gymcore._internal.checks import require_type
 from gymcore.core import Env, Wrapper
+from gymcore.utils.data import copy_arrays
 from gymcore.wrappers._values import layers
 
 
@@ -43,7 +42,7 @@ class MultiStep:
 
     def _accumulated(self, earlier: dict[str, Any] | None, later: dict[str, Any]) -> dict[str, Any]:
         """Return the info of the steps so far, which the env's next step cannot overwrite."""
-        later = {key: _copied(value) for key, value in later.items()}
+        later = {key: copy_arrays(value) for key, value in later.items()}
         if earlier is None:
             return later
         info = dict(self.env.accumulate_info(earlier, later))
@@ -52,9 +51,3 @@ class MultiStep:
                 # Not the entry itself first, as NumPy would add two bools with `or`.
                 info[key] = 0 + earlier[key] + later.get(key, 0)
         return info
-
-
-def _copied(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _copied(part) for key, part in value.items()}
-    return value.copy() if isinstance(value, np.ndarray | list) else value

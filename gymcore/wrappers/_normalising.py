@@ -144,6 +144,13 @@ class RewardNormaliser(Normaliser):
         return rewards / np.sqrt(self.return_rms.var + self.epsilon)
 
 
+def discounted(sums: Array, gamma: Any, terminated: Any, rewards: Any) -> Array:
+    """Return a batch's discounted sums after a step. `gamma` is a number, or one for each env."""
+    # The flags have an entry for each env, which transposing puts on the last axis.
+    after: Array = (sums.T * gamma * np.logical_not(terminated)).T + rewards
+    return after
+
+
 def given_statistics(name: str, statistics: Any, update_running_mean: bool) -> dict[str, Any]:
     """Return the arguments to record that Gymnasium's wrappers lack, if they were given."""
     extra = {} if statistics is None else {name: statistics}

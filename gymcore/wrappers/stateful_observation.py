@@ -227,7 +227,7 @@ class FrameStackObservation(
         space = self.env.observation_space
         if type(space) is Box:
             try:
-                stack = np.array(self.obs_queue)
+                stack = np.array([*self.obs_queue])  # NumPy is slow to read a deque
                 if stack.dtype == space.dtype and stack.shape[1:] == space._shape:
                     return stack
             except ValueError:  # which the general way explains
@@ -244,10 +244,7 @@ class FrameStackObservation(
     def step(self, action: ActType) -> StepResult[WrapperObsType]:
         """Step the env, and add its observation to the stack."""
         observation, reward, terminated, truncated, info = self.env.step(action)
-        is_new = type(observation) is np.ndarray and observation.base is None
-        if not (is_new and sys.getrefcount(observation) == UNSHARED):
-            observation = kept(observation)
-        return self._push(observation, starts=False), reward, terminated, truncated, info
+        return self._push(kept(observation), starts=False), reward, terminated, truncated, info
 
 
 class NormalizeObservation(
@@ -321,6 +318,7 @@ class MaxAndSkipObservation(
             if terminated or truncated or not steps_left:
                 break
             # The next step may be the last, and may write into an array that the env still has.
+            # Copying every image would cost more than all else here.
             is_new = type(observation) is np.ndarray and observation.base is None
             is_ours = is_new and sys.getrefcount(observation) == UNSHARED
             earlier = np.asarray(observation, dtype) if is_ours else np.array(observation, dtype)

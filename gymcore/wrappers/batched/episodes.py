@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv
 from gymcore.vector.copies import read_only
+from gymcore.wrappers import _episode_counts as counting
 from gymcore.wrappers import common
 from gymcore.wrappers._values import listed, sums_like
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
 
 _QUEUES = ("return_queue", "length_queue", "time_queue")
 _LONGEST = np.iinfo(np.int64).max
-# A Python number would be converted at each step.
-_MICROSECONDS = np.array(1e6)
 
 
+@pickled_as("gymcore.wrappers.batched:time limit")
 class TimeLimit(BatchedWrapper, replaces=common.TimeLimit):
     """Truncates each env's episodes."""
 
@@ -37,6 +38,7 @@ class TimeLimit(BatchedWrapper, replaces=common.TimeLimit):
         results.truncated = results.truncated | (self._elapsed_steps >= self._max_episode_steps)
 
 
+@pickled_as("gymcore.wrappers.batched:episode statistics")
 class RecordEpisodeStatistics(BatchedWrapper, replaces=common.RecordEpisodeStatistics):
     """Reports each env's episodes in its own info, and keeps queues for each env."""
 
@@ -58,26 +60,20 @@ class RecordEpisodeStatistics(BatchedWrapper, replaces=common.RecordEpisodeStati
 
     def apply(self, results: BatchedResults) -> None:
         """Count the step, and report the episodes that have ended."""
-        returns, lengths, rewards = self.episode_returns, self.episode_lengths, results.rewards
-        now, starts = time.perf_counter(), self.episode_start_time
-        if rewards.shape == returns.shape:
-            returns += rewards
-        elif results.stepped.any():
-            returns = self.episode_returns = sums_like(rewards, returns) + rewards
-        lengths += results.stepped
-        if len(envs := results.restarted.nonzero()[0]):
-            returns[envs], lengths[envs], starts[envs] = 0.0, 0, now
-        ended = results.terminated | results.truncated
-        if not len(envs := ended.nonzero()[0]):
+        is_step, rewards = np.count_nonzero(results.stepped), results.rewards
+        if is_step and rewards.shape != self.episode_returns.shape:
+            self.episode_returns = sums_like(rewards, self.episode_returns)
+        running = self.episode_returns, self.episode_lengths, self.episode_start_time
+        if not is_step:
+            counting.restart(running, results.restarted)
             return
-        infos, key = results.infos, self.wrapper._stats_key
+        ended = results.terminated | results.truncated
+        if (counted := counting.count_step(running, rewards, results.restarted, ended)) is None:
+            return
+        (envs, counts, (r, n, t)), infos, key = counted, results.infos, self.wrapper._stats_key
         if key in infos and (infos[f"_{key}"] & ended).any():
             self.wrapper._log({key: None}, [], [], [])  # which raises
-        seconds = np.rint((now - starts[envs]) * _MICROSECONDS) / _MICROSECONDS
-        entry = envs, returns[envs], lengths[envs], seconds
-        self._log.add(entry)
-        r, n, t = np.zeros(returns.shape), np.zeros(len(ended), np.int64), np.zeros(len(ended))
-        r[envs], n[envs], t[envs] = entry[1:]
+        self._log.add((envs, *counts))
         if key in infos:
             results.add_info({key: {"r": r, "l": n, "t": t}}, ended)
         else:  # the same, several times as quickly
@@ -114,6 +110,7 @@ class RecordEpisodeStatistics(BatchedWrapper, replaces=common.RecordEpisodeStati
         super().set_snapshot_state(state | {"episode_start_time": starts})
 
 
+@pickled_as("gymcore.wrappers.batched:episode log")
 class _EpisodeLog:
     """The latest `length` episodes of each env. A queue for each would take a loop in each step."""
 

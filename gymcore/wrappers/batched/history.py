@@ -7,16 +7,12 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
-from gymcore.spaces import Dict, Space, Tuple
-from gymcore.spaces.batched_values import (
-    assemble,
-    create_empty_array,
-    leaves,
-    stack_values,
-    unstack,
-)
+from gymcore.spaces import Dict, Tuple
+from gymcore.spaces.batched_values import assemble, create_empty_array, unstack
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv
 from gymcore.vector.copies import read_only
+from gymcore.wrappers import _frame_stacks as stacking
 from gymcore.wrappers import stateful_observation as single
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
 from gymcore.wrappers.transform_observation import _flatten_batch
@@ -29,24 +25,20 @@ class _History(BatchedWrapper):
     def _start(self, length: int, padding: Any) -> None:
         """Without a `padding`, an episode's first observation fills its history."""
         space = self.wrapper.env.observation_space
-        blank = _arrays(space, create_empty_array(space, self.batch.num_envs))
+        blank = stacking.leaf_arrays(space, create_empty_array(space, self.batch.num_envs))
         #: An array of shape (envs, length, ...) for each leaf of the space.
-        self._frames = [np.repeat(leaf[:, None], length, axis=1) for leaf in blank]
-        self._padding = [] if padding is None else _arrays(space, stack_values(space, [padding]))
+        self._frames = stacking.filled(blank, length)
+        self._padding = stacking.padding_arrays(space, padding)
         self._seen = np.zeros(self.batch.num_envs, np.int64)
 
     def _push(self, results: BatchedResults) -> list[Array]:
-        newest = _arrays(self.wrapper.env.observation_space, results.observations)
+        newest = stacking.leaf_arrays(self.wrapper.env.observation_space, results.observations)
         is_new = results.stepped | results.restarted
         starting, resting = results.restarted.nonzero()[0], (~is_new).nonzero()[0]
-        for leaf, (old, last) in enumerate(zip(self._frames, newest, strict=True)):
-            new = self._frames[leaf] = np.empty(old.shape, self._dtype(old, last))
-            new[:, :-1], new[:, -1] = old[:, 1:], last
-            if len(starting):
-                padding = self._padding[leaf] if self._padding else last[starting]
-                new[starting, :-1] = padding[:, None]
-            if len(resting):
-                new[resting] = old[resting]
+        before, self._frames = self._frames, stacking.shifted(self._frames, newest, self._dtype)
+        stacking.restart(self._frames, newest, self._padding, starting)
+        for old, new in zip(before, self._frames, strict=True) if len(resting) else ():
+            new[resting] = old[resting]
         self._seen[starting] = 0
         self._seen += is_new
         return self._frames
@@ -64,10 +56,7 @@ class _History(BatchedWrapper):
         return [read_only("queue", deque(unstack(space, each), maxlen)) for each in latest]
 
 
-def _arrays(space: Space, batch: Any) -> list[Array]:
-    return [batch] if type(batch) is np.ndarray else [part for _, part in leaves(space, batch)]
-
-
+@pickled_as("gymcore.wrappers.batched:frame stack")
 class FrameStackObservation(_History, replaces=single.FrameStackObservation):
     """Stacks each env's latest observations."""
 
@@ -88,6 +77,7 @@ class FrameStackObservation(_History, replaces=single.FrameStackObservation):
         return super().get_attr(name)
 
 
+@pickled_as("gymcore.wrappers.batched:delay")
 class DelayObservation(_History, replaces=single.DelayObservation):
     """Shows the oldest of each env's latest observations."""
 
@@ -110,6 +100,7 @@ class DelayObservation(_History, replaces=single.DelayObservation):
         return super().get_attr(name)
 
 
+@pickled_as("gymcore.wrappers.batched:time aware")
 class TimeAwareObservation(BatchedWrapper, replaces=single.TimeAwareObservation):
     """Adds each env's clock to its observation."""
 

@@ -11,9 +11,10 @@ from gymcore._internal.checks import require_type
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore._internal.typing import Array
 from gymcore.error import NeedsSingleEnvs
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import AutoresetMode, VectorEnv
 from gymcore.wrappers import stateful_observation, stateful_reward
-from gymcore.wrappers._normalising import _statistics
+from gymcore.wrappers._normalising import _statistics, discounted
 from gymcore.wrappers._values import sums_like
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
 from gymcore.wrappers.batched.rows import as_rows
@@ -64,9 +65,9 @@ class _Normaliser(BatchedWrapper):
             return
         # The program may hold some of them, or have given one to several envs.
         self._statistics.assign([self._first, *each])
-        self._let_go()
+        self._detach_wrapper()
 
-    def _let_go(self) -> None:
+    def _detach_wrapper(self) -> None:
         """Leave the wrapper with statistics that no env uses, for its own snapshots to restore."""
         setattr(self.wrapper, self._STATISTICS, copy.deepcopy(self._first))
         self.wrapper._note_own(None, self._first)
@@ -84,7 +85,7 @@ class _Normaliser(BatchedWrapper):
                 require_type(name, each, RunningMeanStd, "a RunningMeanStd")
                 _statistics(name, each, self._shape_for(each), None)
             self._statistics.give(values)
-            self._let_go()
+            self._detach_wrapper()
         else:
             super().set_attr(name, values)
         if name == "update_running_mean":  # by which the wrapper tells what it only borrows
@@ -102,6 +103,7 @@ class _Normaliser(BatchedWrapper):
         super().set_snapshot_state(state)
 
 
+@pickled_as("gymcore.wrappers.batched:normalize observation")
 class NormalizeObservation(_Normaliser, replaces=stateful_observation.NormalizeObservation):
     """Shifts and scales each env's observations by its own statistics."""
 
@@ -132,6 +134,7 @@ class NormalizeObservation(_Normaliser, replaces=stateful_observation.NormalizeO
         return np.asarray((values - mean) / np.sqrt(var + self.wrapper.epsilon), np.float32)
 
 
+@pickled_as("gymcore.wrappers.batched:normalize reward")
 class NormalizeReward(_Normaliser, replaces=stateful_reward.NormalizeReward):
     """Scales each env's rewards by its own statistics."""
 
@@ -152,7 +155,7 @@ class NormalizeReward(_Normaliser, replaces=stateful_reward.NormalizeReward):
         if rewards.shape != old.shape:
             self.discounted_reward = (old := sums_like(rewards, old))[:, None]
             self._statistics.widen(rewards.shape[1:])
-        sums = old * as_rows(self.gamma, old) * as_rows(~results.terminated, old) + rewards
+        sums = discounted(old, self.gamma, results.terminated, rewards)
         learns = stepped & self.update_running_mean
         results.rewards = self._statistics.update(sums, learns, rewards, self._normalised)
         np.copyto(old, sums, where=as_rows(stepped, old))

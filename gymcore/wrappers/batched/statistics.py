@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
+from gymcore.utils.pickling import pickled_as
 from gymcore.wrappers.batched.rows import as_rows
 from gymcore.wrappers.utils import _NARROW_UPDATES, RunningMeanStd
 
@@ -23,6 +24,7 @@ def is_plain(statistics: RunningMeanStd) -> bool:
     return is_standard and dtypes in ({_NARROW}, {_WIDE}) and len(vars(statistics)) == 3
 
 
+@pickled_as("gymcore.wrappers.batched:statistics")
 class EnvStatistics:
     """The running statistics of `num_envs` envs, which all begin like `first`.
 
@@ -92,7 +94,7 @@ class EnvStatistics:
         for _, envs in shared:
             self.is_shared[envs] = True
 
-    def _take_back(self) -> None:
+    def _absorb_unused(self) -> None:
         """Move into the arrays the objects that one env uses, and that nobody else holds."""
         kept, weak = [], []
         for entry in self.shared:
@@ -108,7 +110,7 @@ class EnvStatistics:
     def update(self, samples: Array, learns: Array, values: Array, formula: Formula) -> Array:
         """Take in a sample for each env that `learns`, and return `formula` of `values`."""
         if self.shared:
-            self._take_back()
+            self._absorb_unused()
         own = ~self.is_shared if self.shared else None
         self._learn(samples, learns if own is None else learns & own)
         parts = [
@@ -116,7 +118,7 @@ class EnvStatistics:
             for rows, dtype in self._groups(own)
         ]
         for each, envs in self.shared:
-            # Envs that share changing statistics take turns, as in a sync batch.
+            # Envs that share changing statistics update them one by one, as in a sync batch.
             for rows in envs[:, None] if learns[envs].any() else [envs]:
                 if learns[rows[0]]:
                     each.update(samples[rows])

@@ -1,16 +1,13 @@
 """Wrappers that change a batch's observations by what came before."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from gymcore._internal.typing import Array
 from gymcore.core import ActType, ObsType, WrapperObsType
-from gymcore.spaces import Space
-from gymcore.spaces.batched_values import assemble, leaves, stack_values
-from gymcore.spaces.space import ArraySpace
 from gymcore.utils import RecordConstructorArgs
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector.arguments import refuse_until_reset
 from gymcore.vector.infos import final_observations, with_final_observations
 from gymcore.vector.vector_env import (
@@ -20,6 +17,7 @@ from gymcore.vector.vector_env import (
     VectorObservationWrapper,
     VectorWrapper,
 )
+from gymcore.wrappers import _frame_stacks as stacking
 from gymcore.wrappers._normalising import ObservationNormaliser, given_statistics
 from gymcore.wrappers.stateful_observation import FrameStacking
 from gymcore.wrappers.utils import RunningMeanStd
@@ -99,6 +97,7 @@ class NormalizeObservation(
         super().async_reset(seed=seed, options=options)
 
 
+@pickled_as("gymcore.wrappers.vector:FrameStackObservation")
 class FrameStackObservation(
     VectorWrapper[WrapperObsType, ActType, ObsType, ActType, ArrayType],
     FrameStacking,
@@ -126,35 +125,21 @@ class FrameStackObservation(
         self._episodes = Episodes(self.env)
         #: An array of shape (envs, stack_size, ...) for each leaf of the space.
         self._stacks: list[Array] = []
-        self._padding: list[Array] = []
-        if self.padding_type != "reset":
-            self._padding = _leaves(self._single, stack_values(self._single, [self.padding_value]))
+        self._padding = stacking.padding_arrays(self._single, self.padding_value)
 
-    def _shifted(self, observations: Any) -> list[Array]:
-        newest = _leaves(self._single, observations)
-        return [
-            np.concatenate([stack[:, 1:], frames[:, None]], axis=1)
-            for stack, frames in zip(self._stacks, newest, strict=True)
-        ]
-
-    def _refill(self, observations: Any, envs: Array) -> Any:
-        """Start the stacks of `envs` afresh, and return a copy of all of them."""
-        indices, newest = np.flatnonzero(envs), _leaves(self._single, observations)
-        if not self._stacks:
-            self._stacks = [
-                np.repeat(frames[:, None], self.stack_size, axis=1) for frames in newest
-            ]
-        for leaf, (stack, frames) in enumerate(zip(self._stacks, newest, strict=True)):
-            stack[indices] = (self._padding[leaf] if self._padding else frames[indices])[:, None]
-            stack[indices, -1] = frames[indices]
-        return _assemble(self._single, (stack.copy() for stack in self._stacks))
+    def _restart(self, newest: list[Array], mask: Array) -> Any:
+        """Start the stacks of the envs in `mask` afresh, and return a copy of all of them."""
+        stacking.restart(self._stacks, newest, self._padding, mask.nonzero()[0])
+        return stacking.as_observations(self._single, (stack.copy() for stack in self._stacks))
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[WrapperObsType, dict[str, Any]]:
         """Reset the batch, and fill the stacks of the envs that were reset."""
         (observations, infos), chosen = self._episodes.reset(self.env, seed, options)
-        return self._refill(observations, chosen), infos
+        newest = stacking.leaf_arrays(self._single, observations)
+        self._stacks = self._stacks or stacking.filled(newest, self.stack_size)
+        return self._restart(newest, chosen), infos
 
     def step(self, actions: ActType) -> BatchResult[WrapperObsType, ArrayType]:
         """Step the batch, and add its observations to the stacks."""
@@ -162,23 +147,13 @@ class FrameStackObservation(
             refuse_until_reset(None)
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         restarted = self._episodes.restarted(*self._episodes.note_step(terminated, truncated))
+        space = self._single
+        last = newest = stacking.leaf_arrays(space, observations)
         if "final_obs" in infos:
-            self._stacks = self._shifted(with_final_observations(self._single, observations, infos))
-            last = _assemble(self._single, self._stacks)
-            final = final_observations(self.single_observation_space, last, infos["_final_obs"])
+            last = stacking.leaf_arrays(space, with_final_observations(space, observations, infos))
+        self._stacks = stacking.shifted(self._stacks, last, np.result_type)
+        if "final_obs" in infos:
+            stacks = stacking.as_observations(space, self._stacks)
+            final = final_observations(self.single_observation_space, stacks, infos["_final_obs"])
             infos = {**infos, "final_obs": final}
-        else:
-            self._stacks = self._shifted(observations)
-        return self._refill(observations, restarted), rewards, terminated, truncated, infos
-
-
-def _leaves(space: Space, batch: Any) -> list[Array]:
-    return [
-        part if isinstance(leaf, ArraySpace) else np.fromiter(part, object, len(part))
-        for leaf, part in leaves(space, batch)
-    ]
-
-
-def _assemble(space: Space, stacks: Iterable[Array]) -> Any:
-    # A stack of anything but arrays is a Tuple, and a batch of Tuples is a tuple of batches.
-    return assemble(space, (tuple(map(tuple, s.T)) if s.dtype == object else s for s in stacks))
+        return self._restart(newest, restarted), rewards, terminated, truncated, infos

@@ -10,7 +10,7 @@ from gymcore.core import ActType, ObsType
 from gymcore.utils import RecordConstructorArgs
 from gymcore.vector.vector_env import BatchResult, VectorEnv, VectorWrapper
 from gymcore.wrappers import _jit_stats
-from gymcore.wrappers._normalising import RewardNormaliser, given_statistics
+from gymcore.wrappers._normalising import RewardNormaliser, discounted, given_statistics
 from gymcore.wrappers._values import sums_like
 from gymcore.wrappers.utils import RunningMeanStd
 from gymcore.wrappers.vector._episodes import Episodes
@@ -95,13 +95,10 @@ class NormalizeReward(
             sums, counted = np.empty(len(idle)), np.empty(len(idle))
             found = loop(old, float(self.gamma), rewards, terminated, idle, sums, counted)
             self._learn(counted[:found])
-        elif old.ndim == 1 == getattr(rewards, "ndim", 1):
-            sums = old * self.gamma * np.logical_not(terminated) + rewards
-            self._learn(sums[~idle])
-            np.copyto(sums, old, where=idle)
-        else:  # The flags have an entry for each env, which transposing puts on the last axis.
-            old = sums_like(rewards, old)
-            sums = (old.T * self.gamma * np.logical_not(terminated)).T + rewards
+        else:
+            if old.ndim > 1 or getattr(rewards, "ndim", 1) > 1:
+                old = sums_like(rewards, old)
+            sums = discounted(old, self.gamma, terminated, rewards)
             self._learn(sums[~idle])
             np.copyto(sums.T, old.T, where=idle)
         if self._episodes.is_same_step:

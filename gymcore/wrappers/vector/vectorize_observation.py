@@ -89,13 +89,15 @@ class VectorizeTransformObservation(
         return stack_values(self.single_observation_space, map(self.wrapper.observation, each))
 
 
-class _Twin(VectorizeTransformObservation[WrapperObsType, ActType, ObsType, ArrayType]):
+class _Vectorized(VectorizeTransformObservation[WrapperObsType, ActType, ObsType, ArrayType]):
+    """The vector form of one of the core's wrappers, whose spec records only its arguments."""
+
     def __init__(self, env: VectorEnv, wrapper: type, **kwargs: Any) -> None:
         RecordConstructorArgs.__init__(self, **kwargs)
         super().__init__(env, wrapper, **kwargs)
 
 
-class FilterObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
+class FilterObservation(_Vectorized[WrapperObsType, ActType, ObsType, ArrayType]):
     """Keeps only some keys of Dict observations, or some indices of Tuples.
 
     Args:
@@ -107,7 +109,7 @@ class FilterObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
         super().__init__(env, single.FilterObservation, filter_keys=filter_keys)
 
 
-class FlattenObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
+class FlattenObservation(_Vectorized[WrapperObsType, ActType, ObsType, ArrayType]):
     """Turns each env's observation into a flat array, with discrete parts one-hot.
 
     Args:
@@ -118,7 +120,7 @@ class FlattenObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
         super().__init__(env, single.FlattenObservation)
 
 
-class GrayscaleObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
+class GrayscaleObservation(_Vectorized[WrapperObsType, ActType, ObsType, ArrayType]):
     """Turns RGB images grey.
 
     Args:
@@ -130,7 +132,7 @@ class GrayscaleObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
         super().__init__(env, single.GrayscaleObservation, keep_dim=keep_dim)
 
 
-class ResizeObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
+class ResizeObservation(_Vectorized[WrapperObsType, ActType, ObsType, ArrayType]):
     """Resizes images. Needs `gymcore[images]`.
 
     Args:
@@ -142,7 +144,7 @@ class ResizeObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
         super().__init__(env, single.ResizeObservation, shape=shape)
 
 
-class ReshapeObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
+class ReshapeObservation(_Vectorized[WrapperObsType, ActType, ObsType, ArrayType]):
     """Gives each env's Box observation a new shape.
 
     Args:
@@ -154,7 +156,7 @@ class ReshapeObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
         super().__init__(env, single.ReshapeObservation, shape=shape)
 
 
-class RescaleObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
+class RescaleObservation(_Vectorized[WrapperObsType, ActType, ObsType, ArrayType]):
     """Maps Box observations linearly onto new bounds. Integers become float32.
 
     Args:
@@ -167,7 +169,7 @@ class RescaleObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
         super().__init__(env, single.RescaleObservation, min_obs=min_obs, max_obs=max_obs)
 
 
-class DtypeObservation(_Twin[WrapperObsType, ActType, ObsType, ArrayType]):
+class DtypeObservation(_Vectorized[WrapperObsType, ActType, ObsType, ArrayType]):
     """Casts observations to `dtype`.
 
     Args:
