@@ -10,21 +10,21 @@ from typing import Any
 from gymcore.vector.arguments import read_workers
 from gymcore.vector.threads import split_across_threads
 
-#: What a step returns for a bad action, in the place of the number of lanes that have ended.
+#: What a step returns for a bad action, in the place of the number of envs that have ended.
 REFUSED = -1
-# Spans begin at multiples of this. The lanes that are left over from a vectorised loop, which may
+# Spans begin at multiples of this. The envs in the scalar tail of a vectorised loop, which may
 # round in their own way, are then the same for any number of threads.
 _ALIGNMENT = 64
 # Waking a thread takes tens of microseconds, so it must get at least this much work.
 _SHARE_SECONDS = 50e-6
 _WAKING_SECONDS = 35e-6
 _TIMED_STEPS = 4
-# A thread's share is cut into at most this many spans, of at least this many lanes.
-_MOST_SPANS, _SPAN_LANES = 8, 4096
+# A thread's share is cut into at most this many spans, of at least this many envs.
+_MOST_SPANS, _SPAN_ENVS = 8, 4096
 
 
 class Scheduler:
-    """Runs kernels, called as `(first_lane, last_lane, *arguments)`, on `num_threads`.
+    """Runs kernels, called as `(start, stop, *arguments)`, on `num_threads`.
 
     For "auto", the time of the first steps decides their number.
     """
@@ -40,15 +40,15 @@ class Scheduler:
         self.is_serial = self._most == 1
 
     def _use(self, threads: int) -> None:
-        """Cut the lanes into spans. The first is longer, as the calling thread starts sooner."""
+        """Cut the envs into spans. The first is longer, as the calling thread starts sooner."""
         self.threads, blocks = threads, self._blocks
-        spans = threads * max(1, min(_MOST_SPANS, self._count // threads // _SPAN_LANES))
+        spans = threads * max(1, min(_MOST_SPANS, self._count // threads // _SPAN_ENVS))
         lead = min(int(blocks * _WAKING_SECONDS / self._seconds), blocks - spans)
         edges = [_ALIGNMENT * (lead + (blocks - lead) * span // spans) for span in range(1, spans)]
         self._spans = list(itertools.pairwise([0, *edges, self._count]))
 
     def run(self, kernel: Callable[..., int], *arguments: Any) -> int:
-        """Run `kernel` on all lanes, and return the sum of its results."""
+        """Run `kernel` on all envs, and return the sum of its results."""
         if self.threads == 1:
             return kernel(0, self._count, *arguments)
         spans = deque(self._spans)

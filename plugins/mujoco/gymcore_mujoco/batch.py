@@ -13,16 +13,17 @@ from numpy.typing import NDArray
 import gymcore
 from gymcore.envs.registration import EnvSpec, load_env_creator
 from gymcore.error import NeedsSingleEnvs, SnapshotError, UnsupportedOverride
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import AutoresetMode, NativeVectorEnv, arguments
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.vector_env import BatchResult
 from gymcore.wrappers import TimeLimit
 from gymcore_mujoco import patches, sharing, stacks, stand_in
 from gymcore_mujoco.engine import mujoco
-from gymcore_mujoco.in_turn import Starts, reset_one, step_in_turn
 from gymcore_mujoco.mujoco_env import MujocoEnv
 from gymcore_mujoco.robot_batch import Results, RobotBatch, step_each
 from gymcore_mujoco.robots.base import Robot
+from gymcore_mujoco.sequential import Starts, reset_one, step_sequentially
 
 Array = NDArray[Any]
 
@@ -41,6 +42,7 @@ _UNWRAPPED: dict[str, Any] = {
 _BATCH_ARGUMENTS = ("num_envs", "vectorization_mode", "vector_kwargs")
 
 
+@pickled_as("gymcore_mujoco:MujocoVectorEnv")
 class MujocoVectorEnv(NativeVectorEnv[Array, Array]):
     """Steps standard robots on several threads, with the results of the sync backend.
 
@@ -84,7 +86,7 @@ class MujocoVectorEnv(NativeVectorEnv[Array, Array]):
         **kwargs: Any,
     ) -> None:
         # A subclass may draw at random as it is built, and its methods expect a single env.
-        if "_version" not in vars(kind) or not patches.is_watched(kind):
+        if "_version" not in vars(kind) or kind not in patches.STANDARD_CLASSES:
             raise NeedsSingleEnvs(f"{kind.__qualname__} is not one of the standard robots")
         self._kind, self._is_shared = kind, True
         if patch := self._find_patch():
@@ -125,7 +127,7 @@ class MujocoVectorEnv(NativeVectorEnv[Array, Array]):
 
     def _find_patch(self) -> str | None:
         """Name something in the classes of the envs or their wrappers that a user has replaced."""
-        return patches.finder_for(self._kind).find() or stacks.patched_wrapper()
+        return patches.STANDARD_CLASSES.find_patch(self._kind) or stacks.patched_wrapper()
 
     @property
     def spec(self) -> EnvSpec | None:
@@ -249,7 +251,7 @@ class MujocoVectorEnv(NativeVectorEnv[Array, Array]):
         envs, standard = self._block.envs, self._standard
         if standard is None:  # users' code may not be thread-safe
             is_same_step = self.autoreset_mode is AutoresetMode.SAME_STEP
-            results, self._starts = step_in_turn(envs, indices, actions, is_same_step)
+            results, self._starts = step_sequentially(envs, indices, actions, is_same_step)
             return results
         if (batch := standard.stacked()) is None:
             return step_each([envs[index] for index in indices.tolist()], actions, self.num_threads)

@@ -77,7 +77,7 @@ class RobotBatch:
         advance, frames, with_forces = mujoco.mj_step, self._rules.frame_skip, self._with_forces
         controls = controls.astype(float)  # once, which is quicker than a cast for each robot
 
-        # The threads take turns at everything here but the engine, so it is kept bare.
+        # All here but the engine holds the GIL, and so is kept to a minimum.
         def simulate(row: int) -> None:
             index = indices[row]
             inputs[index][...] = controls[row]

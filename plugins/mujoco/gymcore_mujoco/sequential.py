@@ -15,12 +15,12 @@ from gymcore_mujoco.robot_batch import Results
 Starts = dict[int, tuple[Any, Any]]
 
 
-def step_in_turn(
+def step_sequentially(
     envs: Sequence[Env], indices: NDArray[Any], actions: NDArray[Any], is_same_step: bool
 ) -> tuple[Results, Starts]:
     """Step the envs at `indices`, and reset those that autoreset would.
 
-    Each is reset in its turn, since envs may draw from one generator or write into one array.
+    Each is reset before the next one steps, since envs may share a generator or an array.
     """
     rows = dict(zip(indices.tolist(), actions, strict=True))
     results, starts = [], {}
