@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable
 from types import FunctionType, MemberDescriptorType
 from typing import Any, TypeVar
 
+from gymcore._internal.stored import former_names
+
 T = TypeVar("T")
 
 
@@ -63,7 +65,8 @@ def assigned_by(cls: type) -> set[str]:
 
 def was_given(owner: Any, name: str, value: Any) -> bool:
     """Tell whether the attribute `name` of an env, which is `value`, is a constructor argument."""
-    return owner._arguments is not None and bool(owner._arguments.holds(name, value))
+    given = owner._arguments or ()
+    return given.holds(value) if isinstance(given, GivenObjects) else name in given
 
 
 def attributes_of(owner: Any, everything: bool = False) -> dict[str, Any]:
@@ -82,18 +85,19 @@ def attributes_of(owner: Any, everything: bool = False) -> dict[str, Any]:
     return state
 
 
-class Arguments:
-    """The objects that an env's constructor was given. A copy knows them by their attributes."""
+class GivenObjects:
+    """The objects that an env's constructor was given. A copy is the names of their attributes."""
 
-    def __init__(self, owner: Any, values: Iterable[Any], names: Iterable[str] = ()) -> None:
-        self._owner = None if owner is None else weakref.ref(owner)
-        self._values, self._names = tuple(values), frozenset(names)
+    def __init__(self, owner: Any, values: Iterable[Any]) -> None:
+        self._owner, self._values = weakref.ref(owner), tuple(values)
 
-    def holds(self, name: str, value: Any) -> bool:
-        """Tell whether the attribute `name`, which is `value`, is one of them."""
-        return name in self._names or any(each is value for each in self._values)
+    def holds(self, value: Any) -> bool:
+        """Tell whether `value` is one of them."""
+        return any(each is value for each in self._values)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        attributes = getattr(self._owner and self._owner(), "__dict__", {})
-        names = {name for name, value in attributes.items() if self.holds(name, value)}
-        return Arguments, (None, (), sorted(names | self._names))
+        attributes = getattr(self._owner(), "__dict__", {})
+        return frozenset, ([name for name, value in attributes.items() if self.holds(value)],)
+
+
+__getattr__ = former_names(__name__)

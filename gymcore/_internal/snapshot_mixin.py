@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
-from gymcore._internal.attributes import Arguments, attributes_of, snapshot_layout
+from gymcore._internal.attributes import GivenObjects, attributes_of, snapshot_layout
 
 _SIMPLE = (type(None), int, float, str)
 
@@ -22,7 +22,7 @@ class SnapshotMixin:
     #: If a class sets this, snapshots save only these of the attributes that its own methods
     #: assign. Attributes that a subclass assigns are not affected.
     snapshot_keys: ClassVar[Sequence[str] | None] = None
-    _arguments: Arguments | None = None
+    _arguments: GivenObjects | frozenset[str] | None = None
     #: The envs that the constructor was given, apart from the one that a wrapper is around.
     _given_envs: tuple[Any, ...] = ()
 
@@ -36,7 +36,7 @@ class SnapshotMixin:
         if given := [
             each for each in everything if not isinstance(each, (SnapshotMixin, *_SIMPLE))
         ]:
-            object.__setattr__(env, "_arguments", Arguments(env, given))
+            object.__setattr__(env, "_arguments", GivenObjects(env, given))
         envs = [each for each in everything if isinstance(each, SnapshotMixin)]
         if envs := envs[hasattr(cls, "wrapper_spec") :]:
             object.__setattr__(env, "_given_envs", tuple(envs))

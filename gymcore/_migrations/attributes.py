@@ -8,6 +8,11 @@ from gymcore.vector.status import BatchStatus
 State = dict[str, Any]
 
 
+def given_names(owner: None, values: tuple[()], names: list[str]) -> frozenset[str]:
+    """Return the names of an env's attributes that hold its constructor's arguments."""
+    return frozenset(names)
+
+
 def dynamics_env(state: State) -> State:
     """Rename `_state`, which is now left to subclasses."""
     return {"_rule_state" if name == "_state" else name: each for name, each in state.items()}

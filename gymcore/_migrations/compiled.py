@@ -6,6 +6,7 @@ import numpy as np
 
 from gymcore._migrations.names import Fields
 from gymcore.dynamics.records import TABLES, field_kinds
+from gymcore.envs.registration.standard_wrappers import StandardWrappers
 
 #: What those pickles held that a batch works out for itself.
 _DERIVED = (
@@ -31,6 +32,9 @@ def batch(state: dict[str, Any]) -> dict[str, Any]:
     singles = vars(own.pop("_singles")) if "_singles" in own else {}
     kept = {name: each for name, each in singles.items() if each is not Fields}
     kept.pop("arguments", None)
+    if "wrap" in kept:
+        wrappers = StandardWrappers(*kept["wrap"].args)
+        kept |= {"wrap": wrappers.apply, "require_unpatched": wrappers.require_unpatched}
     return {"attributes": own, "episodes": episodes, "failure": failure, "single_envs": kept}
 
 

@@ -8,13 +8,17 @@ from pkgutil import resolve_name
 from typing import Any
 
 _FIELDS = f"{__name__}:Fields"
+_ARGUMENTS = {"Arguments": "gymcore._migrations.attributes:given_names"}
 _COMPILED = "gymcore.vector.compiled"
 
 MOVED = {
+    "gymcore.dynamics.hooks": {"Hook": "gymcore._internal.patches:Original"},
     "gymcore.envs.registration.making_batches": {
         "_Order": "gymcore.envs.registration:BatchRequest"
     },
-    "gymcore._attributes": {"Arguments": "gymcore._internal.attributes:Arguments"},
+    "gymcore.envs.registration.standard_wrappers": {"apply": _FIELDS},
+    "gymcore._attributes": _ARGUMENTS,
+    "gymcore._internal.attributes": _ARGUMENTS,
     "gymcore.wrappers.vector._twins": {"_Outline": "gymcore.wrappers.vector._adapters:_SpacesOnly"},
     f"{_COMPILED}.env": {"CompiledVectorEnv": "gymcore.vector:CompiledVectorEnv"},
     f"{_COMPILED}.classes.batch": {"ClassEnvs": _FIELDS},
@@ -27,9 +31,10 @@ MOVED = {
     f"{_COMPILED}.plan": {"Output": _FIELDS, "Plan": _FIELDS},
     f"{_COMPILED}.scheduler": {"Scheduler": _FIELDS},
     f"{_COMPILED}.sharing": {"Sharing": _FIELDS},
-    f"{_COMPILED}.single_envs": dict.fromkeys(
-        ("SingleEnvs", "_itself", "_limited", "_pass"), _FIELDS
-    ),
+    f"{_COMPILED}.single_envs": {
+        **dict.fromkeys(("SingleEnvs", "_itself", "_limited", "_pass"), _FIELDS),
+        "_StepLimit": "gymcore_compiler.batch.single_envs:_StepLimit",
+    },
 }
 
 

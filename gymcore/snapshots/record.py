@@ -6,10 +6,12 @@ from typing import IO, Any
 from gymcore.snapshots import files
 from gymcore.snapshots.identity import describe_stack
 from gymcore.snapshots.tree import Tree
+from gymcore.utils.pickling import pickled_as
 
 _MAX_BYTES = 2**32
 
 
+@pickled_as("gymcore:Snapshot")
 class Snapshot(Tree):
     """An env's state at one moment. It never changes, so it can be restored any number of times.
 

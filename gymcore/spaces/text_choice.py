@@ -8,8 +8,10 @@ from gymcore.error import InvalidType, InvalidValue
 from gymcore.spaces.discrete import Discrete
 from gymcore.spaces.space import Seed
 from gymcore.spaces.text import Text
+from gymcore.utils.pickling import pickled_as
 
 
+@pickled_as("gymcore.spaces:TextChoice")
 class TextChoice(Text):
     """One string from a fixed list.
 

@@ -13,7 +13,7 @@ _names: dict[type, str] = {}
 def pickled_as(name: str) -> Callable[[Class], Class]:
     """Return a decorator that has a class's instances pickled under a name that never changes.
 
-    Subclasses are not affected.
+    Subclasses are not affected. A `__reduce__` must return the class, or one of its class methods.
 
     Args:
         name: `"module:Class"` for a class that a public module exports. For an internal class it is
@@ -33,20 +33,24 @@ def _reduce(value: Any) -> tuple[Any, ...]:
     cls = type(value)
     create, arguments, *rest = value.__reduce_ex__(2)
     if create is cls:
-        return unpickle, (_names[cls], True, *arguments), *rest
-    return unpickle, (_names[cls], False, *arguments[1:]), *rest
+        return unpickle, (_names[cls], "__init__", *arguments), *rest
+    if getattr(create, "__self__", None) is cls:
+        return unpickle, (_names[cls], create.__name__, *arguments), *rest
+    return unpickle, (_names[cls], "__new__", *arguments[1:]), *rest
 
 
-def unpickle(name: str, is_constructed: bool, *arguments: Any) -> Any:
+def unpickle(name: str, constructor: str, *arguments: Any) -> Any:
     """Create an object of the class that is `pickled_as(name)`. Only pickles call this.
 
     Args:
-        name: The name in the pickle.
-        is_constructed: Whether to call the class, and not just its `__new__`.
-        *arguments: The arguments of that call.
+        name: The class's name in the pickle.
+        constructor: `"__new__"`, `"__init__"` to call the class, or the name of a class method.
+        *arguments: The constructor's arguments.
     """
     cls: Any = _classes.get(name) or _import_class(name)
-    return cls(*arguments) if is_constructed else cls.__new__(cls, *arguments)
+    if constructor == "__new__":
+        return cls.__new__(cls, *arguments)
+    return (cls if constructor == "__init__" else getattr(cls, constructor))(*arguments)
 
 
 def _import_class(name: str) -> type:

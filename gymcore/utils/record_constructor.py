@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from gymcore.utils.data import copy_or_share, same_data
+from gymcore.utils.pickling import pickled_as
 
 
+@pickled_as("gymcore:WrapperSpec")
 @dataclass(eq=False)
 class WrapperSpec:
     """How to apply a wrapper again.

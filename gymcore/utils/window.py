@@ -8,6 +8,7 @@ import numpy as np
 from gymcore._internal.typing import Array
 from gymcore.error import DependencyNotInstalled
 from gymcore.utils.extras import require
+from gymcore.utils.pickling import pickled_as
 
 _open: "weakref.WeakSet[_Handle]" = weakref.WeakSet()
 # pygame would free these again as they are collected, and another window may have their memory.
@@ -54,6 +55,7 @@ class _Handle:
     __del__ = close
 
 
+@pickled_as("gymcore.utils.window:Window")
 class Window:
     """Shows frames at a steady rate. It opens at the first frame, and a copy starts closed.
 

@@ -8,6 +8,7 @@ from gymcore._internal.rewards import as_numbers, misfit, shape_of
 from gymcore._internal.typing import Array
 from gymcore.error import InvalidValue
 from gymcore.spaces import Space
+from gymcore.utils.pickling import pickled_as
 
 #: The reward of an env that has not stepped. It is known by its identity, and fits any shape.
 NO_REWARD = float("0")
@@ -41,6 +42,7 @@ def stack_changed(rewards: list[Any], reward_space: Space | None) -> Array:
     return stack_rewards(rewards)
 
 
+@pickled_as("gymcore.vector:shaped rewards")
 class ShapedRewards:
     """The rewards of envs that declare a shape. Envs' holders `stack`, and the batch `deliver`s.
 

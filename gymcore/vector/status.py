@@ -3,10 +3,12 @@
 import numpy as np
 
 from gymcore._internal.typing import Array
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector.arguments import refuse_ended, refuse_until_reset
 from gymcore.vector.vector_env import AutoresetMode
 
 
+@pickled_as("gymcore.vector:status")
 class BatchStatus:
     """Whether a batch has started, which envs have ended, and whether a call failed."""
 

@@ -9,8 +9,10 @@ from gymcore._internal.checks import describe, require_integer
 from gymcore._internal.typing import Array
 from gymcore.error import InvalidBound, InvalidValue
 from gymcore.spaces import Box, Discrete, MultiDiscrete, Space
+from gymcore.utils.pickling import pickled_as
 
 
+@pickled_as("gymcore.wrappers:binning")
 class Binning:
     """Numbers the cells of a Box: with one index in all, or with `multidiscrete` one an entry."""
 

@@ -9,8 +9,10 @@ from gymcore._internal.typing import Array
 from gymcore.discovery.conversion import accept
 from gymcore.error import InvalidBound, InvalidType
 from gymcore.spaces import Box
+from gymcore.utils.pickling import pickled_as
 
 
+@pickled_as("gymcore.wrappers:rescaling")
 class Rescaling:
     """Maps values, or batches of them, between `old` and `new`. An integer Box becomes float32."""
 

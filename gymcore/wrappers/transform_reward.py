@@ -13,6 +13,7 @@ from gymcore.discovery.conversion import accept
 from gymcore.error import InvalidBound, InvalidValue
 from gymcore.spaces import Box
 from gymcore.utils import RecordConstructorArgs
+from gymcore.utils.pickling import pickled_as
 from gymcore.wrappers import _weights
 
 __all__ = ["ClipReward", "LinearReward", "TransformReward"]
@@ -95,6 +96,7 @@ class ClipReward(TransformReward[ObsType, ActType]):
         return np.clip(values, low, high)
 
 
+@pickled_as("gymcore.wrappers:LinearReward")
 class LinearReward(RewardWrapper[ObsType, ActType], RecordConstructorArgs):
     """Turns each reward into one number: the sum of its entries, each times that of `weight`.
 

@@ -18,6 +18,7 @@ from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.spaces import Space
 from gymcore.spaces.batched_values import unstack
 from gymcore.utils.data import copy_arrays
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector.status import BatchStatus
 from gymcore.vector.sync_vector_env import SyncVectorEnv
 from gymcore.vector.vector_env import AutoresetMode
@@ -34,6 +35,7 @@ _INHERITED = "_action_space", "_observation_space", "_metadata"
 _DESCRIPTIONS = "spec", "_cached_spec"
 
 
+@pickled_as("gymcore.vector:step limit")
 class _StepLimit(Wrapper):
     """The time limit of a batch that was built without `make_vec`, and so has no wrappers."""
 

@@ -56,9 +56,15 @@ PICKLED = {name: CASES[name] for name in ("stack", "LunarLander-v3")} | {
 }
 
 
+def numbers(value):
+    if isinstance(value, dict | tuple | list):
+        parts = value.values() if isinstance(value, dict) else value
+        return [number for part in parts for number in numbers(part)]
+    return [] if isinstance(value, str) else np.ravel(value).tolist()
+
+
 def play(env, steps):
-    results = [env.step(env.action_space.sample())[:4] for _ in range(steps)]
-    return np.concatenate([np.ravel(part) for result in results for part in result]).astype(float)
+    return np.array(numbers([env.step(env.action_space.sample())[:4] for _ in range(steps)]), float)
 
 
 def begin(build):

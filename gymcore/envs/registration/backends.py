@@ -93,7 +93,7 @@ def _make_async(request: BatchRequest) -> VectorEnv:
 
 def _env_fns(request: BatchRequest) -> list[Callable[[], Env]]:
     require_integer("num_envs of a batch that is not compiled", request.num_envs, 1, MAX_ENVS)
-    return [functools.partial(BatchRequest.build_env, request)] * request.num_envs
+    return [request.build_env] * request.num_envs
 
 
 def _make_own(request: BatchRequest) -> VectorEnv:

@@ -10,9 +10,11 @@ from gymcore.core import Env
 from gymcore.envs.registration import making
 from gymcore.envs.registration.specs import EnvSpec
 from gymcore.envs.registration.wrapping import WrapperLike, apply_wrapper
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv
 
 
+@pickled_as("gymcore.envs.registration:BatchRequest")
 @dataclasses.dataclass(frozen=True)
 class BatchRequest:
     """The checked arguments of `make_vec`, which a backend's `make_batch` serves or declines.

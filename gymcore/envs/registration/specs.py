@@ -13,6 +13,7 @@ from gymcore.envs.registration.entry_points import check_entry_point
 from gymcore.envs.registration.ids import parse_env_id
 from gymcore.error import InvalidValue
 from gymcore.utils.data import copy_or_share, same_data
+from gymcore.utils.pickling import pickled_as
 from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.vector import VectorEnv
 
@@ -22,6 +23,7 @@ EnvCreator: TypeAlias = Callable[..., Env]
 VectorEnvCreator: TypeAlias = Callable[..., VectorEnv]
 
 
+@pickled_as("gymcore:EnvSpec")
 @dataclass(eq=False)
 class EnvSpec:
     """How to build an env: `entry_point(**kwargs)`, and the wrappers to put around it.

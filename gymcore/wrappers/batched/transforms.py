@@ -14,6 +14,7 @@ from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import assemble, leaves, stack_values, unstack
 from gymcore.utils.data import copy_arrays
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv
 from gymcore.vector.infos import final_observations
 from gymcore.vector.rewards import stack_changed
@@ -42,6 +43,7 @@ class _Converting(_Stateless):
         return None
 
 
+@pickled_as("gymcore.wrappers.batched:convert observations")
 class ConvertObservations(_Converting):
     """The form of an `ObservationWrapper` that has `convert_batch`."""
 
@@ -50,6 +52,7 @@ class ConvertObservations(_Converting):
         results.observations = self.wrapper.convert_batch(results.observations)
 
 
+@pickled_as("gymcore.wrappers.batched:convert actions")
 class ConvertActions(_Converting):
     """The form of an `ActionWrapper` that has `convert_batch`."""
 
@@ -62,6 +65,7 @@ class ConvertActions(_Converting):
         return self.wrapper.convert_batch(check_action(space, actions, len(stepped)))
 
 
+@pickled_as("gymcore.wrappers.batched:convert rewards")
 class ConvertRewards(_Converting):
     """The form of a `RewardWrapper` that has `convert_batch`."""
 
@@ -107,6 +111,7 @@ class _Calling(_Stateless):
         return assemble(space, (_spread(column, mask) for column in stacked))
 
 
+@pickled_as("gymcore.wrappers.batched:call on observations")
 class CallOnObservations(_Calling, replaces=transform_observation.TransformObservation):
     """Calls `func` on each new observation."""
 
@@ -126,6 +131,7 @@ class CallOnObservations(_Calling, replaces=transform_observation.TransformObser
         results.observations = self._stack(wrapper.observation_space, converted, new, self._is_read)
 
 
+@pickled_as("gymcore.wrappers.batched:call on actions")
 class CallOnActions(_Calling, replaces=transform_action.TransformAction):
     """Calls `func` on each action that will be used."""
 
@@ -140,6 +146,7 @@ class CallOnActions(_Calling, replaces=transform_action.TransformAction):
         return stack_values(inner, [create_zero_array(inner)] * len(stepped))
 
 
+@pickled_as("gymcore.wrappers.batched:call on rewards")
 class CallOnRewards(_Calling, replaces=transform_reward.TransformReward):
     """Calls `func` on the reward of each env that has stepped."""
 
@@ -170,6 +177,7 @@ class CallOnRewards(_Calling, replaces=transform_reward.TransformReward):
             results.rewards = np.zeros((len(results.stepped), *self._shape))
 
 
+@pickled_as("gymcore.wrappers.batched:linear reward")
 class LinearReward(BatchedWrapper, replaces=transform_reward.LinearReward):
     """Weights each env's reward by its own `weight`."""
 

@@ -8,9 +8,11 @@ import numpy as np
 from gymcore import logger
 from gymcore._internal.checks import require_type
 from gymcore._internal.typing import Array
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import AutoresetMode, VectorEnv
 
 
+@pickled_as("gymcore.wrappers.vector:episodes")
 class Episodes:
     """Tells a stateful wrapper which envs a call has restarted."""
 

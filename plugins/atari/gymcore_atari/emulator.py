@@ -23,6 +23,7 @@ from pathlib import Path
 from typing import Any, ParamSpec
 
 from gymcore.error import InvalidAction, InvalidType, InvalidValue, SnapshotError
+from gymcore.utils.pickling import pickled_as
 from gymcore_atari import stand_in
 from gymcore_atari.engine import Action, ALEInterface, ALEState, LoggerMode, find_rom
 from gymcore_atari.history import History, is_same_game
@@ -50,6 +51,7 @@ def _repeated_if_interrupted(change: Callable[P, None]) -> Callable[P, None]:
     return whole
 
 
+@pickled_as("gymcore_atari:emulator")
 class Emulator(ALEInterface):
     """`env.unwrapped.ale`: an `ALEInterface` that records each call that changes the console.
 

@@ -8,6 +8,7 @@ import numpy as np
 import gymcore
 from gymcore.error import InvalidValue
 from gymcore.utils.data import copy_or_share
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import AutoresetMode
 from gymcore_gymnasium.bridge import (
     TO_GYMCORE,
@@ -54,6 +55,7 @@ class _BatchBridge(Bridge):
         return f"<{type(self).__name__}, {self.bridged}>"
 
 
+@pickled_as("gymcore_gymnasium:batch to gymnasium")
 class BatchToGymnasium(_BatchBridge, gymnasium.vector.VectorEnv):
     """The gymcore batch `bridged`, as a `gymnasium.vector.VectorEnv`."""
 
@@ -68,6 +70,7 @@ class BatchToGymnasium(_BatchBridge, gymnasium.vector.VectorEnv):
         """Leave the batch open for its other users. Some Gymnasiums would close it here."""
 
 
+@pickled_as("gymcore_gymnasium:batch from gymnasium")
 class BatchFromGymnasium(_BatchBridge, BridgeToGymcore, gymcore.vector.VectorEnv[Any, Any, Any]):
     """The Gymnasium batch `bridged`, as a `gymcore.vector.VectorEnv`."""
 

@@ -7,6 +7,7 @@ what vector wrappers say about the step. Only the batch below the wrappers can t
 import copy
 from typing import Any
 
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import AutoresetMode
 from gymcore_gymnasium.bridge import Bridge
 
@@ -15,6 +16,7 @@ Info = dict[str, Any]
 _BACKEND_KEYS = frozenset({"worker_failed"})
 
 
+@pickled_as("gymcore_gymnasium:same step infos")
 class SameStepInfos:
     """Steps `batch`, and notes the infos of the layer that does its autoreset."""
 

@@ -5,9 +5,11 @@ from typing import Any
 import gymnasium
 
 import gymcore
+from gymcore.utils.pickling import pickled_as
 from gymcore_gymnasium.bridge import TO_GYMCORE, TO_GYMNASIUM, BridgeToGymcore, EnvBridge
 
 
+@pickled_as("gymcore_gymnasium:env to gymnasium")
 class ToGymnasium(EnvBridge, gymnasium.Env[Any, Any]):
     """The gymcore env `bridged`, as a `gymnasium.Env`."""
 
@@ -18,6 +20,7 @@ class ToGymnasium(EnvBridge, gymnasium.Env[Any, Any]):
         return self.bridged
 
 
+@pickled_as("gymcore_gymnasium:env from gymnasium")
 class FromGymnasium(EnvBridge, BridgeToGymcore, gymcore.Env[Any, Any]):
     """The Gymnasium env `bridged`, as a `gymcore.Env`."""
 

@@ -10,6 +10,7 @@ import gymcore
 from gymcore.error import InvalidType, InvalidValue, MissingArgument, UnsupportedMode
 from gymcore.utils import seeding
 from gymcore.utils.extras import require
+from gymcore.utils.pickling import pickled_as
 from gymcore.utils.step_api_compatibility import convert_to_terminated_truncated_step_api
 from gymcore_gymnasium.bridge import TO_GYMCORE, BridgeToGymcore, EnvBridge
 
@@ -29,6 +30,7 @@ def _reset_arguments(env: Any) -> set[str]:
     return {*parameters, "seed", "options"} if is_new else set(parameters)
 
 
+@pickled_as("gymcore_gymnasium:env from gym")
 class FromGym(EnvBridge, BridgeToGymcore, gymcore.Env[Any, Any]):
     """The Gym env `bridged`, as a `gymcore.Env`.
 

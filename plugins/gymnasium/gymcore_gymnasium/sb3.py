@@ -15,6 +15,7 @@ from gymcore.error import InvalidValue, NeedsSingleEnvs, ResetNeeded
 from gymcore.spaces import Box, Discrete, MultiBinary, MultiDiscrete
 from gymcore.utils.data import copy_or_share
 from gymcore.utils.env_checker import data_equivalence
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymcore.vector.infos import final_observations
 from gymcore_gymnasium.bridge import Bridge, layers
@@ -31,6 +32,7 @@ _QUERIES = {"action_masks", "compute_reward", "compute_terminated", "compute_tru
 _ATTRIBUTE_METHODS = {"get_wrapper_attr", "has_wrapper_attr", "set_wrapper_attr"}
 
 
+@pickled_as("gymcore_gymnasium:batch to sb3")
 class SB3VecEnv(VecEnv):
     """The batch `batch`, giving what `DummyVecEnv` would give for its envs.
 

@@ -12,6 +12,7 @@ import numpy as np
 
 import gymcore
 from gymcore.error import InvalidType, InvalidValue
+from gymcore.utils.pickling import pickled_as
 
 _LIBRARIES = {"gymcore", "gymnasium", "gym"}
 _KINDS = {"Box", "Discrete", "MultiDiscrete", "MultiBinary", "Text"}
@@ -62,10 +63,12 @@ class _StandIn:
         return repr(self.original)
 
 
+@pickled_as("gymcore_gymnasium:space from gymnasium")
 class SpaceFromGymnasium(_StandIn, gymcore.Space[Any]):
     """A custom space of Gymnasium's or Gym's, `original`, as a `gymcore.Space`."""
 
 
+@pickled_as("gymcore_gymnasium:space to gymnasium")
 class SpaceToGymnasium(_StandIn, gymnasium.Space[Any]):
     """A custom space of gymcore's, `original`, as a `gymnasium.Space`."""
 

@@ -5,10 +5,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gymcore.utils.pickling import pickled_as
 from gymcore_minigrid.actions import offset_of
 from gymcore_minigrid.cells import EMPTY, GREY_WALL, OPAQUE_BIT
 
 
+@pickled_as("gymcore_minigrid:grid")
 class Grid:
     """A rectangle of cells, read and written as `grid[x, y]`. Walls lie all around it.
 

@@ -1,6 +1,7 @@
 """Layouts of equal rooms in rows and columns."""
 
 from gymcore.error import InvalidValue
+from gymcore.utils.pickling import pickled_as
 from gymcore_minigrid import cells
 from gymcore_minigrid.actions import EAST, NORTH, SOUTH, WEST, offset_of
 from gymcore_minigrid.world import MAX_TRIES, NOWHERE, Area, MiniGridEnv, Position
@@ -9,6 +10,7 @@ from gymcore_minigrid.world import MAX_TRIES, NOWHERE, Area, MiniGridEnv, Positi
 Room = tuple[int, int]
 
 
+@pickled_as("gymcore_minigrid:Rooms")
 class Rooms:
     """Divides an env's grid into square rooms.
 

@@ -12,6 +12,7 @@ from gymcore.spaces.actions import check_action
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.arguments import mismatch
 from gymcore.utils.env_checker import data_equivalence
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv, VectorWrapper
 from gymcore.vector.utils import batch_space
 from gymcore_multiagent.infos import FLAG_KEYS, endings, has_waiting_agent
@@ -22,6 +23,7 @@ _TURN_BASED = (
 )
 
 
+@pickled_as("gymcore_multiagent:FlattenAgents")
 class FlattenAgents(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArgs):
     """E envs of A agents with like spaces, as one batch of E * A rows, for a shared policy.
 

@@ -5,12 +5,14 @@ from typing import Any
 import numpy as np
 
 import gymcore
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector.arguments import read_values
 from gymcore_mujoco import MujocoVectorEnv
 from gymcore_safety.costs import KEY, Array
 from gymcore_safety.speed import LIMIT, checked_limit, is_speeding
 
 
+@pickled_as("gymcore_safety:velocity batch")
 class VelocityVectorEnv(MujocoVectorEnv):
     """The threaded batch of the robots of `task`, with a speed limit for each."""
 

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 import gymcore
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv
 from gymcore.wrappers.batched import BatchedResults, BatchedWrapper
 from gymcore_safety.costs import (
@@ -18,6 +19,7 @@ from gymcore_safety.costs import (
 _KEY = "episode_cost"
 
 
+@pickled_as("gymcore_safety:RecordEpisodeCost")
 class RecordEpisodeCost(CostReader):
     """Puts the sum of an episode's costs into `info["episode_cost"]` as it ends.
 
@@ -46,6 +48,7 @@ class RecordEpisodeCost(CostReader):
         return (*result[:4], {**result[4], _KEY: total}) if self._has_ended else result
 
 
+@pickled_as("gymcore_safety:batched episode cost")
 class BatchedRecordEpisodeCost(BatchedWrapper, replaces=RecordEpisodeCost):
     """Does the same on whole arrays, so that the wrapper keeps a threaded or a compiled batch."""
 
@@ -64,6 +67,7 @@ class BatchedRecordEpisodeCost(BatchedWrapper, replaces=RecordEpisodeCost):
         self.running_cost = np.where(ended | results.restarted, 0, totals)
 
 
+@pickled_as("gymcore_safety:VectorRecordEpisodeCost")
 class VectorRecordEpisodeCost(VectorCostReader):
     """Puts the total costs of the episodes that end in a step into `infos["episode_cost"]`.
 

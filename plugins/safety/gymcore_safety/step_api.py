@@ -8,6 +8,7 @@ import gymcore
 from gymcore.error import InvalidValue
 from gymcore.utils import RecordConstructorArgs
 from gymcore.utils.arguments import mismatch
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv, VectorWrapper
 from gymcore_safety.costs import (
     KEY,
@@ -21,6 +22,7 @@ from gymcore_safety.costs import (
 )
 
 
+@pickled_as("gymcore_safety:SixValueStep")
 class SixValueStep(CostReader):
     """Has `step` return `(observation, reward, cost, terminated, truncated, info)`.
 
@@ -36,6 +38,7 @@ class SixValueStep(CostReader):
         return *result[:2], self._read_cost(result), *result[2:]
 
 
+@pickled_as("gymcore_safety:VectorSixValueStep")
 class VectorSixValueStep(VectorCostReader):
     """Has a batch's `step` and `recv` return an array of costs after the rewards.
 
@@ -49,6 +52,7 @@ class VectorSixValueStep(VectorCostReader):
         return *result[:2], costs, *result[2:]
 
 
+@pickled_as("gymcore_safety:FiveValueStep")
 class FiveValueStep(gymcore.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
     """Makes an ordinary env of one whose `step` returns a cost, which goes into `info["cost"]`.
 
@@ -73,6 +77,7 @@ class FiveValueStep(gymcore.Wrapper[Any, Any, Any, Any], RecordConstructorArgs):
         return with_total_cost(super().accumulate_info(earlier, later), earlier, later)
 
 
+@pickled_as("gymcore_safety:VectorFiveValueStep")
 class VectorFiveValueStep(VectorWrapper[Any, Any, Any, Any, Any], RecordConstructorArgs):
     """Makes an ordinary batch of one whose `step` returns costs, which go into `infos["cost"]`.
 

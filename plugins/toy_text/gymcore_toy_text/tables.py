@@ -13,6 +13,7 @@ import numpy as np
 
 from gymcore.error import DynamicsError, InvalidProbability, InvalidType, InvalidValue
 from gymcore.utils.arguments import mismatch
+from gymcore.utils.pickling import pickled_as
 from gymcore_toy_text import checks
 from gymcore_toy_text.rules.table import CHANCES, TOLERANCE
 
@@ -51,6 +52,7 @@ class _Live:
         return np.array_equal(np.asarray(self), np.asarray(other))
 
 
+@pickled_as("gymcore_toy_text:transitions")
 class Transitions(_Live):
     """Follows `P`. It is checked where it is used, because people fill it in after assigning it."""
 
@@ -132,6 +134,7 @@ def _is_sound(array: np.ndarray, states: int) -> bool:
     )
 
 
+@pickled_as("gymcore_toy_text:starts")
 class Starts(_Live):
     """Follows `initial_state_distrib`, and works out its running totals when it has changed."""
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from gymcore.error import SnapshotError
+from gymcore.utils.pickling import pickled_as
 from gymcore_box2d import engine
 from gymcore_box2d.car_dynamics import Car, current_design
 from gymcore_box2d.engine import Box2D
@@ -73,6 +74,7 @@ def _release(world: World) -> None:
         body.ClearUserData()
 
 
+@pickled_as("gymcore_box2d:circuit scene")
 class CircuitScene(Scene):
     """A row of inputs is what `Car.drive` returns."""
 

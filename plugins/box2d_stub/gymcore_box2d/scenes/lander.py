@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gymcore.utils.pickling import pickled_as
 from gymcore_box2d import engine
 from gymcore_box2d.engine import GROUND, Box2D
 from gymcore_box2d.scenes.contacts import Foot, LeggedScene
@@ -71,6 +72,7 @@ def _parts(sizes: Sizes, corners: bytes, thread: int) -> tuple[Any, Any, Any, An
     )
 
 
+@pickled_as("gymcore_box2d:lander scene")
 class LanderScene(LeggedScene):
     """A row of inputs is the wind's force and torque, then each engine's impulse and its point."""
 

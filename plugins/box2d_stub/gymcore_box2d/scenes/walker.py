@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore.utils.pickling import pickled_as
 from gymcore_box2d import engine
 from gymcore_box2d.engine import GROUND, Box2D, Point
 from gymcore_box2d.scenes.contacts import Foot, LeggedScene
@@ -79,6 +80,7 @@ class _Beam(Box2D.b2RayCastCallback):  # type: ignore[misc]
         return fraction  # Box2D goes on with a beam of this length
 
 
+@pickled_as("gymcore_box2d:walker scene")
 class WalkerScene(LeggedScene):
     """A row of inputs is the speed and the greatest torque of each of the four motors."""
 

@@ -6,6 +6,7 @@ from math import cos, pi, pow, sin
 from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics, clip, round32, wrap_around
+from gymcore.utils.pickling import pickled_as
 from gymcore_classic_control.rules.start import StartRange, draw_four
 
 #: The shoulder's angle from hanging down, the elbow's from straight, and their spins.
@@ -13,6 +14,7 @@ State = tuple[float, float, float, float]
 GRAVITY = 9.8
 
 
+@pickled_as("gymcore_classic_control:acrobot parameters")
 @dataclass(frozen=True)
 class Parameters:
     """Link 1 is the upper one. `LINK_COM_POS` is the distance from a link's joint to its centre."""

@@ -6,6 +6,7 @@ from math import cos, pi, sin
 from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics
+from gymcore.utils.pickling import pickled_as
 from gymcore_classic_control.rules.start import StartRange, draw_four
 
 #: Position, velocity, angle, spin, and the steps since the episode terminated (or `UPRIGHT`).
@@ -13,6 +14,7 @@ State = tuple[float, float, float, float, int]
 UPRIGHT = -1
 
 
+@pickled_as("gymcore_classic_control:cartpole parameters")
 @dataclass(frozen=True)
 class Parameters:
     """`total_mass` and `polemass_length` do not follow the values that they are derived from."""

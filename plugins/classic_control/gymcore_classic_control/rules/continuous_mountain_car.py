@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics, clip, round32
+from gymcore.utils.pickling import pickled_as
 from gymcore_classic_control.rules import mountain_car
 from gymcore_classic_control.rules.mountain_car import Options, Valley
 
@@ -15,6 +16,7 @@ State = tuple[float, float, bool]
 GRAVITY = 0.0025
 
 
+@pickled_as("gymcore_classic_control:continuous_mountain_car parameters")
 @dataclass(frozen=True)
 class Parameters(Valley):
     """`power` is the change in velocity a step at full throttle."""

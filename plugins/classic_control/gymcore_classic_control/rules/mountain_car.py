@@ -6,6 +6,7 @@ from math import cos
 from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics, clip
+from gymcore.utils.pickling import pickled_as
 from gymcore_classic_control.rules.start import StartRange
 
 #: Position and velocity.
@@ -23,6 +24,7 @@ class Valley:
     goal_velocity: float = 0.0
 
 
+@pickled_as("gymcore_classic_control:mountain_car parameters")
 @dataclass(frozen=True)
 class Parameters(Valley):
     """Both are changes in velocity a step."""

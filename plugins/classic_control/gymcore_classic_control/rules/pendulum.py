@@ -8,6 +8,7 @@ from numpy import float64
 from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics, clip, power32, round32
+from gymcore.utils.pickling import pickled_as
 from gymcore_classic_control.utils import check_range
 
 #: The angle from upright, the spin, and the latest torque (or `NO_TORQUE`).
@@ -19,6 +20,7 @@ _TORQUE_COST32 = round32(0.001)
 DEFAULT_X, DEFAULT_Y = pi, 1.0
 
 
+@pickled_as("gymcore_classic_control:pendulum parameters")
 @dataclass(frozen=True)
 class Parameters:
     """`g`, `m` and `l` are gravity, and the rod's mass and length."""

@@ -1,8 +1,8 @@
 """Between an old batch and the core's, which does its work under same-step autoreset."""
 
 import copy
-import functools
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 import gymcore
 from gymcore.error import InvalidType
 from gymcore.spaces import Space
+from gymcore.utils.pickling import pickled_as
 from gymcore_legacy.core import read_attribute
 from gymcore_legacy.vector.vector_env import VectorEnv
 from gymcore_legacy.wrappers.frame_stack import LazyFrames
@@ -19,6 +20,7 @@ _KEY, _MASK = "info", "_info"
 _ADD_INFO = VectorEnv._add_info
 
 
+@pickled_as("gymcore_legacy.vector:env adapter")
 class EnvAdapter(gymcore.Wrapper[Any, Any, Any, Any]):
     """What the core's batch holds in the place of each of the user's envs."""
 
@@ -61,9 +63,18 @@ class EnvAdapter(gymcore.Wrapper[Any, Any, Any, Any]):
         return True
 
 
+@pickled_as("gymcore_legacy.vector:adapted function")
+@dataclass(frozen=True, eq=False)
+class _AdaptedFunction:
+    env_fn: Callable[[], Any]
+
+    def __call__(self) -> EnvAdapter:
+        return EnvAdapter(self.env_fn)
+
+
 def adapted(env_fns: Iterable[Callable[[], Any]]) -> list[Callable[[], Any]]:
     """Return the functions for the core's batch."""
-    return [functools.partial(EnvAdapter, env_fn) for env_fn in env_fns]
+    return [_AdaptedFunction(env_fn) for env_fn in env_fns]
 
 
 class AdaptedBatch(VectorEnv):

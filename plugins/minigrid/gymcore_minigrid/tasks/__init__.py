@@ -1,5 +1,6 @@
 """The classes of the tasks."""
 
+from gymcore.utils.pickling import pickled_as
 from gymcore_minigrid.tasks.doors import DoorKeyEnv, LockedRoomEnv, RedBlueDoorEnv
 from gymcore_minigrid.tasks.exploration import FourRoomsEnv, MemoryEnv, MultiRoomEnv, PlaygroundEnv
 from gymcore_minigrid.tasks.maze import MazeEnv
@@ -52,3 +53,6 @@ __all__ = [
     "UnlockEnv",
     "UnlockPickupEnv",
 ]
+
+for _name in __all__:
+    pickled_as(f"{__name__}:{_name}")(globals()[_name])

@@ -4,10 +4,13 @@ import math
 from collections import defaultdict
 from typing import Any
 
+from gymcore.utils.pickling import pickled_as
+
 # A game may add up its rewards in float32.
 _TOLERANCE = 1e-5
 
 
+@pickled_as("gymcore_multiagent.bridge:unlisted rewards")
 class UnlistedRewards:
     """Finds what `last()` tells an agent in an episode, beyond what `rewards` has listed.
 

@@ -11,6 +11,7 @@ from pettingzoo.utils.conversions import turn_based_aec_to_parallel_wrapper
 from gymcore.error import InvalidType, InvalidValue, SnapshotNotSupported
 from gymcore.spaces import Discrete, Space
 from gymcore.utils.arguments import mismatch
+from gymcore.utils.pickling import pickled_as
 from gymcore_gymnasium import from_gymnasium
 from gymcore_multiagent.bridge.aec_rewards import UnlistedRewards
 from gymcore_multiagent.bridge.layers import layers, waiting_reward
@@ -126,6 +127,7 @@ class _FromPettingZoo(MultiAgentEnv):
         raise SnapshotNotSupported(f"PettingZoo's {self.bridged} has no way to save its state")
 
 
+@pickled_as("gymcore_multiagent.bridge:from parallel")
 class FromParallel(_FromPettingZoo):
     """A `ParallelEnv`, in which all living agents act at once."""
 
@@ -173,6 +175,7 @@ class FromParallel(_FromPettingZoo):
                 self._record(agent, observations.get(agent), infos.get(agent, {}))
 
 
+@pickled_as("gymcore_multiagent.bridge:from aec")
 class FromAEC(_FromPettingZoo):
     """An `AECEnv`. A step is one agent's turn, and the last steps of those who die in it."""
 

@@ -15,6 +15,7 @@ from gymcore.error import InvalidAction, InvalidValue, ResetNeeded
 from gymcore.spaces import Dict
 from gymcore.spaces.actions import check_action
 from gymcore.utils.arguments import mismatch
+from gymcore.utils.pickling import pickled_as
 from gymcore_gymnasium import to_gymnasium
 from gymcore_multiagent.bridge.values import mask_in, placeholder, with_scalars
 from gymcore_multiagent.infos import AGENT_KEYS, endings
@@ -85,6 +86,7 @@ class _ToPettingZoo:
         self.bridged.close()
 
 
+@pickled_as("gymcore_multiagent.bridge:to parallel")
 class ToParallel(_ToPettingZoo, ParallelEnv):
     """The Parallel API. In a turn-based env, only the agents in `acting` need to give an action."""
 
@@ -156,6 +158,7 @@ class ToParallel(_ToPettingZoo, ParallelEnv):
         return {agent: with_scalars(spaces[agent], observations[agent]) for agent in agents}, infos
 
 
+@pickled_as("gymcore_multiagent.bridge:to aec")
 class ToAEC(_ToPettingZoo, AECEnv):
     """The AEC API. The env steps once each agent that acts has had its turn."""
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from gymcore.error import InvalidValue
 from gymcore.utils.arguments import mismatch, require_choice, require_integer, require_number
+from gymcore.utils.pickling import pickled_as
 from gymcore_multiagent.mpe.world import World
 
 #: The most agents, landmarks or neighbours that one argument may ask for.
@@ -12,6 +13,7 @@ MAX_COUNT = 1000
 EMPTY = -1
 
 
+@pickled_as("gymcore_multiagent.mpe:sight")
 @dataclass
 class Sight:
     """An agent sees the `count` nearest bodies of a kind within `radius`. None sets no limit."""

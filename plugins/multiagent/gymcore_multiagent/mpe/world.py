@@ -7,12 +7,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from gymcore.utils.pickling import pickled_as
+
 TIME_STEP, DAMPING = 0.1, 0.25
 CONTACT_FORCE, CONTACT_MARGIN = 100.0, 0.001
 # From this gap on, a contact's force is below 1e-22.
 _CONTACT_RANGE = 50 * CONTACT_MARGIN
 
 
+@pickled_as("gymcore_multiagent.mpe:body")
 class Body(NamedTuple):
     """An agent or a landmark."""
 
@@ -22,6 +25,7 @@ class Body(NamedTuple):
     max_speed: float = math.inf
 
 
+@pickled_as("gymcore_multiagent.mpe:world")
 @dataclass
 class World:
     """The agents come first, and have a velocity each. The landmarks after them never move."""

@@ -6,6 +6,7 @@ from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics
 from gymcore.error import InvalidValue, ResetNeeded
+from gymcore.utils.pickling import pickled_as
 
 #: The points with aces as 1, whether there is an ace, and the cards as two runs of hexadecimal
 #: digits, older and newer. One word is too short: a hand can reach 22 cards.
@@ -22,6 +23,7 @@ _TOP_DIGIT = 4 * (MOST_CARDS // 2 - 1)
 _OTHER_DIGITS = (1 << _TOP_DIGIT) - 1
 
 
+@pickled_as("gymcore_toy_text:blackjack parameters")
 @dataclass(frozen=True)
 class Parameters:
     """How a natural is paid, and the values that cards are drawn from."""

@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics
 from gymcore.error import InvalidProbability
+from gymcore.utils.pickling import pickled_as
 
 #: The observation, the last action (or `NO_ACTION`), and the probability of the last outcome.
 State = tuple[int, int, float]
@@ -19,6 +20,7 @@ TOLERANCE = 1e-6
 _LEAST_TOTAL, _MOST_TOTAL = 1 - TOLERANCE, 1 + TOLERANCE
 
 
+@pickled_as("gymcore_toy_text:table parameters")
 @dataclass
 class Parameters:
     """Arrays in a batch. A single env puts the live tables of `gymcore_toy_text.tables` here."""

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gymcore.dynamics import Dynamics
+from gymcore.utils.pickling import pickled_as
 from gymcore_toy_text.rules import table
 
 SOUTH, NORTH, EAST, WEST, PICKUP, DROPOFF = range(6)
@@ -20,6 +21,7 @@ STATES = SIDE * SIDE * _PER_SQUARE
 State = tuple[int, int, float, bool, int]
 
 
+@pickled_as("gymcore_toy_text:taxi parameters")
 @dataclass
 class Parameters(table.Parameters):
     """The tables, and the passenger's temper."""

@@ -10,6 +10,7 @@ import gymcore
 from gymcore import logger
 from gymcore.error import InvalidValue
 from gymcore.utils.arguments import require_integer
+from gymcore.utils.pickling import pickled_as
 from gymcore_legacy import wrappers as old_wrappers
 from gymcore_legacy._checks import step_limit
 from gymcore_legacy.envs.registration.entry_points import load_env_creator, translate
@@ -122,11 +123,23 @@ def env_functions(
 ) -> list[Callable[[], Any]]:
     """Return a function for each env of a batch. Only the first env is checked."""
     spec = spec_to_make(id)
-    first = functools.partial(_build, spec, wrappers, kwargs)
-    others = functools.partial(_build, spec, wrappers, kwargs | {"disable_env_checker": True})
+    first = _EnvFunction(spec, wrappers, kwargs)
+    others = _EnvFunction(spec, wrappers, kwargs | {"disable_env_checker": True})
     return [first, *[others] * (require_integer("num_envs", num_envs, 1, error=InvalidValue) - 1)]
 
 
+@pickled_as("gymcore_legacy.envs.registration:env function")
+@dataclasses.dataclass(frozen=True, eq=False)
+class _EnvFunction:
+    spec: EnvSpec
+    wrappers: Sequence[Callable[[Any], Any]]
+    kwargs: Any
+
+    def __call__(self) -> Any:
+        return _build(self.spec, self.wrappers, self.kwargs)
+
+
+# Older pickles name this function.
 def _build(spec: EnvSpec, wrappers: Sequence[Callable[[Any], Any]], kwargs: Any) -> Any:
     return functools.reduce(lambda env, wrapper: wrapper(env), wrappers, make(spec, **kwargs))
 

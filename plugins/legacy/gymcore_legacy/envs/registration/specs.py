@@ -6,6 +6,7 @@ from typing import Any
 
 import gymcore
 from gymcore.utils.env_checker import data_equivalence
+from gymcore.utils.pickling import pickled_as
 from gymcore_legacy._checks import step_limit
 from gymcore_legacy.envs.registration.entry_points import translate
 from gymcore_legacy.wrappers.autoreset import AutoResetWrapper
@@ -13,6 +14,7 @@ from gymcore_legacy.wrappers.autoreset import AutoResetWrapper
 _FLAGS = "autoreset", "apply_api_compatibility"
 
 
+@pickled_as("gymcore_legacy.envs.registration:EnvSpec")
 @dataclass(eq=False, init=False)
 class EnvSpec(gymcore.EnvSpec):
     """How to build an env. The two flags ask for `AutoResetWrapper` and `EnvCompatibility`."""
