@@ -66,13 +66,14 @@ class ObjectGraph:
     def __init__(self, roots: list[Any], is_ignored: Callable[[Any], bool]) -> None:
         self.objects: dict[int, Any] = {}
         self._roots, self._is_ignored = roots, is_ignored
-        self._children: dict[int, list[int]] = {}
+        #: By id, the ids of the objects that each refers to.
+        self.children: dict[int, list[int]] = {}
         # A root is referred to by the list as well.
         self._known = Counter(2 * self._add(roots))
         waiting = list(self.objects)
         while waiting:
-            if (key := waiting.pop()) not in self._children:
-                children = self._children[key] = self._add(_referents(self.objects[key]))
+            if (key := waiting.pop()) not in self.children:
+                children = self.children[key] = self._add(_referents(self.objects[key]))
                 self._known.update(children)
                 waiting += children
 
@@ -91,22 +92,3 @@ class ObjectGraph:
         [own] = map(sys.getrefcount, {0: object()}.values())  # what counting itself adds
         counts = zip(self.objects, map(sys.getrefcount, self.objects.values()), strict=True)
         return {key: more for key, count in counts if (more := count - own - self._known[key]) > 0}
-
-    def shared_between(self, owners: Iterable[Any]) -> set[int]:
-        """Return the ids of the objects that more than one of `owners` leads to."""
-        reached = Counter[int]()
-        for owner in owners:
-            seen, waiting = set[int](), [id(owner)]
-            while waiting:
-                # An object that two have reached has passed that on to all that is inside it.
-                if (key := waiting.pop()) not in seen and reached[key] < 2:
-                    seen.add(key)
-                    waiting += self._children.get(key, ())
-            reached.update(seen)
-        return {key for key, count in reached.items() if count > 1}
-
-
-def is_held_elsewhere(values: list[Any], is_ignored: Callable[[Any], bool]) -> bool:
-    """Tell whether any editable object in `values` can be reached other than through that list."""
-    graph = ObjectGraph([values], is_ignored)
-    return any(key != id(values) for key in graph.outside_references())

@@ -10,6 +10,7 @@ import numpy as np
 
 from gymcore._internal.checks import describe, is_real
 from gymcore._internal.references import UNSHARED
+from gymcore._internal.typing import Array
 from gymcore.core import Env, Wrapper
 from gymcore.discovery.conversion import accept
 from gymcore.error import InvalidProbability, InvalidValue, UnsupportedOverride
@@ -63,6 +64,11 @@ def sums_like(rewards: Any, sums: Any) -> Any:
     if sums.any():
         raise InvalidValue(f"rewards: expected shape {sums.shape[1:]} for each env, found {shape}")
     return np.zeros((len(sums), *shape))
+
+
+def as_rows(values: Array, like: Array) -> Array:
+    """Shape an entry for each env so that it broadcasts over the rows of `like`."""
+    return values if like.ndim == 1 else values.reshape(-1, *(1,) * (like.ndim - 1))
 
 
 def listed(values: Any) -> Any:

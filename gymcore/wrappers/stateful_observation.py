@@ -147,18 +147,19 @@ class TimeAwareObservation(
     def observation(self, observation: Any) -> Any:
         """Return `observation` with the time."""
         elapsed = self.timesteps / self.max_timesteps if self.normalize_time else self.timesteps
-        time = np.array([elapsed], self._clock.dtype)
+        timed = self._with_time(observation, np.array([elapsed], self._clock.dtype))
+        return flatten(self._timed, timed) if self.flatten else timed
+
+    def _with_time(self, observation: Any, time: Any) -> Any:
+        """Join an observation and a time, or a batch of each."""
         if self._inner_kind is None:
             inner = converted(self.env.observation_space, Space)
             self._inner_kind = next((k for k in (Dict, Tuple) if isinstance(inner, k)), Space)
-        timed: Any
         if self._inner_kind is Dict:
-            timed = {self._key: time, **observation}
-        elif self._inner_kind is Tuple:
-            timed = (*observation, time)
-        else:
-            timed = {"obs": observation, "time": time}
-        return flatten(self._timed, timed) if self.flatten else timed
+            return {self._key: time, **observation}
+        if self._inner_kind is Tuple:
+            return *observation, time
+        return {"obs": observation, "time": time}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None

@@ -375,3 +375,12 @@ def test_vector_wrappers_go_around_it_and_frames_come_through():
     compare(batches, lambda envs: envs.reset(seed=[3, 1, 4, 1], options={"start": 2}), "reset")
     play(batches, 8)
     assert batches[0].render() == batches[1].render()
+
+
+@pytest.mark.exhaustive
+@EACH_MODE
+def test_the_compiled_count_of_a_large_batchs_episodes_is_that_of_sync(mode):
+    batches = both("CartPole-v1", [w.RecordEpisodeStatistics], mode, 1100, max_episode_steps=12)
+    start(batches)
+    assert play(batches, steps=16)
+    assert_same(*(envs.get_attr("return_queue")[::50] for envs in batches))

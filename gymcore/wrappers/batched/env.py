@@ -16,13 +16,14 @@ from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.batched_values import assemble, leaves
 from gymcore.utils.data import copy_arrays
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import arguments, layout
 from gymcore.vector.array_vector_env import ArrayVectorEnv
 from gymcore.vector.status import BatchStatus
 from gymcore.vector.vector_env import AutoresetMode, BatchResult
+from gymcore.wrappers._values import as_rows
 from gymcore.wrappers.batched import matching
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
-from gymcore.wrappers.batched.rows import as_rows, merged_rows
 from gymcore.wrappers.batched.transforms import CallOnObservations, CallOnRewards
 from gymcore.wrappers.utils import create_zero_array
 from gymcore.wrappers.vector._adapters import _SpacesOnly
@@ -31,6 +32,15 @@ _SAME_STEP = AutoresetMode.SAME_STEP
 _SPACES = "observation_space", "action_space"
 #: What every wrapper has, and passes on to its env.
 _INHERITED = frozenset(name for name in dir(Wrapper) if hasattr(Wrapper, name))
+
+
+def _merged_rows(mask: Array, new: Any, old: Any) -> Any:
+    """Return the `new` rows of the envs in `mask`, and the `old` rows of the others."""
+    if type(old) is tuple:  # of text
+        return tuple(x if is_new else y for is_new, x, y in zip(mask, new, old, strict=True))
+    merged, envs = old.copy(), mask.nonzero()[0]
+    merged[envs] = new.take(envs, 0)
+    return merged
 
 
 def _reward_type_of(build: Callable[[], Env]) -> type:
@@ -43,6 +53,7 @@ def _reward_type_of(build: Callable[[], Env]) -> type:
             return float
 
 
+@pickled_as("gymcore.wrappers.batched:batch")
 class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     """Gives what a sync batch would, if each of the envs of `batch` were inside `wrappers`.
 
@@ -135,11 +146,11 @@ class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         self._apply(results)
         new = self._cast(results.observations)
         if mask is not None and type(new) is np.ndarray:
-            new = merged_rows(mask, new, self._observations)
+            new = _merged_rows(mask, new, self._observations)
         elif mask is not None:
             space = self._space_of_results()
             pairs = zip(leaves(space, new), leaves(space, self._observations), strict=True)
-            new = assemble(space, (merged_rows(mask, a, b) for (_, a), (_, b) in pairs))
+            new = assemble(space, (_merged_rows(mask, a, b) for (_, a), (_, b) in pairs))
         self._observations = new
         return results.infos
 

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
-from gymcore.spaces import Dict, Tuple
 from gymcore.spaces.batched_values import assemble, create_empty_array, unstack
 from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv
@@ -115,12 +114,6 @@ class TimeAwareObservation(BatchedWrapper, replaces=single.TimeAwareObservation)
         steps += results.stepped
         steps[results.restarted] = 0
         elapsed = steps / self.max_timesteps if wrapper.normalize_time else steps
-        time, inner = elapsed.astype(wrapper._clock.dtype)[:, None], wrapper.env.observation_space
-        timed: Any
-        if isinstance(inner, Dict):
-            timed = {wrapper._key: time, **results.observations}
-        elif isinstance(inner, Tuple):
-            timed = *results.observations, time
-        else:
-            timed = {"obs": results.observations, "time": time}
+        time = elapsed.astype(wrapper._clock.dtype)[:, None]
+        timed = wrapper._with_time(results.observations, time)
         results.observations = _flatten_batch(wrapper._timed, timed) if wrapper.flatten else timed

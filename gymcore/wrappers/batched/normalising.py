@@ -15,9 +15,8 @@ from gymcore.utils.pickling import pickled_as
 from gymcore.vector import AutoresetMode, VectorEnv
 from gymcore.wrappers import stateful_observation, stateful_reward
 from gymcore.wrappers._normalising import _statistics, discounted
-from gymcore.wrappers._values import sums_like
+from gymcore.wrappers._values import as_rows, sums_like
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
-from gymcore.wrappers.batched.rows import as_rows
 from gymcore.wrappers.batched.statistics import EnvStatistics, is_plain
 from gymcore.wrappers.utils import RunningMeanStd, _merges_as_usual
 

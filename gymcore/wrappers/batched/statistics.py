@@ -8,7 +8,7 @@ import numpy as np
 
 from gymcore._internal.typing import Array
 from gymcore.utils.pickling import pickled_as
-from gymcore.wrappers.batched.rows import as_rows
+from gymcore.wrappers._values import as_rows
 from gymcore.wrappers.utils import _NARROW_UPDATES, RunningMeanStd
 
 _NARROW, _WIDE = np.dtype(np.float32), np.dtype(float)

@@ -5,8 +5,8 @@ import pickle
 from collections.abc import Callable
 from typing import Any
 
-from gymcore._internal.references import is_held_elsewhere
 from gymcore.utils.data import same_data
+from gymcore_compiler.batch.references import is_held_elsewhere
 
 # Finding out that nobody holds a table any more takes as long as many looks at its contents.
 _STEPS_BETWEEN_CHECKS = 256

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.checks import require_integer
-from gymcore._internal.references import is_held_elsewhere, is_immutable
+from gymcore._internal.references import is_immutable
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore._internal.typing import Array
 from gymcore.core import Env
@@ -34,6 +34,7 @@ from gymcore_compiler.batch.objects import layers, trial
 from gymcore_compiler.batch.objects.holders import Holders, is_plain_data, stays_current
 from gymcore_compiler.batch.objects.tables import SharedTables, lock_shared, used_elsewhere
 from gymcore_compiler.batch.observations import ObservationColumns
+from gymcore_compiler.batch.references import is_held_elsewhere
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
 from gymcore_compiler.classes import compiler, memory
 from gymcore_compiler.classes.compiler import Kernel

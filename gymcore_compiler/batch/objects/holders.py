@@ -10,6 +10,7 @@ from gymcore.core import Env
 from gymcore.spaces import Space
 from gymcore.vector.block import EnvBlock
 from gymcore_compiler.batch.objects import layers
+from gymcore_compiler.batch.references import shared_between
 from gymcore_compiler.classes.compiler import Kernel
 
 
@@ -64,7 +65,7 @@ class Holders:
         held = {key for key, count in counts if count > self._usual.get(key, (0, 0))[1]}
         held.discard(id(block))
         # Memory also watches what several envs have.
-        return [graph.objects[key] for key in held and held - graph.shared_between(block.envs)]
+        return [graph.objects[key] for key in held and held - shared_between(graph, block.envs)]
 
     def has_new_methods(self, envs: Sequence[Any]) -> bool:
         """Tell whether an env has been given a method of its own, which the kernel would skip."""
