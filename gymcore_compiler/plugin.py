@@ -3,13 +3,13 @@
 `make_vec` imports this module to ask about any env, so it loads the compiler only to use it.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Any
 
 from gymcore import vector
 from gymcore._internal.checks import describe
 from gymcore._internal.compilable import is_compilable
+from gymcore._internal.patches import is_core_code
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.envs.registration import BatchRequest, making, own_batches, standard_wrappers
@@ -83,8 +83,7 @@ def _find_added_method(cls: type) -> str | None:
     """Name a method of a class of compiled batches that neither gymcore nor its plugins wrote."""
     for base in (each for each in cls.__mro__ if each not in vector.CompiledVectorEnv.__mro__):
         for name, member in vars(base).items():
-            source = getattr(member, "__globals__", {}).get("__name__", "")
-            if callable(member) and not source.startswith(("gymcore.", "gymcore_")):
+            if callable(member) and not is_core_code(member, ("gymcore.", "gymcore_")):
                 return f"{base.__name__}.{name}"
     return None
 
@@ -119,9 +118,8 @@ def _compile(
     limit = spec.max_episode_steps
     batch: CompiledVectorEnv[Any, Any]
     batch = CompiledVectorEnv(build_env, request.num_envs, max_episode_steps=limit, **options)
-    batch._singles.wrap = functools.partial(
-        standard_wrappers.apply, not spec.disable_env_checker, spec.order_enforce
-    )
-    batch._singles.require_unpatched = standard_wrappers.require_unpatched
+    wrappers = standard_wrappers.StandardWrappers(not spec.disable_env_checker, spec.order_enforce)
+    batch._singles.wrap = wrappers.apply
+    batch._singles.require_unpatched = wrappers.require_unpatched
     batch._singles.is_fallback = request.mode is None
     return batch

@@ -5,43 +5,13 @@ import inspect
 import sys
 from collections.abc import Callable, Iterable
 from keyword import iskeyword
-from operator import attrgetter
-from typing import Any, NamedTuple
+from typing import Any
 
+from gymcore._internal.patches import Original, look_up, write_check
+from gymcore._internal.stored import former_names
 from gymcore.error import DynamicsError, UnsupportedOverride
-from gymcore.utils.data import same_data
 
-# It looks at the modules and the class, and leaves the env's own attributes to the caller.
-_CHECK = """
-def bind({}):
-    def may_be_replaced(_env):
-        try:
-            return {}
-        except (AttributeError, NameError, ValueError):  # one is missing, or is now an array
-            return True
-    return may_be_replaced
-"""
-
-
-class Hook(NamedTuple):
-    """One name in `unused_hooks`."""
-
-    name: str
-    #: The module that has it, or None if it is a member of the class.
-    module: Any
-    original: Any
-
-    def is_replaced(self, env: Any) -> bool:
-        """Tell whether an env, or a class of them, now finds something else under this name."""
-        if self.module is None:
-            cls = env if isinstance(env, type) else type(env)
-            if env is not cls and self.name in vars(env):
-                return True
-            return getattr(cls, self.name, None) is not self.original
-        found = _find(self.module, self.name)
-        return found is not self.original and (
-            callable(found) or not same_data(found, self.original)
-        )
+__getattr__ = former_names(__name__)
 
 
 class Hooks:
@@ -50,19 +20,19 @@ class Hooks:
     def __init__(self, cls: Any, names: Iterable[str], inherited: "Hooks | None") -> None:
         module = sys.modules.get(cls.__module__)
         self.dynamics = getattr(cls, "dynamics", None)
-        self.each: list[Hook] = [*inherited.each] if inherited else []
+        self.each: list[Original] = [*inherited.each] if inherited else []
         for name in dict.fromkeys(names):
             if not all(part.isidentifier() and not iskeyword(part) for part in name.split(".")):
                 raise DynamicsError(f"unused_hooks: expected a name, found {name!r}")
             if (original := _find_original(module, name)) is None:
-                self.each.append(Hook(name, None, getattr(cls, name, None)))
+                self.each.append(Original(name, None, getattr(cls, name, None)))
             else:  # a list may be edited in place
                 kept = copy.copy(original) if isinstance(original, list) else original
-                self.each.append(Hook(name, module, kept))
+                self.each.append(Original(name, module, kept))
         self.members = frozenset(hook.name for hook in self.each if hook.module is None)
         #: The members that show the rules' state, which no other object can stand in for.
         self.views = frozenset(
-            hook.name for hook in self.each if inspect.isdatadescriptor(hook.original)
+            hook.name for hook in self.each if inspect.isdatadescriptor(hook.value)
         )
         self.asks_the_env: bool = bool(inherited and inherited.asks_the_env) or (
             "changed_attribute" in vars(cls)
@@ -73,32 +43,10 @@ class Hooks:
         return vars(self) | {"may_be_replaced": self._check_first}
 
     def _check_first(self, env: Any) -> Any:
-        self.may_be_replaced = self._write_check()
-        return self.may_be_replaced(env)
-
-    def _write_check(self) -> Any:
-        """Write out the comparisons, as a loop over them would add a tenth to a step."""
-        # With the hooks' module as its globals, it reads them more quickly than as attributes.
-        home = next((hook.module for hook in self.each if hook.module is not None), None)
-        given: dict[str, Any] = {}
         tests = ["_env.changed_attribute() is not None"] if self.asks_the_env else []
-        cls = "(_cls := _env.__class__)"
-        for number, (name, module, original) in enumerate(self.each):
-            if name in self.views:
-                continue
-            given[f"_original_{number}"] = original
-            if module is None:
-                found, cls = f"{cls}.{name}", "_cls"
-            elif module is home:
-                found = name
-            else:
-                found, given[f"_module_{number}"] = f"_module_{number}.{name}", module
-            differs = "!=" if isinstance(original, list) else "is not"
-            tests.append(f"{found} {differs} _original_{number}")
-        scope: dict[str, Any] = {}
-        source = _CHECK.format(", ".join(given), " or ".join(tests or ["False"]))
-        exec(source, {} if home is None else vars(home), scope)
-        return scope["bind"](**given)
+        hooks = [hook for hook in self.each if hook.name not in self.views]
+        self.may_be_replaced = write_check(hooks, tests)
+        return self.may_be_replaced(env)
 
     def find_replaced(self, env: Any) -> str | None:
         """Name a hook that is replaced for an env or for a class of them, or return None."""
@@ -127,12 +75,5 @@ def refusal(name: str | None, advice: str) -> UnsupportedOverride:
 def _find_original(module: Any, name: str) -> Any:
     """Prefer the record of a module of helpers, which may be patched before the class exists."""
     path, _, last = name.rpartition(".")
-    record = getattr(_find(module, path), "__unpatched__", {}) if path else {}
-    return record.get(last, _find(module, name))
-
-
-def _find(module: Any, name: str) -> Any:
-    try:
-        return attrgetter(name)(module)
-    except AttributeError:
-        return None
+    record = getattr(look_up(module, path), "__unpatched__", {}) if path else {}
+    return record.get(last, look_up(module, name))

@@ -1,17 +1,17 @@
-"""Refusing an override that would have no effect.
+"""Finding, or refusing, an override that would have no effect.
 
 A port of another library's class may lack a helper that the original calls, or a constant that it
 reads. A program that replaces one would then silently run the standard task.
 """
 
-import inspect
 import sys
 from types import ModuleType
 from typing import Any
 
+from gymcore._internal.patches import ClassWatch, find_override
 from gymcore.error import UnsupportedOverride
 
-__all__ = ["refuse_assignments", "refuse_overrides"]
+__all__ = ["ClassWatch", "find_override", "refuse_assignments", "refuse_overrides"]
 
 _ABSENT = object()
 #: The advice for each name that cannot be assigned, by the name of its module.
@@ -50,20 +50,8 @@ def refuse_overrides(instance: object, base: type, *names: str, advice: str) -> 
         *names: Their names. `base` need not define them.
         advice: What to do instead, which ends the error's message.
     """
-    for name in names:
-        found = getattr(instance, name, _ABSENT)
-        if found is not _ABSENT and not _is_written_in(found, base, name):
-            raise UnsupportedOverride(
-                f"{type(instance).__name__}.{name} has no effect, as {base.__name__} does not "
-                f"call it: {advice}"
-            )
-
-
-def _is_written_in(method: Any, base: type, name: str) -> bool:
-    """Go by the code's own name, which `functools.wraps` cannot disguise."""
-    function = getattr(method, "__func__", method)
-    return inspect.isfunction(function) and any(
-        (function.__globals__["__name__"], function.__code__.co_qualname)
-        == (cls.__module__, f"{cls.__qualname__}.{name}")
-        for cls in base.__mro__
-    )
+    if name := find_override(instance, base, *names):
+        raise UnsupportedOverride(
+            f"{type(instance).__name__}.{name} has no effect, as {base.__name__} does not "
+            f"call it: {advice}"
+        )

@@ -2,12 +2,12 @@
 
 import random
 from collections.abc import Callable
-from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from gymcore._internal.checks import describe
+from gymcore._internal.patches import find_override
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.error import NeedsSingleEnvs
@@ -15,7 +15,11 @@ from gymcore.utils.data import same_data
 from gymcore.vector.arguments import MAX_ENVS
 
 RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
-_METHODS = _STEP, _RESET, _GET_OBS, _GET_INFO = attrgetter(*RUN_BY_THE_KERNEL)(DynamicsEnv)
+# These make the usual case quick. One is None if it was patched before this module was imported.
+_METHODS = _STEP, _RESET, _GET_OBS, _GET_INFO = [
+    None if find_override(DynamicsEnv, DynamicsEnv, name) else getattr(DynamicsEnv, name)
+    for name in RUN_BY_THE_KERNEL
+]
 _OWN_BUILDS = 9
 
 
@@ -35,7 +39,8 @@ def check_class(candidate: Any) -> None:
         raise NeedsSingleEnvs(f"{describe(candidate)} is not a DynamicsEnv")
     for name, method in zip(RUN_BY_THE_KERNEL, _METHODS, strict=True):
         on_instance = candidate is not cls and name in vars(candidate)
-        if on_instance or getattr(cls, name) is not method:
+        is_usual = method is not None and getattr(cls, name) is method
+        if on_instance or (not is_usual and find_override(cls, DynamicsEnv, name)):
             raise NeedsSingleEnvs(
                 f"{cls.__name__} overrides {name}(), which compiled dynamics skip"
             )

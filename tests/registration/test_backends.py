@@ -98,6 +98,19 @@ def test_a_default_that_is_out_of_order_is_skipped_with_a_warning(site):
     """)
 
 
+def test_a_patch_from_before_the_compiler_was_loaded_is_noticed(site):
+    site.run("""
+        import functools
+        from gymcore.dynamics import DynamicsEnv
+        step = DynamicsEnv.step
+        DynamicsEnv.step = functools.wraps(step)(lambda env, action: step(env, 0))
+        envs = gym.make_vec("CartPole-v1", 2)
+        assert "overrides step()" in envs.declined_backends["vector_entry_point"]
+        DynamicsEnv.step = step
+        assert gym.make_vec("CartPole-v1", 2).declined_backends == {}
+    """)
+
+
 def test_the_contract_refuses_a_default_that_starts_processes(site):
     source = """
         import gymcore

@@ -1,7 +1,6 @@
 """Building a vector wrapper from the single env's wrapper."""
 
 from collections.abc import Callable
-from types import FunctionType
 from typing import Any
 
 from gymcore import logger
@@ -13,9 +12,11 @@ from gymcore.error import UnsupportedOverride
 from gymcore.spaces import Space
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.utils.overrides import refuse_overrides
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv, VectorWrapper
 
 
+@pickled_as("gymcore.wrappers.vector:spaces only")
 class _SpacesOnly(Env):
     """Has a batch's single spaces and nothing else, for a single env's wrapper to read."""
 
@@ -63,22 +64,8 @@ def whole_array_form(wrapper: Any, method: str) -> Callable[[Any], Any] | None:
         if any(callable(getattr(owner, n, None)) for n in vars(cls) if not n.startswith("__")):
             return None
     convert: Callable[[Any], Any] = wrapper.convert_batch
-    return None if patches.find_patch(wrapper) or not is_unpatched(wrapper, method) else convert
-
-
-def is_unpatched(wrapper: Any, method: str) -> bool:
-    """Tell quickly whether `method`, and the `func` of a core wrapper, are still its own."""
-    functions = getattr(wrapper, method), getattr(wrapper, "func", None)
-    return _are_own(type(wrapper), method, *(getattr(each, "__func__", each) for each in functions))
-
-
-def _are_own(cls: Any, name: str, method: Any, func: Any) -> bool:
-    if type(method) is not FunctionType or method.__code__.co_name != name:
-        return False
-    if not patches.is_core_code(cls.convert_batch):
-        place = method.__code__.co_qualname.rpartition(".")[0]
-        return method is getattr(cls, name) and bool(place) and not place.endswith("<locals>")
-    return patches.is_core_code(method) and patches.is_core_code(func)
+    is_patched = patches.find_patch(wrapper) or not patches.is_unpatched(wrapper, method)
+    return None if is_patched else convert
 
 
 def set_spaces(wrapper: VectorEnv, kind: str, batched: Space | None, single: Space | None) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gymcore._internal.checks import require_callable
+from gymcore._internal.patches import is_unpatched
 from gymcore.core import ActionWrapper, ActType, ObsType, WrapperActType
 from gymcore.spaces import Box, Space
 from gymcore.spaces.actions import check_action
@@ -15,7 +16,6 @@ from gymcore.vector.layout import split_actions
 from gymcore.vector.vector_env import ArrayType, VectorActionWrapper, VectorEnv
 from gymcore.wrappers import transform_action as single
 from gymcore.wrappers.vector._adapters import (
-    is_unpatched,
     recordable_class,
     set_spaces,
     single_wrapper,

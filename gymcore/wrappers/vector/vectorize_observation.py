@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gymcore._internal.checks import require_callable
+from gymcore._internal.patches import is_unpatched
 from gymcore.core import ActType, ObservationWrapper, ObsType, WrapperObsType
 from gymcore.spaces import Space
 from gymcore.spaces.batched_values import stack_values, unstack
@@ -11,7 +12,6 @@ from gymcore.utils import RecordConstructorArgs
 from gymcore.vector.vector_env import ArrayType, VectorEnv, VectorObservationWrapper
 from gymcore.wrappers import transform_observation as single
 from gymcore.wrappers.vector._adapters import (
-    is_unpatched,
     recordable_class,
     set_spaces,
     single_wrapper,

@@ -4,18 +4,19 @@ from collections.abc import Callable
 from typing import Any
 
 from gymcore._internal.checks import require_callable
+from gymcore._internal.patches import is_unpatched
 from gymcore._internal.rewards import reward_space_of
 from gymcore._internal.typing import Array
 from gymcore.core import ActType, ObsType, RewardWrapper
 from gymcore.discovery.conversion import accept
 from gymcore.spaces import Box
 from gymcore.utils import RecordConstructorArgs
+from gymcore.utils.pickling import pickled_as
 from gymcore.vector.rewards import stack_changed
 from gymcore.vector.vector_env import ArrayType, BatchResult, VectorEnv, VectorRewardWrapper
 from gymcore.wrappers import _weights
 from gymcore.wrappers import transform_reward as single
 from gymcore.wrappers.vector._adapters import (
-    is_unpatched,
     recordable_class,
     single_wrapper,
     whole_array_form,
@@ -102,6 +103,7 @@ class ClipReward(VectorizeTransformReward[ObsType, ActType, ArrayType]):
         super().__init__(env, single.ClipReward, **bounds)
 
 
+@pickled_as("gymcore.wrappers.vector:LinearReward")
 class LinearReward(VectorRewardWrapper[ObsType, ActType, Array], RecordConstructorArgs):
     """Turns each env's reward into one number: the sum of its entries, each times that of `weight`.
 

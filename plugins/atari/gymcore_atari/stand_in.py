@@ -7,7 +7,7 @@ from typing import Any
 
 import gymcore
 from gymcore.error import NeedsSingleEnvs, UnsupportedOverride
-from gymcore.utils.overrides import refuse_overrides
+from gymcore.utils.overrides import find_override
 
 _METHODS = (
     *("__init__", "seed_game", "load_game", "reset", "step", "render", "_get_obs", "_get_info"),
@@ -49,14 +49,10 @@ def refuse_patched_original() -> None:
     for name in _CACHED_METHODS:
         method = getattr(original, name)
         methods[name] = method.__wrapped__ if hasattr(method, "cache_info") else method
-    patched = [] if original.__module__ == module.__name__ else ["AtariEnv"]
-    for name, method in methods.items():
-        try:
-            refuse_overrides(SimpleNamespace(**{name: method}), original, name, advice="")
-        except UnsupportedOverride:
-            patched.append(f"AtariEnv.{name}")
-    if patched:
+    name = find_override(SimpleNamespace(**methods), original, *methods)
+    if name or original.__module__ != module.__name__:
+        patched = f"AtariEnv.{name}" if original.__module__ == module.__name__ else "AtariEnv"
         raise UnsupportedOverride(
-            f"patching ale_py.env.{patched[0]} has no effect, as make() builds "
+            f"patching ale_py.env.{patched} has no effect, as make() builds "
             "gymcore_atari.AtariEnv: patch that class, or register a subclass of either"
         )

@@ -23,7 +23,7 @@ DEFAULT_SIZE = 480
 refuse_assignments(__name__, "DEFAULT_SIZE", advice="pass width and height to the env")
 
 
-@patches.watch
+@patches.STANDARD_CLASSES.record
 class MujocoEnv(gymcore.Env[Any, Any]):
     """An env around one simulation: the `MjModel` in `model`, and its `MjData` in `data`.
 

@@ -1,7 +1,6 @@
 """Robots inside the wrappers that `make` gives them, which a user may hold and change."""
 
 import functools
-import inspect
 import operator
 import pickle
 import sys
@@ -13,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gymcore import Env, EnvSpec
+from gymcore.utils.overrides import find_override
 from gymcore.wrappers import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from gymcore_mujoco.robot_batch import RobotBatch
 
@@ -60,10 +60,9 @@ def patched_wrapper() -> str | None:
 
 @functools.lru_cache(1)
 def _patched_wrapper(*methods: Any) -> str | None:
-    # By the names in their code, as a patch may be older than this module.
-    for wrapper, pair in zip(_WRAPPERS, methods, strict=True):
-        names = [each.__code__.co_qualname for each in pair if inspect.isfunction(each)]
-        if names != [f"{wrapper.__name__}.step", f"{wrapper.__name__}.reset"]:
+    """Search, unless the `methods` are those of the last call."""
+    for wrapper in _WRAPPERS:
+        if find_override(wrapper, wrapper, "step", "reset") or {"step", "reset"} - {*vars(wrapper)}:
             return wrapper.__name__
     return None
 

@@ -26,7 +26,7 @@ Info = dict[str, Any]
 Outcome = tuple[Any, Any, Info]
 
 
-@patches.watch
+@patches.STANDARD_CLASSES.record
 class Robot(MujocoEnv):
     """A standard robot. `class AntEnv(Ant, version=5)` makes one version of it.
 
@@ -57,7 +57,7 @@ class Robot(MujocoEnv):
         if version is not None:
             cls._set_version(version)
         if cls.__module__.startswith("gymcore_mujoco."):
-            patches.watch(cls)
+            patches.STANDARD_CLASSES.record(cls)
 
     @classmethod
     def _set_version(cls, version: int) -> None:
