@@ -201,13 +201,35 @@ def _common_dtype(column: Array, dtype: np.dtype[Any], value: Any) -> np.dtype[A
 
 
 def info_of(infos: dict[str, Any], index: int) -> dict[str, Any]:
-    """Take the info of env `index` back out of `infos`. A key without a mask is everyone's."""
+    """Return the info of env `index` alone. A key without a mask is everyone's."""
     masks = {f"_{key}" for key in infos}
     return {
         key: _row_of(column, index)
         for key, column in infos.items()
         if key not in masks and (f"_{key}" not in infos or infos[f"_{key}"][index])
     }
+
+
+def infos_of(infos: dict[str, Any], mask: Array) -> dict[str, Any]:
+    """Return a copy of the infos of the envs in `mask`. A reset may overwrite the originals."""
+    chosen, masks = {}, {f"_{key}" for key in infos}
+    for key, column in infos.items():
+        if key in masks:
+            continue
+        given = infos.get(f"_{key}")
+        rows = mask.copy() if given is None else given & mask
+        if not (count := np.count_nonzero(rows)):
+            continue
+        if isinstance(column, dict):
+            column = infos_of(column, rows)
+        elif given is not None and count == np.count_nonzero(given):
+            column = column.copy()
+        else:
+            whole, envs = column, rows.nonzero()[0]
+            column = _blank(len(rows), whole.dtype, whole.shape[1:])
+            column[envs] = whole.take(envs, 0)
+        chosen[key], chosen[f"_{key}"] = column, rows
+    return chosen
 
 
 def final_observations(space: Space, batch: Any, ended: Array) -> Array:
@@ -218,20 +240,20 @@ def final_observations(space: Space, batch: Any, ended: Array) -> Array:
         batch: The observations of all of them.
         ended: Marks those whose episodes have ended.
     """
-    indices = np.flatnonzero(ended)
+    indices = np.asarray(ended).nonzero()[0]
     final = np.empty(len(ended), object)
     final[indices] = np.fromiter(_take(space, batch, indices), object, len(indices))
     return final
 
 
 def _take(space: Space, batch: Any, indices: Array) -> Any:
+    if isinstance(space, ArraySpace):
+        return batch[indices].tolist() if isinstance(space, Discrete) else batch[indices]
     if isinstance(space, Tuple) and len(space):
         return zip(*(_take(s, batch[i], indices) for i, s in enumerate(space)), strict=True)
     if isinstance(space, Dict) and len(space):
         rows = zip(*(_take(space[key], batch[key], indices) for key in space), strict=True)
         return (dict(zip(space, row, strict=True)) for row in rows)
-    if isinstance(space, ArraySpace):
-        return batch[indices].tolist() if isinstance(space, Discrete) else batch[indices]
     return [batch if isinstance(space, Tuple | Dict) else batch[i] for i in indices]
 
 

@@ -147,18 +147,19 @@ class TimeAwareObservation(
     def observation(self, observation: Any) -> Any:
         """Return `observation` with the time."""
         elapsed = self.timesteps / self.max_timesteps if self.normalize_time else self.timesteps
-        time = np.array([elapsed], self._clock.dtype)
+        timed = self._with_time(observation, np.array([elapsed], self._clock.dtype))
+        return flatten(self._timed, timed) if self.flatten else timed
+
+    def _with_time(self, observation: Any, time: Any) -> Any:
+        """Join an observation and a time, or a batch of each."""
         if self._inner_kind is None:
             inner = converted(self.env.observation_space, Space)
             self._inner_kind = next((k for k in (Dict, Tuple) if isinstance(inner, k)), Space)
-        timed: Any
         if self._inner_kind is Dict:
-            timed = {self._key: time, **observation}
-        elif self._inner_kind is Tuple:
-            timed = (*observation, time)
-        else:
-            timed = {"obs": observation, "time": time}
-        return flatten(self._timed, timed) if self.flatten else timed
+            return {self._key: time, **observation}
+        if self._inner_kind is Tuple:
+            return *observation, time
+        return {"obs": observation, "time": time}
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -227,7 +228,7 @@ class FrameStackObservation(
         space = self.env.observation_space
         if type(space) is Box:
             try:
-                stack = np.array(self.obs_queue)
+                stack = np.array([*self.obs_queue])  # NumPy is slow to read a deque
                 if stack.dtype == space.dtype and stack.shape[1:] == space._shape:
                     return stack
             except ValueError:  # which the general way explains
@@ -244,10 +245,7 @@ class FrameStackObservation(
     def step(self, action: ActType) -> StepResult[WrapperObsType]:
         """Step the env, and add its observation to the stack."""
         observation, reward, terminated, truncated, info = self.env.step(action)
-        is_new = type(observation) is np.ndarray and observation.base is None
-        if not (is_new and sys.getrefcount(observation) == UNSHARED):
-            observation = kept(observation)
-        return self._push(observation, starts=False), reward, terminated, truncated, info
+        return self._push(kept(observation), starts=False), reward, terminated, truncated, info
 
 
 class NormalizeObservation(
@@ -321,6 +319,7 @@ class MaxAndSkipObservation(
             if terminated or truncated or not steps_left:
                 break
             # The next step may be the last, and may write into an array that the env still has.
+            # Copying every image would cost more than all else here.
             is_new = type(observation) is np.ndarray and observation.base is None
             is_ours = is_new and sys.getrefcount(observation) == UNSHARED
             earlier = np.asarray(observation, dtype) if is_ours else np.array(observation, dtype)

@@ -1,6 +1,7 @@
 """What every kind of batch must do, as a class for pytest to collect."""
 
 import copy
+import multiprocessing
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -65,10 +66,15 @@ class BackendContract:
     ) -> VectorEnv:
         backend, options = ("sync", {}) if sync else (self.vectorization_mode, self.vector_kwargs)
         kwargs = {**self.kwargs} if limit is None else {**self.kwargs, "max_episode_steps": limit}
+        children = set(multiprocessing.active_children())
         envs = make_vec(self.env_id, count, backend, {**options, "autoreset_mode": mode}, **kwargs)
         self._open.enter_context(envs)
         if not (sync or isinstance(envs, self.backend)):
-            raise Fault(f"expected a {self.backend.__name__}, but make_vec built {envs}")
+            found = f"{envs}, and these declined: {envs.declined_backends}"
+            raise Fault(f"expected a {self.backend.__name__}, but make_vec built {found}")
+        is_own = envs.spec and envs.spec.kwargs["vectorization_mode"] == "vector_entry_point"
+        if backend is None and not is_own and set(multiprocessing.active_children()) - children:
+            raise Fault(f"a default backend must start no process, and {envs} has")
         return envs
 
     def _pair(
@@ -115,12 +121,12 @@ class BackendContract:
     def test_any_order_of_calls_equals_sync(self, autoreset_mode: str) -> None:
         """Steps are mixed with full and partial resets, seeded or not."""
         pair, rng = self._pair(autoreset_mode, 4), np.random.default_rng(0)
-        for turn in range(24):
+        for number in range(24):
             mask = rng.permutation(_COUNT) <= rng.integers(_COUNT)
-            seeds = None, int(rng.integers(2**32)), [None, 2**130 + turn, turn], None
-            options = {**(self.reset_options if turn % 2 else {}), "reset_mask": mask}
+            seeds = None, int(rng.integers(2**32)), [None, 2**130 + number, number], None
+            options = {**(self.reset_options if number % 2 else {}), "reset_mask": mask}
             _both(*pair, "reset", seed=seeds[rng.integers(4)], options=options)
-            _play(*pair, int(rng.integers(6)), seed=turn)
+            _play(*pair, int(rng.integers(6)), seed=number)
             _require_equal(pair[1].np_random_seed, pair[0].np_random_seed, "np_random_seed")
 
     def test_a_full_reset_comes_first(self) -> None:

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.checks import require_integer
-from gymcore._internal.references import is_held_elsewhere, is_immutable
+from gymcore._internal.references import is_immutable
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore._internal.typing import Array
 from gymcore.core import Env
@@ -38,6 +38,7 @@ from gymcore_compiler.batch.objects.kernel import FIRST_METHOD, RESET, STEP
 from gymcore_compiler.batch.objects.runner import Infos, Runner
 from gymcore_compiler.batch.objects.tables import SharedTables, lock_shared, used_elsewhere
 from gymcore_compiler.batch.observations import ObservationColumns
+from gymcore_compiler.batch.references import is_held_elsewhere
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
 from gymcore_compiler.compilation import Kernel
 from gymcore_compiler.errors import Unsupported
