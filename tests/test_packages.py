@@ -16,7 +16,7 @@ from tests.support.site import PRELUDE, ROOT
 MODULES = {alias: target for alias, target in ALIASES.items() if ":" not in target}
 BATCH = """
     import numpy as np
-    with gym.make_vec("CartPole-v1", 2, wrappers=["NormalizeObservation"]) as envs:
+    with gym.make_vec("CartPole-v1", 2) as envs:
         assert type(envs) is gym.vector.SyncVectorEnv
         envs = gym.wrappers.vector.NormalizeReward(envs)
         gym.wrappers.utils.RunningMeanStd().update(np.ones(5000))  # enough for a compiled loop

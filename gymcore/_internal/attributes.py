@@ -85,6 +85,32 @@ def attributes_of(owner: Any, everything: bool = False) -> dict[str, Any]:
     return state
 
 
+def set_attributes(target: Any, attributes: dict[str, Any]) -> None:
+    """Leave `target` with just these attributes, and those that snapshots skip.
+
+    No property or `__setattr__` runs, as one may refuse or change the value.
+    """
+    slots = snapshot_layout(type(target)).slots
+    for name in attributes_of(target).keys() - attributes.keys():
+        if name in slots:
+            object.__delattr__(target, name)
+        else:
+            del vars(target)[name]
+    for name, value in attributes.items():
+        if name in slots:
+            object.__setattr__(target, name, value)
+        else:
+            vars(target)[name] = value
+
+
+def set_pickled_state(target: Any, state: Any) -> None:
+    """Do what pickle does for a class without `__setstate__`."""
+    own, slots = state if isinstance(state, tuple) else (state, {})
+    vars(target).update(own or {})
+    for name, value in slots.items():
+        setattr(target, name, value)
+
+
 class GivenObjects:
     """The objects that an env's constructor was given. A copy is the names of their attributes."""
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
 
-from gymcore._internal.attributes import GivenObjects, attributes_of, snapshot_layout
+from gymcore._internal.attributes import GivenObjects, attributes_of, set_attributes
 
 _SIMPLE = (type(None), int, float, str)
 
@@ -58,17 +58,7 @@ class SnapshotMixin:
         Args:
             state: A copy of what `get_snapshot_state` returned.
         """
-        state, slots = self._migrated(state), snapshot_layout(type(self)).slots
-        for name in attributes_of(self).keys() - state.keys():
-            if name in slots:
-                object.__delattr__(self, name)
-            else:
-                del vars(self)[name]
-        for name, value in state.items():
-            if name in slots:
-                object.__setattr__(self, name, value)
-            else:
-                vars(self)[name] = value
+        set_attributes(self, self._migrated(state))
 
     def _migrated(self, state: dict[str, Any]) -> dict[str, Any]:
         """Return stored attributes in today's form. A class whose form has changed overrides it."""

@@ -18,6 +18,11 @@ def dynamics_env(state: State) -> State:
     return {"_rule_state" if name == "_state" else name: each for name, each in state.items()}
 
 
+def env_statistics(state: State) -> State:
+    """Count each shared object as another batch's, since release 0.2 did not record which were."""
+    return state | {"is_foreign": state["is_shared"].copy()}
+
+
 def sync_batch(state: State) -> State:
     """Gather the status, whose parts the first release kept apart."""
     status = BatchStatus(state["num_envs"], state["autoreset_mode"])

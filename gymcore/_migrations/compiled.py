@@ -28,6 +28,7 @@ def batch(state: dict[str, Any]) -> dict[str, Any]:
             own.pop("_envs"),
         )
         episodes = _dynamics(envs.arguments[0]) if envs.arguments else _classes(envs)
+    own["_is_dynamics"] = "arrays" in episodes
     own["_num_threads"] = "auto" if scheduler._untimed else scheduler.threads
     singles = vars(own.pop("_singles")) if "_singles" in own else {}
     kept = {name: each for name, each in singles.items() if each is not Fields}

@@ -64,13 +64,13 @@ def wrap_around(x: float, low: float, high: float) -> float:
     Raises:
         ValueError: `low` is not below `high`.
     """
-    turn = high - low
-    if not turn > 0:
+    width = high - low
+    if not width > 0:
         raise ValueError("wrap_around: expected low < high")
-    if abs(x - low) > 1000 * turn:  # a diverged state would never get there turn by turn
-        return low + (x - low) % turn
+    if abs(x - low) > 1000 * width:  # a diverged state would take too long, one width at a time
+        return low + (x - low) % width
     while x > high:
-        x -= turn
+        x -= width
     while x < low:
-        x += turn
+        x += width
     return x

@@ -12,6 +12,7 @@ import numpy as np
 from numpy import fromiter, ndarray
 
 from gymcore import logger
+from gymcore._internal.attributes import set_pickled_state
 from gymcore._internal.checks import did_you_mean
 from gymcore._internal.stored import migrate
 from gymcore.core import ActType, ObsType, StepResult
@@ -82,8 +83,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     _attribute_count = 0
     _rule_actions: Any = None
     _rule_observations: Any = None
-    # While a view's list or array is with the user, the state is here instead, with those objects.
-    # That keeps the check for edits off the usual path through `step`.
+    # While the user holds the list or array of a `StateView`, this has the state and those objects,
+    # and `_rule_state` is None. That keeps the check for edits off the usual path through `step`.
     _lent: tuple[Any, dict[str, Any]] | None = None
     _terminal_state: Any = None
 
@@ -148,11 +149,10 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     def __setstate__(self, state: Any) -> None:
         if (restore := getattr(super(), "__setstate__", None)) is not None:  # such as EzPickle's
             restore(state)
-            return
-        attributes, slots = state if isinstance(state, tuple) else (state, {})
-        vars(self).update(self._migrated(attributes))
-        for name, value in slots.items():
-            setattr(self, name, value)
+        else:
+            set_pickled_state(self, state)
+            if "_rule_state" not in vars(self):
+                self.__dict__ = self._migrated(vars(self))
 
     @property
     def action_space(self) -> Any:
@@ -251,9 +251,9 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     def full_state(self, state: Any) -> None:
         self._rule_state = values.conform(self._example_state(), state)
 
-    def _with_edits(self, state: Any, lent: dict[str, Any]) -> Any:
+    def _with_edits(self, state: Any, held: dict[str, Any]) -> Any:
         edited = state
-        for name, value in lent.items():
+        for name, value in held.items():
             edited = getattr(type(self), name).write(edited, value)
         return values.conform(state, edited)
 
@@ -302,9 +302,9 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
             or (watched is not None and (_check := watched.may_be_replaced)(self))
         ) and self._find_replaced(watched):
             return self._step_through_hooks(action)
-        before, dynamics, lent = self._rule_state, self.dynamics, None
+        before, dynamics, held = self._rule_state, self.dynamics, None
         if before is None:
-            before, lent = self.full_state, self._lent
+            before, held = self.full_state, self._lent
         move: Any = action
         transition = dynamics.transition
         if type(move) not in _INTEGERS or (move := index(move)) not in self._choices:
@@ -320,8 +320,8 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
             raise dynamics._misshapen(result) from None
         if terminated:
             self._note_termination(before)
-        if lent is not None:
-            update_in_place(self, lent[1])
+        if held is not None:
+            update_in_place(self, held[1])
         if self.render_mode is not None and self.render_mode == "human":
             self.render()
         return self._get_obs(), reward, terminated, False, self._get_info() if dynamics.info else {}

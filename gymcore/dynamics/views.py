@@ -38,21 +38,21 @@ class StateView(Generic[T]):
         if env._rule_state is None and env._lent is None:
             return None
         state = env.full_state
-        lent = env._lent[1] if env._rule_state is None and env._lent else {}
-        if self.name in lent:
-            return lent[self.name]
+        held = env._lent[1] if env._rule_state is None and env._lent else {}
+        if self.name in held:
+            return held[self.name]
         value = self.read(state)
         if isinstance(value, list | np.ndarray):
-            env._rule_state, env._lent = None, (state, {**lent, self.name: value})
+            env._rule_state, env._lent = None, (state, {**held, self.name: value})
         return value
 
     def __set__(self, env: Any, value: Any) -> None:
-        lent = env._lent[1] if env._rule_state is None and env._lent else {}
+        held = env._lent[1] if env._rule_state is None and env._lent else {}
         if value is None and self.name == "state":
             env._rule_state = env._lent = None
-        elif env._rule_state is not None or lent or value is not None:
+        elif env._rule_state is not None or held or value is not None:
             # Whatever was done to this view's earlier object is overruled.
-            others = {name: each for name, each in lent.items() if name != self.name}
+            others = {name: each for name, each in held.items() if name != self.name}
             state = env._example_state()
             env.full_state = self.write(env._with_edits(state, others) if others else state, value)
             others = _still_shown(env, others)
@@ -63,19 +63,19 @@ class StateView(Generic[T]):
         env.__dict__.pop(self.name, None)
 
 
-def _still_shown(env: Any, lent: dict[str, Any]) -> dict[str, Any]:
+def _still_shown(env: Any, held: dict[str, Any]) -> dict[str, Any]:
     """Return those of the objects that users hold which agree with the env's new state."""
     return {
         name: value
-        for name, value in lent.items()
+        for name, value in held.items()
         if np.array_equal(value, getattr(type(env), name).read(env._rule_state))
     }
 
 
-def update_in_place(env: Any, lent: dict[str, Any]) -> None:
+def update_in_place(env: Any, held: dict[str, Any]) -> None:
     """After a step, bring up to date the lists that users hold of `in_place` views."""
     lists = {}
-    for name, value in lent.items():
+    for name, value in held.items():
         if (view := getattr(type(env), name)).in_place and isinstance(value, list):
             value[:], lists[name] = view.read(env._rule_state), value
     if lists:

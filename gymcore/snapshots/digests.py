@@ -79,9 +79,9 @@ def _parts(value: Any) -> Any:
     if hasattr(kind, "__array__") and not isinstance(value, np.ndarray):
         # A tensor's pickle holds its address, and a data frame's its caches.
         return [np.asarray(value.detach().cpu() if hasattr(kind, "detach") else value)]
-    reduce = copyreg.dispatch_table.get(kind)
-    # Ours only renames the class, and stored checksums were made without it.
-    reduced = reduce(value) if reduce and not kinds.is_ours(reduce) else value.__reduce_ex__(4)
+    # Stored checksums have a class's own name, and not the fixed one.
+    reduce = None if kinds.has_fixed_name(kind) else copyreg.dispatch_table.get(kind)
+    reduced = reduce(value) if reduce else value.__reduce_ex__(4)
     if isinstance(reduced, str):
         return [reduced]
     return *reduced[:3], *(list(items) for items in reduced[3:5] if items is not None)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of, snapshot_layout
+from gymcore._internal.attributes import attributes_of, set_attributes
 
 CONTAINERS = frozenset(
     {np.ndarray, bytearray, array, list, deque, set, dict, OrderedDict, Counter, defaultdict}
@@ -48,24 +48,6 @@ def overwrite(target: Any, source: Any) -> None:
             target.default_factory = source.default_factory
     else:
         set_attributes(target, attributes_of(source))
-
-
-def set_attributes(target: Any, attributes: dict[str, Any]) -> None:
-    """Leave `target` with just these attributes, and those that snapshots skip.
-
-    No property or `__setattr__` runs, as one may refuse or change the value.
-    """
-    slots = snapshot_layout(type(target)).slots
-    for name in attributes_of(target).keys() - attributes.keys():
-        if name in slots:
-            object.__delattr__(target, name)
-        else:
-            del vars(target)[name]
-    for name, value in attributes.items():
-        if name in slots:
-            object.__setattr__(target, name, value)
-        else:
-            vars(target)[name] = value
 
 
 def variables_of(function: Any) -> dict[str, Any]:

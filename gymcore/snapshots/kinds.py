@@ -1,5 +1,6 @@
 """The kinds of value that a snapshot holds as they are, or leaves alone."""
 
+import copyreg
 import dataclasses
 import datetime
 import decimal
@@ -193,6 +194,11 @@ def name_of(kind: type) -> str:
     """Return the name under which a snapshot knows a class."""
     module = "__main__" if kind.__module__ == "__mp_main__" else defining_module(kind)
     return f"{module}:{kind.__qualname__}"
+
+
+def has_fixed_name(kind: type) -> bool:
+    """Tell whether the class is `pickled_as` a name, and so is free to move between releases."""
+    return is_ours(copyreg.dispatch_table.get(kind))
 
 
 def imported_class(name: str) -> Any:

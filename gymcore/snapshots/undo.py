@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of
+from gymcore._internal.attributes import attributes_of, set_attributes
 from gymcore.snapshots import in_place
 
 
@@ -23,7 +23,7 @@ def inverse(step: tuple[Any, ...], everything: bool) -> Callable[[], Any]:
         return partial(setattr, *arguments[:2], getattr(*arguments[:2]))
     if function is in_place.set_variables:
         return partial(function, arguments[0], in_place.variables_of(arguments[0]))
-    is_method = function not in (in_place.overwrite, in_place.set_attributes)
+    is_method = function not in (in_place.overwrite, set_attributes)
     target = getattr(function, "__self__", None) if is_method else arguments[0]
     if isinstance(target, np.random.RandomState):
         return partial(function, target.get_state(legacy=False))
@@ -33,9 +33,9 @@ def inverse(step: tuple[Any, ...], everything: bool) -> Callable[[], Any]:
         return partial(in_place.overwrite, target, copy.copy(target))
     if everything and hasattr(target, "__dict__"):
         return partial(_set_all, target, dict(vars(target)), dict(attributes_of(target)))
-    return partial(in_place.set_attributes, target, dict(attributes_of(target)))
+    return partial(set_attributes, target, dict(attributes_of(target)))
 
 
 def _set_all(target: Any, own: dict[str, Any], attributes: dict[str, Any]) -> None:
     in_place.overwrite(vars(target), own)
-    in_place.set_attributes(target, attributes)  # for those in slots
+    set_attributes(target, attributes)  # for those in slots

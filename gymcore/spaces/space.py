@@ -6,6 +6,7 @@ from typing import Any, Generic, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from gymcore._internal.attributes import set_pickled_state
 from gymcore._internal.typing import DefaultsToAny, TypeVar
 from gymcore.discovery.conversion import accept
 from gymcore.utils import seeding
@@ -108,10 +109,7 @@ class Space(DefaultsToAny, Generic[T_co]):
 
     def __setstate__(self, state: Any) -> None:
         # Subclasses add what the pickles of earlier Gymnasiums lack, from 0.26 on.
-        own, slots = state if isinstance(state, tuple) else (state, {})
-        vars(self).update(own or {})
-        for name, value in slots.items():
-            setattr(self, name, value)
+        set_pickled_state(self, state)
 
     def _subspaces(self) -> Iterable["Space"]:
         return ()

@@ -53,17 +53,6 @@ _BUILT = frozenset(
 )
 
 
-def _compile(prototype: Any, env_fn: Callable[[], Env], count: int, is_fast: bool) -> CompiledEnvs:
-    if not eligibility.is_dynamics(prototype):
-        require_numba("classes")
-        from gymcore_compiler.batch.objects.envs import build_class_envs
-
-        return build_class_envs(prototype, env_fn, count)
-    envs = DynamicsEnvs(Lanes(prototype, Plan.of(prototype), count), is_fast)
-    envs.try_out()
-    return envs
-
-
 @pickled_as("gymcore.vector:CompiledVectorEnv")
 class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     """Steps all of its sub-environments in one compiled loop.
@@ -126,12 +115,25 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         self._show_observation_space(prototype.observation_space)
         self.action_space = batch_space(prototype.action_space, self.num_envs)
         self.observation_space = batch_space(prototype.observation_space, self.num_envs)
-        if not eligibility.is_dynamics(prototype):  # whose rewards are numbers
+        self._is_dynamics = eligibility.is_dynamics(prototype)
+        if not self._is_dynamics:  # whose rewards are numbers
             self.single_reward_space = reward_space_of(prototype)
-        self._envs = _compile(prototype, env_fn, self.num_envs, self._is_fast)
+        self._envs = self._compile(prototype, env_fn)
         self._status = BatchStatus(self.num_envs, self.autoreset_mode)
         self._singles = SingleEnvs()
         self._find_shortcuts()
+
+    def _compile(self, prototype: Any, env_fn: Callable[[], Env] | None) -> CompiledEnvs:
+        """Compile the envs. Dynamics from a pickle have no `env_fn`, and have had their trial."""
+        if env_fn is not None and not self._is_dynamics:
+            require_numba("classes")
+            from gymcore_compiler.batch.objects.envs import build_class_envs
+
+            return build_class_envs(prototype, env_fn, self.num_envs)
+        envs = DynamicsEnvs(Lanes(prototype, Plan.of(prototype), self.num_envs), self._is_fast)
+        if env_fn is not None:
+            envs.try_out()
+        return envs
 
     def _use_single_envs(self) -> SyncVectorEnv[Any, Any]:
         """Move the episodes into single envs, unless they are there, and return their batch."""
@@ -481,13 +483,14 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         """Return plain data and single envs, so that no pickle depends on the compiler."""
         self._current_single_envs()
         envs, usual = self._envs, vars(SingleEnvs())
-        is_class = envs.keeps_action_dtypes
+        if self._is_dynamics:
+            episodes = pickling.dump_dynamics(envs, self._exchanged)
+        else:
+            episodes = pickling.dump_classes(envs)
         singles = self._singles.__getstate__().items()
         return {
             "attributes": {name: each for name, each in vars(self).items() if name not in _BUILT},
-            "episodes": pickling.dump_classes(envs)
-            if is_class
-            else pickling.dump_dynamics(envs, self._exchanged),
+            "episodes": episodes,
             "failure": self._status.failure,
             "single_envs": {name: each for name, each in singles if each is not usual.get(name)},
         }
@@ -501,15 +504,17 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
 
     def _finish_unpickling(self) -> None:
         own, state = vars(self), vars(self)["_pickled"]
-        count, is_fast = self.num_envs, self._is_fast
-        envs = pickling.load(state["episodes"], lambda *given: _compile(*given, count, is_fast))
-        status, singles = BatchStatus(count, self.autoreset_mode), SingleEnvs()
-        status.restore(envs.started, state["failure"], envs.ended)
+        status, singles = BatchStatus(self.num_envs, self.autoreset_mode), SingleEnvs()
         vars(singles).update(state["single_envs"])
         # What held a class's objects from the start cannot be told any more from what has since.
-        own["_may_compile_again"] = singles.batch is None or not envs.keeps_action_dtypes
+        own["_may_compile_again"] = self._is_dynamics or singles.batch is None
+        if self._may_compile_again:
+            envs: Any = pickling.load(state["episodes"], self._compile)
+            status.restore(envs.started, state["failure"], envs.ended)
+        else:
+            envs = pickling.UncompiledEnvs(state["episodes"], self._compile)
         own.update(_envs=envs, _status=status, _singles=singles)
-        own["_scheduler"] = Scheduler(self._num_threads, count)
+        own["_scheduler"] = Scheduler(self._num_threads, self.num_envs)
         del own["_pickled"]
         self._find_shortcuts()
 

@@ -1,6 +1,7 @@
 """A compiled batch's episodes as a pickle has them: single envs and plain data."""
 
 import copy
+import functools
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,14 +19,33 @@ from gymcore.spaces.batched_values import unstack
 from gymcore_compiler.batch.interface import CompiledEnvs
 from gymcore_compiler.batch.observations import ObservationColumns
 
-#: Compiles a batch, given its first env and a function that builds the others.
-Compile = Callable[[Env, Callable[[], Env]], CompiledEnvs]
+#: Compiles a batch, given its first env and for a class a function that builds the others.
+Compile = Callable[[Env, Callable[[], Env] | None], CompiledEnvs]
 _GENERATORS = "generators", "seeds", "odd_seeds"
 _SPACES = "action_space", "observation_space"
 
 
+class UncompiledEnvs:
+    """Puts off `load` for a batch that steps as Python, whose envs may have no compiled form."""
+
+    is_following = False
+
+    def __init__(self, episodes: dict[str, Any], build: Compile) -> None:
+        self.episodes, self._build, self.prototype = episodes, build, episodes["envs"][0]
+
+    @functools.cached_property
+    def compiled(self) -> CompiledEnvs:
+        """The compiled envs, which restoring a compiled batch's snapshot needs."""
+        return load(self.episodes, self._build)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.compiled, name)
+
+
 def dump_classes(envs: CompiledEnvs) -> dict[str, Any]:
     """Return the episodes of envs that each have a Python object."""
+    if isinstance(envs, UncompiledEnvs) and "compiled" not in vars(envs):
+        return envs.episodes
     clocks = {"elapsed_steps": envs.elapsed_steps, "ended": envs.ended}
     return {"observations": envs.latest_observations(), "envs": envs.single_envs(), **clocks}
 
@@ -80,7 +100,7 @@ def _load_dynamics(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
     prototype = episodes["prototype"]
     # The envs share what is held elsewhere, which their constructor's arguments once were.
     given = [each for name, each in vars(prototype).items() if was_given(prototype, name, each)]
-    envs = build(prototype, lambda: prototype)
+    envs = build(prototype, None)
     del given
     arrays = episodes["arrays"]
     envs.load(arrays if "seeds" in arrays else envs.save() | arrays)

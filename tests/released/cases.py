@@ -4,6 +4,7 @@ A new release runs `python -m tests.released.cases NAME`. No folder is ever writ
 """
 
 import functools
+import lzma
 import pickle
 import sys
 from pathlib import Path
@@ -53,6 +54,11 @@ PICKLED = {name: CASES[name] for name in ("stack", "LunarLander-v3")} | {
     "compiled": lambda: vector.ClipAction(batch("Pendulum-v1", None, "NextStep")),
     "sync": CASES["CartPole-v1-sync-NextStep"],
     "threaded": lambda: batch("InvertedPendulum-v5", None, "NextStep"),
+    "MiniGrid-batch": lambda: gym.make_vec("MiniGrid/DoorKey-5x5-v0", 2),
+    "MPE": lambda: gym.make("MPE/simple_spread-v4"),
+    "batched-wrappers": lambda: gym.make_vec(
+        "Pendulum-v1", 3, "compiled", wrappers=["RecordEpisodeStatistics", "NormalizeReward"]
+    ),
 }
 
 
@@ -87,8 +93,8 @@ def write_snapshots(folder):
 def write_pickles(folder):
     for name, build in PICKLED.items():
         with begin(build) as env:
-            saved = pickle.dumps(env)
-            (folder / f"{name}.pickle").write_bytes(pickle.dumps((saved, play(env, 5))))
+            (folder / f"{name}.pickle.xz").write_bytes(lzma.compress(pickle.dumps(env)))
+            np.save(folder / f"{name}.npy", play(env, 5))
 
 
 if __name__ == "__main__":

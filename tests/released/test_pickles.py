@@ -1,6 +1,8 @@
 """A new pickle names nothing that a later release is free to move."""
 
 import copy
+import dataclasses
+import fractions
 import functools
 import importlib
 import io
@@ -16,8 +18,9 @@ import pytest
 import gymcore as gym
 from gymcore import wrappers
 from gymcore.envs.registration import plugin_specs
+from gymcore.utils.pickling import pickled_as
 from tests.support import stacks, surface
-from tests.support.compare import assert_same_from_here
+from tests.support.compare import assert_same, assert_same_from_here
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*(succeeded by|had terminated|within the obs)")
 FAMILIES = (
@@ -191,6 +194,21 @@ def test_each_fixed_name_is_found_by_a_new_process():
     assert run.stdout.strip() == b"3", run.stderr
 
 
+def test_pickles_and_snapshots_outlast_the_move_of_a_class():
+    def build(module, level):
+        cls = dataclasses.make_dataclass("Tank", ["level"])
+        cls.__module__ = module
+        env = gym.make("CartPole-v1").unwrapped
+        env.tank = pickled_as("tests.released:tank")(cls)(level)
+        return env
+
+    old = build("old_place", 1)
+    pickled, saved = pickle.dumps(old), gym.snapshot(old).to_bytes()
+    moved = type((new := build("new_place", 2)).tank)
+    gym.restore(new, gym.Snapshot.from_bytes(saved))
+    assert pickle.loads(pickled).tank == new.tank == moved(1)
+
+
 def test_a_name_of_a_later_release_is_refused():
     data = pickle.dumps(gym.spec("CartPole-v1")).replace(b"EnvSpec", b"NewSpec")
     with pytest.raises(pickle.UnpicklingError, match=r"'NewSpec'.*newer release"):
@@ -224,3 +242,27 @@ def test_what_is_copied_along_with_a_batch_stays_a_part_of_it(clone, mode):
 def test_the_envs_of_a_copied_batch_keep_their_own_attributes(clone):
     first, second = (env.unwrapped for env in clone(gym.make_vec("FrozenLake-v1", 2)).envs)
     assert not np.shares_memory(first.desc, second.desc)
+
+
+@CLONES
+def test_a_batch_is_copied_while_its_class_is_patched(clone, monkeypatch):
+    envs = gym.make_vec("CartPole-v1", 2)
+    envs.reset(seed=0)
+    cls = importlib.import_module("gymcore_classic_control").CartPoleEnv
+    step = cls.step
+    monkeypatch.setattr(cls, "step", lambda env, act: (step(env, act)[0], 7.0, False, False, {}))
+    assert clone(envs).step([0, 0])[1].tolist() == [7, 7]
+
+
+@pytest.mark.exhaustive
+@CLONES
+def test_a_compiled_class_is_copied_while_its_envs_cannot_be_compiled(clone):
+    envs = gym.make_vec("MiniGrid/Empty-5x5-v0", 2)
+    envs.reset(seed=0)
+    saved, expected = gym.snapshot(envs), envs.step([2, 2])
+    envs.envs[1].unwrapped.max_steps = fractions.Fraction(100)
+    copied = clone(clone(envs))
+    assert_same_from_here(copied, envs, 5)
+    copied.set_attr("max_steps", 100)
+    gym.restore(copied, saved)
+    assert_same(copied.step([2, 2]), expected)

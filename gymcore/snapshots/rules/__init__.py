@@ -11,6 +11,7 @@ import random
 from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from enum import Enum
+from functools import partial
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ import numpy as np
 
 from gymcore._internal.attributes import cached_by_class
 from gymcore._internal.base import EnvBase
+from gymcore._internal.stored import migrate
 from gymcore.snapshots import kinds
 from gymcore.snapshots.errors import Uncapturable
 from gymcore.snapshots.kinds import Node
@@ -103,7 +105,7 @@ REBUILD_RULES: dict[str, Callable[["Rebuild", Node, Any], Any]] = {
     "view": arrays.rebuild_view,
     "engine": arrays.rebuild_engine_view,
     "objects": arrays.rebuild_objects,
-    "masked": arrays.rebuild_masked,
+    "masked": partial(migrate, "snapshots.masked_array"),
     "row": lambda plan, node, now: node[1].copy()[()],
     "dtype": lambda plan, node, now: node[1].dtype,
     "bytearray": lambda plan, node, now: plan.allocate(bytearray(memoryview(node[1])), now),
@@ -122,7 +124,7 @@ REBUILD_RULES: dict[str, Callable[["Rebuild", Node, Any], Any]] = {
     "callable": objects.rebuild_helper,
     "env": objects.rebuild_env,
     "method": callables.rebuild_method,
-    "partial": callables.rebuild_method_partial,
+    "partial": partial(migrate, "snapshots.method_partial"),
     "kept": callables.rebuild_kept,
     "window": lambda plan, node, now: now,
     "given": lambda plan, node, now: plan.value(node[1], now),

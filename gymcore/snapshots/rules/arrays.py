@@ -112,11 +112,6 @@ def rebuild_masked_array(plan: "Rebuild", node: Node, now: Any) -> Any:
     return built
 
 
-def rebuild_masked(plan: "Rebuild", node: Node, now: Any) -> Any:
-    """Return a masked array, as version 1 of the format has it."""
-    return plan.add(np.ma.array(node[1].copy(), mask=node[2].copy(), fill_value=node[3]))
-
-
 def capture_row(capture: "Capture", value: np.void) -> Node:
     """Save one item of a structured array, which may be a view of that."""
     if value.dtype.hasobject:

@@ -143,13 +143,6 @@ def rebuild_partial(plan: "Rebuild", node: Node, now: Any) -> Any:
     return built
 
 
-def rebuild_method_partial(plan: "Rebuild", node: Node, now: Any) -> Any:
-    """Return a partial of a method, as version 1 of the format has it."""
-    function = rebuild_method(plan, node[1], getattr(now, "func", None))
-    arguments = plan.value(node[2], getattr(now, "args", None))
-    return partial(function, *arguments, **plan.value(node[3], getattr(now, "keywords", None)))
-
-
 def rebuild_callable_container(plan: "Rebuild", node: Node, now: Any) -> Any:
     """Return the target's callable list or dict, if it has the saved items."""
     built = plan.value(node[1], now)

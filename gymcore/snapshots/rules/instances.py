@@ -8,9 +8,9 @@ import sys
 from collections.abc import Container, Iterator
 from typing import TYPE_CHECKING, Any
 
-from gymcore._internal.attributes import attributes_of, snapshot_layout
+from gymcore._internal.attributes import attributes_of, set_attributes, snapshot_layout
 from gymcore._internal.checks import describe
-from gymcore.snapshots import bytecode, digests, in_place, kinds
+from gymcore.snapshots import bytecode, digests, kinds
 from gymcore.snapshots.errors import EngineInside, Mismatch, Uncapturable, missing_object
 from gymcore.snapshots.kinds import CHECKED, LEAVES, Node
 from gymcore.snapshots.rules import objects
@@ -126,11 +126,11 @@ def rebuild_instance(plan: "Rebuild", node: Node, now: Any) -> Any:
         for name, part in node[2].items():
             if type(part) is list and part[0] == "optional" and name not in attributes_of(now):
                 del fields[name]
-        plan.steps.append((in_place.set_attributes, (now, fields)))
+        plan.steps.append((set_attributes, (now, fields)))
         plan.note_write(now, attributes_of(now), fields)
     else:
         live, skipped = attributes_of(now, everything=True), snapshot_layout(kind).skipped
-        in_place.set_attributes(built, fields | {k: live[k] for k in skipped if k in live})
+        set_attributes(built, fields | {k: live[k] for k in skipped if k in live})
     return built
 
 

@@ -9,7 +9,7 @@ from operator import is_
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
-from gymcore._internal.attributes import attributes_of, snapshot_layout
+from gymcore._internal.attributes import attributes_of, set_attributes, snapshot_layout
 from gymcore._internal.base import EnvBase
 from gymcore.error import SnapshotError
 from gymcore.snapshots import borrowed, engines, identity, in_place, kinds
@@ -31,6 +31,8 @@ def note_class(capture: "Capture", value: Any) -> str:
 def _find_class(plan: "Rebuild", name: str, now: Any, is_right: Callable[[Any], bool]) -> Any:
     kind = type(now) if kinds.name_of(type(now)) == name else plan.classes.get(name)
     kind = kind or kinds.imported_class(name)
+    if kind is None and kinds.has_fixed_name(type(now)):  # it may be in another module now
+        kind = type(now) if name.endswith(f":{type(now).__qualname__}") else None
     if kind is None:
         raise Mismatch(f"the class {name} has not been imported, and a snapshot imports nothing")
     if not is_right(kind):
@@ -162,7 +164,7 @@ def rebuild_helper(plan: "Rebuild", node: Node, now: Any) -> Any:
         raise borrowed.refuse_sharing(now)
     plan.reuse(now)
     if node[0] == "callable":
-        plan.steps.append((in_place.set_attributes, (now, fields := plan.fields(node[2], now)[0])))
+        plan.steps.append((set_attributes, (now, fields := plan.fields(node[2], now)[0])))
         plan.note_write(now, attributes_of(now), fields)
     else:
         fields = plan.state(node[2], now)
