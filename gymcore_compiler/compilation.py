@@ -22,6 +22,7 @@ from gymcore_compiler.backend.fingerprint import Fingerprint, TooLarge, digest_o
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.runtime.metadata import Kernel, Metadata
 from gymcore_compiler.runtime.objects import Authors
+from gymcore_compiler.runtime.routines import Routine
 
 if TYPE_CHECKING:
     from gymcore_compiler.frontend.program import Program
@@ -145,7 +146,7 @@ def refusal(name: str, problem: Unsupported) -> DynamicsError:
 
 def load_code(digest: str) -> Callable[..., int] | None:
     """Return the machine code that `compile_code` has made under this hash, in any process."""
-    if digest not in _loaded and (contents := cache.read(_code_key(digest))):
+    if digest not in _loaded and (contents := cache.read(machine_key(digest))):
         symbols, _, code = contents.partition(b"\n")
         _loaded[digest] = machine.load(code, json.loads(symbols))
     return _loaded.get(digest)
@@ -154,12 +155,22 @@ def load_code(digest: str) -> Callable[..., int] | None:
 def compile_code(digest: str, module: str) -> Callable[..., int]:
     """Compile a lowered module, and keep the result."""
     code, symbols = machine.compile_module(module)
-    cache.write(_code_key(digest), b"\n".join([json.dumps(symbols).encode(), code]))
+    cache.write(machine_key(digest), b"\n".join([json.dumps(symbols).encode(), code]))
     return _loaded.setdefault(digest, machine.load(code, symbols))
 
 
-def _code_key(digest: str) -> str:
-    return digest_of(digest, _compiler_digest(), machine.target())
+def load_routine(routine: Routine, arguments: str) -> Callable[..., int]:
+    """Return a routine as a kernel. It must neither stop nor use the thread's state."""
+    if (function := load_code(routine.name)) is not None:
+        return function
+    from gymcore_compiler.backend.lowering import lower
+
+    return compile_code(routine.name, lower(routine.function, arguments, inlines_all=True))
+
+
+def machine_key(*digests: str) -> str:
+    """Return the cache's key for what holds only for this compiler, on this kind of machine."""
+    return digest_of(digests, _compiler_digest(), machine.target())
 
 
 @functools.cache

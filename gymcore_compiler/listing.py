@@ -11,24 +11,34 @@ _SYMBOLS |= {ir.equal: "==", ir.not_equal: "!=", ir.less: "<", ir.less_equal: "<
 _SYMBOLS |= {ir.greater: ">", ir.greater_equal: ">="}
 
 
-def has_effects(function: ir.Function) -> bool:
-    """Tell whether a function, or one that it calls, does more than return or stop."""
+def _expressions(function: ir.Function) -> Iterator[ir.Apply | ir.Call]:
+    """Yield those of a function and of all that it calls, apart from the details of errors."""
     pending: list[Any] = [function.code]
     seen = {function}
     while pending:
-        match pending.pop():
+        match node := pending.pop():
             case ir.Stop():
                 pass
             case list(parts) | tuple(parts):
                 pending += parts
-            case ir.Apply(instruction, operands):
-                if instruction.effect is ir.Effect.WRITES:
-                    return True
+            case ir.Apply(_, operands):
                 pending += operands
+                yield node
             case ir.Call(callee, operands):
                 pending += operands if callee in seen else (*operands, callee.code)
                 seen.add(callee)
-    return False
+                yield node
+
+
+def callees(function: ir.Function) -> set[ir.Function]:
+    """Return the functions that a call of this one may lead to."""
+    return {each.function for each in _expressions(function) if isinstance(each, ir.Call)}
+
+
+def has_effects(function: ir.Function) -> bool:
+    """Tell whether a function, or one that it calls, does more than return or stop."""
+    applied = (each for each in _expressions(function) if isinstance(each, ir.Apply))
+    return any(each.instruction.effect is ir.Effect.WRITES for each in applied)
 
 
 def as_text(function: ir.Function, describe_line: Callable[[int], str] = str) -> str:

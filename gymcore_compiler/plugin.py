@@ -92,7 +92,7 @@ def _compile(
     request: BatchRequest, creator: Any, any_class: bool, wrapped: Callable[[], Env] | None = None
 ) -> VectorEnv:
     """Compile the env, or what `wrapped` builds. Without `any_class` it must be plain dynamics."""
-    from gymcore_compiler._numba import require_numba
+    from gymcore_compiler.backend import require_llvm
     from gymcore_compiler.batch import eligibility
 
     if not any_class and isinstance(creator, type):
@@ -103,7 +103,7 @@ def _compile(
         del options["observation_mode"]
     if unknown := sorted(options.keys() - {"autoreset_mode", *SPEED_OPTIONS}):
         raise NeedsSingleEnvs(f"the compiled backend has no option {unknown[0]!r}")
-    require_numba("classes" if is_compilable(creator) else "compiler")
+    require_llvm()
     from gymcore_compiler.batch.env import CompiledVectorEnv
 
     def build_env() -> Env:

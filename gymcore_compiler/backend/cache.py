@@ -51,7 +51,9 @@ def write(key: str, contents: bytes) -> None:
     if (path := _path(key)) is not None:
         with suppress(OSError):
             path.unlink(missing_ok=True)  # which may be a link
-            write_atomically(str(path), lambda file: file.write(_checksum(key, contents) + contents))
+            write_atomically(
+                str(path), lambda file: file.write(_checksum(key, contents) + contents)
+            )
             path.chmod(0o644)
             _prune(path.parent)
 

@@ -11,7 +11,7 @@ import logging
 import marshal
 import sys
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from enum import Enum, auto
 from types import (
     BuiltinFunctionType,

@@ -76,7 +76,9 @@ class InstructionEmitter:
             return self._checked(name, *operands)
         if instruction in _INTRINSICS:
             types = [DOUBLE] * len(operands)
-            return b.call(declare(b.module, f"llvm.{instruction.name}.f64", DOUBLE, types), operands)
+            return b.call(
+                declare(b.module, f"llvm.{instruction.name}.f64", DOUBLE, types), operands
+            )
         if instruction.library is not None:
             return self._call_c(instruction, operands)
         return getattr(self, f"_{instruction.name}")(*operands)

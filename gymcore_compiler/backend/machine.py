@@ -102,7 +102,9 @@ def load(code: bytes, symbols: list[str]) -> Callable[..., int]:
     with _lock:
         for name in symbols:
             library, _, function = name.removeprefix(_PREFIX).partition(".")
-            binding.add_symbol(name, ctypes.cast(_library(library)[function], ctypes.c_void_p).value)
+            binding.add_symbol(
+                name, ctypes.cast(_library(library)[function], ctypes.c_void_p).value
+            )
         engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _new_machine())
         engine.add_object_file(binding.ObjectFileRef.from_data(code))
         engine.finalize_object()

@@ -24,11 +24,10 @@ from gymcore.vector.copies import read_only
 from gymcore.vector.status import BatchStatus
 from gymcore.vector.sync_vector_env import SyncVectorEnv
 from gymcore.vector.vector_env import AutoresetMode, BatchResult
-from gymcore_compiler._numba import require_numba
+from gymcore_compiler.backend import require_llvm
 from gymcore_compiler.batch import eligibility, pickling
-from gymcore_compiler.batch.columns.envs import DynamicsEnvs
 from gymcore_compiler.batch.columns.plan import Plan
-from gymcore_compiler.batch.columns.storage import Lanes
+from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.columns.typed_actions import convert_by_type
 from gymcore_compiler.batch.interface import (
     NO_LIMIT,
@@ -125,12 +124,14 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
 
     def _compile(self, prototype: Any, env_fn: Callable[[], Env] | None) -> CompiledEnvs:
         """Compile the envs. Dynamics from a pickle have no `env_fn`, and have had their trial."""
+        require_llvm()
         if env_fn is not None and not self._is_dynamics:
-            require_numba("classes")
             from gymcore_compiler.batch.objects.envs import build_class_envs
 
             return build_class_envs(prototype, env_fn, self.num_envs)
-        envs = DynamicsEnvs(Lanes(prototype, Plan.of(prototype), self.num_envs), self._is_fast)
+        from gymcore_compiler.batch.columns.envs import DynamicsEnvs
+
+        envs = DynamicsEnvs(Columns(prototype, Plan.of(prototype), self.num_envs), self._is_fast)
         if env_fn is not None:
             envs.try_out()
         return envs

@@ -1,18 +1,17 @@
-"""Whole episodes of a new kernel beside the Python class, before any user relies on it."""
+"""Whole episodes of a new kernel beside plain Python, before any user relies on it."""
 
 import contextlib
 import copy
 import io
+import logging
 import warnings
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from gymcore import logger
 from gymcore._internal.checks import describe
 from gymcore._internal.rewards import reward_space_of
-from gymcore.core import Env
 from gymcore.error import DynamicsError
 from gymcore.spaces import Discrete
 from gymcore.spaces.batched_values import assemble, leaves, stack_values, unstack
@@ -20,63 +19,61 @@ from gymcore.vector import layout
 from gymcore.vector.arguments import ResetRequest
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.rewards import ShapedRewards
-from gymcore.vector.vector_env import AutoresetMode
-from gymcore_compiler.batch.interface import NO_LIMIT, allocate
+from gymcore_compiler.batch.interface import NO_LIMIT, CompiledEnvs, allocate
 from gymcore_compiler.batch.objects.layers import env_name
 from gymcore_compiler.batch.observations import ObservationColumns
 from gymcore_compiler.batch.scheduler import Scheduler
-from gymcore_compiler.compilation import Kernel
-from gymcore_compiler.frontend.operations import events
+from gymcore_compiler.runtime.deferred import LogLevel
+from gymcore_compiler.runtime.metadata import Kernel
 
-_COUNT, _MODE = 3, AutoresetMode.NEXT_STEP
+#: The number of envs on each side.
+COUNT = 3
 _FEWEST_STEPS, _MOST_STEPS = 60, 400
 # A float32 has seven digits, and a difference of near numbers shows the error of the larger ones.
 _TOLERANCE, _FLOOR = 1e-4, 1e-6
-_drifts: dict[str, str | None] = {}
 
 
-def compare_once(kernel: Kernel, new_trial: Callable[[], "Trial"]) -> None:
-    """Raise `DynamicsError` if the kernel's results differ, and warn if only in their last bits."""
-    if kernel.digest not in _drifts:
-        with new_trial() as trial:
-            trial.play_episodes()
-        _drifts[kernel.digest] = trial.drift
-        if trial.num_compared < _FEWEST_STEPS and trial.error is not None:
-            logger.warn(
-                f"{trial.name} raises {trial.error!r} under random actions, so only "
-                f"{trial.num_compared} of its compiled steps were compared with Python's"
-            )
-        if trial.drift is not None:
-            logger.warn(
-                f"{trial.name}'s {trial.drift} differs in its last bits when compiled, as NumPy's "
-                "own sums, products and logarithms may. Batches may drift from single envs"
-            )
-    kernel.drift = _drifts[kernel.digest]
+class Sides(NamedTuple):
+    """The same envs twice, and what to compare beside a step's results."""
+
+    python: EnvBlock
+    compiled: CompiledEnvs
+    #: The dtype in which the kernel takes each leaf of the actions.
+    action_dtypes: tuple[np.dtype[Any], ...]
+    #: For each method or attribute, a function that turns the envs' results into an array.
+    calls: Mapping[str, Callable[[list[Any]], Any]]
+
+
+def _drop_record(record: logging.LogRecord) -> bool:
+    return False
 
 
 class Trial(contextlib.ExitStack):
-    """Some envs as Python, and the same ones compiled. It is silent until it is closed."""
+    """Some envs as Python, and the same ones compiled. It is silent until it is closed.
 
-    def __init__(
-        self, kernel: Kernel, build: Callable[[], Env], compile_block: Callable[..., Any]
-    ) -> None:
+    Args:
+        kernel: The kernel to compare.
+        build: Builds the envs, and may leave it to the stack that it is given to close them.
+    """
+
+    def __init__(self, kernel: Kernel, build: Callable[[contextlib.ExitStack], Sides]) -> None:
         super().__init__()
-        self.kernel, self._dtypes = kernel, kernel.interface.action_dtypes
-        self._methods = kernel.interface.methods
+        self.kernel = kernel
         with contextlib.ExitStack() as stack:
             stack.enter_context(warnings.catch_warnings(action="ignore"))
             stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
-            stack.enter_context(events.silenced_logs(kernel.program))
-            self._python, block = (
-                stack.enter_context(contextlib.closing(EnvBlock([build] * _COUNT, _MODE)))
-                for _ in range(2)
-            )
-            self._compiled = compile_block(block)
+            for each in kernel.metadata.assumptions.namespaces:
+                if isinstance(each, LogLevel):  # a change of level would compile it again
+                    each.log.addFilter(_drop_record)
+                    stack.callback(each.log.removeFilter, _drop_record)
+            self._python, self._compiled, self._dtypes, self._calls = build(stack)
             self.push(stack.pop_all())
-        self.name = env_name(block.envs[0])
-        self._scheduler, self._outputs = Scheduler(1, _COUNT), allocate(self._compiled.output_types)
-        self._actions = copy.deepcopy(block.envs[0].action_space)
-        self._shaped = ShapedRewards.of(reward_space_of(block.envs[0]))
+        first = self._python.envs[0]
+        self.name = env_name(first)
+        self._scheduler, self._outputs = Scheduler(1, COUNT), allocate(self._compiled.output_types)
+        self._actions = copy.deepcopy(first.action_space)
+        self._columns = ObservationColumns(first.observation_space)
+        self._shaped = ShapedRewards.of(reward_space_of(first))
         if self._shaped is not None:
             self._shaped.has_arrays = True  # compiled code takes nothing else
         self._actions.seed(0)
@@ -89,9 +86,14 @@ class Trial(contextlib.ExitStack):
         #: What Python has last raised. Random actions may go where no agent does.
         self.error: Exception | None = None
 
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether Python has raised so often that few steps were compared."""
+        return self.num_compared < _FEWEST_STEPS and self.error is not None
+
     def play_episodes(self) -> None:
         """Play until each env has ended an episode. One that runs for long is cut short."""
-        has_ended = np.zeros(_COUNT, bool)
+        has_ended = np.zeros(COUNT, bool)
         for step in range(_MOST_STEPS) if self.reset(0) else ():
             if self.num_compared >= _FEWEST_STEPS and has_ended.all():
                 break
@@ -106,9 +108,9 @@ class Trial(contextlib.ExitStack):
     def draw(self, held: Any = None) -> Any:
         """Return a batch of random actions, or those that are `held`, within the envs' masks."""
         space, masks = self._actions, self._masks
-        if not (isinstance(space, Discrete) and np.shape(masks) == (_COUNT, space.n)):
+        if not (isinstance(space, Discrete) and np.shape(masks) == (COUNT, space.n)):
             return (
-                stack_values(space, [space.sample() for _ in range(_COUNT)])
+                stack_values(space, [space.sample() for _ in range(COUNT)])
                 if held is None
                 else held
             )
@@ -116,7 +118,7 @@ class Trial(contextlib.ExitStack):
         return (
             drawn
             if held is None
-            else np.where(masks[range(_COUNT), held - space.start], held, drawn)
+            else np.where(masks[range(COUNT), held - space.start], held, drawn)
         )
 
     def judge_rounding(self) -> None:
@@ -139,7 +141,7 @@ class Trial(contextlib.ExitStack):
 
     def end_episodes(self) -> None:
         """Have the next step reset all envs, as a time limit does."""
-        self._python.ended, self._is_resetting = [True] * _COUNT, True
+        self._python.ended, self._is_resetting = [True] * COUNT, True
         self._align()
 
     def _align(self) -> None:
@@ -158,15 +160,14 @@ class Trial(contextlib.ExitStack):
         except Exception as error:
             self.error = error
             return False
-        results = np.empty_like(expected["reward"]), np.empty(_COUNT, bool), np.empty(_COUNT, bool)
+        results = np.empty_like(expected["reward"]), np.empty(COUNT, bool), np.empty(COUNT, bool)
         try:
             compiled.step(self._scheduler, NO_LIMIT, arrays, results, self._outputs)
-            found = {"observation": list(self._outputs[:-1]), "info": compiled.infos(self._outputs)}
+            observations = list(self._outputs[: len(expected["observation"])])
+            found = {"observation": observations, "info": compiled.infos(self._outputs)}
             found |= dict(zip(("reward", "terminated", "truncated"), results, strict=True))
-            found |= {
-                name: np.array(list(compiled.call(name, (), {})))
-                for name in expected.keys() - found.keys()
-            }
+            for name, gather in self._calls.items():
+                found[name] = gather(list(compiled.call(name, (), {})))
         except DynamicsError:
             raise
         except Exception as error:
@@ -197,12 +198,12 @@ class Trial(contextlib.ExitStack):
         result = python.step(
             unstack(self._actions, assemble(self._actions, (a.copy() for a in arrays)))
         )
-        observations = ObservationColumns(space).arrays(stack_values(space, python.observations))
-        expected = {"observation": observations, "info": layout.stack_infos(result.infos, _COUNT)}
+        observations = self._columns.arrays(stack_values(space, python.observations))
+        expected = {"observation": observations, "info": layout.stack_infos(result.infos, COUNT)}
         numbers = layout.stack_numbers(result, 0, self._shaped)
         expected |= zip(("reward", "terminated", "truncated"), numbers, strict=True)
-        masks = [name for name in self._methods if name.startswith("action_mask")]
-        return expected | {name: np.array(python.call(name, (), {})) for name in masks}
+        calls = self._calls.items()
+        return expected | {name: gather(python.call(name, (), {})) for name, gather in calls}
 
     def _pairs(self, path: str, expected: Any, found: Any) -> Iterator[tuple[str, Any, Any]]:
         if isinstance(expected, dict) and isinstance(found, dict):
@@ -222,6 +223,8 @@ class Trial(contextlib.ExitStack):
     def _compare(self, part: int, path: str, expected: Any, found: Any) -> bool:
         """Raise if two results differ by more than rounding, and tell whether they differ."""
         theirs, ours = np.asarray(expected), np.asarray(found)
+        if ours.dtype.kind == "f" and theirs.dtype.kind in "biu":  # as a column of floats has them
+            theirs = theirs.astype(ours.dtype)
         if theirs.shape != ours.shape or (theirs.dtype.kind == "f") != (ours.dtype.kind == "f"):
             raise self._differs(path, expected, found)
         if theirs.dtype.kind != "f":

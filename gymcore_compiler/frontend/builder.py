@@ -11,7 +11,16 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
 from gymcore_compiler.frontend.program import Function, Program
-from gymcore_compiler.frontend.values import NONE, Value, const, kinds_of, pack, runtime, unpack, zeros
+from gymcore_compiler.frontend.values import (
+    NONE,
+    Value,
+    const,
+    kinds_of,
+    pack,
+    runtime,
+    unpack,
+    zeros,
+)
 from gymcore_compiler.ir import STATE, Code, Word
 from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.types import NEVER, Const, Tuple, Union
@@ -316,7 +325,10 @@ class Builder:
             result = self.guarded(body)
             self.returned = result.type
             self.emit(ir.Return(result.words))
-        function.instructions.code, function.instructions.results = self.code, kinds_of(self.returned)
+        function.instructions.code, function.instructions.results = (
+            self.code,
+            kinds_of(self.returned),
+        )
         function.result, function.draws = self.returned, self.draws > 0
 
     def _recurse(self, key: Hashable, function: Function, args: Sequence[Value]) -> Value:

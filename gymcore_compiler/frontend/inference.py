@@ -1,11 +1,9 @@
 """The types of a whole program, which widen until they hold all that it can store."""
 
-import sys
-from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from enum import Enum
-from types import FunctionType, MethodType, ModuleType, SimpleNamespace
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -13,18 +11,21 @@ import numpy as np
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import MISSING, AttributeReader, Authors, container_class, is_named_tuple, is_space_class, split_dict
-from gymcore_compiler.runtime.objects import PARAMETER_RECORDS, Source, across_bridges, is_same_code
+from gymcore_compiler.runtime.objects import (
+    MISSING,
+    AttributeReader,
+    Authors,
+    Source,
+    container_class,
+    is_named_tuple,
+    is_same_code,
+    is_space_class,
+    split_dict,
+)
 from gymcore_compiler.runtime.types import ITEM, NEVER, Array, Const, Reference, Tuple, Type, Union
 
 _MOST_VARIANTS, _MOST_TEXTS = 64, 24
-# Longer axes are not part of a type, so that a larger board needs no other code.
-_LONGEST_KNOWN_AXIS, _LONGEST_TUPLE = 8, 16
-
-
-def known_shape(shape: Iterable[int | None]) -> tuple[int | None, ...]:
-    """Return the part of an array's shape that its type holds."""
-    return tuple(n if n is not None and n <= _LONGEST_KNOWN_AXIS else None for n in shape)
+_LONGEST_TUPLE = 16
 
 
 class TypeTable:
@@ -149,7 +150,7 @@ class TypeTable:
                 return types.scalar_of(value.dtype)
             if not any(stride % value.itemsize for stride in value.strides):
                 tables = frozenset(filter(None, [self.tables.get(id(value))]))
-                return Array(np.dtype(value.dtype.str), known_shape(value.shape), tables)
+                return Array(np.dtype(value.dtype.str), types.known_shape(value.shape), tables)
         if (cls is tuple and len(value) <= _LONGEST_TUPLE) or is_named_tuple(cls):
             return Tuple(tuple(map(self.type_of, value)), cls)
         if cls is FunctionType:
@@ -205,5 +206,3 @@ class TypeTable:
                 return known
         self._spaces.append(Const(space))
         return self._spaces[-1]
-
-

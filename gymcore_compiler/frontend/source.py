@@ -7,7 +7,6 @@ import inspect
 import linecache
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 from types import CodeType, FunctionType
 from typing import Any, cast
 
@@ -48,11 +47,15 @@ def _parse(text: str) -> tuple[list[FunctionNode], list[CodeType]]:
         module = compile(text, "", "exec", dont_inherit=True)
     except SyntaxError:
         return [], []
-    return [node for node in ast.walk(tree) if isinstance(node, FunctionNode)], [*nested_code(module)]
+    return [node for node in ast.walk(tree) if isinstance(node, FunctionNode)], [
+        *nested_code(module)
+    ]
 
 
 def _essence(code: CodeType) -> Any:
-    constants = [c for each in nested_code(code) for c in each.co_consts if not isinstance(c, CodeType)]
+    constants = [
+        c for each in nested_code(code) for c in each.co_consts if not isinstance(c, CodeType)
+    ]
     # How a method is called depends on whether its owner was imported in the same notebook cell.
     operations = [
         (step.opname, step.argrepr)

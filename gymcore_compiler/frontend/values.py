@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from gymcore_compiler.errors import Unsupported
 from gymcore_compiler import ir
+from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import MISSING, is_named_tuple
 from gymcore_compiler.runtime.types import Const, Scalar, Tuple

@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import operators
+from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.operations.array_likes import is_fixed
 from gymcore_compiler.frontend.operations.attributes import is_object, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import arrays, deferred, records, sequences
+from gymcore_compiler.frontend.operations import arrays, provided, records, sequences
 from gymcore_compiler.frontend.operations.attributes import is_object, unsupported
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, unpack

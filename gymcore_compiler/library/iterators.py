@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.sequences import has_item, item_at

@@ -4,8 +4,8 @@ import operator
 from collections import deque
 from typing import Any
 
-from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.indexing import slice_range
 from gymcore_compiler.frontend.operations.registry import implements, operation

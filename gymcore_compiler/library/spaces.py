@@ -8,8 +8,7 @@ import numpy as np
 from gymcore.error import InvalidAction, InvalidValue
 from gymcore.spaces import flatten
 from gymcore.spaces.actions import check_action
-from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.frontend.operations import attributes
+from gymcore_compiler.frontend.operations import attributes, provided
 from gymcore_compiler.frontend.operations.records import has_named, names_of
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.runtime.objects import ENTRIES

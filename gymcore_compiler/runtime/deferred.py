@@ -76,5 +76,3 @@ class LogLevel:
     def is_enabled(self) -> bool:
         """Whether the logger takes it."""
         return self.log.isEnabledFor(self.level)
-
-

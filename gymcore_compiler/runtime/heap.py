@@ -5,7 +5,16 @@ and the arena is free for the next env. To find that, it is enough to follow the
 step has stored. An env's garbage is freed once it may be as large as what the env keeps.
 """
 
-from gymcore_compiler.ir import STATE, Effect, Instruction, check, clear_bytes, copy_bytes, load, store
+from gymcore_compiler.ir import (
+    STATE,
+    Effect,
+    Instruction,
+    check,
+    clear_bytes,
+    copy_bytes,
+    load,
+    store,
+)
 from gymcore_compiler.runtime import memory as m
 from gymcore_compiler.runtime.routines import routine
 

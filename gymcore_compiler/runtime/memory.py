@@ -5,7 +5,10 @@ TOP, LIMIT, ARENA, CHUNKS, EXTRA_BYTES, REMEMBERED = range(6)
 LAYOUTS, CONSTANTS, BUFFERS = range(6, 9)
 ENV_INDEX, LINE, ERROR, ERROR_VALUE, EVENTS, CALLBACK, IS_ANSWERED, DEPTH, POLLS = range(9, 18)
 # Room for the two structures that NumPy's samplers take: a `bitgen_t`, and a `binomial_t`.
-BITGEN, BINOMIAL, STATE_WORDS = 18, 23, 55
+BITGEN, BINOMIAL = 18, 23
+# Room that a kernel may use as it likes.
+SCRATCH, SCRATCH_WORDS = 55, 2048
+STATE_WORDS = SCRATCH + SCRATCH_WORDS
 ARENA_BYTES = 1 << 20
 MAX_STEP_BYTES = 1 << 31
 MAX_DEPTH = 2000

@@ -158,5 +158,3 @@ class Reader:
         target.clear()
         (target.update if kind.cls is set else target.extend)(items)
         return target
-
-

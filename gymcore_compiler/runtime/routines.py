@@ -27,6 +27,7 @@ class Routine:
 
     def __init__(self, written: Any, inline: bool | None, rounding: ir.Rounding) -> None:
         self._written, self._inline, self._rounding = written, inline, rounding
+        self.name: str = written.__name__
 
     @functools.cached_property
     def function(self) -> ir.Function:
@@ -38,8 +39,7 @@ class Routine:
         code = [reader.assign(list(kinds), list(given))]
         definition: Any = ast.parse(inspect.getsource(self._written)).body[0]
         code += reader.block(definition.body) + [ir.Return(())] * (not results)
-        name = self._written.__name__
-        return ir.Function(name, given, results, code, self._inline, self._rounding)
+        return ir.Function(self.name, given, results, code, self._inline, self._rounding)
 
     def __call__(self, *operands: Any) -> Any:
         """Return the expression for a call with these words."""

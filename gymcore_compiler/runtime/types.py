@@ -6,7 +6,7 @@ a variable may be either, it is a `Union`, whose tag decides at run time. So ari
 
 import functools
 from collections import deque
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any, TypeAlias
@@ -19,6 +19,8 @@ SEQUENCES = (list, tuple, set, deque)
 DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 #: The key of a sequence's items among its fields.
 ITEM = "item"
+# Longer axes are not part of a type, so that a larger board needs no other code.
+_LONGEST_KNOWN_AXIS = 8
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,11 @@ class Array:
     #: The attributes among `TypeTable.tables` whose memory it may be.
     tables: frozenset[str] = frozenset()
     cls = np.ndarray
+
+
+def known_shape(shape: Iterable[int | None]) -> tuple[int | None, ...]:
+    """Return the part of an array's shape that its type holds."""
+    return tuple(n if n is not None and n <= _LONGEST_KNOWN_AXIS else None for n in shape)
 
 
 class Reference:

@@ -13,8 +13,8 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from gymcore._internal.typing import Array
-from gymcore_compiler.runtime.metadata import Metadata
 from gymcore_compiler.runtime import generators, memory, types
+from gymcore_compiler.runtime.metadata import Metadata
 from gymcore_compiler.runtime.objects import (
     MISSING,
     AttributeReader,
@@ -106,11 +106,7 @@ class EnvMemory:
 
     def _write_all(self, env_type: Reference, envs: Sequence[Any]) -> None:
         self._owner: int | None = None
-        words = [
-            w
-            for value, kind in self.metadata.constants
-            for w in self._words(value, kind)
-        ]
+        words = [w for value, kind in self.metadata.constants for w in self._words(value, kind)]
         self.constants = np.array([*words, 0], np.int64)
         for self._owner, env in enumerate(envs):
             [self.slots[self._owner, memory.ENV]] = self._words(env, env_type)
@@ -218,7 +214,9 @@ class EnvMemory:
         if kind not in self._facts:
             changes, metadata = may_change(kind, set()), self.metadata
             is_traced = changes and kind.cls is not np.random.Generator
-            layouts = (metadata.layout_of(kind), metadata.item_layout(kind)) if is_traced else (0, 0)
+            layouts = (
+                (metadata.layout_of(kind), metadata.item_layout(kind)) if is_traced else (0, 0)
+            )
             self._facts[kind] = changes, *layouts
         return self._facts[kind]
 
@@ -232,7 +230,13 @@ class EnvMemory:
                 raise TypeMismatch
         is_list, (changes, layout, item_layout) = kind.cls in types.SEQUENCES, self.facts_of(kind)
         is_generator = kind.cls is np.random.Generator
-        size = memory.LIST_WORDS if is_list else generators.WORDS if is_generator else types.field_offsets(kind)[1]
+        size = (
+            memory.LIST_WORDS
+            if is_list
+            else generators.WORDS
+            if is_generator
+            else types.field_offsets(kind)[1]
+        )
         address, block = self._allocate(size, layout, is_shared)
         self._blocks[id(value)], self.objects[address] = (address, kind), value
         if is_shared and self._owner is not None and (changes or is_generator):

@@ -24,7 +24,7 @@ def check_class(subject: Subject, cls: type) -> None:
         with subject.make_vec(1, "compiled") as envs:
             _compare(subject, envs.unwrapped)
     except DependencyNotInstalled:
-        raise NotApplicable("numba does not work, so it is not compiled here") from None
+        raise NotApplicable("llvmlite does not work, so it is not compiled here") from None
     except (DynamicsError, Fault) as problem:
         if is_compilable(cls):
             raise
@@ -34,7 +34,7 @@ def check_class(subject: Subject, cls: type) -> None:
 def _compare(subject: Subject, envs: Any) -> None:
     limit = min(envs.max_episode_steps or _LONGEST_EPISODE, _LONGEST_EPISODE)
     with envs._envs.new_trial() as trial:
-        lines = [line for line in trial.kernel.program.lines if line.is_authors]
+        lines = [line for line in trial.kernel.metadata.lines if line.is_authors]
         with _tracing({line.file for line in lines}) as reached:
             step, batch, goes_on = 0, None, trial.reset(1)
             while goes_on and step < max(subject.steps, _FEWEST_STEPS):

@@ -28,7 +28,7 @@ def check_rules(subject: Subject) -> None:
         raise NotApplicable(f"it is not compiled: {reason.args[0]}") from None
     with envs:
         if not isinstance(envs, CompiledVectorEnv):
-            raise NotApplicable("numba does not work, so it is not compiled here")
+            raise NotApplicable("llvmlite does not work, so it is not compiled here")
         steps = max(subject.steps, min(2 * (envs.max_episode_steps or _MOST_STEPS), _MOST_STEPS))
         done = -1
         try:

@@ -1,4 +1,4 @@
-"""Following the edits to objects of which the lanes hold only a copy."""
+"""Following the edits to objects of which the envs hold only a copy."""
 
 import dataclasses
 import pickle
@@ -14,7 +14,7 @@ _STEPS_BETWEEN_CHECKS = 256
 
 @dataclasses.dataclass
 class _Entry:
-    #: An object for each lane, or one for all.
+    #: An object for each env, or one for all.
     values: list[Any]
     contents: bytes
     is_held: bool = True
@@ -44,12 +44,12 @@ class Followed:
 
     @property
     def states(self) -> dict[str, list[Any]]:
-        """Each lane's object, by the name of its `StateView`."""
+        """Each env's object, by the name of its `StateView`."""
         return {name: entry.values for name, entry in self._states.items()}
 
     @property
     def tables(self) -> dict[str, list[Any]]:
-        """Each lane's object, or one for all, by the name of its attribute."""
+        """Each env's object, or one for all, by the name of its attribute."""
         return {name: entry.values for name, entry in self._tables.items()}
 
     def add_state(self, name: str, values: list[Any]) -> None:
@@ -77,7 +77,7 @@ class Followed:
                 entry.contents = contents
 
     def renew_states(self, read: Callable[[str], list[Any]]) -> None:
-        """Replace the objects of the lanes whose state has been changed in another way."""
+        """Replace the objects of the envs whose state has been changed in another way."""
         for name, values in self.states.items():
             pairs = zip(values, read(name), strict=True)
             self.add_state(name, [old if same_data(old, new) else new for old, new in pairs])

@@ -18,25 +18,8 @@ from gymcore.spaces import Dict, Tuple
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import leaves
 
-# What the kernel is asked to do. `CHECK` only checks a step's actions. Both of the others reset the
-# lanes that have ended, and then `RESET` observes all lanes, and `RESET_ENDED` at least those.
-STEP, CHECK, RESET, RESET_ENDED = range(4)
-# A lane's generator: PCG64's state and increment, low word first, then its spare 32 bits.
-GENERATOR_WORDS = 5
 # An action becomes a tuple, and the time to compile grows steeply with a tuple's length.
 MAX_ACTION_SIZE = 128
-
-
-class LaneArrays(NamedTuple):
-    """The arrays of `Lanes`, as the kernel takes them, with the words of a reset's options."""
-
-    states: Array
-    elapsed_steps: Array
-    ended: Array
-    generators: Array
-    scalars: Array
-    tables: tuple[Array, ...]
-    options: Array
 
 
 class Output(NamedTuple):
@@ -46,8 +29,6 @@ class Output(NamedTuple):
     key: str | None
     #: The indices that lead to this part within the rule's result.
     path: tuple[int, ...]
-    #: What the rule returned there in the trial.
-    example: Any
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
@@ -55,6 +36,7 @@ class Output(NamedTuple):
 class Plan(NamedTuple):
     """The structure of an env's state, and the arrays that a step returns."""
 
+    #: A state of zeros.
     state: Any
     outputs: tuple[Output, ...]
 
@@ -90,12 +72,9 @@ class Plan(NamedTuple):
             array = np.asarray(example)
             if array.dtype.kind not in "biuf":
                 raise DynamicsError(f"info[{key!r}]: expected numbers, found {describe(example)}")
-            outputs.append(Output(key, (), example, array.shape, array.dtype))
-        for output in outputs:
-            if isinstance(output.example, list):
-                name = "observation" if output.key is None else f"info[{output.key!r}]"
-                raise DynamicsError(f"{name}: expected a tuple or an array, found a list")
-        return cls(state, tuple(outputs))
+            outputs.append(Output(key, (), array.shape, array.dtype))
+        zeros = (kind(0) for _, kind, _ in values.flatten_state(state, state))
+        return cls(values.build_state(state, zeros), tuple(outputs))
 
 
 def _check_same_types(before: Any, after: Any) -> None:
@@ -118,7 +97,7 @@ def _observation_outputs(space: Any, observation: Any, path: tuple[int, ...]) ->
         for key, index in values.parts_of(space, observation, "observation"):
             yield from _observation_outputs(space[key], observation[index], (*path, index))
     else:
-        yield Output(None, path, observation, space.shape, space.dtype)
+        yield Output(None, path, space.shape, space.dtype)
 
 
 # Every number of a state or a record is stored as one 64-bit word.

@@ -1,4 +1,4 @@
-"""Lanes as the plain data of a snapshot, with the lanes on each first axis, or as single envs."""
+"""Columns as the plain data of a snapshot, with the envs on each first axis, or as single envs."""
 
 import copy
 from collections.abc import Sequence
@@ -17,50 +17,58 @@ from gymcore.utils.data import same_data
 from gymcore_compiler.batch import eligibility
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.plan import scalar_fields, table_fields
-from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, Lanes
+from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, Columns
 from gymcore_compiler.batch.interface import refuse
 
 _SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "metadata", "dynamics")
 _ABSENT = object()
 
 
-def save(lanes: Lanes) -> dict[str, Any]:
-    """Return all that can change. A parameter that the lanes share has one entry."""
-    generators = lanes.generators
+def save(columns: Columns) -> dict[str, Any]:
+    """Return all that can change. A parameter that the envs share has one entry."""
+    generators = columns.generators
     generators.ensure_seeded()
-    parameters = dict(zip(scalar_fields(lanes.record), lanes.scalars, strict=True))
-    parameters |= zip(table_fields(lanes.record), lanes.tables, strict=True)
-    return {
-        "states": lanes.states[:, : lanes.count].T,
-        "ages": lanes.ages,
+    parameters = dict(zip(scalar_fields(columns.record), columns.scalars, strict=True))
+    parameters |= zip(table_fields(columns.record), columns.tables, strict=True)
+    saved = {
+        "states": columns.states[:, : columns.count].T,
+        "ages": columns.ages,
         "generators": generators.words,
         "seeds": generators.seeds,
         "odd_seeds": generators.odd_seeds,
         "parameters": parameters,
-        "strings": lanes.strings,
-        "attributes": lanes.extras,
-        "started": lanes.started,
-    } | ({} if lanes.observations is None else {"observations": lanes.observations})
+        "strings": columns.strings,
+        "attributes": columns.extras,
+        "started": columns.started,
+    }
+    if columns.observations is not None:
+        saved["observations"] = columns.observations
+    if columns.nestings != columns.first_nestings:
+        saved["nestings"] = columns.nestings
+    return saved
 
 
-def load(lanes: Lanes, saved: dict[str, Any]) -> Lanes:
-    """Return new lanes like `lanes`, in the saved state."""
-    new, count, parameters = copy.copy(lanes), lanes.count, saved["parameters"]
-    new.states[:, :count] = _checked("states", saved["states"], lanes.states.T, {count}).T
-    new.ages = _checked("ages", saved["ages"], lanes.elapsed_steps, {count})
+def load(columns: Columns, saved: dict[str, Any]) -> Columns:
+    """Return new columns like `columns`, in the saved state."""
+    new, count, parameters = copy.copy(columns), columns.count, saved["parameters"]
+    new.states[:, :count] = _checked("states", saved["states"], columns.states.T, {count}).T
+    new.ages = _checked("ages", saved["ages"], columns.elapsed_steps, {count})
     generators = new.generators = Generators(count)
     generators.words = _checked("generators", saved["generators"], generators.words, {count})
     generators.seeds = _checked("seeds", saved["seeds"], generators.seeds, {count})
     generators.odd_seeds, generators.seeded = saved["odd_seeds"], True
-    if names := scalar_fields(lanes.record):
-        rows = [_checked(name, parameters[name], lanes.elapsed_steps, {1, count}) for name in names]
+    if names := scalar_fields(columns.record):
+        rows = [
+            _checked(name, parameters[name], columns.elapsed_steps, {1, count}) for name in names
+        ]
         new.scalars = np.array(np.broadcast_arrays(*rows), np.int64)
     new.tables = tuple(
         _checked(name, parameters[name], table, {1, count}, any_size=True)
-        for name, table in zip(table_fields(lanes.record), lanes.tables, strict=True)
+        for name, table in zip(table_fields(columns.record), columns.tables, strict=True)
     )
     new.strings, new.extras, new.started = saved["strings"], saved["attributes"], saved["started"]
     new.observations = saved.get("observations")
+    new.nestings = saved.get("nestings", columns.first_nestings)
     return new
 
 
@@ -76,26 +84,26 @@ def _checked(name: str, array: Any, like: Array, counts: set[int], any_size: boo
     return usable
 
 
-def to_envs(lanes: Lanes, envs: Sequence[Env]) -> None:
-    """Put each of `envs`, which are as `make` builds them, into the state of its lane."""
-    for lane, (env, steps) in enumerate(zip(envs, lanes.elapsed_steps.tolist(), strict=True)):
-        loaded = lanes.load(lane)
+def to_envs(columns: Columns, envs: Sequence[Env]) -> None:
+    """Put each of `envs`, which are as `make` builds them, into its state in the batch."""
+    for index, (env, steps) in enumerate(zip(envs, columns.elapsed_steps.tolist(), strict=True)):
+        loaded = columns.load(index)
         for name in IN_THE_ARRAYS:
             setattr(env.unwrapped, name, getattr(loaded, name))
         env.set_wrapper_attr("_elapsed_steps", steps, force=False)
-        env.set_wrapper_attr("_has_reset", lanes.started, force=False)
-        for name, each in lanes.extras.items():
-            setattr(env.unwrapped, name, each[lane])
+        env.set_wrapper_attr("_has_reset", columns.started, force=False)
+        for name, each in columns.extras.items():
+            setattr(env.unwrapped, name, each[index])
 
 
-def from_envs(lanes: Lanes, envs: Sequence[Env], ended: Sequence[bool]) -> Lanes:
-    """Return new lanes in the state of `envs`, which have been reset, or refuse."""
-    changes = [_changed_attributes(env, lanes) for env in envs]
-    new = copy.copy(lanes)
+def from_envs(columns: Columns, envs: Sequence[Env], ended: Sequence[bool]) -> Columns:
+    """Return new columns in the state of `envs`, which have been reset, or refuse."""
+    changes = [_changed_attributes(env, columns) for env in envs]
+    new = copy.copy(columns)
     new.started, new.extras = True, {}
     new.store(env.unwrapped for env in envs)
     for name in sorted(set().union(*changes)):
-        usual = getattr(lanes.prototype, name, _ABSENT)
+        usual = getattr(columns.prototype, name, _ABSENT)
         new.extras[name] = values = [each.get(name, usual) for each in changes]
         if any(value is _ABSENT or callable(value) for value in values):
             refuse(f"hold {name!r}")
@@ -105,8 +113,8 @@ def from_envs(lanes: Lanes, envs: Sequence[Env], ended: Sequence[bool]) -> Lanes
     return new
 
 
-def _changed_attributes(env: Env, lanes: Lanes) -> dict[str, Any]:
-    prototype = lanes.prototype
+def _changed_attributes(env: Env, columns: Columns) -> dict[str, Any]:
+    prototype = columns.prototype
     eligibility.check_class(env.unwrapped)
     for name in _SHARED_BY_LANES:
         if not _is_same(env.get_wrapper_attr(name), getattr(prototype, name)):
@@ -116,7 +124,7 @@ def _changed_attributes(env: Env, lanes: Lanes) -> dict[str, Any]:
         for name, value in attributes_of(env.unwrapped).items()
         if name not in (*IN_THE_ARRAYS, "_terminal_state")
         and not _is_same_method(value, env.unwrapped, getattr(prototype, name, None))
-        and (name in lanes.extras or not _is_same(value, getattr(prototype, name, _ABSENT)))
+        and (name in columns.extras or not _is_same(value, getattr(prototype, name, _ABSENT)))
     }
 
 

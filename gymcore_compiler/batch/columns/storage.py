@@ -1,4 +1,4 @@
-"""The arrays that hold a batch of dynamics, and single envs made from one lane of them."""
+"""The arrays that hold a batch of dynamics, and single envs that are made from them."""
 
 import copy
 import dataclasses
@@ -12,6 +12,7 @@ from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
 from gymcore.dynamics.records import TABLES, coerce, field_kinds, settable_fields
 from gymcore.spaces import Space
+from gymcore.utils.data import same_data
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.plan import (
     Plan,
@@ -21,17 +22,20 @@ from gymcore_compiler.batch.columns.plan import (
     table_fields,
     to_word,
 )
+from gymcore_compiler.batch.columns.tables import Nesting, TableType, nesting_of, rebuild
 from gymcore_compiler.batch.interface import Arrays, refuse
 
 #: The attributes of a single env that the arrays hold.
 IN_THE_ARRAYS = frozenset({"_rule_state", "_lent", "_parameters", "_np_random", "_np_random_seed"})
+# A kernel has a branch for each value of a string.
+_MOST_STRINGS = 32
 SPACES = "action_space", "observation_space"
 
 
-class Lanes:
-    """Every lane's state, generator and parameters. Plain data, so it pickles and copies.
+class Columns:
+    """Every env's state, generator and parameters. Plain data, so it pickles and copies.
 
-    A parameter that all lanes share is stored once: `scalars` then has one column, and a table
+    A parameter that all envs share is stored once: `scalars` then has one column, and a table
     has one entry along its first axis.
     """
 
@@ -48,23 +52,23 @@ class Lanes:
         self.scalars = record_words(parameters)
         names = table_fields(type(parameters))
         self.tables = tuple(np.array([getattr(parameters, name)], order="C") for name in names)
+        #: The classes that each table was given in, by its name.
+        self.nestings = {name: _common_nesting(name, [getattr(parameters, name)]) for name in names}
+        self.first_nestings = self.nestings
         #: The strings behind the hashes in `scalars`.
         self.strings = {to_word(str, v): v for v in vars(parameters).values() if type(v) is str}
-        #: Attributes that the rules do not read, with a value for each lane.
+        #: Attributes that the rules do not read, with a value for each env.
         self.extras: dict[str, Sequence[Any]] = {}
-        #: The leaves of the latest observations, if the lanes may have been changed since.
+        #: The leaves of the latest observations, if the envs may have been changed since.
         self.observations: Arrays | None = None
-        self._start_sharing()
-
-    def _start_sharing(self) -> None:
         #: What the prototype has in common with any other env, such as the user's config.
         self.borrowed = _borrowed_by(self.prototype)
-        #: Each lane's own spaces, once they are needed, and the spaces before any was seeded.
+        #: Each env's own spaces, once they are needed, and the spaces before any was seeded.
         self._spaces: dict[str, list[Any]] = {}
         self._new_spaces = copy.deepcopy({name: getattr(self.prototype, name) for name in SPACES})
 
     def spaces(self, name: str) -> list[Any]:
-        """Return each lane's own space of this name."""
+        """Return each env's own space of this name."""
         if name not in self._spaces:
             others = (copy.deepcopy(self._new_spaces[name]) for _ in range(1, self.count))
             self._spaces[name] = [getattr(self.prototype, name), *others]
@@ -72,20 +76,13 @@ class Lanes:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if "_spaces" not in state:  # as 0.1 and 0.2 pickled it
-            self._start_sharing()
-        if "ages" in state:  # as the first release pickled it
-            self.ages, self.observations = vars(self).pop("ages"), None
-            self.generators = Generators(self.count)
-            own = {name: vars(self).pop(name) for name in ("seeds", "odd_seeds", "seeded")}
-            self.generators.__setstate__({"words": state["generators"], **own})
         # A copy has its own arrays, though `copy.copy` or pickle shares them or locks them.
         for name in ("states", "elapsed_steps", "ended", "scalars"):
             setattr(self, name, getattr(self, name).copy())
 
     @property
     def ages(self) -> Array:
-        """Two arrays in their stored form: the elapsed steps, inverted where a lane has ended."""
+        """Two arrays in their stored form: the elapsed steps, inverted where an env has ended."""
         return np.where(self.ended, ~self.elapsed_steps, self.elapsed_steps)
 
     @ages.setter
@@ -98,35 +95,39 @@ class Lanes:
         return type(self.prototype.parameters)
 
     @property
-    def vary(self) -> bool:
-        """Whether any parameter is stored for each lane."""
+    def varies(self) -> bool:
+        """Whether any parameter is stored for each env."""
         return self.scalars.shape[1] > 1 or any(len(table) > 1 for table in self.tables)
 
-    def switches(self) -> dict[str, int]:
-        """Return the words of the shared parameters that are bools, strings or zero.
+    def known_values(self, with_switches: bool) -> tuple[tuple[str, tuple[Any, ...]], ...]:
+        """Return the values of each string, and also of the shared bools and zeros.
 
         Those tend to turn code off, and a fast kernel is vectorised only if it knows that.
         """
-        fields = scalar_fields(self.record)
-        return {
-            name: int(row[0])
-            for (name, kind), row in zip(fields.items(), self.scalars, strict=True)
-            if (kind in (bool, str) or row[0] == 0) and (row == row[0]).all()
-        }
+        known = []
+        for (name, kind), row in zip(scalar_fields(self.record).items(), self.scalars, strict=True):
+            if kind is str:
+                known.append((name, tuple(self.strings[w] for w in sorted(set(row.tolist())))))
+            elif with_switches and (kind is bool or row[0] == 0) and (row == row[0]).all():
+                known.append((name, tuple(from_words(kind, row[:1]))))
+        return tuple(known)
 
-    def parameter(self, name: str, lanes: range) -> Iterable[Any]:
-        """Return a copy of one parameter for each of these lanes."""
+    def table_types(self) -> tuple[TableType, ...]:
+        """Return what a kernel knows of each table."""
+        return tuple(map(TableType.of, self.tables, self.nestings.values()))
+
+    def parameter(self, name: str, envs: range) -> Iterable[Any]:
+        """Return a copy of one parameter for each of these envs."""
         kind = field_kinds(self.record)[name]
         if kind in TABLES:
             table = self.tables[table_fields(self.record).index(name)]
-            entries = (table[lane % len(table)] for lane in lanes)
-            return (each.copy() if kind is np.ndarray else kind(each.tolist()) for each in entries)
+            return (rebuild(table[index % len(table)], self.nestings[name]) for index in envs)
         row = self.scalars[list(scalar_fields(self.record)).index(name)]
-        words = row[lanes.start : lanes.stop] if len(row) > 1 else row.repeat(len(lanes))
+        words = row[envs.start : envs.stop] if len(row) > 1 else row.repeat(len(envs))
         return [self.strings[w] for w in words.tolist()] if kind is str else from_words(kind, words)
 
     def set_parameter(self, name: str, given: Sequence[Any]) -> None:
-        """Give a parameter one value for all lanes, or a value for each."""
+        """Give a parameter one value for all envs, or a value for each."""
         kind = field_kinds(self.record)[name]
         if all(value is given[0] for value in given):
             given = given[:1]
@@ -134,44 +135,47 @@ class Lanes:
         if kind in TABLES:
             index, tables = table_fields(self.record).index(name), list(self.tables)
             tables[index] = _stack_tables(name, given, like=tables[index])
+            self.nestings = self.nestings | {name: _common_nesting(name, given)}
             self.tables = tuple(tables)
             return
         row = [to_word(kind, value) for value in given]
         if kind is str:
+            if len(set(row)) > _MOST_STRINGS:
+                refuse(f"give {name!r} more than {_MOST_STRINGS} different values")
             self.strings = self.strings | dict(zip(row, given, strict=True))
         row = row if len(set(row)) > 1 else row[:1]
         self.scalars = self.scalars.repeat(self.count if len(row) > self.scalars.shape[1] else 1, 1)
         self.scalars[list(scalar_fields(self.record)).index(name)] = row
 
-    def full_states(self, lanes: range) -> list[Any]:
-        """Return the states of these lanes, as the rules see them."""
-        rows = self.states[:, lanes.start : lanes.stop]
+    def full_states(self, envs: range) -> list[Any]:
+        """Return the states of these envs, as the rules see them."""
+        rows = self.states[:, envs.start : envs.stop]
 
         def join(example: Any, columns: list[Any]) -> Any:
-            parts = zip(*columns, strict=True) if columns else [()] * len(lanes)
+            parts = zip(*columns, strict=True) if columns else [()] * len(envs)
             return map(example._make, parts) if hasattr(example, "_make") else parts
 
         columns = map(from_words, self.plan.state_kinds, rows)
         return list(values.build_state(self.plan.state, columns, join))
 
-    def load(self, lane: int) -> DynamicsEnv:
-        """Return a single env that is in the lane's state. Changing it leaves the lane alone."""
-        env, alone = copy.copy(self.prototype), range(lane, lane + 1)
-        env._np_random_seed = self.generators.seed_of(lane)
-        env._np_random = self.generators.load(lane)
+    def load(self, index: int) -> DynamicsEnv:
+        """Return a single env that is in the env's state. Changing it leaves the env alone."""
+        env, alone = copy.copy(self.prototype), range(index, index + 1)
+        env._np_random_seed = self.generators.seed_of(index)
+        env._np_random = self.generators.load(index)
         names = settable_fields(self.record)
         own = {name: value for name in names for value in self.parameter(name, alone)}
         env._parameters = dataclasses.replace(env.parameters, **own)
         if self.started:
             [env._rule_state] = self.full_states(alone)
-        vars(env).update({name: each[lane] for name, each in self.extras.items()})
+        vars(env).update({name: each[index] for name, each in self.extras.items()})
         return env
 
-    def detach(self, lane: int) -> DynamicsEnv:
-        """Return a single env that is in the lane's state, and shares only what it would if new."""
-        env, prototype = self.load(lane), self.prototype
+    def detach(self, index: int) -> DynamicsEnv:
+        """Return a single env that is in the env's state, and shares only what it would if new."""
+        env, prototype = self.load(index), self.prototype
         memo = {id(each): each for each in self.borrowed}
-        memo |= {id(getattr(prototype, name)): self.spaces(name)[lane] for name in SPACES}
+        memo |= {id(getattr(prototype, name)): self.spaces(name)[index] for name in SPACES}
         memo[id(prototype)] = env
         for name, value in list(vars(env).items()):
             if name not in IN_THE_ARRAYS and name not in self.extras and not is_immutable(value):
@@ -182,7 +186,7 @@ class Lanes:
         return env
 
     def store(self, envs: Iterable[Any]) -> None:
-        """Take over the states, generators and parameters of an env for each lane, all or none.
+        """Take over the states, generators and parameters of an env for each env, all or none.
 
         No env is kept, since each has its own copy of every table.
         """
@@ -190,22 +194,22 @@ class Lanes:
         new.generators, kinds = copy.copy(self.generators), field_kinds(self.record)
         new.generators.odd_seeds = dict(self.generators.odd_seeds)
         parameters: dict[str, list[Any]] = {name: [] for name in kinds}
-        for lane, env in enumerate(envs):
+        for index, env in enumerate(envs):
             bits = getattr(env.np_random, "bit_generator", env.np_random)
             if id(bits) in generators:
                 refuse("share one generator between envs")
             generators[id(bits)] = bits
-            new.generators.store(lane, env.np_random, env.np_random_seed)
+            new.generators.store(index, env.np_random, env.np_random_seed)
             if self.started:
                 numbers = values.flatten_state(self.plan.state, env.full_state)
-                new.states[:, lane] = [to_word(kind, number) for _, kind, number in numbers]
+                new.states[:, index] = [to_word(kind, number) for _, kind, number in numbers]
             elif env._rule_state is not None or env._lent is not None:
                 refuse("take a state before its first reset")
             for name, each in parameters.items():
                 value = getattr(env.parameters, name)
                 if kinds[name] in TABLES:
-                    value = np.asarray(coerce(name, kinds[name], value))
-                    value = each[-1] if each and np.array_equal(value, each[-1]) else value
+                    value = coerce(name, kinds[name], value)
+                    value = each[-1] if each and same_data(value, each[-1]) else value
                 each.append(value)
         for name, each in parameters.items():
             new.set_parameter(name, each)
@@ -225,6 +229,13 @@ def _borrowed_by(env: DynamicsEnv) -> list[Any]:
 
 def _leads_to(value: Any, env: DynamicsEnv) -> bool:
     return id(env) in ObjectGraph([value], lambda each: isinstance(each, Space)).objects
+
+
+def _common_nesting(name: str, tables: Sequence[Any]) -> Nesting:
+    nesting, *others = {nesting_of(each) for each in {id(x): x for x in tables}.values()}
+    if others or nesting is None:
+        refuse(f"mix lists, tuples and arrays among the rows of {name!r}")
+    return nesting
 
 
 def _stack_tables(name: str, tables: Sequence[Any], like: Array) -> Array:

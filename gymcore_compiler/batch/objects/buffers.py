@@ -5,27 +5,25 @@ import itertools
 import operator
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from gymcore.error import InvalidValue
-from gymcore.spaces import Dict, Space, TextChoice, Tuple
+from gymcore.spaces import Dict, TextChoice, Tuple
 from gymcore.spaces.space import ArraySpace
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import heap
 from gymcore_compiler.batch.objects.signature import InfoColumn, Signature
 from gymcore_compiler.batch.observations import INDEX
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.inference import known_shape
-from gymcore_compiler.frontend.operations import arrays, deferred, storage, records, scalars
+from gymcore_compiler.frontend.operations import arrays, deferred, records, scalars, storage
 from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.broadcasting import elementwise
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, is_number, known, pack
-from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.types import Array, Const
+from gymcore_compiler.runtime import heap, memory, types
+from gymcore_compiler.runtime.types import Array, Const, known_shape
 
 #: The arrays with one number for each env, by name.
 COLUMNS: dict[str, np.dtype[Any]] = {"elapsed": np.dtype(np.int64)}
@@ -49,9 +47,7 @@ def _address(b: Builder, key: Hashable) -> tuple[Any, Any]:
 def _row(b: Builder, key: Hashable, dtype: Any, shape: Any, index: Value) -> View:
     """Return one env's part of an array. `shape` has None for a length that is read at run time."""
     data, lengths = _address(b, key)
-    axes = [
-        b.let(ir.load(lengths, i)) if n is None else n for i, n in enumerate(shape, 1)
-    ]
+    axes = [b.let(ir.load(lengths, i)) if n is None else n for i, n in enumerate(shape, 1)]
     offset = b.let(data + arrays.product(b, index.word, *axes, dtype.itemsize))
     return View(dtype, memory.EXTERNAL, offset, axes, arrays.c_strides(b, axes))
 
@@ -194,7 +190,9 @@ def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> V
         slot = _slot(b, index)
 
         def create() -> Value:
-            storage.store(b, new := records.new_record(b, dict, "extra info"), slot, memory.EXTRA_INFO)
+            storage.store(
+                b, new := records.new_record(b, dict, "extra info"), slot, memory.EXTRA_INFO
+            )
             b.emit(heap.remember(slot + 8 * memory.EXTRA_INFO, 0))
             return new
 

@@ -5,7 +5,6 @@ a seeded reset, rendering or a snapshot, and goes back into memory before the ne
 """
 
 import contextlib
-import copy
 import functools
 import sys
 from collections import Counter
@@ -29,20 +28,21 @@ from gymcore.vector.arguments import MAX_ENVS, ResetRequest, read_values
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.infos import info_of
 from gymcore.vector.vector_env import AutoresetMode
-from gymcore_compiler import compilation
-from gymcore_compiler.batch import trial
+from gymcore_compiler.batch import verdicts
 from gymcore_compiler.batch.interface import Arrays, ArrayTypes, need_objects, refuse
 from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.holders import Holders, is_plain_data, stays_current
-from gymcore_compiler.batch.objects.kernel import FIRST_METHOD, RESET, STEP
-from gymcore_compiler.batch.objects.runner import Infos, Runner
+from gymcore_compiler.batch.objects.job import ClassJob
+from gymcore_compiler.batch.objects.runner import ClassRunner, Infos
+from gymcore_compiler.batch.objects.signature import FIRST_METHOD, RESET, STEP, Signature
 from gymcore_compiler.batch.objects.tables import SharedTables, lock_shared, used_elsewhere
 from gymcore_compiler.batch.observations import ObservationColumns
 from gymcore_compiler.batch.references import is_held_elsewhere
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
-from gymcore_compiler.compilation import Kernel
+from gymcore_compiler.batch.trial import COUNT, Sides, Trial
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.runtime import memory
+from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.writer import TypeMismatch
 
@@ -51,6 +51,7 @@ _MASK_METHODS = ("action_masks", "action_mask")
 _CALLS_BEFORE_COMPILING = 3
 #: Attributes that no step changes or reads.
 _DESCRIPTIONS = "spec", "np_random_seed", "action_space", "observation_space"
+_NEXT_STEP = AutoresetMode.NEXT_STEP
 _PLAIN = int, float, np.generic, np.ndarray
 
 
@@ -63,7 +64,7 @@ def build_class_envs(first: Env, env_fn: Callable[[], Env], count: int) -> "Clas
         tables.share_with(layers.layers_of(env := env_fn())[-1])
         return env
 
-    block = EnvBlock([lambda: first, *[build] * (count - 1)], AutoresetMode.NEXT_STEP)
+    block = EnvBlock([lambda: first, *[build] * (count - 1)], _NEXT_STEP)
     try:
         layout.require_alike(list(map(layout.EnvDescription.of, block.envs)), "same")
         return ClassEnvs(block, build)
@@ -82,45 +83,42 @@ def _written_tables(env: Env, tables: dict[str, Any]) -> set[str]:
     dtypes = tuple(leaf.dtype for leaf, _ in leaves(env.action_space))
     masks = tuple(name for name in _MASK_METHODS if layers.is_plain_method(target, name))
     try:
-        program = compiler.translate([target], spaces, dtypes, masks, tables)[1]
+        facts = ClassJob([target], Signature(*spaces, dtypes, masks), tables).facts()
     except DynamicsError:
         return set(tables)
-    cls = type(layers.layers_of(env)[-1])
-    unread = tables.keys() - program.table.reference(cls).fields.keys()
     # What stays in Python, such as `render`, may write into any table that it touches.
-    return (
-        program.table.written_tables | unread | (used_elsewhere(cls, program.lines) & tables.keys())
-    )
+    touched = used_elsewhere(type(layers.layers_of(env)[-1]), facts["lines"])
+    return {*facts["unshared_tables"], *(touched & tables.keys())}
 
 
 class ClassEnvs:
-    """The `CompiledEnvs` of the envs in `block`. `build` makes more like them, for the trial."""
+    """The `CompiledEnvs` of the envs in `block`.
+
+    `build` makes more like them, for the trial. The trial's own are `like` the envs that it is for.
+    """
 
     keeps_action_dtypes = True
     is_following = False
     _holders: Holders | None = None
 
     def __init__(
-        self, block: EnvBlock, build: Callable[[], Env] | None, kernel: Kernel | None = None
+        self, block: EnvBlock, build: Callable[[], Env] | None, like: "ClassEnvs | None" = None
     ) -> None:
         self._block, self.prototype, self.count = block, block.envs[0], len(block.envs)
         self._targets = list(map(layers.across_bridges, block.envs))
         self._spaces = _spaces_of(self.prototype)
-        self._is_tried, self._build = build is not None, build
+        self._build = build
         self._action_dtypes = tuple(leaf.dtype for leaf, _ in leaves(self._spaces[0]))
         self._methods = tuple(
             name for name in _MASK_METHODS if layers.is_plain_method(self._targets[0], name)
         )
-        if kernel is not None:
-            self._action_dtypes, self._methods = (
-                kernel.interface.action_dtypes,
-                kernel.interface.methods,
-            )
+        if like is not None:
+            self._action_dtypes, self._methods = like._action_dtypes, like._methods
         self._calls = Counter[str]()
         #: The methods that have returned numbers or arrays, which alone are worth compiling.
         self._result_classes: dict[str, type] = {}
-        self._kernel = kernel
-        self._runner: Runner | None = None
+        self._kernel: Kernel | None = like and like._kernel
+        self._runner: ClassRunner | None = None
         self._is_python_current, self._has_compiled = True, False
         self.elapsed_steps, self.ended = np.zeros(self.count, np.int64), np.zeros(self.count, bool)
         self.started = False
@@ -131,55 +129,67 @@ class ClassEnvs:
         # One output more than the observation has says that there are infos.
         self.output_types: ArrayTypes = [*shapes, ((0,), np.dtype(bool))]
 
-    def _prepare(self) -> Runner:
+    def _prepare(self) -> ClassRunner:
         """Return the envs in memory, after compiling them if their types or their code are new."""
-        if self._kernel is not None and self._kernel.is_outdated():
+        if self._kernel is not None and self._kernel.metadata.assumptions.find_change():
             self._recompile()
         if self._runner is not None and self._runner.memory.is_outdated():
             self._to_python()
         if self._runner is None:
             for target in self._targets:
                 layers.prepare(target)
-            with contextlib.suppress(TypeMismatch):
-                self._runner = Runner(self._kernel, self._targets) if self._kernel else None
-            self._runner = self._runner or self._compile()
+            self._runner = self._put_in_memory(self._kernel) or self._compile()
         return self._runner
 
-    def _compile(self) -> Runner:
-        first = self._targets[0]
+    def _put_in_memory(self, kernel: Kernel | None) -> ClassRunner | None:
         try:
-            translated = compiler.translate(
-                self._targets, self._spaces, self._action_dtypes, self._methods
-            )
+            return None if kernel is None else ClassRunner(kernel, self._targets)
+        except TypeMismatch:
+            return None
+
+    def _compile(self) -> ClassRunner:
+        job = ClassJob(self._targets, Signature(*self._spaces, self._action_dtypes, self._methods))
+        try:
+            # The cache goes by the first env, and the others may hold more types.
+            runner = self._put_in_memory(job.cached()) or self._put_in_memory(job.compile())
         except DynamicsError:
             if not self._methods:
                 raise
             self._calls.update({self._methods[-1]: _CALLS_BEFORE_COMPILING + 1})
             self._methods = self._methods[:-1]  # which then runs in Python
             return self._compile()
-        kernel = compiler.compile_program(first, *translated)
-        try:
-            runner = Runner(kernel, self._targets)
-        except TypeMismatch:
+        if runner is None:
             problem = Unsupported("an attribute holds an integer of more than 64 bits, or the like")
-            raise compiler.refusal(first, problem) from None
-        if self._is_tried:
-            trial.compare_once(kernel, functools.partial(self._trial, kernel))
-        self._kernel, self._has_compiled = kernel, True
+            raise job.refusal(problem)
+        earlier, self._kernel = self._kernel, runner.kernel
+        try:
+            if self._build is not None:
+                verdicts.require_trial(job, runner.kernel, lambda: self._trial(runner.kernel))
+        except BaseException:
+            self._kernel = earlier
+            raise
+        self._has_compiled = True
         return runner
 
-    def _trial(self, kernel: Kernel) -> trial.Trial:
-        def build() -> Env:
-            if self._build is None:  # after unpickling
-                return copy.deepcopy(self.prototype)
+    def _trial(self, kernel: Kernel) -> Trial:
+        def build_env() -> Env:
+            assert self._build is not None
             env = self._build()
             if self._has_compiled:  # it may have been changed since
                 layers.copy_state(self.prototype, env, self._shared())
             return env
 
-        return trial.Trial(kernel, build, lambda block: ClassEnvs(block, None, kernel))
+        def build(stack: contextlib.ExitStack) -> Sides:
+            python, block = (
+                stack.enter_context(contextlib.closing(EnvBlock([build_env] * COUNT, _NEXT_STEP)))
+                for _ in range(2)
+            )
+            masks = {name: np.array for name in self._methods if name in _MASK_METHODS}
+            return Sides(python, ClassEnvs(block, None, self), self._action_dtypes, masks)
 
-    def new_trial(self) -> trial.Trial:
+        return Trial(kernel, build)
+
+    def new_trial(self) -> Trial:
         """Return a comparison of this kernel with Python, on copies of the first env."""
         self._update_objects()
         return self._trial(self._prepare().kernel)
@@ -187,7 +197,7 @@ class ClassEnvs:
     @property
     def drift(self) -> str | None:
         """The result that differed from Python's in its last bits in the trial, if one did."""
-        return self._prepare().kernel.drift
+        return verdicts.drift_of(self._prepare().kernel)
 
     def _recompile(self) -> None:
         self._to_python()
@@ -196,7 +206,7 @@ class ClassEnvs:
     def _update_objects(self) -> None:
         """Bring the Python objects up to date."""
         if not self._is_python_current and (runner := self._runner) is not None:
-            kind = runner.kernel.interface.env_type
+            kind = runner.env_type
             for address in runner.memory.slots[:, memory.ENV].tolist():
                 Reader(runner.memory, in_place=True).value(kind, [address])
         self._is_python_current = True
@@ -235,8 +245,8 @@ class ClassEnvs:
         self._is_python_current = False
         try:
             if command == STEP:
-                return scheduler.step(runner.run, lambda *_: 0, command, limit)
-            return scheduler.run(runner.run, command)
+                return scheduler.step(runner.advance, lambda *_: 0, command, limit)
+            return scheduler.run(runner.advance, command)
         finally:
             runner.finish(
                 infos, self._methods[command - FIRST_METHOD] if command >= FIRST_METHOD else None

@@ -10,8 +10,8 @@ from gymcore.core import Env
 from gymcore.spaces import Space
 from gymcore.vector.block import EnvBlock
 from gymcore_compiler.batch.objects import layers
-from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.batch.references import shared_between
+from gymcore_compiler.runtime.metadata import Kernel
 
 
 def stays_current(value: Any) -> bool:

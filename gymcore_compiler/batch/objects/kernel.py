@@ -3,7 +3,18 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from gymcore_compiler.batch.objects.buffers import Interface
+from gymcore_compiler.batch.objects.buffers import (
+    Interface,
+    call_method,
+    enter_env,
+    leave_env,
+    read,
+    read_action,
+    write,
+    write_info,
+    write_observation,
+    write_reward,
+)
 from gymcore_compiler.batch.objects.layers import layers_of
 from gymcore_compiler.batch.objects.signature import FIRST_METHOD, RECOVER, RESET, STEP, Signature
 from gymcore_compiler.errors import Unsupported
@@ -13,17 +24,6 @@ from gymcore_compiler.frontend.values import runtime
 from gymcore_compiler.runtime.objects import Authors
 from gymcore_compiler.runtime.types import Reference
 from gymcore_compiler.translation import translate
-from gymcore_compiler.batch.objects.buffers import (
-    enter_env,
-    call_method,
-    leave_env,
-    read,
-    read_action,
-    write,
-    write_info,
-    write_observation,
-    write_reward,
-)
 
 
 def translate_class(

@@ -2,7 +2,6 @@
 
 import copy
 import inspect
-import weakref
 from collections.abc import Iterable
 from types import CellType, FunctionType
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from gymcore._internal.attributes import attributes_of
 from gymcore.dynamics import DynamicsEnv
 from gymcore_compiler.runtime.objects import PARAMETER_RECORDS, across_bridges
+
 
 def layers_of(env: Any) -> list[Any]:
     """Return the wrappers, outermost first, and then the env."""
@@ -25,7 +25,7 @@ def env_name(env: Any) -> str:
 
 
 def prepare(env: Any) -> None:
-    """Do for an env what compiled code cannot: make its generator, and take back a lent state."""
+    """Do for an env what compiled code cannot: make its generator, and read an edited state."""
     inner = layers_of(env)[-1]
     inner.np_random  # noqa: B018
     if isinstance(inner, DynamicsEnv):

@@ -108,9 +108,7 @@ class ClassRunner(Runner):
         if self.kernel.metadata.events:
             self.make_deferred_calls()
 
-    def _note_extra(
-        self, info: dict[Any, Any], path: Any, value: Any, method: str | None
-    ) -> None:
+    def _note_extra(self, info: dict[Any, Any], path: Any, value: Any, method: str | None) -> None:
         if isinstance(value, np.ndarray):
             self.shapes[InfoColumn(method, path, (value.dtype, value.ndim))] = value.shape
         for key in path[:-1]:

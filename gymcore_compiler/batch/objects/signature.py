@@ -30,5 +30,3 @@ class InfoColumn(NamedTuple):
     path: tuple[Any, ...]
     #: A dtype and a number of axes, with its array under `(self, "values")`; a `Const`; or `dict`.
     form: Any
-
-

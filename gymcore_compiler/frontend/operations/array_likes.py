@@ -107,9 +107,7 @@ def fill_from_tuple(b: Builder, array: Value, items: Value) -> Value:
     """Write each item of a tuple into an array that has its shape."""
     view = View.of(array)
     length = len(items.type.items)
-    b.check(
-        view.shape[0] == length or ir.equal(view.shape[0], length), ValueError, "ragged rows"
-    )
+    b.check(view.shape[0] == length or ir.equal(view.shape[0], length), ValueError, "ragged rows")
     for index, item in enumerate(unpack(items)):
         position = product(b, index, view.strides[0])
         if len(view.shape) == 1:

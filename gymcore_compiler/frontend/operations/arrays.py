@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import heap
-from gymcore_compiler.frontend.values import is_size
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
-from gymcore_compiler.frontend.inference import known_shape
 from gymcore_compiler.frontend.operations import scalars
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
@@ -20,13 +17,14 @@ from gymcore_compiler.frontend.values import (
     Value,
     const,
     is_number,
+    is_size,
     is_tuple,
     require_known,
     runtime,
     unpack,
 )
-from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.types import BOOL, INT, Array, Const
+from gymcore_compiler.runtime import heap, memory, types
+from gymcore_compiler.runtime.types import BOOL, INT, Array, Const, known_shape
 
 SHARED = (
     "compiled code cannot change what is global, read-only or shared between envs: "

@@ -16,18 +16,17 @@ import numpy as np
 
 from gymcore._internal.old_api import AttributeHint
 from gymcore_compiler import ir
-from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.runtime.metadata import look_up
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
     arrays,
     deferred,
     descriptors,
-    storage,
+    provided,
     records,
     scalars,
     sequences,
+    storage,
 )
 from gymcore_compiler.frontend.operations.registry import find_implementation, operation
 from gymcore_compiler.frontend.values import (
@@ -41,6 +40,7 @@ from gymcore_compiler.frontend.values import (
     unpack,
 )
 from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime.metadata import look_up
 from gymcore_compiler.runtime.objects import MISSING, is_named_tuple, is_space_class
 from gymcore_compiler.runtime.types import BOOL, Array, Const, Reference, Tuple, Union
 

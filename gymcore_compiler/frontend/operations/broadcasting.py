@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.frontend.values import is_size
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import scalars
 from gymcore_compiler.frontend.operations.arrays import View, allocate, product
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import NONE, Value, const, runtime
+from gymcore_compiler.frontend.values import NONE, Value, const, is_size, runtime
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.types import Array
 

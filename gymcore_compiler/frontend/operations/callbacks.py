@@ -12,7 +12,6 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import heap
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import storage
@@ -20,7 +19,7 @@ from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.draws import note_draw
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, is_tuple, known, pack, unpack
-from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.deferred import Call
 from gymcore_compiler.runtime.types import ITEM, Array, Const, Reference, Scalar, Tuple
 

@@ -1,23 +1,19 @@
 """Text and exceptions, which Python builds after the step."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from enum import Enum
 from typing import Any, NoReturn
 
 from gymcore.spaces import TextChoice
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import heap
-from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.runtime.deferred import Call, is_exception
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import storage, scalars
+from gymcore_compiler.frontend.operations import provided, scalars, storage
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, known, pack, unpack
-from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime import heap, memory, types
+from gymcore_compiler.runtime.deferred import Call, is_exception
 from gymcore_compiler.runtime.objects import MISSING
-
 
 
 def is_text(value: Value) -> bool:

@@ -1,27 +1,22 @@
 """Printing, warning and logging, which Python does once the step is over, in the envs' order."""
 
-import itertools
 import logging
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import Any
 
 from gymcore import logger
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import heap
-from gymcore_compiler.runtime.deferred import LogLevel, hold, print_each, release
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import attributes, callbacks, storage
 from gymcore_compiler.frontend.operations.deferred import as_it_is_now
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.program import Program
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, require_known
-from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.deferred import Call
+from gymcore_compiler.runtime import heap, memory, types
+from gymcore_compiler.runtime.deferred import Call, LogLevel, hold, print_each, release
 
 _LEVELS = "debug", "info", "warning", "error", "critical"
+
+
 def _lasting(b: Builder, value: Value) -> Value:
     """Return a value that can still be read after the step."""
     if "p" not in types.words_of(value.type):

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.frontend.values import is_size
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import arrays, attributes, callbacks, scalars, sequences
@@ -19,6 +18,7 @@ from gymcore_compiler.frontend.values import (
     Value,
     const,
     is_number,
+    is_size,
     is_tuple,
     known,
     pack,
@@ -135,7 +135,9 @@ def _slice_range(
     count = size
     if (start, stop) != (NONE, NONE) or stride not in (1, -1):
         span = b.let(ir.subtract(first, last) if is_backward else ir.subtract(last, first))
-        rounded = span if stride == 1 else ir.quotient(span - 1, -stride if is_backward else stride) + 1
+        rounded = (
+            span if stride == 1 else ir.quotient(span - 1, -stride if is_backward else stride) + 1
+        )
         count = b.let(ir.select(ir.greater(span, 0), rounded, 0))
     return pack([Value(INT, (first,)), Value(INT, (stride,)), arrays.integer(count)])
 

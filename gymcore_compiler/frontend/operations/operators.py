@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import deferred, scalars
+from gymcore_compiler.frontend.operations import deferred, provided, scalars
 from gymcore_compiler.frontend.operations.broadcasting import elementwise
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (

@@ -4,13 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import heap
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import storage
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack
-from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime import heap, types
 from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES
 from gymcore_compiler.runtime.types import BOOL, INT, NEVER, Const
 

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import arithmetic
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import Value, const, is_number, literal, runtime
-from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.frontend.values import Value, const, is_number, runtime
+from gymcore_compiler.runtime import arithmetic, memory, types
 from gymcore_compiler.runtime.types import (
     BOOL,
     FLOAT,
@@ -202,7 +201,9 @@ def cast(b: Builder, value: Value, target: Scalar, is_checked: bool = False) -> 
     elif not np.can_cast(source, dtype):
         word = b.let(ir.to_int(word)) if source.kind == "f" else word
         if is_checked and dtype.itemsize < 8:
-            fits = ir.greater_equal(word, np.iinfo(dtype).min) & ir.less_equal(word, np.iinfo(dtype).max)
+            fits = ir.greater_equal(word, np.iinfo(dtype).min) & ir.less_equal(
+                word, np.iinfo(dtype).max
+            )
             b.check(fits, OverflowError, f"an integer is out of bounds for {dtype}")
         else:
             word = _narrow(word, dtype)
@@ -248,7 +249,9 @@ def apply_ufunc(b: Builder, ufunc: Any, *operands: Value) -> Value:
         return b.scalar(output, COMPARISONS[ufunc](*words))
     choice = {"f": 0, "b": 2}.get(inputs[0].dtype.kind, 1)
     if choice and ufunc is np.power:
-        b.check(ir.greater_equal(words[1], 0), ValueError, "integers to negative powers are not allowed")
+        b.check(
+            ir.greater_equal(words[1], 0), ValueError, "integers to negative powers are not allowed"
+        )
     if ufunc in (np.left_shift, np.right_shift):
         b.check(ir.less_unsigned(words[1], 64), ValueError, "a shift must be 0 to 63")
     rule = _RULES[ufunc][: choice + 1][-1]
@@ -334,7 +337,15 @@ def _define_math(function: Any, rule: Any, arity: int) -> None:
         return _call_math(b, rule, [cast(b, each, FLOAT).word for each in operands])
 
 
-for _name in (ir.MATH.keys() & vars(math)) - {"floor", "ceil", "trunc", "log", "hypot", "pow", "fma"}:
+for _name in (ir.MATH.keys() & vars(math)) - {
+    "floor",
+    "ceil",
+    "trunc",
+    "log",
+    "hypot",
+    "pow",
+    "fma",
+}:
     _define_math(getattr(math, _name), ir.MATH[_name], len(ir.MATH[_name].operands))
 _define_math(math.pow, arithmetic.power, 2)
 _define_math(math.radians, _RULES[np.radians][0], 1)

@@ -8,24 +8,22 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import heap
-from gymcore_compiler.frontend.values import is_size
-from gymcore_compiler.runtime import arithmetic
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import arrays, storage, scalars
+from gymcore_compiler.frontend.operations import arrays, scalars, storage
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
     NONE,
     Value,
     const,
+    is_size,
     is_tuple,
     known,
     pack,
     runtime,
     unpack,
 )
-from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime import arithmetic, heap, memory, types
 from gymcore_compiler.runtime.objects import MISSING
 from gymcore_compiler.runtime.types import INT, ITEM, NEVER, Array, Const, Reference, Union
 
@@ -55,9 +53,7 @@ def build(
         block = b.let(heap.allocate(len(values) * size, b.program.item_layout(kind)))
     for index, value in enumerate(values):
         storage.store(b, b.convert(value, item), block, index * size)
-    header = pack(
-        Value(INT, (word,)) for word in (len(values), len(values), bound, block)
-    )
+    header = pack(Value(INT, (word,)) for word in (len(values), len(values), bound, block))
     storage.store(b, header, result.word)
     return result
 

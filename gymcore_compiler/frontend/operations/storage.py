@@ -3,12 +3,11 @@
 from typing import Any
 
 from gymcore_compiler import ir
-from gymcore_compiler.runtime import heap
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations.arrays import SHARED
 from gymcore_compiler.frontend.values import Value
-from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime import heap, memory, types
 
 _CODES = {"p": "i8", "i": "i8", "f": "f8"}
 

@@ -18,7 +18,7 @@ from gymcore_compiler.frontend.operations.registry import Implementation, find_i
 from gymcore_compiler.frontend.source import has_loop, is_generator, source_of
 from gymcore_compiler.frontend.syntax.statements import FunctionTranslator
 from gymcore_compiler.frontend.values import Value, const, known, pack, runtime, unpack
-from gymcore_compiler.runtime import types  # noqa: F401
+from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import MISSING, Source, Suspended, is_named_tuple
 from gymcore_compiler.runtime.types import Const, Reference, Union
 

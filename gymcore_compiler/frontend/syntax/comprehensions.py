@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Condition
-from gymcore_compiler.frontend.operations import records, sequences
+from gymcore_compiler.frontend.operations import provided, records, sequences
 from gymcore_compiler.frontend.operations.scalars import negate, truth
 from gymcore_compiler.frontend.source import (
     as_generator_expression,
@@ -19,7 +18,6 @@ from gymcore_compiler.frontend.source import (
 )
 from gymcore_compiler.frontend.syntax.expressions import ExpressionTranslator
 from gymcore_compiler.frontend.values import NONE, Value, const, pack
-from gymcore_compiler.library import lists
 from gymcore_compiler.runtime import types
 
 Body = Callable[[], Any]

@@ -19,7 +19,7 @@ from gymcore_compiler.frontend.operations.deferred import defer
 from gymcore_compiler.frontend.source import assigned_names, parents_in
 from gymcore_compiler.frontend.syntax.stars import call_with_star
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, require_known, unpack
-from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import format_field, join_text
 from gymcore_compiler.runtime.objects import MISSING, FunctionNode, Source, Suspended
 

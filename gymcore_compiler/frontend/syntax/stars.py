@@ -10,13 +10,11 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.runtime.deferred import print_each
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import events, sequences
+from gymcore_compiler.frontend.operations import provided, sequences
 from gymcore_compiler.frontend.values import Value, known, pack, runtime, unpack
-from gymcore_compiler.library import iterators
+from gymcore_compiler.runtime.deferred import print_each
 from gymcore_compiler.runtime.objects import Source
 
 # Functions of any number of arguments, each with the one that takes them as a list.
@@ -40,7 +38,11 @@ def call_with_star(
             b.call(list.extend, every := sequences.build(b, list, before), items)
             b.call(list.extend, every, pack(after))
             if function in (min, max):  # which would look into a single argument
-                b.check(ir.not_equal(b.call(len, every).word, 1), TypeError, "`*` gave only one argument")
+                b.check(
+                    ir.not_equal(b.call(len, every).word, 1),
+                    TypeError,
+                    "`*` gave only one argument",
+                )
             return b.call(of_a_list, every, **keywords)
 
     def call(count: int) -> Value:

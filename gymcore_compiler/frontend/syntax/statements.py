@@ -12,11 +12,9 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.runtime import signals
 from gymcore_compiler.errors import Line, Unreachable, Unsupported
 from gymcore_compiler.frontend.builder import UNSET, Builder, Condition, Exit, Loop
-from gymcore_compiler.frontend.operations import attributes, deferred, sequences
+from gymcore_compiler.frontend.operations import attributes, deferred, provided, sequences
 from gymcore_compiler.frontend.operations.scalars import negate, truth
 from gymcore_compiler.frontend.source import as_loop, assigned_names, ignores_order, parents_in
 from gymcore_compiler.frontend.syntax.comprehensions import (
@@ -26,8 +24,7 @@ from gymcore_compiler.frontend.syntax.comprehensions import (
 )
 from gymcore_compiler.frontend.syntax.expressions import OPERATORS
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, unpack
-from gymcore_compiler.library import lists
-from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime import signals, types
 from gymcore_compiler.runtime.objects import Source, Suspended
 
 # Why a generator has stopped: the loop over it has met `break`, or it has met `return`.

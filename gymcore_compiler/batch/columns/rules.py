@@ -1,0 +1,207 @@
+"""The rules as functions of one env's words: what they are given, and what is taken from them."""
+
+import functools
+import inspect
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from gymcore.dynamics import values
+from gymcore.dynamics.records import field_kinds
+from gymcore.spaces import Dict, Tuple
+from gymcore_compiler import ir
+from gymcore_compiler.batch.columns.plan import Output, scalar_fields, to_word
+from gymcore_compiler.batch.columns.signature import Signature
+from gymcore_compiler.batch.columns.tables import TableType
+from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.operations import scalars
+from gymcore_compiler.frontend.operations.arrays import View
+from gymcore_compiler.frontend.values import Value, const, is_tuple, pack, runtime, unpack
+from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.types import BOOL, FLOAT, Array, Scalar
+
+#: Up to this size, an array among the outputs is taken apart, as a loop costs more to enter.
+_UNROLLED = 16
+DOES_NOT_FIT = "a state entry, an observation or an info field does not fit its type"
+_NEW_SHAPE = "an observation or an info field changed its shape"
+
+
+def from_word(b: Builder, kind: type, word: Any) -> Value:
+    """Return the number that `to_word` stored."""
+    return b.scalar(Scalar(kind), ir.from_bits(word) if kind is float else word)
+
+
+def as_word(number: Value) -> Any:
+    """Undo `from_word`."""
+    return ir.bits_of(number.word) if number.type == FLOAT else number.word
+
+
+def _members(record: type) -> dict[str, Any]:
+    """Return a record's methods, properties and constants."""
+    names = (name for name in dir(record) if name[:2] != "__" and name not in field_kinds(record))
+    return {name: inspect.getattr_static(record, name) for name in names}
+
+
+@functools.cache
+def _tuple_class(record: type) -> type:
+    """Return a named tuple to stand for a record, in which what is known stays known."""
+    own = {"_fields": tuple(field_kinds(record)), "_keeps_constants": True}
+    return type(record.__name__, (tuple,), {"__new__": lambda cls, *x: tuple.__new__(cls, x)} | own)
+
+
+def read_record(
+    b: Builder, record: type, word: Callable[[int], Any], known: Any, tables: dict[str, Value]
+) -> Value:
+    """Return the parameters or the options. `known` has the values that some fields may have."""
+    fields, known, cls = dict(tables), dict(known), _tuple_class(record)
+    for name, member in _members(record).items():
+        setattr(cls, name, member)
+    for row, (name, kind) in enumerate(scalar_fields(record).items()):
+        if name in known:
+            cases = [
+                (ir.equal(word(row), to_word(kind, x)), functools.partial(const, x))
+                for x in known[name]
+            ]
+            fields[name] = b.branch(cases)
+        else:
+            fields[name] = from_word(b, kind, word(row))
+    return pack([fields[name] for name in field_kinds(record)], cls)
+
+
+def table_type(b: Builder, table: TableType) -> Any:
+    """Return the type of the words that `tables.lay_out` gives."""
+    scalars.require_dtype(table.dtype)
+    if not table.shape:  # NumPy's own numbers are taken for Python's, unless they are narrow
+        plain = next((cls for cls in (bool, int, float) if np.dtype(cls) == table.dtype), None)
+        return types.scalar_of(table.dtype) if plain is None else Scalar(plain)
+    if table.nesting[0] is np.ndarray:
+        return Array(np.dtype(table.dtype.str), table.shape)
+    item = table_type(b, table.row)
+    if table.is_unpacked:
+        return types.Tuple((item,) * (table.shape[0] or 0), table.nesting[0])
+    sequence = b.table.reference(list if table.nesting[0] is list else tuple, table)
+    b.table.widen(sequence, types.ITEM, item)
+    return sequence
+
+
+def build_state(example: Any, numbers: Iterator[Value]) -> Value:
+    """Put numbers into the structure of a state."""
+    state: Value = values.build_state(example, numbers, lambda like, parts: pack(parts, type(like)))
+    return state
+
+
+def build_action(space: Any, leaves: Iterator[Callable[[int], Value]]) -> Value:
+    """Return an action in tuples. Each of `leaves` reads the number at a place of its array."""
+    if isinstance(space, Tuple | Dict):
+        cls = values.record_type(tuple(space)) if isinstance(space, Dict) else tuple
+        return pack([build_action(part, leaves) for part in space._subspaces()], cls)
+    read, cls = next(leaves), {"f": float, "b": bool}.get(space.dtype.kind, int)
+
+    def nest(places: Any) -> Value:
+        if np.ndim(places):
+            return pack(list(map(nest, places)))
+        return Value(Scalar(cls), read(int(places)).words)
+
+    return nest(np.arange(np.prod(space.shape, dtype=int)).reshape(space.shape))
+
+
+def _parts(b: Builder, value: Value, count: int, use: Callable[[list[Value]], Value]) -> Value:
+    """Return `use(parts)` for a sequence that must have so many."""
+
+    def take(each: Value) -> Value:
+        if is_tuple(each) and len(each.type.items) != count:
+            found = len(each.type.items)
+            raise Unsupported(f"expected a tuple of {count} entries from a rule, found {found}")
+        has_length = scalars.truth(b, b.call(operator.eq, b.call(len, each), count))
+        b.check(has_length, ValueError, _NEW_SHAPE)
+        return use([b.call(operator.getitem, each, index) for index in range(count)])
+
+    return b.each_variant(value, take)
+
+
+def convert_number(b: Builder, number: Value, target: Scalar) -> Value:
+    """Return a number in the type of its column, which must hold it."""
+    if target.dtype.kind == "f":
+        return scalars.cast(b, number, target)
+    for kind in map(types.widened, types.variants_of(number.type)):
+        if isinstance(kind, Scalar) and kind.dtype.kind == "f":
+            raise Unsupported(
+                "expected an integer, found a float. A state entry or an info field keeps the type "
+                "that it has after a reset, and an observation that of its space"
+            )
+    return convert_item(b, scalars.cast(b, number, types.INT), target)
+
+
+def convert_item(b: Builder, item: Value, target: Scalar) -> Value:
+    """Return a number in another type, or raise if that is of integers and does not hold it."""
+    converted = scalars.cast(b, item, target)
+    if target.dtype.kind != "f" and not np.can_cast(item.type.dtype, target.dtype):
+        b.check(scalars.is_unchanged(converted.word, item.word), OverflowError, DOES_NOT_FIT)
+    return converted
+
+
+def _flat(parts: Any) -> Value:
+    return pack([number for part in parts for number in unpack(part)])
+
+
+def _numbers_of_state(b: Builder, state: Value, example: Any) -> Value:
+    if not isinstance(example, tuple):
+        return pack([convert_number(b, state, Scalar(type(example)))])
+
+    def convert(parts: list[Value]) -> Value:
+        return _flat(_numbers_of_state(b, *pair) for pair in zip(parts, example, strict=True))
+
+    return _parts(b, state, len(example), convert)
+
+
+def initial(signature: Signature, b: Builder, *given: Value) -> Value:
+    """Return the numbers of a first state."""
+    state = b.call(signature.dynamics.initial, *given)
+    return runtime(_numbers_of_state(b, state, signature.plan.state))
+
+
+def transition(signature: Signature, b: Builder, *given: Value) -> Value:
+    """Return the numbers of the next state, the reward, and whether the episode terminates."""
+
+    def convert(parts: list[Value]) -> Value:
+        state, reward, terminates = parts
+        numbers = _numbers_of_state(b, state, signature.plan.state)
+        flag = b.scalar(BOOL, scalars.truth(b, terminates))
+        return runtime(pack([numbers, scalars.cast(b, reward, FLOAT), flag]))
+
+    return _parts(b, b.call(signature.dynamics.transition, *given), 3, convert)
+
+
+def outputs(signature: Signature, b: Builder, *given: Value) -> Value:
+    """Return for each output its pieces in order, which are numbers of its dtype or arrays."""
+    dynamics, results = signature.dynamics, []
+    observation = b.call(dynamics.observation, *given)
+    for output in signature.plan.outputs:
+        value = observation if output.key is None else b.call(dynamics.info[output.key], *given)
+        for index in output.path:
+            value = b.call(operator.getitem, value, index)
+        results.append(_pieces(b, value, output, output.shape))
+    return runtime(pack(results))
+
+
+def _pieces(b: Builder, value: Value, output: Output, shape: tuple[int, ...]) -> Value:
+    target = scalars.require_dtype(output.dtype)
+    if not shape:
+        return pack([convert_number(b, value, target)])
+    if not is_tuple(value):
+        value = b.call(np.asarray, value)
+        if isinstance(value.type, types.Union):
+            value = b.call(np.asarray, value, output.dtype)
+        view = View.of(value)
+        is_right = len(view.shape) == len(shape) and scalars.all_equal(view.shape, shape)
+        b.check(is_right, ValueError, _NEW_SHAPE)
+        if np.prod(shape) > _UNROLLED:
+            return pack([view._replace(shape=list(shape)).value()])
+        places = (sum(map(operator.mul, index, view.strides)) for index in np.ndindex(shape))
+        return pack([convert_item(b, view.load(b, place), target) for place in places])
+    return _parts(
+        b, value, shape[0], lambda rows: _flat(_pieces(b, row, output, shape[1:]) for row in rows)
+    )

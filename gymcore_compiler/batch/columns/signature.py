@@ -1,0 +1,55 @@
+"""What the kernel for dynamics and its caller agree on."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gymcore._internal.typing import Array
+from gymcore.dynamics import Dynamics
+from gymcore.spaces import Space
+from gymcore_compiler.batch.columns.plan import Plan
+from gymcore_compiler.batch.columns.tables import TableType
+
+#: `CHECK` only checks a step's actions. Both of the last reset the envs that have ended, and then
+#: `RESET` observes all envs, and `RESET_ENDED` at least those.
+STEP, CHECK, RESET, RESET_ENDED = range(4)
+#: The command, the first and the last env, the `KernelArrays`, the step limit, and then tuples of
+#: the actions' leaves, of the rewards and the two flags, and of the outputs.
+ARGUMENTS = "iiioiooo"
+
+
+class KernelArrays(NamedTuple):
+    """The arrays of `Columns` as the kernel takes them, with the words of a reset's options."""
+
+    states: Array
+    elapsed_steps: Array
+    ended: Array
+    generators: Array
+    scalars: Array
+    options: Array
+    #: For each table, a row of words for each env, or one for all.
+    tables: tuple[Array, ...]
+
+
+class Specialisation(NamedTuple):
+    """What a kernel takes as given about the values of the parameters and the options."""
+
+    #: Whether any parameter is stored for each env.
+    varies: bool
+    #: The values that each string may have, and in fast precision those of the shared switches.
+    parameters: tuple[tuple[str, tuple[Any, ...]], ...]
+    options: tuple[tuple[str, tuple[Any, ...]], ...]
+    tables: tuple[TableType, ...]
+
+
+class Signature(NamedTuple):
+    """All that a kernel is written for."""
+
+    dynamics: Dynamics
+    record: type
+    action_space: Space
+    #: The dtype in which each leaf of the actions comes.
+    action_dtypes: tuple[np.dtype[Any], ...]
+    plan: Plan
+    specialisation: Specialisation
+    is_fast: bool
