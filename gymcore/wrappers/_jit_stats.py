@@ -1,6 +1,6 @@
 """Compiled loops for wrappers of many envs, where NumPy would take longer than the step itself.
 
-Each has a NumPy version, for fewer envs or no numba. Those over rows lay many short rows side by
+Each has a NumPy version, for fewer envs or no compiler. Those over rows lay many short rows side by
 side, which lets them use vector instructions.
 """
 
@@ -14,7 +14,7 @@ from gymcore._internal.typing import Array
 from gymcore.discovery import aliases
 
 #: Up to this many rows, plain float32 sums are sound, and give Gymnasium's numbers.
-TALL = 1024
+SMALL_BATCH = 1024
 _WIDE = 128
 _PLAIN = frozenset(map(np.dtype, (np.float32, float, bool)))
 
@@ -28,12 +28,12 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 def loop_for(function: Callable[..., Any], *arrays: Any) -> Any:
-    """Return `function` compiled if the arrays are tall and plain, and numba works."""
+    """Return `function` compiled if the arrays are large and plain, and there is a compiler."""
     for array in arrays:
-        is_tall = type(array) is np.ndarray and array.size > TALL
-        if not (is_tall and array.dtype in _PLAIN and array.flags.c_contiguous):
+        is_large = type(array) is np.ndarray and array.size > SMALL_BATCH
+        if not (is_large and array.dtype in _PLAIN and array.flags.c_contiguous):
             return None
-    return compiled(function) if len(arrays[0]) > TALL else None
+    return compiled(function) if len(arrays[0]) > SMALL_BATCH else None
 
 
 def merged(x: Array, mean: Any, var: Any, count: float) -> tuple[Any, Any] | None:

@@ -77,7 +77,7 @@ class RunningMeanStd:
             InvalidValue: A value is not finite. The statistics are unchanged.
         """
         x = np.asarray(x)
-        if len(x) > _jit_stats.TALL:
+        if len(x) > _jit_stats.SMALL_BATCH:
             usual = _merges_as_usual(self)
             both = _jit_stats.merged(x, self.mean, self.var, self.count) if usual else None
             if both is None:

@@ -13,7 +13,7 @@ from gymcore.utils.data import copy_or_share, first_difference
 from gymcore.vector import VectorEnv
 from gymcore_tools.env_checker import untimed
 
-_LIBRARIES = ("gymcore", "gymcore_compiler", "gymcore_tools", "numpy", "numba")
+_LIBRARIES = ("gymcore", "gymcore_compiler", "gymcore_tools", "numpy")
 _PARTS = {
     2: ("observation", "info"),
     5: ("observation", "reward", "terminated", "truncated", "info"),

@@ -14,7 +14,7 @@ Nesting = tuple[type, ...]
 
 def nesting_of(table: Any) -> Nesting | None:
     """Return a table's classes, or None if its rows are not all of one."""
-    if isinstance(table, np.ndarray):
+    if not isinstance(table, list | tuple):
         return (np.ndarray,)
     if not (len(table) and np.ndim(table[0])):
         return (type(table) if isinstance(table, tuple) else list,)
