@@ -16,7 +16,8 @@ from gymcore.spaces.space import ArraySpace
 from gymcore.utils.overrides import refuse_assignments
 from gymcore.vector import arguments, layout
 from gymcore.vector.distributed import results
-from gymcore.vector.distributed.env import INTERRUPTED, AsyncState, DistributedVectorEnv
+from gymcore.vector.distributed.base import INTERRUPTED, AsyncState
+from gymcore.vector.distributed.env import DistributedVectorEnv
 from gymcore.vector.distributed.local.supervisor import LocalSupervisor
 from gymcore.vector.distributed.recovery import Recovery
 from gymcore.vector.distributed.serialization import pack
@@ -99,10 +100,8 @@ class AsyncVectorEnv(DistributedVectorEnv[ObsType, ActType]):
         self.observation_mode, self.max_concurrency = observation_mode, max_concurrency
         self.autoreset_mode = AutoresetMode(autoreset_mode)
         shares = layout.share_out(count, arguments.read_workers(num_workers, count))
-        recovery, seconds = (
-            Recovery(count, on_failure, max_restarts),
-            arguments.read_timeout(timeout),
-        )
+        recovery = Recovery(count, on_failure, max_restarts)
+        seconds = arguments.read_timeout(timeout)
         is_named = not isinstance(context, multiprocessing.context.BaseContext)
         starter = multiprocessing.get_context(context) if is_named else context
         local = self.env_fns, self.autoreset_mode, starter, daemon, shared_memory
@@ -141,7 +140,7 @@ class AsyncVectorEnv(DistributedVectorEnv[ObsType, ActType]):
             self._note_observations(self._join_observations([]))
             return self._finish_step([], {} if self._merges_infos() else self._add_infos([]))
         except Exception as error:
-            self._blame_closing(error)
+            self._raise_if_closed(error)
             raise
 
     def _step_messages(self, actions: Any) -> dict[int, bytes]:

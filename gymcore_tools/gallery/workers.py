@@ -17,7 +17,7 @@ from typing import Any
 import cloudpickle
 
 from gymcore.vector.cores import usable_cores
-from gymcore.vector.distributed.local import lifeline
+from gymcore.vector.distributed.local import parent_death
 from gymcore.vector.distributed.local.process import describe_exit
 from gymcore_tools.display.summary import error_text
 from gymcore_tools.gallery.preview import Preview, Request, record
@@ -82,9 +82,9 @@ class _Worker:
     def __init__(self, timeout: float) -> None:
         context = multiprocessing.get_context("spawn")  # OpenGL does not survive a fork
         self.connection, their_connection = context.Pipe()
-        self._lifeline, their_lifeline = socket.socketpair()
-        self._process = context.Process(target=_serve, args=(their_connection, their_lifeline))
-        with their_connection, their_lifeline:
+        self._alive_socket, their_socket = socket.socketpair()
+        self._process = context.Process(target=_serve, args=(their_connection, their_socket))
+        with their_connection, their_socket:
             self._process.start()
         self.key: Key | None = None
         self.preview, self.is_lost, self.has_timed_out = Preview(), False, False
@@ -132,11 +132,11 @@ class _Worker:
         self._process.kill()
         self._process.join(1)
         self.connection.close()
-        self._lifeline.close()
+        self._alive_socket.close()
 
 
 def _serve(connection: Any, parent: socket.socket) -> None:
-    lifeline.hold(parent)
+    parent_death.exit_with_parent(parent)
     os.environ.update(_HEADLESS)
     if sys.platform == "linux":  # no toolkit finds a screen, and OpenGL goes through EGL
         os.environ.pop("DISPLAY", None)

@@ -12,7 +12,7 @@ from gymcore.spaces import Space
 from gymcore.spaces.batched_values import unstack
 from gymcore.vector.arguments import ResetRequest
 from gymcore.vector.block import EnvBlock
-from gymcore.vector.distributed.journal import Entry, Journal
+from gymcore.vector.distributed.journal import Journal, replay
 from gymcore.vector.restarted_env import RestartedEnv
 
 
@@ -22,12 +22,12 @@ class RestartState(NamedTuple):
     #: Each env's last good observation, or None if there had been no reset.
     observations: list[Any] | None
     seeds: list[int]
-    changes: list[Entry]
+    changes: list[bytes]
 
     def apply_to(self, block: EnvBlock) -> None:
         """Make the new envs of `block` take the place of the lost ones."""
         for change in self.changes:
-            change.run(block)
+            replay(change, block)
         # A checkpoint also has the episodes of its time, which are long gone.
         block.envs = [env.env if isinstance(env, RestartedEnv) else env for env in block.envs]
         block.observations, block.ended = [None] * len(block.envs), [False] * len(block.envs)
@@ -105,9 +105,9 @@ class Recovery:
             raise type(cause)(
                 f"max_restarts={self.max_restarts} is used up, and {cause}"
             ) from cause
-        if (gap := self.journals[worker].gap) is not None:
+        if (missing := self.journals[worker].missing) is not None:
             raise type(cause)(
-                f"{cause}. New envs might lack the parameters of the old ones, as {gap}"
+                f"{cause}. New envs might lack the parameters of the old ones, as {missing}"
             ) from cause
         self.restarts += 1
         self.lost[envs.start : envs.stop] = True

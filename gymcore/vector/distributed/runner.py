@@ -146,7 +146,7 @@ class Runner:
         self._undo = self._single_envs().set_attr(name, values)
 
     def undo(self) -> None:
-        """Take back the latest `set_attr`, which another worker has refused."""
+        """Undo the latest `set_attr`, which another worker has refused."""
         if self._undo is not None:
             self._undo()
 

@@ -106,12 +106,12 @@ class Failure(NamedTuple):
         with suppress(Exception):
             if type(error) is not kind and type(error).__name__ == kind.__name__:
                 error.__class__ = kind  # a local class came by value, as a copy of itself
-        if not _reads(error, self.text) and not (type(error) is kind and " at 0x" in self.text):
+        if not _has_text(error, self.text) and not (type(error) is kind and " at 0x" in self.text):
             with suppress(Exception):  # its constructor takes other arguments than it passes on
                 attributes, error = getattr(error, "__dict__", {}), kind.__new__(kind)
                 vars(error).update(attributes)
                 error.args = (self.text,)
-            if not isinstance(error, BaseException) or not _reads(
+            if not isinstance(error, BaseException) or not _has_text(
                 error, self.text, repr(self.text)
             ):
                 error = WorkerError(f"{self.class_name}: {self.text}")
@@ -123,7 +123,7 @@ class Failure(NamedTuple):
         return rebuilt
 
 
-def _reads(error: Any, *texts: str) -> bool:
+def _has_text(error: Any, *texts: str) -> bool:
     with suppress(Exception):
         return isinstance(error, BaseException) and str(error) in texts
     return False

@@ -16,7 +16,7 @@ _START_SECONDS = 60.0
 # How often a wait for actors looks again at whether the cluster is large enough.
 _POLL_SECONDS = 1.0
 # An actor that its node refuses is tried again, and after a while may go to any node.
-_RETRY_SECONDS, _INSIST_SECONDS = 0.1, 10.0
+_RETRY_SECONDS, _PINNED_SECONDS = 0.1, 10.0
 _SHUT_DOWN = "Ray has been shut down, and this batch's actors with it"
 
 
@@ -25,7 +25,7 @@ def _actor_class() -> type:
     class GymcoreWorker:
         shard: Any = None
 
-        def introduce(self, names: list[str]) -> tuple[Any, ...]:
+        def describe_node(self, names: list[str]) -> tuple[Any, ...]:
             import os
             import socket
             from importlib import import_module, metadata
@@ -67,10 +67,10 @@ class Actors(Hosts):
         self,
         needs: Resources,
         runtime_env: Mapping[str, Any] | None,
-        patience: float | None,
+        start_timeout: float | None,
         versions: dict[str, str],
     ) -> None:
-        self._needs, self._patience, self._versions = needs, patience, versions
+        self._needs, self._start_timeout, self._versions = needs, start_timeout, versions
         self._options = placement.actor_options(needs)
         if runtime_env is not None:
             self._options["runtime_env"] = dict(runtime_env)
@@ -105,10 +105,10 @@ class Actors(Hosts):
     def start(self, places: Collection[int]) -> None:
         """Start actors, wait until they run, and check their nodes' distributions."""
         self._require_room(len({*self._actors, *places}), self._nodes())
-        self._launch(places, insist=True)
+        self._launch(places, is_pinned=True)
         self._await_start(set(places))
 
-    def _launch(self, places: Collection[int], insist: bool) -> None:
+    def _launch(self, places: Collection[int], is_pinned: bool) -> None:
         nodes = self._nodes()
         load = Counter(each.node_id for place, each in self._actors.items() if place not in places)
         for place in places:
@@ -117,12 +117,14 @@ class Actors(Hosts):
             if not self._needs and (node_id := placement.least_loaded(nodes, load)):
                 load[node_id] += 1
                 affinity = self._ray.util.scheduling_strategies.NodeAffinitySchedulingStrategy
-                options = options | {"scheduling_strategy": affinity(node_id, soft=not insist)}
+                options = options | {"scheduling_strategy": affinity(node_id, soft=not is_pinned)}
             handle = self._class.options(**options).remote()
-            self._actors[place] = Actor(handle, handle.introduce.remote([*self._versions]), node_id)
+            self._actors[place] = Actor(
+                handle, handle.describe_node.remote([*self._versions]), node_id
+            )
 
     def _await_start(self, waiting: set[int]) -> None:
-        seconds = _START_SECONDS if self._patience is None else self._patience
+        seconds = _START_SECONDS if self._start_timeout is None else self._start_timeout
         began, unplaceable = time.monotonic(), self._ray.exceptions.ActorUnschedulableError
         while waiting:
             left, refused = max(began + seconds - time.monotonic(), 0), []
@@ -131,10 +133,10 @@ class Actors(Hosts):
                     refused.append(place)
                 else:
                     waiting.remove(place)
-                    self._meet(self._actors[place], answer)
+                    self._note_started(self._actors[place], answer)
             if refused:  # the node has just left, or has just joined and is not known everywhere
                 time.sleep(_RETRY_SECONDS)
-                self._launch(refused, insist=time.monotonic() - began < _INSIST_SECONDS)
+                self._launch(refused, is_pinned=time.monotonic() - began < _PINNED_SECONDS)
             if waiting:
                 self._require_room(len(self._actors), self._nodes())
             if waiting and not left:
@@ -147,7 +149,7 @@ class Actors(Hosts):
                     'vector_kwargs["start_timeout"]'
                 )
 
-    def _meet(self, actor: Actor, answer: Any) -> None:
+    def _note_started(self, actor: Actor, answer: Any) -> None:
         if isinstance(answer, WorkerError):
             if not isinstance(answer.__cause__, self._ray.exceptions.RayActorError):
                 raise WorkerError(f"an actor cannot start: {answer}") from answer.__cause__
@@ -157,7 +159,7 @@ class Actors(Hosts):
         distributions.require_same(self._versions, versions, f"{actor.node_id} ({host})")
 
     def _require_room(self, count: int, nodes: placement.Nodes) -> None:
-        if not self._needs or self._patience is not None:
+        if not self._needs or self._start_timeout is not None:
             return
         if (room := placement.room_for(self._needs, nodes)) < count:
             total = {name: sum(has.get(name, 0) for has in nodes.values()) for name in self._needs}

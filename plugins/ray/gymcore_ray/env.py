@@ -71,7 +71,7 @@ class RayVectorEnv(ShardedVectorEnv[Any, Any]):
         self._actors = actors = Actors(
             needs,
             runtime_env,
-            placement.read_patience(start_timeout),
+            placement.read_start_timeout(start_timeout),
             distributions.needed_for(spec, wrappers),
         )
         super().__init__(

@@ -32,7 +32,7 @@ def read_resources(resources: Any) -> Resources:
     return {name: float(amount) for name, amount in (resources or {}).items() if amount}
 
 
-def read_patience(seconds: Any) -> float | None:
+def read_start_timeout(seconds: Any) -> float | None:
     """Check the option `start_timeout`."""
     if seconds is not None and not _is_amount(seconds):
         raise InvalidValue(f"start_timeout: expected seconds or None, found {seconds!r}")

@@ -112,7 +112,7 @@ class TableEnv(DynamicsEnv[int, int]):
     def P(self) -> Table:
         """`P[state][action]` lists `(probability, next state, reward, terminated)`. Edits count."""
         record = self.parameters
-        if isinstance(record.transitions, np.ndarray):  # this env stands for a compiled lane
+        if isinstance(record.transitions, np.ndarray):  # this is one env of a compiled batch
             record.transitions = Transitions.unpack(record.transitions)
         source: Table = record.transitions.source
         return source

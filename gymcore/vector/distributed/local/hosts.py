@@ -16,7 +16,7 @@ from gymcore.vector.distributed.local.process import DESCRIPTORS, WorkerProcess
 
 # A process that an env forked in native code may keep a dead worker's socket open, so whether the
 # workers are alive is also asked this often, even while others keep answering.
-_PULSE_SECONDS = 0.25
+_ALIVE_CHECK_SECONDS = 0.25
 _PROMPT_MILLISECONDS = 5
 
 
@@ -29,7 +29,7 @@ class LocalHosts(Hosts):
         self._by_socket: dict[int, int] = {}
         self._answers: dict[int, bytes | WorkerError] = {}
         self._poller, self._serials = Poller(), itertools.count()
-        self._next_pulse = 0.0
+        self._next_alive_check = 0.0
         #: Whether each worker is alive, and has answered all that it was sent.
         self.is_idle = False
 
@@ -71,7 +71,7 @@ class LocalHosts(Hosts):
         for index, message in messages.items():
             worker = self.workers[index]
             self._answers.pop(index, None)
-            worker.owes = serial
+            worker.awaited = serial
             try:
                 if worker.death is None:
                     worker.channel.send(frame(serial, message))
@@ -86,7 +86,7 @@ class LocalHosts(Hosts):
         worker = self.workers[index]
         self.forget(worker)
         death = worker.note_death()
-        if worker.owes is not None:  # or else the next message will meet its loss
+        if worker.awaited is not None:  # or else the next message will meet its loss
             self._answers[index] = death
 
     def forget(self, worker: WorkerProcess) -> None:
@@ -103,9 +103,9 @@ class LocalHosts(Hosts):
         deadline = math.inf if timeout is None else time.monotonic() + timeout
         while not (ready := [index for index in answers if index in places]):
             left = deadline - time.monotonic()
-            is_quiet = not self._read(min(max(left, 0), _PULSE_SECONDS))
-            if (is_quiet and left > 0) or time.monotonic() >= self._next_pulse:
-                self._next_pulse = time.monotonic() + _PULSE_SECONDS
+            is_quiet = not self._read(min(max(left, 0), _ALIVE_CHECK_SECONDS))
+            if (is_quiet and left > 0) or time.monotonic() >= self._next_alive_check:
+                self._next_alive_check = time.monotonic() + _ALIVE_CHECK_SECONDS
                 if dead := [index for index in places if not workers[index].process.is_alive()]:
                     self._read(0)  # it may have answered just before
                     for index in dead:
@@ -114,7 +114,7 @@ class LocalHosts(Hosts):
                 return {}
         if len(ready) == len(places):
             is_whole = len(self._by_socket) == len(workers)
-            self.is_idle = is_whole and all(worker.owes is None for worker in workers)
+            self.is_idle = is_whole and all(worker.awaited is None for worker in workers)
         return {index: answers.pop(index) for index in ready}
 
     receive_any = receive
@@ -130,8 +130,8 @@ class LocalHosts(Hosts):
                     worker.channel.flush()
                     self._poller.add(number, writing=bool(worker.channel.outbox))
                 for serial, body in worker.channel.receive():
-                    if serial == worker.owes:  # or else it answers a call that was given up
-                        worker.owes, self._answers[index] = None, body
+                    if serial == worker.awaited:  # or else it answers a call that was given up
+                        worker.awaited, self._answers[index] = None, body
             except (EOFError, OSError):
                 self._lose(index)
         return bool(events)
@@ -144,7 +144,7 @@ class LocalHosts(Hosts):
         self.is_idle, serial = False, next(self._serials) % 2**32
         workers, message = self.workers, frame(serial)
         for worker in workers:
-            worker.owes = serial
+            worker.awaited = serial
             worker.channel.send_now(message)
         # One at a time: waking up for each early answer would take a core from a busy worker.
         # Once the last has answered, most others have too, so those are read without asking first.
@@ -154,8 +154,8 @@ class LocalHosts(Hosts):
             if is_done is None and worker.poller.wait(_PROMPT_MILLISECONDS):
                 is_done = worker.channel.take(message)
             if not is_done:
-                return [index for index, each in enumerate(workers) if each.owes is not None]
-            worker.owes = None
+                return [index for index, each in enumerate(workers) if each.awaited is not None]
+            worker.awaited = None
         self.is_idle = True
         return []
 

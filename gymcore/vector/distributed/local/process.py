@@ -31,7 +31,7 @@ class WorkerProcess:
             for _ in range(3):
                 pairs.append(socket.socketpair())
                 keep_private(pairs[-1][0])
-            (commands, self._lifeline, self.control), theirs = zip(*pairs, strict=True)
+            (commands, self._alive_socket, self.control), theirs = zip(*pairs, strict=True)
             self.process = context.Process(
                 target=worker.main, args=(*theirs, env_fns, spins), name=name, daemon=daemon
             )
@@ -48,8 +48,8 @@ class WorkerProcess:
         self.control.setblocking(False)
         self.channel, self.number = Channel(commands), commands.fileno()
         self.poller = Poller(self.number)
-        #: The serial number of the answer that it owes, if any.
-        self.owes: int | None = None
+        #: The serial number of the answer that is awaited from it, if any.
+        self.awaited: int | None = None
         self.death: WorkerError | None = None
         # What has come over `control`: a byte as closing begins, and then its pickled outcome.
         self._report = bytearray()
@@ -70,7 +70,7 @@ class WorkerProcess:
 
     def abandon_call(self) -> None:
         """Have the worker give up the call that it is stuck in, if it still runs Python."""
-        self.was_stuck = self.owes is not None
+        self.was_stuck = self.awaited is not None
         if termination.ABANDON is not None and self.process.is_alive():
             with suppress(ProcessLookupError):
                 os.kill(self.process.pid, termination.ABANDON)
@@ -100,7 +100,7 @@ class WorkerProcess:
         """End the process if it has not ended, and give up its descriptors."""
         self.was_killed |= self.process.is_alive()
         self.process.kill()
-        for connection in (self.channel.socket, self._lifeline, self.control):
+        for connection in (self.channel.socket, self._alive_socket, self.control):
             connection.close()
         self.process.join(_KILL_SECONDS)
         if self.process.exitcode is not None:

@@ -55,7 +55,7 @@ class LocalSupervisor(Supervisor):
         #: The message for a step whose actions lie in the buffers, for each worker.
         self.empty_messages = dict.fromkeys(range(len(self.shares)), b"")
         # Workers that have been replaced, and may still be closing their envs.
-        self._retired: list[WorkerProcess] = []
+        self._replaced: list[WorkerProcess] = []
         self._has_reported = False
 
     def _launch(self, index: int) -> WorkerProcess:
@@ -131,27 +131,27 @@ class LocalSupervisor(Supervisor):
     def _discard(self, workers: Collection[int]) -> None:
         """Let workers that are only late close their envs, beside the batch if that takes long."""
         leaving = [self.hosts.workers[index] for index in workers]
-        self._retired += leaving
+        self._replaced += leaving
         for worker in leaving:
             self.hosts.forget(worker)
             worker.ask_to_close()
         await_ends(leaving, dict.fromkeys(leaving, 0), self._patience_seconds)
-        for worker in list(self._retired):
+        for worker in list(self._replaced):
             if not (worker.poll_closing() and worker.is_closing):
                 worker.kill()
-                self._retired.remove(worker)
+                self._replaced.remove(worker)
                 _warn_of_failure(worker)
 
     def end_workers(self, timeout: float | None) -> None:
         """Let the envs close, end the workers, and give up the shared file."""
         self.is_closed = True
-        workers, retired = list(self.hosts.workers), list(self._retired)
+        workers, replaced = list(self.hosts.workers), list(self._replaced)
         # Read first, as a call that is under way takes the request to close for a loss.
-        busy = {worker for worker in workers if worker.owes is not None}
+        busy = {worker for worker in workers if worker.awaited is not None}
         patience = {worker: self._patience(worker in busy) for worker in workers}
         with ExitStack() as stack:
             stack.callback(self._release_buffers)
-            for worker in workers + retired:
+            for worker in workers + replaced:
                 stack.callback(worker.kill)
             if timeout == 0:
                 self._has_reported = True
@@ -159,13 +159,13 @@ class LocalSupervisor(Supervisor):
             for worker in workers:
                 worker.ask_to_close()
             if timeout is None:
-                await_ends(workers + retired, patience, math.inf)
+                await_ends(workers + replaced, patience, math.inf)
             else:
-                await_ends(workers + retired, {}, timeout)
+                await_ends(workers + replaced, {}, timeout)
         if not self._has_reported:
             self._has_reported = True
             self._report_closing(workers, busy, timeout)
-            for worker in retired:
+            for worker in replaced:
                 _warn_of_failure(worker)
 
     def _report_closing(

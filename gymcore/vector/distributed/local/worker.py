@@ -16,7 +16,7 @@ from gymcore.spaces.batched_values import assemble, create_empty_array, leaves, 
 from gymcore.spaces.space import ArraySpace
 from gymcore.vector import layout
 from gymcore.vector.block import EnvBlock, Infos
-from gymcore.vector.distributed.local import lifeline
+from gymcore.vector.distributed.local import parent_death
 from gymcore.vector.distributed.local.channel import Channel, Poller, frame, keep_private
 from gymcore.vector.distributed.local.shared_buffers import SharedBuffers
 from gymcore.vector.distributed.local.termination import Termination
@@ -41,7 +41,7 @@ def main(
 ) -> None:
     """Serve until `commands` ends, and close the envs. `env_fns` may come later, by message."""
     termination = Termination()
-    lifeline.hold(parent)
+    parent_death.exit_with_parent(parent)
     keep_private(control)
     runner, stuck = LocalRunner(env_fns, control), None
     try:
@@ -54,7 +54,7 @@ def main(
         if not termination.has_abandoned:
             raise
     finally:
-        _tell(control, b".")
+        _send_if_open(control, b".")
         failure = None
         try:
             with suppress(SystemExit):
@@ -65,7 +65,7 @@ def main(
         for stream in (sys.stdout, sys.stderr):  # as the process may now be ended by a signal
             with suppress(Exception):
                 stream.flush()
-        _tell(control, pickle.dumps(failure))
+        _send_if_open(control, pickle.dumps(failure))
         control.close()
         termination.finish()
 
@@ -88,7 +88,7 @@ def _serve(
                     os.sched_yield()
 
 
-def _tell(control: socket.socket, data: bytes) -> None:
+def _send_if_open(control: socket.socket, data: bytes) -> None:
     with suppress(OSError):
         control.sendall(data)
 

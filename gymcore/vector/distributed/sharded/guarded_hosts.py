@@ -7,18 +7,18 @@ from typing import Any
 from gymcore.error import ClosedEnvironmentError, WorkerError
 from gymcore.vector.distributed.hosts import Hosts
 
-#: No wait is longer, so that a thread that wants to close soon gets its turn.
+#: No wait is longer, so that a thread that wants to close soon gets the lock.
 WAIT_SECONDS = 0.25
 
 
 class GuardedHosts(Hosts):
-    """Passes calls on to `inner`, from one thread at a time, and refuses them once it `is_shut`.
+    """Passes calls on to `inner`, from one thread at a time, and refuses them once it `is_closed`.
 
     Whoever closes the workers holds the `lock`, and uses `inner` directly.
     """
 
     def __init__(self, inner: Hosts) -> None:
-        self.inner, self.lock, self.is_shut = inner, threading.RLock(), False
+        self.inner, self.lock, self.is_closed = inner, threading.RLock(), False
         self._depth, self._is_release_due, self._is_released = 0, False, False
 
     def use(self, method: Callable[..., Any], *arguments: Any) -> Any:
@@ -31,10 +31,10 @@ class GuardedHosts(Hosts):
             if self._is_release_due:
                 self.close()
 
-    def _use_unless_shut(self, method: Callable[..., Any], *arguments: Any) -> Any:
-        if not self.is_shut:  # before the lock too, which closing holds for long
+    def _use_unless_closed(self, method: Callable[..., Any], *arguments: Any) -> Any:
+        if not self.is_closed:  # before the lock too, which closing holds for long
             with self.lock:
-                if not self.is_shut:
+                if not self.is_closed:
                     return self.use(method, *arguments)
         raise ClosedEnvironmentError("the workers have been closed")
 
@@ -44,11 +44,11 @@ class GuardedHosts(Hosts):
 
     def start(self, places: Collection[int]) -> None:
         """Start these processes."""
-        self._use_unless_shut(self.inner.start, places)
+        self._use_unless_closed(self.inner.start, places)
 
     def send(self, messages: Mapping[int, bytes]) -> None:
         """Send these messages."""
-        self._use_unless_shut(self.inner.send, messages)
+        self._use_unless_closed(self.inner.send, messages)
 
     def receive(
         self, places: Collection[int], timeout: float | None
@@ -66,12 +66,12 @@ class GuardedHosts(Hosts):
         self, method: Callable[..., Any], places: Collection[int], timeout: float | None
     ) -> dict[int, bytes | WorkerError]:
         seconds = WAIT_SECONDS if timeout is None else min(timeout, WAIT_SECONDS)
-        answers: dict[int, bytes | WorkerError] = self._use_unless_shut(method, places, seconds)
+        answers: dict[int, bytes | WorkerError] = self._use_unless_closed(method, places, seconds)
         return answers
 
     def stop(self, place: int) -> None:
         """End a process."""
-        self._use_unless_shut(self.inner.stop, place)
+        self._use_unless_closed(self.inner.stop, place)
 
     def describe(self, place: int) -> str:
         """Name a process."""

@@ -1,12 +1,13 @@
 """The envs of one shard, on the best local backend."""
 
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from gymcore.core import Env
 from gymcore.error import InvalidAction, NeedsSingleEnvs, ResetNeeded
 from gymcore.spaces.batched_values import leaves, unstack
 from gymcore.utils.data import copy_arrays
@@ -16,7 +17,6 @@ from gymcore.vector.distributed.recovery import RestartState
 from gymcore.vector.distributed.results import PartialResult
 from gymcore.vector.distributed.runner import Runner
 from gymcore.vector.distributed.serialization import run_initializers
-from gymcore.vector.distributed.sharded.state_transfer import StateTransfer
 from gymcore.vector.layout import EnvDescription
 from gymcore.vector.restarted_env import RestartedEnv
 from gymcore.vector.rewards import ShapedRewards
@@ -25,6 +25,19 @@ from gymcore.vector.vector_env import AutoresetMode, VectorEnv
 
 #: Takes `num_envs`, `vectorization_mode` and `vector_kwargs`, as `make_vec` does after the id.
 BatchFn = Callable[..., VectorEnv]
+
+
+@runtime_checkable
+class StateTransfer(Protocol):
+    """What a native batch needs, for a shard to use it. `envs` are as `make` builds them."""
+
+    def copy_to_envs(self, envs: Sequence[Env]) -> None:
+        """Put each env, with its wrappers, into the state that it has in the batch."""
+
+    def copy_from_envs(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        """Go on from these envs, which have been reset, or raise `NeedsSingleEnvs`."""
 
 
 class Shard:
@@ -52,7 +65,7 @@ class ShardRunner(Runner):
     """
 
     _native: Any = None
-    _is_native = _may_go_native = _has_native_moved = False
+    _is_native = _may_return_to_native = _has_native_moved = False
     #: The native batch's latest observations.
     _observations: Any = None
 
@@ -74,7 +87,7 @@ class ShardRunner(Runner):
             # By default it would use every core of a machine that other shards are on.
             best = self._make(len(rows), None, num_threads=num_threads)
         try:
-            descriptions = self._adopt(best)
+            descriptions = self._use_batch(best)
         except BaseException:
             best.close()
             raise
@@ -98,7 +111,7 @@ class ShardRunner(Runner):
             renumber_env(error, self.rows.start)
             raise
 
-    def _adopt(self, best: Any) -> list[EnvDescription]:
+    def _use_batch(self, best: Any) -> list[EnvDescription]:
         if isinstance(best, StateTransfer):
             with self._make(1, "sync") as one:
                 [sample] = one.envs
@@ -125,7 +138,7 @@ class ShardRunner(Runner):
             if self._observations is not None:
                 block.observations = unstack(self._observation_space, self._observations)
         if to_change:
-            self._is_native, self._may_go_native = False, self._native is not None
+            self._is_native, self._may_return_to_native = False, self._native is not None
         return block
 
     def _report(self, numbers: Any, infos: Infos) -> PartialResult | None:
@@ -135,7 +148,7 @@ class ShardRunner(Runner):
 
     def _return_to_native(self) -> None:
         """Go back to the native batch, once each env is in an episode of its own."""
-        if not self._may_go_native:
+        if not self._may_return_to_native:
             return
         block: EnvBlock = self._block
         if any(observation is None for observation in block.observations) or any(
@@ -143,7 +156,7 @@ class ShardRunner(Runner):
         ):
             return
         block.envs = [env.env if isinstance(env, RestartedEnv) else env for env in block.envs]
-        self._may_go_native = False  # a refusal stands until something else changes the envs
+        self._may_return_to_native = False  # a refusal stands until something else changes the envs
         with suppress(NeedsSingleEnvs):
             self._native.copy_from_envs(block.envs, block.observations, block.ended)
             self._observations, self._ended = self._stack_observations(), np.array(block.ended)
@@ -190,7 +203,7 @@ class ShardRunner(Runner):
         """Step single envs, or those at `offsets`, with an action for each."""
         if self._is_native:
             self._single_envs()
-            self._may_go_native = False  # the next actions are likely to come in this form too
+            self._may_return_to_native = False  # the next actions will likely be in this form too
         return super().step(actions, offsets)
 
     def step_batch(self, actions: Any) -> PartialResult | None:

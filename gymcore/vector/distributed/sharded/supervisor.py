@@ -32,7 +32,7 @@ class ShardSupervisor(Supervisor):
     ) -> None:
         super().__init__(GuardedHosts(hosts), *common)
         try:
-            self._recipe = pack_initializers(), cloudpickle.dumps(batch_fn), options
+            self._build_arguments = pack_initializers(), cloudpickle.dumps(batch_fn), options
         except Exception as error:
             error.add_note("The env, its arguments and its wrappers must be pickled for workers.")
             raise
@@ -41,22 +41,22 @@ class ShardSupervisor(Supervisor):
         self._asked, self._closing = set[int](), set[int]()
 
     def _build(self, states: dict[int, RestartState | None]) -> list[EnvDescription]:
-        commands = {i: ("build", *self._recipe, self.shares[i], states[i]) for i in states}
+        commands = {i: ("build", *self._build_arguments, self.shares[i], states[i]) for i in states}
         return self._set_up(commands, _BUILD_SECONDS)
 
     def end_workers(self, timeout: float | None) -> None:
         """Let the envs close, and stop the workers."""
         hosts, limit = self.hosts, math.inf if timeout is None else timeout
-        self.is_closed = hosts.is_shut = True
+        self.is_closed = hosts.is_closed = True
         with ExitStack() as stack:
-            has_turn = hosts.lock.acquire(timeout=-1 if timeout is None else limit + WAIT_SECONDS)
-            if has_turn:
+            has_lock = hosts.lock.acquire(timeout=-1 if timeout is None else limit + WAIT_SECONDS)
+            if has_lock:
                 stack.callback(hosts.lock.release)
             for index in range(len(self.shares)):
                 stack.callback(hosts.inner.stop, index)
             for workers in (self._alive, self._asked, self._closing):
                 stack.callback(workers.clear)
-            if has_turn and limit:
+            if has_lock and limit:
                 self._close_envs(limit)
 
     def _close_envs(self, timeout: float) -> None:
