@@ -54,7 +54,8 @@ class BatchRequest:
     def _copy(self, **changes: Any) -> Self:
         """Return a request that a backend can edit without affecting the next backend's."""
         own = {"spec": self._new_spec(), "kwargs": dict(self.kwargs), "options": dict(self.options)}
-        return dataclasses.replace(self, **own | changes)
+        fields: dict[str, Any] = own | changes
+        return dataclasses.replace(self, **fields)
 
     @property
     def _is_wrapped(self) -> bool:

@@ -18,6 +18,7 @@ from gymcore.spaces import Space
 from gymcore.utils.data import first_difference
 from gymcore.utils.record_constructor import WrapperSpec
 from gymcore.vector import AutoresetMode, VectorEnv
+from gymcore.vector.array_vector_env import ArrayVectorEnv
 from gymcore.wrappers.batched import matching
 from gymcore.wrappers.batched.env import WrappedVectorEnv
 
@@ -57,7 +58,7 @@ def make_batch(
     if not stack.batched:
         return cast(VectorEnv, batch)
     try:
-        if not hasattr(type(batch), "_set_ended"):
+        if not isinstance(batch, ArrayVectorEnv):
             raise NeedsSingleEnvs(f"{spec.id}'s own batch is not a NativeVectorEnv")
         batch.spec = bare._batch_spec(str(request.mode))
         if (shown := stack.batched[-1].spec) is not None:

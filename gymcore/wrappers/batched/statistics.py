@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.stored import migrate
 from gymcore._internal.typing import Array
 from gymcore.utils.pickling import pickled_as
 from gymcore.wrappers._values import as_rows
@@ -44,7 +45,8 @@ class EnvStatistics:
         self.is_foreign = np.zeros(num_envs, bool)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"is_foreign": state["is_shared"].copy()} | state)  # which 0.2 lacked
+        is_current = "is_foreign" in state
+        vars(self).update(state if is_current else migrate("attributes.env_statistics", state))
 
     def give(self, objects: Sequence[RunningMeanStd]) -> None:
         """Have each env use an object from outside, unless that is its own already."""

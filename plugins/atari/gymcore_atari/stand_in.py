@@ -49,9 +49,9 @@ def refuse_patched_original() -> None:
     for name in _CACHED_METHODS:
         method = getattr(original, name)
         methods[name] = method.__wrapped__ if hasattr(method, "cache_info") else method
-    name = find_override(SimpleNamespace(**methods), original, *methods)
-    if name or original.__module__ != module.__name__:
-        patched = f"AtariEnv.{name}" if original.__module__ == module.__name__ else "AtariEnv"
+    found = find_override(SimpleNamespace(**methods), original, *methods)
+    if found or original.__module__ != module.__name__:
+        patched = f"AtariEnv.{found}" if original.__module__ == module.__name__ else "AtariEnv"
         raise UnsupportedOverride(
             f"patching ale_py.env.{patched} has no effect, as make() builds "
             "gymcore_atari.AtariEnv: patch that class, or register a subclass of either"

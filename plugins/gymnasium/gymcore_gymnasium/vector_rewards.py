@@ -26,7 +26,8 @@ class RewardsFromInfo(VectorWrapper[Any, Any, Any, Any, Any]):
         old, shape = self.unwrapped, vars(self).pop("_shape", None)
         if not isinstance(old, SyncVectorEnv) or old.single_reward_space is not None:
             return
-        for env in old.envs if shape else ():
+        envs: list[Any] = old.envs if shape else []
+        for env in envs:
             env.reward_space = gymcore.spaces.Box(-np.inf, np.inf, shape[1:], np.float64)
         builders = [partial(next, iter(old.envs))] * old.num_envs
         new: Any = SyncVectorEnv(builders, old.copy, old.observation_mode, old.autoreset_mode)
