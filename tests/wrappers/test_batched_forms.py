@@ -139,6 +139,20 @@ def with_running_total(env):
     return w.TransformReward(env, add)
 
 
+def with_total_in_a_helper(env):
+    total = 0
+
+    def change(reward):
+        def add():
+            nonlocal total
+            total += reward
+
+        add()
+        return total
+
+    return w.TransformReward(env, change)
+
+
 def with_history(env):
     history = []
     return w.TransformReward(env, lambda reward: history.append(reward) or len(history))
@@ -163,6 +177,7 @@ LIMITS = itertools.count(5)
         (with_own_action, "ClipAction.action has been patched"),
         (with_own_func, "ClipReward .* func has been replaced"),
         (with_running_total, "TransformReward .* state of its own"),
+        (with_total_in_a_helper, "TransformReward .* state of its own"),
         (with_history, "TransformReward .* state of its own"),
         (reading_the_env, "TransformReward .* func refers to a single env"),
         (lambda env: w.TimeLimit(env, next(LIMITS)), "max_episode_steps is .* for one env"),

@@ -134,16 +134,13 @@ def _is_same_setting(first: Any, second: Any, seen: set[int]) -> bool:
 
 
 @functools.lru_cache(256)
-def _assigns_to_its_closure(code: CodeType) -> bool:
-    return any(
-        each.opname == "STORE_DEREF" and each.argval in code.co_freevars
-        for each in dis.get_instructions(code)
-    )
+def _assigned(code: CodeType, opname: str) -> frozenset[str]:
+    """Return the names that `opname` assigns to, in the code and in any that is nested in it.
 
-
-@functools.lru_cache(256)
-def _stored_attributes(code: CodeType) -> frozenset[str]:
-    return frozenset(x.argval for x in dis.get_instructions(code) if x.opname == "STORE_ATTR")
+    Only bytecode tells a counter from a constant, and a function may have no source to read.
+    """
+    own = frozenset(each.argval for each in dis.get_instructions(code) if each.opname == opname)
+    return own.union(*(_assigned(x, opname) for x in code.co_consts if isinstance(x, CodeType)))
 
 
 def _is_same_function(first: Any, second: Any, matched: dict[int, Any]) -> bool:
@@ -165,8 +162,9 @@ def _is_same_function(first: Any, second: Any, matched: dict[int, Any]) -> bool:
         )
     if type(first) is FunctionType:
         matched[id(first)], code = second, first.__code__
-        is_counting = bool(vars(first).keys() & _stored_attributes(code))
-        if code is not second.__code__ or _assigns_to_its_closure(code) or is_counting:
+        variables, attributes = _assigned(code, "STORE_DEREF"), _assigned(code, "STORE_ATTR")
+        has_state = variables.intersection(code.co_freevars) or attributes.intersection(vars(first))
+        if code is not second.__code__ or has_state:
             return False
         first, second = ((*_captured(each), *vars(each).items()) for each in (first, second))
     elif type(first) is functools.partial:
