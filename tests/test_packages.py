@@ -88,6 +88,17 @@ def test_a_single_env_loads_neither_package(site):
     """)
 
 
+def test_a_sync_batch_loads_only_what_it_uses(site):
+    site.run("""
+        gym.make_vec("CartPole-v1", 64, "sync").reset(seed=0)
+        unused = "snapshots", "_migrations", "stand_in", "vector.distributed", "vector.native"
+        assert not {f"gymcore.{name}" for name in unused} & set(sys.modules)
+        assert not {"cloudpickle", "multiprocessing", "tomllib", "tqdm"} & set(sys.modules)
+        wrappers = {name for name in sys.modules if name.startswith("gymcore.wrappers.")}
+        assert wrappers == {"gymcore.wrappers.common", "gymcore.wrappers._values"}
+    """)
+
+
 @pytest.mark.parametrize(("alias", "target"), MODULES.items())
 def test_an_alias_is_the_module_itself_for_python_and_for_type_checkers(alias, target):
     assert importlib.import_module(alias) is importlib.import_module(target)

@@ -28,11 +28,12 @@ ALIASES = {
     "gymcore.utils.notebook": "gymcore_tools.notebook",
     "gymcore.utils.performance": "gymcore_tools.performance",
     "gymcore.utils.play": "gymcore_tools.play",
-    # The core's own, which are slow to import.
+    # The core's own, which most programs do not use.
     "gymcore.Snapshot": "gymcore.snapshots:Snapshot",
     "gymcore.restore": "gymcore.snapshots:restore",
     "gymcore.snapshot": "gymcore.snapshots:snapshot",
     "gymcore.vector.AsyncVectorEnv": "gymcore.vector.async_vector_env:AsyncVectorEnv",
+    "gymcore.vector.NativeVectorEnv": "gymcore.vector.native:NativeVectorEnv",
 }
 #: Modules and packages that are gone, and that old pickles name.
 FORMER_MODULES = "gymcore._attributes", "gymcore.vector.compiled", "gymcore.wrappers.vector._twins"

@@ -102,13 +102,17 @@ def _module_and_parents(module: str) -> list[str]:
 
 
 def _check_requirement(plugin: Plugin) -> None:
-    for text in (text for text in plugin.requires if "gymcore" in text.lower()):
-        from packaging.requirements import Requirement  # slow to import
+    from packaging.requirements import InvalidRequirement, Requirement  # slow to import
 
-        wanted = Requirement(text)
+    for text in plugin.requires:
+        try:
+            wanted = Requirement(text)
+        except InvalidRequirement:  # older installers accepted such as "numpy>=1.*"
+            continue
+        if index.normalise(wanted.name) != index.CORE:
+            continue
         applies = wanted.marker is None or wanted.marker.evaluate({"extra": ""})
-        is_met = wanted.specifier.contains(__version__, prereleases=True)
-        if index.normalise(wanted.name) == "gymcore" and applies and not is_met:
+        if applies and not wanted.specifier.contains(__version__, prereleases=True):
             raise ImportError(f"it requires {text}, and this is gymcore {__version__}")
 
 

@@ -4,7 +4,6 @@ from typing import TYPE_CHECKING, Any
 
 from gymcore.discovery import aliases as _aliases
 from gymcore.vector import utils
-from gymcore.vector.native import NativeVectorEnv
 from gymcore.vector.sync_vector_env import SyncVectorEnv
 from gymcore.vector.vector_env import (
     AutoresetMode,
@@ -17,6 +16,7 @@ from gymcore.vector.vector_env import (
 
 if TYPE_CHECKING:
     from gymcore.vector.async_vector_env import AsyncVectorEnv
+    from gymcore.vector.native import NativeVectorEnv
     from gymcore_compiler.batch.env import CompiledVectorEnv
 
 __all__ = [

@@ -133,7 +133,8 @@ def test_an_incompatible_plugin_is_not_imported(site, requires):
 
 
 @pytest.mark.parametrize(
-    "requires", ["gymcore>=0.1,<99", "gymcore>=99; extra == 'next'", "gymcore-other>=99"]
+    "requires",
+    ["gymcore>=0.1,<99", "gymcore>=99; extra == 'next'", "gymcore-other>=99", "numpy>=1.*"],
 )
 def test_requirements_that_are_met_or_do_not_apply(site, requires):
     site.install("good", requires=requires)
