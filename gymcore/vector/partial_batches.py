@@ -27,10 +27,10 @@ def _whole_batch_methods(kind: type) -> list[str]:
     """Name the methods that neither their own class nor a subclass has a counterpart for."""
     found = []
     for owner in kind.__mro__:
-        heirs = [vars(each) for each in kind.__mro__ if issubclass(each, owner)]
+        subclasses = [vars(each) for each in kind.__mro__ if issubclass(each, owner)]
         for name in sorted(_COUNTERPARTS.keys() & vars(owner).keys()):
-            is_row_wise = name not in _LOCKSTEP and any(heir.get("row_wise") for heir in heirs)
-            if not (is_row_wise or any(heir.keys() & _COUNTERPARTS[name] for heir in heirs)):
+            is_row_wise = name not in _LOCKSTEP and any(each.get("row_wise") for each in subclasses)
+            if not (is_row_wise or any(each.keys() & _COUNTERPARTS[name] for each in subclasses)):
                 found.append(name)
     return found
 
@@ -39,11 +39,11 @@ def check_wrapper(wrapper: Any) -> None:
     """Raise unless a vector wrapper does its work on partial batches, and has a batch of them."""
     kind: type = type(wrapper)
     for name in _whole_batch_methods(kind) or vars(wrapper).keys() & _LOCKSTEP:
-        mend = f"override {' or '.join(_COUNTERPARTS[name])} too"
+        advice = f"override {' or '.join(_COUNTERPARTS[name])} too"
         raise NotImplementedError(
             f"{kind.__name__}.{name}() is written for whole batches, and first-ready stepping has "
             "partial ones. Wrap each env instead, with make_vec(wrappers=[...]), or in the class "
-            + (mend if name in _LOCKSTEP else "set row_wise = True if it treats all rows alike")
+            + (advice if name in _LOCKSTEP else "set row_wise = True if it treats all rows alike")
         )
     if not hasattr(wrapper.env, "recv"):
         refuse_first_ready(wrapper.env)

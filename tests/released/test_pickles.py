@@ -109,7 +109,7 @@ def test_wrappers():
 
 def test_vector_wrappers():
     others = [("CartPole-v1", name, {}) for name in ("NormalizeObservation", "NormalizeReward")]
-    for env_id, name, kwargs in (*stacks.TWINS, *others):
+    for env_id, name, kwargs in (*stacks.VECTOR_FORMS, *others):
         assert_public(gym.wrap(gym.make_vec(env_id, 2, "sync"), name, **kwargs))
     for name in "RecordEpisodeStatistics", "DictInfoToList":
         assert_public(gym.wrap(gym.make_vec("CartPole-v1", 2, "sync"), name))

@@ -16,7 +16,7 @@ from tests.support.compare import assert_same, assert_same_from_here, assert_sam
 from tests.support.envs import SHOP
 from tests.support.processes import KILLED, kill
 from tests.support.site import ROOT
-from tests.support.stacks import LAYERS, OUTER, STACKS, TWINS, build, play, wrapped
+from tests.support.stacks import LAYERS, OUTER, STACKS, VECTOR_FORMS, build, play, wrapped
 
 ENVS = [
     "CartPole-v1",
@@ -75,7 +75,7 @@ def test_every_wrapper(env_id, layers, tmp_path):
     assert_resumes(*(build(gym, env_id, layers) for _ in range(2)), 13, tmp_path / "saved")
 
 
-@pytest.mark.parametrize(("env", "name", "kwargs"), TWINS)
+@pytest.mark.parametrize(("env", "name", "kwargs"), VECTOR_FORMS)
 def test_every_vector_wrapper(env, name, kwargs, tmp_path):
     both = (gym.wrap(gym.make_vec(env, 2), name, **kwargs) for _ in range(2))
     assert_resumes(*both, 7, tmp_path / "saved")

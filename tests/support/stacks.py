@@ -39,7 +39,7 @@ STACKS = [
     ("Picture", [("GrayscaleObservation", (True,), {}), ("ResizeObservation", ((5, 3),), {})]),
     ("Picture", [("ResizeObservation", ((9, 4),), {}), ("GrayscaleObservation", (), {})]),
 ]
-TWINS = [
+VECTOR_FORMS = [
     ("Pendulum-v1", "ClipAction", {}),
     ("Pendulum-v1", "RescaleAction", {"min_action": 0.0, "max_action": 1.0}),
     ("Pendulum-v1", "ClipReward", {"min_reward": -3, "max_reward": 0}),

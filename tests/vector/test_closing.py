@@ -19,7 +19,7 @@ from gymcore.vector.distributed.sharded.supervisor import ShardSupervisor
 from gymcore.vector.sharded import Hosts, Shard, ShardedVectorEnv
 from tests.support.envs import Scripted
 
-PATIENCE, SLOW, FOR_EVER = 0.8, 1.8, 1000
+GRACE, SLOW, FOR_EVER = 0.8, 1.8, 1000
 CALLS = {
     "step": lambda envs: envs.step([0, 0]),
     "reset": lambda envs: envs.reset(),
@@ -29,10 +29,10 @@ CALLS = {
 
 
 @pytest.fixture(autouse=True)
-def _little_patience_and_no_process_left(monkeypatch):
+def _short_grace_period_and_no_process_left(monkeypatch):
     """Shorten the wait for a stuck worker, so that `SLOW` is well beyond it."""
     for supervisor in (LocalSupervisor, ShardSupervisor):
-        monkeypatch.setattr(supervisor, "_patience_seconds", PATIENCE)
+        monkeypatch.setattr(supervisor, "_grace_seconds", GRACE)
     yield
     assert not multiprocessing.active_children()
 
@@ -241,7 +241,7 @@ def test_a_worker_that_is_replaced_for_a_time_out_closes_its_envs(tmp_path):
 @BACKENDS
 def test_closing_during_a_call_closes_the_envs_and_ends_the_call(build, how, call, tmp_path):
     envs = build([partial(Saving, tmp_path)] * 2, batch_size=1, on_failure="restart")
-    envs._supervisor._patience_seconds = 30  # none of these is stuck, however busy the machine is
+    envs._supervisor._grace_seconds = 30  # none of these is stuck, however busy the machine is
     envs.reset()
     envs.set_attr("busy", 0.4)
     counts = []

@@ -419,7 +419,7 @@ def test_a_late_shard_times_out_and_a_reset_revives_the_batch(hosts):
 @pytest.mark.exhaustive
 @MODES
 @REPLACED
-@pytest.mark.parametrize("wrappers", [[], ["ClipAction"]], ids=["lanes", "singles"])
+@pytest.mark.parametrize("wrappers", [[], ["ClipAction"]], ids=["compiled", "sync"])
 def test_restarts_give_the_results_of_async(hosts, mode, wrappers):
     options = {"num_workers": 2, "on_failure": "restart", "autoreset_mode": mode}
     kwargs = {"wrappers": wrappers, "max_episode_steps": 9}

@@ -262,7 +262,7 @@ def test_arguments_reach_each_env_of_a_batch(size, chance, gravity, padding):
     assert_same_run(rebuilt.envs[1], env, 12)
 
 
-# A twin for batches that drifts from the single env's wrapper
+# A vector wrapper that drifts from the single env's wrapper
 
 
 @pytest.mark.exhaustive

@@ -16,10 +16,12 @@ from gymcore.wrappers import vector
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 from tests.support.contract import MODES, mask
 from tests.support.envs import Sampling, Scripted
-from tests.support.stacks import TWINS
+from tests.support.stacks import VECTOR_FORMS
 
 BACKENDS = pytest.mark.parametrize("backend", ["vector_entry_point", "sync", "async"])
-twins = pytest.mark.parametrize(("env", "name", "kwargs"), TWINS, ids=[each[1] for each in TWINS])
+vector_forms = pytest.mark.parametrize(
+    ("env", "name", "kwargs"), VECTOR_FORMS, ids=[each[1] for each in VECTOR_FORMS]
+)
 masks = st.lists(st.booleans(), min_size=3, max_size=3).filter(any)
 calls = st.lists(masks | st.integers(1, 8), min_size=1, max_size=6)
 
@@ -31,7 +33,7 @@ def batch(env="CartPole-v1", mode="NextStep", backend=None, library=gym, **kwarg
 
 
 @pytest.mark.exhaustive
-@twins
+@vector_forms
 @MODES
 @BACKENDS
 def test_a_vector_wrapper_equals_the_single_wrapper_on_each_env(env, name, kwargs, mode, backend):
@@ -60,7 +62,7 @@ def test_a_vector_wrapper_equals_the_single_wrapper_on_each_env(env, name, kwarg
 @pytest.mark.parametrize(
     ("env", "name", "kwargs"),
     [
-        *TWINS,
+        *VECTOR_FORMS,
         ("CartPole-v1", "NormalizeObservation", {}),
         ("CartPole-v1", "NormalizeReward", {"gamma": 0.5}),
     ],

@@ -56,7 +56,7 @@ class Supervisor:
     """Workers that each hold the envs in one of `shares`. A subclass sets them up and ends them."""
 
     #: How much longer than ever before a worker may take over a step, when it is to close.
-    _patience_seconds: ClassVar[float]
+    _grace_seconds: ClassVar[float]
 
     def __init__(
         self,
@@ -192,8 +192,8 @@ class Supervisor:
                 deadline, is_overdue = max(due, began + min(seconds, _OVERDUE_SECONDS)), due <= now
             left = max(min(deadline, straggler_deadline) - now, 0)
             has_enough = count is not None and len(call.results) >= count and not is_overdue
-            patience = 0 if has_enough else left
-            answers = receive(call.waiting, None if patience == math.inf else patience)
+            wait = 0 if has_enough else left
+            answers = receive(call.waiting, None if wait == math.inf else wait)
             if self.is_closed:
                 self._refuse_closed()
             for index, answer in answers.items():
@@ -291,13 +291,13 @@ class Supervisor:
         """
         raise NotImplementedError
 
-    def _patience(self, is_busy: bool) -> float:
+    def _grace_period(self, is_busy: bool) -> float:
         """Return the seconds after which a worker that has not begun to close counts as stuck."""
         if is_busy and self.is_calling:
             return self._timeout
         if is_busy:
-            return self._patience_seconds + self._longest_step
-        return 3 * self._patience_seconds  # it is frozen, or more likely its machine is overloaded
+            return self._grace_seconds + self._longest_step
+        return 3 * self._grace_seconds  # it is frozen, or more likely its machine is overloaded
 
     def _warn_of_timeout(self, index: int, seconds: float) -> None:
         logger.warn(

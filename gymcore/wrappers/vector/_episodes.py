@@ -40,7 +40,7 @@ class Episodes:
         return np.ones_like(self.ended)
 
     def note_async_reset(self, options: dict[str, Any] | None) -> Array:
-        """Return the envs that are being reset. `note_recv` will find them idle."""
+        """Return the envs that are being reset. `note_recv` will report them as only reset."""
         chosen = self._chosen(options)
         self.ended = self.ended | chosen
         return chosen
@@ -49,15 +49,15 @@ class Episodes:
         """Return the envs of a partial batch, and for its rows what `note_step` does."""
         require_type("infos", infos, dict, "a dict, so put DictInfoToList outside this wrapper")
         envs, done = infos["env_id"], np.logical_or(terminated, truncated)
-        idle = self.ended[envs]
+        resetting = self.ended[envs]
         self.ended[envs] = False if self.is_same_step else done
-        return envs, idle, done
+        return envs, resetting, done
 
     def note_step(self, terminated: Any, truncated: Any) -> tuple[Array, Array]:
         """Return the envs that this step only reset, and those whose episodes it ended."""
-        idle, done = self.ended, np.logical_or(terminated, truncated)
+        resetting, done = self.ended, np.logical_or(terminated, truncated)
         self.ended = np.zeros_like(done) if self.is_same_step else done.copy()
-        return idle, done
+        return resetting, done
 
     def get_snapshot_state(self) -> dict[str, Any]:
         """Return the envs that await a reset."""
@@ -67,6 +67,6 @@ class Episodes:
         """Take over the envs that await a reset."""
         self.ended = state["ended"]
 
-    def restarted(self, idle: Array, done: Array) -> Array:
+    def restarted(self, resetting: Array, done: Array) -> Array:
         """Return the envs whose observation, after that step, is the first of an episode."""
-        return done if self.is_same_step else idle
+        return done if self.is_same_step else resetting

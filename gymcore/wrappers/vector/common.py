@@ -78,10 +78,10 @@ class RecordEpisodeStatistics(
         """Step the batch, and report the episodes that have ended."""
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
         require_type("infos", infos, dict, "a dict, so put DictInfoToList outside this wrapper")
-        idle, done = self._episodes.note_step(terminated, truncated)
+        resetting, done = self._episodes.note_step(terminated, truncated)
         if getattr(rewards, "ndim", 1) > 1 or self.episode_returns.ndim > 1:
             self.episode_returns = sums_like(rewards, self.episode_returns)
-        infos = self._count_step(self._running(), rewards, idle, done, infos)
+        infos = self._count_step(self._running(), rewards, resetting, done, infos)
         return observations, rewards, terminated, truncated, infos
 
     def async_reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> None:
@@ -92,24 +92,24 @@ class RecordEpisodeStatistics(
     def recv(self) -> BatchResult[ObsType, Array]:
         """Return the first envs to be ready, and report their episodes that have ended."""
         observations, rewards, terminated, truncated, infos = super().recv()
-        envs, idle, done = self._episodes.note_recv(terminated, truncated, infos)
+        envs, resetting, done = self._episodes.note_recv(terminated, truncated, infos)
         self.episode_returns = sums_like(rewards, self.episode_returns)
         returns, lengths, starts = self._running()
         running = returns[envs], lengths[envs], starts[envs]
-        infos = self._count_step(running, rewards, idle, done, infos)
+        infos = self._count_step(running, rewards, resetting, done, infos)
         returns[envs], lengths[envs], starts[envs] = running
         return observations, rewards, terminated, truncated, infos
 
     def _count_step(
-        self, running: counting.Counts, rewards: Any, idle: Array, done: Array, infos: Any
+        self, running: counting.Counts, rewards: Any, resetting: Array, done: Array, infos: Any
     ) -> Any:
         """Count a step of the envs in `running`, and return the infos with the ended episodes."""
         played, lengths = done, running[1]
         if "worker_failed" in infos:  # The report of a lost worker is no step.
             lost = done & np.asarray(infos["worker_failed"], bool)
-            played = done & ~(lost & (idle | (lengths == 0)))
+            played = done & ~(lost & (resetting | (lengths == 0)))
             lengths -= lost  # to cancel the step that is about to be counted
-        if (counted := counting.count_step(running, rewards, idle, played)) is not None:
+        if (counted := counting.count_step(running, rewards, resetting, played)) is not None:
             _, counts, (r, n, t) = counted
             self._log(infos, *counts)
             key = self._stats_key

@@ -67,8 +67,8 @@ class NormalizeReward(
     def step(self, actions: ActType) -> BatchResult[ObsType, Array]:
         """Step the batch, and scale its rewards. A step that only resets an env is not counted."""
         observations, rewards, terminated, truncated, infos = self.env.step(actions)
-        idle, done = self._episodes.note_step(terminated, truncated)
-        sums = self._discounted(self.accumulated_reward, rewards, terminated, idle, done)
+        resetting, done = self._episodes.note_step(terminated, truncated)
+        sums = self._discounted(self.accumulated_reward, rewards, terminated, resetting, done)
         self.accumulated_reward = sums
         return observations, self._normalised(rewards), terminated, truncated, infos
 
@@ -80,27 +80,27 @@ class NormalizeReward(
     def recv(self) -> BatchResult[ObsType, Array]:
         """Return the first envs to be ready, with their rewards scaled."""
         observations, rewards, terminated, truncated, infos = super().recv()
-        envs, idle, done = self._episodes.note_recv(terminated, truncated, infos)
+        envs, resetting, done = self._episodes.note_recv(terminated, truncated, infos)
         self.accumulated_reward = sums_like(rewards, self.accumulated_reward)
-        sums = self._discounted(self.accumulated_reward[envs], rewards, terminated, idle, done)
+        sums = self._discounted(self.accumulated_reward[envs], rewards, terminated, resetting, done)
         self.accumulated_reward[envs] = sums
         return observations, self._normalised(rewards), terminated, truncated, infos
 
     def _discounted(
-        self, old: Array, rewards: Any, terminated: Any, idle: Array, done: Array
+        self, old: Array, rewards: Any, terminated: Any, resetting: Array, done: Array
     ) -> Array:
         """Return the sums after a step, and learn from them."""
         loop = _jit_stats.loop_for(_jit_stats.discount, rewards, terminated, old)
-        if loop is not None and rewards.shape == terminated.shape == idle.shape == old.shape:
-            sums, counted = np.empty(len(idle)), np.empty(len(idle))
-            found = loop(old, float(self.gamma), rewards, terminated, idle, sums, counted)
+        if loop is not None and rewards.shape == terminated.shape == resetting.shape == old.shape:
+            sums, counted = np.empty(len(resetting)), np.empty(len(resetting))
+            found = loop(old, float(self.gamma), rewards, terminated, resetting, sums, counted)
             self._learn(counted[:found])
         else:
             if old.ndim > 1 or getattr(rewards, "ndim", 1) > 1:
                 old = sums_like(rewards, old)
             sums = discounted(old, self.gamma, terminated, rewards)
-            self._learn(sums[~idle])
-            np.copyto(sums.T, old.T, where=idle)
+            self._learn(sums[~resetting])
+            np.copyto(sums.T, old.T, where=resetting)
         if self._episodes.is_same_step:
             sums[done] = 0
         return sums

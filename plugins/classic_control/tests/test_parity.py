@@ -136,8 +136,8 @@ def compare_batches(env_id, ours, theirs, options=None, steps=230):
         actions = np.array([POLICIES[env_id](row) for row in observation])
         found, *our_rest, _ = ours.step(actions)
         observation, *their_rest, _ = theirs.step(actions)
-        for lane in zip(found, observation, fresh, strict=True):
-            assert_same_observation(env_id, *lane)
+        for row in zip(found, observation, fresh, strict=True):
+            assert_same_observation(env_id, *row)
         assert [part.tolist() for part in our_rest] == [part.tolist() for part in their_rest]
         fresh = their_rest[1] | their_rest[2]
     assert_array_equal(ours.get_attr("state"), theirs.get_attr("state"))

@@ -142,10 +142,10 @@ def test_batch_frames_equal_single_frames(env_id):
     envs.action_space.seed(0)
     actions = envs.action_space.sample()
     envs.step(actions)
-    for lane, frame in enumerate(envs.render()):
+    for index, frame in enumerate(envs.render()):
         env = started(env_id)
-        env.reset(seed=7 + lane)
-        env.step(actions[lane])
+        env.reset(seed=7 + index)
+        env.step(actions[index])
         assert_array_equal(frame, env.render())
 
 

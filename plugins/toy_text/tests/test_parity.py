@@ -71,24 +71,24 @@ def test_compiled_batch_has_the_episodes_of_single_envs(env_id, kwargs):
     theirs = [gymnasium.make(env_id, **kwargs) for _ in range(3)]
     assert isinstance(ours, CompiledVectorEnv)
     observations, infos = ours.reset(seed=11)
-    firsts = [env.reset(seed=11 + lane) for lane, env in enumerate(theirs)]
+    firsts = [env.reset(seed=11 + index) for index, env in enumerate(theirs)]
     got = observations, np.zeros(3), np.zeros(3, bool), np.zeros(3, bool), infos
     expected = [(observation, 0, False, False, info) for observation, info in firsts]
-    for lane, env in enumerate(theirs):
-        env.action_space.seed(lane)
+    for index, env in enumerate(theirs):
+        env.action_space.seed(index)
     for _ in range(450):
-        for lane, (observation, *rest, info) in enumerate(expected):
-            np.testing.assert_array_equal(np.asarray(got[0])[..., lane], observation)
-            assert [array[lane] for array in got[1:4]] == rest
-            np.testing.assert_equal({key: got[4][key][lane] for key in info}, info)
+        for index, (observation, *rest, info) in enumerate(expected):
+            np.testing.assert_array_equal(np.asarray(got[0])[..., index], observation)
+            assert [array[index] for array in got[1:4]] == rest
+            np.testing.assert_equal({key: got[4][key][index] for key in info}, info)
         actions = []
-        for lane, env in enumerate(theirs):
-            actions.append(env.action_space.sample(expected[lane][4].get("action_mask")))
-            if any(expected[lane][2:4]):
+        for index, env in enumerate(theirs):
+            actions.append(env.action_space.sample(expected[index][4].get("action_mask")))
+            if any(expected[index][2:4]):
                 observation, info = env.reset()
-                expected[lane] = observation, 0, False, False, info
+                expected[index] = observation, 0, False, False, info
             else:
-                expected[lane] = env.step(actions[-1])
+                expected[index] = env.step(actions[-1])
         got = ours.step(actions)
 
 

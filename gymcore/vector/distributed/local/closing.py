@@ -17,12 +17,12 @@ ABANDON_SECONDS = 0.7
 EXIT_SECONDS = 3.0
 
 
-def await_ends(
-    workers: Iterable[WorkerProcess], patience: dict[WorkerProcess, float], timeout: float
+def wait_for_exit(
+    workers: Iterable[WorkerProcess], grace: dict[WorkerProcess, float], timeout: float
 ) -> None:
     """Wait until these workers, which have been asked to close, have ended, or for `timeout`.
 
-    One that has not begun to close after its `patience` is told to give up its call, and if it
+    One that has not begun to close after its `grace` period is told to give up its call, and if it
     does not, it is killed. Without a `timeout`, so is one that has closed its envs and stays.
     """
     running, began, abandoned = list(workers), time.monotonic(), dict[WorkerProcess, float]()
@@ -34,7 +34,7 @@ def await_ends(
             has_closed = timeout == math.inf and worker.closing_outcome()
             if has_closed and elapsed > closed.setdefault(worker, elapsed) + EXIT_SECONDS:
                 worker.kill()
-            if worker.is_closing or elapsed < patience.get(worker, math.inf):
+            if worker.is_closing or elapsed < grace.get(worker, math.inf):
                 continue
             if worker not in abandoned:
                 abandoned[worker] = elapsed

@@ -13,7 +13,7 @@ from gymcore.core import Env
 from gymcore.error import WorkerError
 from gymcore.spaces import Space
 from gymcore.vector.cores import usable_cores
-from gymcore.vector.distributed.local.closing import await_ends
+from gymcore.vector.distributed.local.closing import wait_for_exit
 from gymcore.vector.distributed.local.hosts import LocalHosts
 from gymcore.vector.distributed.local.process import WorkerProcess, describe_exit
 from gymcore.vector.distributed.local.shared_buffers import IS_SUPPORTED, SharedBuffers
@@ -35,7 +35,7 @@ class LocalSupervisor(Supervisor):
     """Runs `env_fns` in processes of the multiprocessing `context`. `common` is as for the base."""
 
     hosts: LocalHosts
-    _patience_seconds = 2.0
+    _grace_seconds = 2.0
 
     def __init__(
         self,
@@ -135,7 +135,7 @@ class LocalSupervisor(Supervisor):
         for worker in leaving:
             self.hosts.forget(worker)
             worker.ask_to_close()
-        await_ends(leaving, dict.fromkeys(leaving, 0), self._patience_seconds)
+        wait_for_exit(leaving, dict.fromkeys(leaving, 0), self._grace_seconds)
         for worker in list(self._replaced):
             if not (worker.poll_closing() and worker.is_closing):
                 worker.kill()
@@ -148,7 +148,7 @@ class LocalSupervisor(Supervisor):
         workers, replaced = list(self.hosts.workers), list(self._replaced)
         # Read first, as a call that is under way takes the request to close for a loss.
         busy = {worker for worker in workers if worker.awaited is not None}
-        patience = {worker: self._patience(worker in busy) for worker in workers}
+        grace = {worker: self._grace_period(worker in busy) for worker in workers}
         with ExitStack() as stack:
             stack.callback(self._release_buffers)
             for worker in workers + replaced:
@@ -159,9 +159,9 @@ class LocalSupervisor(Supervisor):
             for worker in workers:
                 worker.ask_to_close()
             if timeout is None:
-                await_ends(workers + replaced, patience, math.inf)
+                wait_for_exit(workers + replaced, grace, math.inf)
             else:
-                await_ends(workers + replaced, {}, timeout)
+                wait_for_exit(workers + replaced, {}, timeout)
         if not self._has_reported:
             self._has_reported = True
             self._report_closing(workers, busy, timeout)

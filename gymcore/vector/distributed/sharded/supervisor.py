@@ -25,7 +25,7 @@ class ShardSupervisor(Supervisor):
     """Has each worker build its envs with `batch_fn`. `common` is as for the base."""
 
     hosts: GuardedHosts
-    _patience_seconds = 5.0
+    _grace_seconds = 5.0
 
     def __init__(
         self, batch_fn: BatchFn, options: dict[str, Any], hosts: Hosts, *common: Any
@@ -82,7 +82,7 @@ class ShardSupervisor(Supervisor):
                     workers.discard(index)
             if timeout == math.inf and not answers:
                 elapsed = time.monotonic() - began
-                for index in [i for i in asked if elapsed > self._patience(i in busy)]:
+                for index in [i for i in asked if elapsed > self._grace_period(i in busy)]:
                     self._alive.discard(index)
                     asked.discard(index)
                     if index not in busy:
