@@ -1,14 +1,13 @@
 """Which of an object's attributes are its state, and which hold what its constructor was given."""
 
 import dataclasses
-import dis
 import functools
-import itertools
 import weakref
 from collections.abc import Callable, Iterable
-from types import FunctionType, MemberDescriptorType
+from types import MemberDescriptorType
 from typing import Any, TypeVar
 
+from gymcore._internal.bytecode import assigned_by
 from gymcore._internal.stored import former_names
 
 T = TypeVar("T")
@@ -48,19 +47,6 @@ def snapshot_layout(cls: Any) -> SnapshotLayout:
         if isinstance(member, MemberDescriptorType)
     )
     return SnapshotLayout(skipped, tuple(slots))
-
-
-def assigned_by(cls: type) -> set[str]:
-    """Return the attributes that the class's own methods assign on `self`."""
-    names = set()
-    for member in vars(cls).values():
-        for method in (member.fget, member.fset) if isinstance(member, property) else (member,):
-            if isinstance(method, FunctionType):
-                for load, store in itertools.pairwise(dis.get_instructions(method)):
-                    owner = load.argval[-1:] if type(load.argval) is tuple else (load.argval,)
-                    if store.opname == "STORE_ATTR" and owner == ("self",):
-                        names.add(store.argval)
-    return names
 
 
 def was_given(owner: Any, name: str, value: Any) -> bool:

@@ -1,4 +1,8 @@
-"""Telling from reference counts whether anything else holds an object, and so could change it."""
+"""Telling from reference counts whether anything else holds an object, and so could change it.
+
+Nothing else tells it: a list or a dict takes no weak reference, and `gc.get_referrers` searches
+the whole heap. A count that is too high costs a copy or a fast path, and never changes a result.
+"""
 
 import dataclasses
 import gc

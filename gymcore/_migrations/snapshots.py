@@ -20,3 +20,8 @@ def method_partial(plan: Rebuild, node: Node, now: Any) -> Any:
     function = rebuild_method(plan, node[1], getattr(now, "func", None))
     arguments = plan.value(node[2], getattr(now, "args", None))
     return partial(function, *arguments, **plan.value(node[3], getattr(now, "keywords", None)))
+
+
+def kept_factory(node: Node) -> Node:
+    """Return today's node for a `defaultdict` that keeps the target's factory."""
+    return ["factory", node[:3], ["kept"]]

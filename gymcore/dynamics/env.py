@@ -175,12 +175,12 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         self._note_observation_space(self._observation_space)
 
     def _note_action_space(self, space: Space) -> None:
-        if self._speaks_for_the_rules(self._rule_actions, space):
+        if self._applies_to_rules(self._rule_actions, space):
             self._rule_actions = space
             self._choices, self._vector_action = values.action_shortcuts(space)
 
     def _note_observation_space(self, space: Space) -> None:
-        if self._speaks_for_the_rules(self._rule_observations, space):
+        if self._applies_to_rules(self._rule_observations, space):
             self._rule_observations, self._shortcut = space, None
 
     def _note_class_spaces(self) -> None:
@@ -191,8 +191,11 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         if cls.observation_space is not _OBSERVATIONS:
             self._note_observation_space(as_space("observation_space", self.observation_space))
 
-    def _speaks_for_the_rules(self, earlier: Space | None, space: Space) -> bool:
-        """A subclass with its own methods may offer other spaces, and convert around `super()`."""
+    def _applies_to_rules(self, earlier: Space | None, space: Space) -> bool:
+        """Tell whether a new space describes the rules' values.
+
+        A subclass with its own methods may offer another space, and convert around `super()`.
+        """
         if earlier is None or (type(earlier), earlier.shape) == (type(space), space.shape):
             return True
         if self._reset_hooks is not None and self.dynamics is self._reset_hooks.dynamics:
@@ -218,7 +221,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
         self._note_class_spaces()
 
     def _find_replaced(self, watched: hooks.Hooks | None) -> str | None:
-        """Take in any new attributes, and name one of these hooks that is replaced."""
+        """Apply any new attributes, and name one of these hooks that is replaced."""
         own = vars(self)
         if len(own) != self._attribute_count:
             self._take_attributes()

@@ -70,6 +70,9 @@ def version_needed(value: Any) -> int:
         value = [None, *value.values()]
     if type(value) not in (list, tuple) or not value:
         return 1
+    if type(value[0]) is str and value[0] == SHARED_RUNS:  # which an older reader would ignore
+        return 3
+    own = 1
     if type(value) is list and type(value[0]) is str:
         # Version 1 has methods only of objects that have been met.
         is_new_method = (
@@ -79,8 +82,8 @@ def version_needed(value: Any) -> int:
             and value[1][:1] != ["same"]
         )
         if value[0] in _VERSION_2_NODES or is_new_method:
-            return 2
-    return max(map(version_needed, value))
+            own = 2
+    return max(own, *map(version_needed, value))
 
 
 def _repeated(tree: Tree) -> set[int]:
@@ -116,7 +119,7 @@ class Writer:
         self._used: set[int] = set()
         self._is_keeping, self._depth = False, 0
         self.json = self._convert(tree)
-        self.version = 3 if self._numbers or _has_runs(tree) else version_needed(tree)
+        self.version = 3 if self._numbers else version_needed(tree)
 
     def _convert(self, value: Any) -> Any:
         if isinstance(value, Tree):
@@ -136,18 +139,6 @@ class Writer:
         self._is_keeping, self._numbers[id(value)] = True, len(self._numbers)
         converted, self._is_keeping = self._convert(value), False
         return {"$": ["keep", converted]}
-
-
-def _has_runs(value: Any) -> bool:
-    """Tell whether a batch has noted what its envs share, which a reader of version 2 ignores."""
-    if isinstance(value, Tree):
-        value = value._layers
-    if type(value) is dict:
-        return any(map(_has_runs, value.values()))
-    return type(value) in (list, tuple) and (
-        (len(value) > 0 and type(value[0]) is str and value[0] == SHARED_RUNS)
-        or any(map(_has_runs, value))
-    )
 
 
 def _to_json(value: Any, convert: Callable[[Any], Any], chunks: list[Any]) -> Any:

@@ -115,9 +115,10 @@ class Rebuild:
                     "that a snapshot cannot save: give that object a copy"
                 )
         if (self.writes or self.given_envs) and self.keeps_borrowed:
-            self._spare_borrowed()
+            self._skip_borrowed()
 
-    def _spare_borrowed(self) -> None:
+    def _skip_borrowed(self) -> None:
+        """Drop the steps that would change what the target only borrows, or raise."""
         unwanted = borrowed.check(self.writes, self.layers, self.taken)
         given = [(env, steps, identity.stack_of(env)) for env, steps in reversed(self.given_envs)]
         excluded = {id(layer) for *_, layers in given for layer in layers}
@@ -127,7 +128,7 @@ class Rebuild:
             if usage.is_written(env):
                 excluded.difference_update(map(id, layers))
                 usage = usage if all(usage.knows(each) for each, *_ in given) else None
-            else:  # like frozen statistics, an env that is only looked at has a life of its own
+            else:  # an env that is only read is not part of this one's state
                 unwanted.update(map(id, self.steps[steps]))
         self.steps = [step for step in self.steps if id(step) not in unwanted]
 

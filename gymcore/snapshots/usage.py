@@ -3,6 +3,8 @@
 An env's arguments and closures lead to both: a simulator that it steps, and the user's config.
 This follows the calls from the layers' methods and callables, by name. It can miss a write, so
 "read, and not written" is a reason to refuse a restore, and never one to drop state.
+
+Comparing values would not do: that shows that an object has changed, but not who changed it.
 """
 
 import gc
@@ -17,8 +19,9 @@ from typing import Any, Generic
 
 import numpy as np
 
-from gymcore._internal.attributes import assigned_by, attributes_of, cached_by_class
+from gymcore._internal.attributes import attributes_of, cached_by_class
 from gymcore._internal.base import EnvBase
+from gymcore._internal.bytecode import assigned_by
 from gymcore.snapshots import in_place, kinds
 from gymcore.snapshots.effects import ANYTHING, MUTATORS, SELF, effects_of, inside, key_name
 from gymcore.spaces import Space
@@ -28,15 +31,10 @@ _NOT_ENTERED = Space, type, ModuleType, EnvBase
 _LOOK_UPS = frozenset({"get_attr", "get_wrapper_attr", "has_wrapper_attr"})
 _CONSTRUCTORS = frozenset({"__init__", "__post_init__", "__new__", "__setstate__", "__del__"})
 # Syntax calls these, and may do so on any object that the code reads.
-_IMPLICIT: tuple[str, ...] = (
-    "__call__",
-    "__next__",
-    "__iter__",
-    "__getitem__",
-    "__getattr__",
-    "__enter__",
+_IMPLICIT = (
+    *("__call__", "__next__", "__iter__", "__enter__"),
+    *("__getitem__", "__getattr__", "__len__", "__contains__"),
 )
-_IMPLICIT += "__len__", "__contains__"
 _SETTERS = "__setitem__", "__delitem__", "__setattr__", "__iadd__"
 _OF_EVERY_ENV = "env", "action_space", "observation_space"
 _LARGEST_TABLE = 256

@@ -6,6 +6,7 @@ import os
 import random
 import signal
 import zipfile
+from collections import defaultdict
 
 import pytest
 
@@ -45,6 +46,16 @@ def test_files_of_version_1_resume(name):
     new = SAMPLES[name]()
     gym.restore(new, gym.Snapshot.load(sample(name)))
     assert_same(play(new, 30), play(started(name), 30), rtol=1e-5)
+
+
+def test_the_nodes_that_only_version_1_has_are_restored():
+    env = holding(log=(log := []), add=functools.partial(log.insert, 5))
+    env.visits = defaultdict(lambda: 3)
+    gym.restore(env, gym.Snapshot.load(sample("nodes")))
+    env.add(2)
+    assert env.log == [2, 1]
+    assert env.depths.filled().tolist() == [1, -1]
+    assert (env.visits["a"], env.visits["b"]) == (1, 3)
 
 
 def shared_counts():

@@ -3,8 +3,8 @@
 from collections import Counter, OrderedDict, defaultdict, deque
 from typing import TYPE_CHECKING, Any
 
+from gymcore._internal.stored import migrate
 from gymcore.snapshots.kinds import Node
-from gymcore.snapshots.rules.callables import rebuild_kept
 from gymcore.snapshots.rules.objects import with_attributes
 
 if TYPE_CHECKING:
@@ -92,8 +92,7 @@ def rebuild_factory(plan: "Rebuild", node: Node, now: Any) -> Any:
 
 
 def rebuild_defaultdict(plan: "Rebuild", node: Node, now: Any) -> Any:
-    """Return a dict with the factory that is named, or else with the target's."""
-    factory = node[3] and _FACTORIES.get(node[3])
+    """Return a dict with the built-in factory that is named, or with none."""
     if node[3] == "kept":
-        factory = rebuild_kept(plan, ["kept"], getattr(now, "default_factory", None))
-    return rebuild_mapping(plan, node, now, defaultdict(factory))
+        return rebuild_factory(plan, migrate("snapshots.kept_factory", node), now)
+    return rebuild_mapping(plan, node, now, defaultdict(_FACTORIES.get(node[3])))

@@ -9,6 +9,7 @@ from types import FunctionType, SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from gymcore._internal.base import EnvBase
+from gymcore._internal.bytecode import assigned_names
 from gymcore.snapshots import bytecode, in_place, kinds
 from gymcore.snapshots.errors import Mismatch
 from gymcore.snapshots.kinds import LEAVES, METHODS, Node
@@ -65,7 +66,7 @@ def capture_hidden(capture: "Capture", value: Any) -> Node | None:
     capture.explored.add(id(value))
     values, reassigned = in_place.variables_of(value), frozenset[str]()
     if type(value) is FunctionType:
-        reassigned = bytecode.reassigned_variables(value.__code__).union(
+        reassigned = assigned_names(value.__code__, "STORE_DEREF").union(
             f"attributes.{name}" for name in vars(value) if not name.startswith("__")
         )
         if _is_made_by_a_method(capture, value):
