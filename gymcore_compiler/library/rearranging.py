@@ -318,7 +318,6 @@ def sort_in_place(a: Any) -> None:
 
 @implements(np.isin)
 def is_in(element: Any, test_elements: Any, *, invert: Any = False) -> Any:
-    """numba's own takes ten seconds to compile."""
     a, pool = np.asarray(element), np.ravel(test_elements)
     if a.size * len(pool) > 50_000:  # where NumPy's sorting beats a search
         return in_numpy(np.isin, a, pool, invert=invert)
