@@ -11,9 +11,9 @@ from gymcore.discovery import index
 from gymcore.discovery.index import Plugin
 from gymcore.envs.registration import plugins, registry, spec
 from gymcore.error import (
+    CompileError,
     DependencyNotInstalled,
     DeprecatedEnv,
-    DynamicsError,
     Error,
     MissingArgument,
     PluginError,
@@ -149,7 +149,7 @@ def run_check(check: str, subject: Subject | Plugin) -> Outcome:
         reason += authors_line(failure)
     if isinstance(failure, DependencyNotInstalled):
         advice = "Install what is missing, and declare it as a dependency"
-    elif isinstance(failure, DynamicsError):
+    elif isinstance(failure, CompileError):
         advice = "Keep to what compiles, which the docs on compiled classes and on dynamics list"
     return Outcome(target, check, "failed", reason, advice, notes, failure)
 
