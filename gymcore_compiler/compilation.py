@@ -64,7 +64,7 @@ class Job:
     @property
     def key_with_values(self) -> str | None:
         """A hash of the code and of all the numbers that it starts from, if there is one."""
-        return self._fingerprint and self._fingerprint.key_with_values
+        return None if self._fingerprint is None else self._fingerprint.key_with_values
 
     def _translate(self) -> "Program":
         try:
@@ -129,7 +129,11 @@ class Job:
             file, first, *_ = lines[number]
             return f"{Path(file).name}:{first}  {linecache.getline(file, first).strip()}"
 
-        texts = [listing.as_text(x.instructions, describe) for x in program.functions.values()]
+        texts = [
+            listing.as_text(each.instructions, describe, each.labels)
+            # The author's functions come first, and the loop that calls them after.
+            for each in sorted(program.functions.values(), key=lambda each: not each.labels)
+        ]
         errors = [
             f"# error {number}: " + (f"{cls.__name__}({text!r})" if cls else "the author's own")
             for (cls, text), number in program.errors.items()

@@ -1,6 +1,7 @@
 """Reading instructions: what a function calls, whether it has effects, and how it looks as text."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from gymcore_compiler import ir
@@ -41,7 +42,9 @@ def has_effects(function: ir.Function) -> bool:
     return any(each.instruction.effect is ir.Effect.WRITES for each in applied)
 
 
-def as_text(function: ir.Function, describe_line: Callable[[int], str] = str) -> str:
+def as_text(
+    function: ir.Function, describe_line: Callable[[int], str] = str, labels: Mapping[str, str] = {}
+) -> str:
     """Return a function as text. It looks like Python, and shows all that decides its meaning."""
     parameters = ", ".join(f"{each.name}: {each.kind}" for each in function.parameters)
     header = f"def {function.name}({parameters}) -> ({', '.join(function.results)}):"
@@ -51,7 +54,17 @@ def as_text(function: ir.Function, describe_line: Callable[[int], str] = str) ->
     )
     if any(traits):
         header += f"  # {', '.join(filter(None, traits))}"
-    return "\n".join([header, *_block(function.code, "", describe_line)])
+    lines = [header, *_block(function.code, "", describe_line)]
+    return "\n".join(_with_labels(line, labels) for line in lines) if labels else "\n".join(lines)
+
+
+def _with_labels(line: str, labels: Mapping[str, str]) -> str:
+    """Turn `t13` into `angle_13`. It keeps its number, as a name may stand for several."""
+    if line.lstrip().startswith("#"):
+        return line
+    return re.sub(
+        r"\bt(\d+)\b", lambda t: f"{labels[t[0]]}_{t[1]}" if t[0] in labels else t[0], line
+    )
 
 
 def _block(code: ir.Code, indent: str, describe_line: Callable[[int], str]) -> list[str]:

@@ -254,7 +254,7 @@ def _attributes(value: Any) -> list[tuple[str, Any]]:
 
 
 def _plain(number: Any) -> Any:
-    """Return a number in a form whose text has all of it, however large, under any print options."""
+    """Return a number in a form whose text has all of it, under any print options."""
     return hex(number) if type(number) is int else np.asarray(number).tobytes()
 
 

@@ -40,7 +40,7 @@ def need_objects(name: str, results: Sequence[Any] | None = None) -> NoReturn:
 
 
 class CompiledEnvs(Protocol):
-    """The envs of a compiled batch. It must pickle and deep-copy.
+    """The envs of a compiled batch.
 
     The batch checks arguments and the order of calls, and allocates each call's `outputs`. An error
     from `reset`, `step` or `reset_ended` fails the batch. Any other must change nothing.

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
@@ -29,8 +29,8 @@ from gymcore_compiler.runtime.types import NEVER, Const, Tuple, Union
 UNSET, UNTRACKED = Value(Const(object())), Value(Const(object()))
 _RESULT = "<result>"
 _MOST_ROUNDS = 12
-#: A condition that is known, or an expression.
-Condition = bool | Word
+#: A `bool` if it is known, and otherwise a word.
+Condition: TypeAlias = Any
 Variables = dict[Any, Value]
 #: A way out of a branch or a loop: the code to add to, and the variables there.
 Exit = tuple[Code, Variables]
@@ -75,6 +75,17 @@ class Builder:
         """Return a new variable."""
         return ir.Variable(f"t{next(self._names)}", kind)
 
+    def label(self, value: Value, name: str) -> None:
+        """Have a listing show the author's name for a value, unless it has one already."""
+        if self._function is None:
+            return
+        fields = getattr(value.type.cls, "_fields", None) if isinstance(value.type, Tuple) else None
+        for field_name, part in zip(fields, unpack(value), strict=False) if fields else ():
+            self.label(part, field_name)
+        for word in value.words:
+            if isinstance(word, ir.Variable):
+                self._function.labels.setdefault(word.name, name)
+
     def let(self, word: Word) -> Any:
         """Return a variable that holds the value of an expression, or a literal as it is."""
         if not isinstance(word, ir.Apply | ir.Call):
@@ -114,7 +125,7 @@ class Builder:
 
     @contextmanager
     def block(self, statement: Callable[[Code], Any] | None = None) -> Iterator[Code]:
-        """Write the body of `statement(body)`. Without that, the caller places or drops the code."""
+        """Write the body of `statement(body)`. Without that, the caller places the code."""
         outer, self.code = self.code, []
         if statement is not None:
             outer.append(statement(self.code))
@@ -158,7 +169,8 @@ class Builder:
             self.variables = dict(before)
             with self.block() as code, suppress(Unreachable):
                 exits.append(self.exit(self.guarded(body)))
-            place.append(code if index == len(cases) - 1 else ir.If(condition, code, rest := []))
+            rest: Code = []
+            place.append(code if index == len(cases) - 1 else ir.If(condition, code, rest))
             place = rest
         return self.merge(exits)
 
@@ -303,7 +315,7 @@ class Builder:
     def function_for(
         self, key: Hashable, kinds: Sequence[Any], body: Callable[..., Value], name: str = ""
     ) -> Function:
-        """Return the function that `outline` calls. Its result is None while it is being written."""
+        """Return the function that `outline` calls. Its result is None until it is written."""
         functions, key = self.program.functions, (key, *kinds)
         if key not in functions:
             name = f"{name if name.isidentifier() and name.isascii() else 'f'}_{len(functions)}"

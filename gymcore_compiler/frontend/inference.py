@@ -134,7 +134,7 @@ class TypeTable:
         if (number := types.number_type(value)) is not None:
             return number
         if value is None or isinstance(value, str | Enum | type | ModuleType):
-            kind = Const(value)
+            kind: Any = Const(value)
         elif id(value) in self._met:
             kind = self._met[id(value)][1]
         else:

@@ -1,7 +1,7 @@
 """What one pass over some code produces: functions, and the tables that their numbers refer to."""
 
 from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
@@ -28,6 +28,8 @@ class Function:
     instructions: ir.Function
     result: Any = None
     draws: bool = False
+    #: The author's name for some of its variables.
+    labels: dict[str, str] = field(default_factory=dict)
 
 
 class Program(Metadata):

@@ -1,5 +1,6 @@
-"""A `DynamicsEnv` that is compiled as a class, because it is inside someone's own wrapper."""
+"""The functions of `gymcore.dynamics`, and a `DynamicsEnv` inside someone's own wrapper."""
 
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -46,6 +47,22 @@ def _keys(b: Builder, space: Value) -> Value:
 @implements(dynamics.round32)
 def round32(x: Any) -> Any:
     return float(np.float32(x))
+
+
+# A copy, which is translated and not replaced.
+_wrap_exactly = FunctionType(dynamics.wrap_around.__code__, dynamics.wrap_around.__globals__)
+
+
+@implements()
+def _wrap_without_loop(x: Any, low: Any, high: Any) -> Any:
+    if not low < high:
+        raise ValueError("wrap_around: expected low < high")
+    return float(x) if low <= x <= high else low + (x - low) % float(high - low)
+
+
+@operation(dynamics.wrap_around)
+def wrap_around(b: Builder, x: Value, low: Value, high: Value) -> Value:
+    return b.call(_wrap_without_loop if b.program.options.is_fast else _wrap_exactly, x, low, high)
 
 
 @implements(DynamicsEnv.reset)

@@ -21,7 +21,7 @@ class LoopJob(Job):
     def __init__(self, function: Callable[..., Any], kinds: tuple[Any, ...]) -> None:
         self._given = function, kinds
         self.arguments = "".join(
-            "o" if type(kind) is tuple else "f" if issubclass(kind, float) else "i" for kind in kinds
+            "o" if type(each) is tuple else "if"[issubclass(each, float)] for each in kinds
         )
         super().__init__(function.__name__, Authors(()), self._given)
 

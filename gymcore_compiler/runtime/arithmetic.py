@@ -5,34 +5,34 @@ import math
 from gymcore_compiler import ir
 from gymcore_compiler.ir import bits_of, copysign, fabs, floor, from_bits, quotient
 from gymcore_compiler.runtime import c_library
-from gymcore_compiler.runtime.routines import routine
+from gymcore_compiler.runtime.routines import Float, Int, routine
 
 _fmod, _pow = ir.MATH["fmod"], ir.MATH["pow"]
 _NEAR_A_TIE = 0.48 * 2.0**-52
 
 
 @routine(inline=True)
-def floor_divide(x: int, y: int) -> int:
+def floor_divide(x: Int, y: Int) -> Int:
     """Return `x // y`, or as in NumPy 0 for a divisor of 0."""
     whole = quotient(x, y)
-    return whole - ((whole * y != x) & ((x ^ y) < 0) & (y != 0))  # type: ignore[no-any-return]
+    return whole - ((whole * y != x) & ((x ^ y) < 0) & (y != 0))
 
 
 @routine(inline=True)
-def remainder(x: int, y: int) -> int:
+def remainder(x: Int, y: Int) -> Int:
     """Return C's remainder, which has the sign of `x`, or as in NumPy 0 for a divisor of 0."""
     return x - quotient(x, y) * y if y != 0 else 0
 
 
 @routine(inline=True)
-def modulo(x: int, y: int) -> int:
+def modulo(x: Int, y: Int) -> Int:
     """Return `x % y`."""
     rest = remainder(x, y)
     return rest + y if (rest != 0) & ((rest ^ y) < 0) else rest
 
 
 @routine()
-def integer_power(x: int, y: int) -> int:
+def integer_power(x: Int, y: Int) -> Int:
     """Return `x ** y` for a `y` that is not negative."""
     result = 1
     while y > 0:
@@ -41,7 +41,7 @@ def integer_power(x: int, y: int) -> int:
 
 
 @routine(inline=True)
-def float_modulo(x: float, y: float) -> float:
+def float_modulo(x: Float, y: Float) -> Float:
     """Return `x % y`."""
     rest = _fmod(x, y)
     if rest == 0:
@@ -50,7 +50,7 @@ def float_modulo(x: float, y: float) -> float:
 
 
 @routine()
-def float_floor_divide(x: float, y: float) -> float:
+def float_floor_divide(x: Float, y: Float) -> Float:
     """Return `x // y`, which is worked out from the exact remainder."""
     if y == 0:
         return x / y
@@ -63,7 +63,7 @@ def float_floor_divide(x: float, y: float) -> float:
 
 
 @routine(inline=True)
-def power(x: float, y: float) -> float:
+def power(x: Float, y: Float) -> Float:
     """Return the C library's `pow(x, y)`."""
     if c_library.POW_IS_WITHIN_052_ULP & (y == 2):
         # Unless the exact square is within 0.02 ulp of a tie, `pow` must round it as `*` does.
@@ -85,17 +85,17 @@ _PI_LOW = math.pi - _PI_HIGH + math.sin(math.pi)
 _ROUNDER = 1.5 * 2**52
 
 
-def _taylor_series(square: ir.Expression, first_power: int) -> ir.Expression:
+def _taylor_series(square: Float, first_power: int) -> Float:
     """Return the series of `sin(x) / x` or `cos(x)`. Within pi / 2 of zero, it is good to 1e-11."""
     powers = range(first_power, 17, 2)
     *terms, total = [(-1) ** k / math.factorial(power) for k, power in enumerate(powers)]
     for term in reversed(terms):
         total = square * total + term
-    return total  # type: ignore[no-any-return]
+    return total
 
 
 @routine(inline=True, rounding=_FUSED)
-def _fast_sine(x: float, is_cosine: int) -> float:
+def _fast_sine(x: Float, is_cosine: Int) -> Float:
     shifted = x * (1.0 / math.pi) + _ROUNDER
     multiple = shifted - _ROUNDER
     rest = x - multiple * _PI_HIGH - multiple * _PI_LOW
@@ -105,14 +105,14 @@ def _fast_sine(x: float, is_cosine: int) -> float:
 
 
 @routine(inline=True, rounding=_FUSED)
-def _fast_power(x: float, y: float) -> float:
+def _fast_power(x: Float, y: Float) -> Float:
     if y == 2:
         return x * x
     return _pow(x, y)
 
 
 @routine(inline=True, rounding=_FUSED)
-def _fast_modulo(x: float, y: float) -> float:
+def _fast_modulo(x: Float, y: Float) -> Float:
     multiple = floor(x / y)
     rest = x if multiple == 0 else x - multiple * y  # also for an infinite y
     return rest + y if rest * y < 0 else rest  # the quotient may have been rounded up

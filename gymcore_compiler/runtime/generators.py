@@ -11,7 +11,7 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.ir import STATE, less_unsigned, load, shift_right_unsigned, store
 from gymcore_compiler.runtime import memory as m
-from gymcore_compiler.runtime.routines import routine
+from gymcore_compiler.runtime.routines import Float, Int, routine
 
 WORDS = 5
 _FACTOR_HIGH, _FACTOR_LOW = 0x2360ED051FC65DA4, 0x4385DF649FCCF645
@@ -38,7 +38,7 @@ def set_words(generator: np.random.Generator, words: list[int]) -> np.random.Gen
 
 
 @routine(inline=True)
-def draw_64_bits(generator: int) -> int:
+def draw_64_bits(generator: Int) -> Int:
     """Draw a word."""
     low, high = load(generator, 0), load(generator, 1)
     high = ir.multiply_high(low, _FACTOR_LOW) + low * _FACTOR_HIGH + high * _FACTOR_LOW
@@ -51,7 +51,7 @@ def draw_64_bits(generator: int) -> int:
 
 
 @routine(inline=True)
-def draw_32_bits(generator: int) -> int:
+def draw_32_bits(generator: Int) -> Int:
     """Draw half a word."""
     spare = load(generator, 4)
     if spare >> 32:
@@ -63,13 +63,13 @@ def draw_32_bits(generator: int) -> int:
 
 
 @routine(inline=True)
-def draw_fraction(generator: int) -> float:
+def draw_fraction(generator: Int) -> Float:
     """Draw from 0 up to 1."""
     return ir.to_float(shift_right_unsigned(draw_64_bits(generator), 11)) * _EPSILON
 
 
 @routine(inline=True)
-def _as_bitgen(generator: int) -> int:
+def _as_bitgen(generator: Int) -> Int:
     """Return the `bitgen_t` through which NumPy's samplers draw from a generator."""
     store(STATE, m.BITGEN, generator)
     store(STATE, m.BITGEN + 1, ir.AddressOf(draw_64_bits.function))
@@ -87,7 +87,7 @@ _bounded, _binomial = _sampler("bounded_uint64", "iiii", "i"), _sampler("binomia
 
 
 @routine(inline=True)
-def draw_integer(generator: int, low: int, high: int) -> int:
+def draw_integer(generator: Int, low: Int, high: Int) -> Int:
     """Draw from `low` to `high`, both included."""
     span = high - low
     if not less_unsigned(span - 1, _LOW_32 - 1):
@@ -117,13 +117,13 @@ DRAWS: dict[str, Any] = {
 
 
 @routine(inline=True)
-def _hash(word: int, factor: int, growth: int) -> int:
+def _hash(word: Int, factor: Int, growth: Int) -> Int:
     word = ((word ^ factor) * factor * growth) & _LOW_32
     return word ^ (word >> 16)
 
 
 @routine(inline=True)
-def _seed(generator: int, seed: int) -> None:
+def _seed(generator: Int, seed: Int) -> None:
     """Do NumPy's `SeedSequence` for two words of entropy. The generator's words are its pool."""
     factor = 0x43B0D7E5
     for k in range(4):
@@ -158,7 +158,7 @@ _load_flag = ir.LOADS["b1"]
 
 
 @routine()
-def seed_generators(generators: int, seeds: int, chosen: int) -> int:
+def seed_generators(generators: Int, seeds: Int, chosen: Int) -> Int:
     """Seed the `chosen` rows of an array as `PCG64(seed)` would. A seed is a row of two words."""
     for row in range(load(load(chosen, m.ARRAY_SHAPE), 0)):
         if _load_flag(load(chosen, m.ARRAY_DATA), row):

@@ -16,14 +16,14 @@ from gymcore_compiler.ir import (
     store,
 )
 from gymcore_compiler.runtime import memory as m
-from gymcore_compiler.runtime.routines import routine
+from gymcore_compiler.runtime.routines import Int, routine
 
 _malloc = Instruction("PyMem_RawMalloc", "i", "i", Effect.WRITES, "python")
 free = Instruction("PyMem_RawFree", "i", "", Effect.WRITES, "python")
 
 
 @routine(inline=True)
-def malloc(size: int) -> int:
+def malloc(size: Int) -> Int:
     """Return memory that Python can free as well."""
     address = _malloc(size)
     check(address != 0, m.NO_MEMORY)
@@ -31,7 +31,7 @@ def malloc(size: int) -> int:
 
 
 @routine(inline=False)
-def add_chunk(size: int) -> None:
+def add_chunk(size: Int) -> None:
     """Continue the arena in new memory, with room for at least `size` bytes."""
     size = (size if size > m.ARENA_BYTES else m.ARENA_BYTES) + 8
     store(STATE, m.EXTRA_BYTES, load(STATE, m.EXTRA_BYTES) + size)
@@ -44,7 +44,7 @@ def add_chunk(size: int) -> None:
 
 
 @routine(inline=True)
-def allocate(words: int, layout: int) -> int:
+def allocate(words: Int, layout: Int) -> Int:
     """Return a block of the arena. `layout` numbers the description of its pointers."""
     size = 8 * (words + m.ARENA_HEADER)
     if load(STATE, m.TOP) + size > load(STATE, m.LIMIT):
@@ -58,7 +58,7 @@ def allocate(words: int, layout: int) -> int:
 
 
 @routine()
-def remember(cell: int, is_block: int) -> None:
+def remember(cell: Int, is_block: Int) -> None:
     """Note that a cell, or any of a block's, may point into the arena."""
     block = cell if is_block else load(cell, 0)
     if block <= m.READ_ONLY:
@@ -71,7 +71,7 @@ def remember(cell: int, is_block: int) -> None:
 
 
 @routine()
-def grow_list(items: int, length: int, words: int, layout: int) -> None:
+def grow_list(items: Int, length: Int, words: Int, layout: Int) -> None:
     """Move a list's items, of `words` each, to a block that has room for more than `length`."""
     capacity, used = length + (length >> 1) + 4, 8 * words * load(items, m.LENGTH)
     block = allocate(capacity * words, layout)
@@ -85,7 +85,7 @@ def grow_list(items: int, length: int, words: int, layout: int) -> None:
 
 
 @routine(inline=True)
-def _keep(slot: int, cell: int, pending: int) -> int:
+def _keep(slot: Int, cell: Int, pending: Int) -> Int:
     """Keep the block that `cell` points to, and return the longer list of blocks to look into."""
     block = load(cell, 0)
     if block <= m.READ_ONLY:
@@ -114,7 +114,7 @@ def _keep(slot: int, cell: int, pending: int) -> int:
 
 
 @routine()
-def _trace(slot: int, pending: int) -> int:
+def _trace(slot: Int, pending: Int) -> Int:
     """Keep all that some blocks lead to, and return the bytes that it has looked into."""
     size = 0
     while pending:
@@ -130,7 +130,7 @@ def _trace(slot: int, pending: int) -> int:
 
 
 @routine()
-def collect(slot: int) -> None:
+def collect(slot: Int) -> None:
     """Move what an env can reach out of the arena, and free the blocks that it cannot."""
     epoch = load(slot, m.EPOCH) + 1
     store(slot, m.EPOCH, epoch)
@@ -149,7 +149,7 @@ def collect(slot: int) -> None:
 
 
 @routine()
-def release_arena(slot: int) -> None:
+def release_arena(slot: Int) -> None:
     """Keep what one env's step or reset has stored in it, and free the arena."""
     entry = load(STATE, m.REMEMBERED)
     if entry:

@@ -118,7 +118,8 @@ class Reader:
         if cls in types.SEQUENCES:
             return self._sequence(kind, address, target)
         if cls is np.random.Generator:
-            return generators.set_words(original, read_words(address, generators.WORDS))
+            generator = original or np.random.default_rng(0)  # in columns, it has no object
+            return generators.set_words(generator, read_words(address, generators.WORDS))
         return self._record(kind, address, target)
 
     def _record(self, kind: Reference, address: int, target: Any) -> Any:

@@ -8,7 +8,7 @@ import ast
 import functools
 import inspect
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 from gymcore_compiler import ir
 
@@ -19,7 +19,10 @@ _OPERATORS: dict[type, ir.Instruction] = {
     **{ast.Eq: ir.equal, ast.NotEq: ir.not_equal, ast.Lt: ir.less, ast.LtE: ir.less_equal},
     **{ast.Gt: ir.greater, ast.GtE: ir.greater_equal},
 }
-_KINDS = {int: "i", float: "f", None: ""}
+#: What a routine's parameters and its result are annotated with.
+Int: TypeAlias = Annotated[Any, "i"]
+Float: TypeAlias = Annotated[Any, "f"]
+_KINDS: dict[Any, str] = {Int: "i", Float: "f", None: ""}
 
 
 class Routine:
@@ -49,7 +52,7 @@ class Routine:
 def routine(
     inline: bool | None = None, rounding: ir.Rounding = ir.Rounding.EXACT
 ) -> Callable[[Any], Routine]:
-    """Mark a function whose parameters and result are annotated as `int`, `float` or `None`."""
+    """Mark a function whose parameters and result are annotated as `Int`, `Float` or `None`."""
     return lambda written: Routine(written, inline, rounding)
 
 

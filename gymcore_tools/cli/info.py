@@ -18,11 +18,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     """Declare the command's arguments."""
     common.add_env(parser)
     common.add_json(parser)
+    parser.add_argument(
+        "--code",
+        nargs="?",
+        const="instructions",
+        choices=("instructions", "assembly"),
+        help="show the compiled batch's code instead, beside the lines that it comes from",
+    )
 
 
 def execute(arguments: argparse.Namespace) -> int:
     """Build the env and print what it says about itself."""
     spec, settings = own_spec(arguments.id), dict(arguments.set)
+    if arguments.code:
+        print(_code(spec, settings, arguments.code == "assembly"))
+        return 0
     claim = plugins.claim_for(spec.namespace, spec.name)
     source = None if spec.id in registry._own else index.owner(*claim)
     with make(spec, **settings) as env:
@@ -55,6 +65,12 @@ def execute(arguments: argparse.Namespace) -> int:
         shown = {key: value for key, value in details.items() if value not in (None, [], {})}
         common.print_table({key.replace("_", " "): _text(value) for key, value in shown.items()})
     return 0
+
+
+def _code(spec: EnvSpec, settings: dict[str, Any], as_assembly: bool) -> str:
+    with make_vec(spec, 1, "compiled", **settings) as envs:
+        batch: Any = envs.unwrapped
+        return str(batch._envs.job.listing(as_assembly))
 
 
 def _default_batch(spec: EnvSpec, settings: dict[str, Any]) -> tuple[str, dict[str, str]]:

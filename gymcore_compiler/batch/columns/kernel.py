@@ -60,7 +60,7 @@ class _Writer:
         self._command, self._first, self._last, own, self._limit, actions, results, outputs = words
         self._is_step = b.let(equal(self._command, STEP))
         objects = KernelArrays(*self._items(own, len(KernelArrays._fields)))
-        self._data = KernelArrays(*map(self._data_of, objects[:-1]), ())
+        self._data = KernelArrays._make([*map(self._data_of, objects[:-1]), ()])
         self._state_stride, self._scalar_stride = (
             self._length(each, 1) for each in (objects.states, objects.scalars)
         )

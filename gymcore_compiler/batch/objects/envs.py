@@ -43,6 +43,7 @@ from gymcore_compiler.batch.trial import COUNT, Sides, Trial
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.metadata import Kernel
+from gymcore_compiler.runtime.objects import across_bridges
 from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.writer import TypeMismatch
 
@@ -78,7 +79,7 @@ def _spaces_of(env: Env) -> tuple[Space, Space, tuple[int, ...]]:
 
 
 def _written_tables(env: Env, tables: dict[str, Any]) -> set[str]:
-    target, spaces = layers.across_bridges(env), _spaces_of(env)
+    target, spaces = across_bridges(env), _spaces_of(env)
     layers.prepare(target)
     dtypes = tuple(leaf.dtype for leaf, _ in leaves(env.action_space))
     masks = tuple(name for name in _MASK_METHODS if layers.is_plain_method(target, name))
@@ -105,7 +106,7 @@ class ClassEnvs:
         self, block: EnvBlock, build: Callable[[], Env] | None, like: "ClassEnvs | None" = None
     ) -> None:
         self._block, self.prototype, self.count = block, block.envs[0], len(block.envs)
-        self._targets = list(map(layers.across_bridges, block.envs))
+        self._targets = list(map(across_bridges, block.envs))
         self._spaces = _spaces_of(self.prototype)
         self._build = build
         self._action_dtypes = tuple(leaf.dtype for leaf, _ in leaves(self._spaces[0]))
@@ -117,7 +118,7 @@ class ClassEnvs:
         self._calls = Counter[str]()
         #: The methods that have returned numbers or arrays, which alone are worth compiling.
         self._result_classes: dict[str, type] = {}
-        self._kernel: Kernel | None = like and like._kernel
+        self._kernel: Kernel | None = None if like is None else like._kernel
         self._runner: ClassRunner | None = None
         self._is_python_current, self._has_compiled = True, False
         self.elapsed_steps, self.ended = np.zeros(self.count, np.int64), np.zeros(self.count, bool)
@@ -147,8 +148,13 @@ class ClassEnvs:
         except TypeMismatch:
             return None
 
+    @property
+    def job(self) -> ClassJob:
+        """What a kernel for the Python objects is made from."""
+        return ClassJob(self._targets, Signature(*self._spaces, self._action_dtypes, self._methods))
+
     def _compile(self) -> ClassRunner:
-        job = ClassJob(self._targets, Signature(*self._spaces, self._action_dtypes, self._methods))
+        job = self.job
         try:
             # The cache goes by the first env, and the others may hold more types.
             runner = self._put_in_memory(job.cached()) or self._put_in_memory(job.compile())
@@ -481,7 +487,3 @@ class ClassEnvs:
     def close(self) -> None:
         """Close each env."""
         self._block.close()
-
-    def __getstate__(self) -> dict[str, Any]:
-        self._update_objects()
-        return {**vars(self), "_kernel": None, "_runner": None, "_infos": None, "_build": None}

@@ -29,7 +29,7 @@ from gymcore_compiler.runtime.types import (
 COMPARISONS = {np.equal: ir.equal, np.not_equal: ir.not_equal, np.less: ir.less}
 COMPARISONS |= {np.less_equal: ir.less_equal, np.greater: ir.greater}
 COMPARISONS |= {np.greater_equal: ir.greater_equal}
-_CHECKED = {np.add: ir.checked_add, np.subtract: ir.checked_subtract}
+_CHECKED: dict[Any, ir.Instruction] = {np.add: ir.checked_add, np.subtract: ir.checked_subtract}
 _CHECKED |= {np.multiply: ir.checked_multiply}
 _PERIODIC = ir.MATH["sin"], ir.MATH["cos"]
 _ANGLES = np.radians, np.deg2rad, np.degrees, np.rad2deg

@@ -48,6 +48,8 @@ class FunctionTranslator(ComprehensionTranslator):
         """Translate the body, and return its result."""
         b, node, outer = self.b, self.source.node, self.b.variables
         b.variables = {self.key(name): value for name, value in arguments.items()}
+        for name, value in arguments.items():
+            self._label(value, name)
         if self.source.is_nested and isinstance(node, ast.FunctionDef):  # which may call itself
             own = pack([arguments[name] for name in self.source.captured], self.source)
             b.variables.setdefault(self.key(node.name), own)
@@ -67,6 +69,10 @@ class FunctionTranslator(ComprehensionTranslator):
             return b.merge(self._returns)
         finally:
             b.variables = outer
+
+    def _label(self, value: Value, name: str) -> None:
+        if not self.source.is_library:
+            self.b.label(value, name)
 
     def _return_from_function(self, code: list[Any]) -> Value:
         b = self.b
@@ -154,6 +160,7 @@ class FunctionTranslator(ComprehensionTranslator):
         b = self.b
         if isinstance(target, ast.Name):
             b.variables[self.key(target.id)] = value
+            self._label(value, target.id)
         elif isinstance(target, ast.Attribute):
             b.call(setattr, self.value(target.value), self.attribute_name(target), value)
         elif isinstance(target, ast.Subscript):
