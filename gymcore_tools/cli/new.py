@@ -17,7 +17,9 @@ _TEMPLATES = Path(__file__).parent / "templates"
 _PLACEHOLDER = "myproject"
 _LEGAL = re.compile(r"[A-Za-z]([A-Za-z0-9_]{0,38}[A-Za-z0-9])?")
 # A plugin of such a name would replace a package that gymcore, or its own tests, cannot do without.
-_NEEDED = "gymcore numpy llvmlite platformdirs pluggy packaging cloudpickle tqdm importlib_metadata zipp"
+_NEEDED = (
+    "gymcore numpy llvmlite platformdirs pluggy packaging cloudpickle tqdm importlib_metadata zipp"
+)
 _TAKEN = {*_NEEDED.split(), "pip", "hatchling", "pytest", "test", "tests", "gym", "gymnasium"}
 _TAKEN |= {"gymcore_compiler", "gymcore_tools", "platformdirs"}
 
