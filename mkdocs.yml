@@ -137,5 +137,6 @@ nav:
           - api/multiagent.md
   - Design:
       - architecture.md
+      - compiler.md
       - performance.md
       - repository/CONTRIBUTING.md

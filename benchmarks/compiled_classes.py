@@ -35,7 +35,7 @@ def batches(name, num_envs):
 def seconds_to_start(name, cache):
     """Return how long a new process takes to its first reset of 1,024 envs."""
     command = [sys.executable, "-c", START.format(name)]
-    variables = os.environ | {"NUMBA_CACHE_DIR": cache}
+    variables = os.environ | {"GYMCORE_CACHE_DIR": cache}
     start = time.time()
     return float(subprocess.check_output(command, cwd=ROOT, env=variables)) - start
 
@@ -60,7 +60,7 @@ def main(num_envs=1024, steps=20):
     for name in NAMES:
         with tempfile.TemporaryDirectory() as cache:
             first, *cached = (seconds_to_start(name, cache) for _ in range(4))
-        print(f"| {name} | {first:.1f} s | {min(cached):.1f} s |", flush=True)
+        print(f"| {name} | {first:.2f} s | {min(cached):.2f} s |", flush=True)
 
 
 if __name__ == "__main__":

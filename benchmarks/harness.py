@@ -116,7 +116,7 @@ def own_env(library, work=0, shape=(4,), dtype=np.float32):
 
 def heading(*packages):
     """Print what is being measured on, and the head of a Markdown table."""
-    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "numba", *packages))
+    versions = ", ".join(f"{name} {version(name)}" for name in ("numpy", "llvmlite", *packages))
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}")
     print(f"{versions}\n")
     print("| Work | Peer | gymcore | Peer's | Ratio |\n|---|---|--:|--:|--:|")

@@ -51,7 +51,7 @@ def compare(task, num_envs, rounds):
 
 def seconds_to_start(cache):
     """Return how long a new process takes to the first reset of each task in turn."""
-    variables = os.environ | {"NUMBA_CACHE_DIR": cache}
+    variables = os.environ | {"GYMCORE_CACHE_DIR": cache}
     output = subprocess.check_output([sys.executable, "-c", START], env=variables, text=True)
     return list(map(float, output.split()))
 

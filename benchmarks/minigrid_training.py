@@ -13,7 +13,7 @@ EXAMPLE = Path(__file__).parents[1] / "examples/torch_ppo_minigrid.py"
 def train(folder, *options):
     """Run the example, and return the seconds of its training and its rate of success."""
     command = [sys.executable, EXAMPLE, Path(folder, "curve.png"), *options]
-    variables = os.environ | {"NUMBA_CACHE_DIR": folder, "TQDM_DISABLE": "1"}
+    variables = os.environ | {"GYMCORE_CACHE_DIR": folder, "TQDM_DISABLE": "1"}
     output = subprocess.check_output(command, env=variables, text=True)
     seconds, success = re.search(r"took (\S+) s\n.*: (\S+)", output).groups()
     return float(seconds), float(success)

@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 PLACE = re.compile(r"^<!-- (\w+) -->$", re.M)
 PACKAGES = (
     "numpy",
-    "numba",
+    "llvmlite",
     "gymnasium",
     "envpool",
     "mujoco",

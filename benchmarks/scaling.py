@@ -75,7 +75,7 @@ def main():
     for library in reports:
         with tempfile.TemporaryDirectory() as empty:
             is_ours = library.startswith("gymcore")
-            seconds = measure(library, 100, NUMBA_CACHE_DIR=empty)["first"] if is_ours else None
+            seconds = measure(library, 100, GYMCORE_CACHE_DIR=empty)["first"] if is_ours else None
         cold.append(f"{seconds:.2f} s" if is_ours else "")
     print(f"| The same, first compile | {' | '.join(cold)} |")
     draw(reports, ROOT / "docs/images/scaling.png")

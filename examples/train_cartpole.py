@@ -1,6 +1,6 @@
 """Train a linear CartPole policy with the cross-entropy method, in NumPy alone.
 
-Each lane of a compiled batch tries one candidate policy, so one pass scores a whole generation.
+Each env of a compiled batch tries one candidate policy, so one pass scores a whole generation.
 
     python examples/train_cartpole.py
 """
@@ -18,14 +18,14 @@ SEED = 0
 def play(
     envs: gym.vector.VectorEnv, weights: NDArray[np.float64], seed: int
 ) -> NDArray[np.float64]:
-    """Return the score of one episode a lane, for one row of weights or a row for each lane."""
+    """Return the score of one episode an env, for one row of weights or a row for each env."""
     observations, _ = envs.reset(seed=seed)
     returns = np.zeros(envs.num_envs)
     playing = np.ones(envs.num_envs, bool)
     while playing.any():
         push_right = (observations * weights).sum(axis=1) > 0
         observations, rewards, terminated, truncated, _ = envs.step(push_right.astype(np.int64))
-        # A lane that has ended starts again by itself. Only its first episode counts.
+        # An env that has ended starts again by itself. Only its first episode counts.
         returns += rewards * playing
         playing &= ~(terminated | truncated)
     return returns
@@ -50,7 +50,7 @@ def main() -> None:
     """Train, then test on episodes that training never saw."""
     weights = train()
     envs = gym.make_vec("CartPole-v1", TEST_EPISODES)
-    # Lane i is seeded with seed + i, so this is the first seed that training did not use.
+    # Env i is seeded with seed + i, so this is the first seed that training did not use.
     returns = play(envs, weights, SEED + GENERATIONS * CANDIDATES)
     envs.close()
     print(f"weights: {weights.round(3).tolist()}")
