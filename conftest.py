@@ -1,6 +1,8 @@
 import functools
 import os
+import shutil
 import sys
+import tempfile
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -23,6 +25,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Give the run an empty cache of compiled code, which xdist's workers inherit."""
+    if not hasattr(config, "workerinput"):
+        os.environ["GYMCORE_CACHE_DIR"] = folder = tempfile.mkdtemp(prefix="gymcore-tests-")
+        config.add_cleanup(functools.partial(shutil.rmtree, folder, ignore_errors=True))
 
 
 def pytest_runtest_setup(item):

@@ -1,6 +1,7 @@
 """Imports point one way, and the public names are those that docs/architecture.md says."""
 
 import ast
+import graphlib
 import inspect
 import re
 import tomllib
@@ -19,6 +20,24 @@ ROWS = {
     for row, cell in enumerate(re.findall(r"^\| (`.*?) \|", TABLE, re.M))
     for name in re.findall(r"`(.*?)`", cell)
 }
+#: Each part of the compiler may import those of earlier rows.
+COMPILER_ROWS = [
+    ["errors", "ir"],
+    ["listing"],
+    ["runtime"],
+    ["frontend.source", "frontend.values"],
+    ["frontend.inference"],
+    ["frontend.program"],
+    ["frontend.builder"],
+    ["frontend.operations"],
+    ["frontend.syntax"],
+    ["library"],
+    ["translation", "backend"],
+    ["compilation"],
+    ["batch", "loops"],
+    ["plugin"],
+]
+COMPILER_PARTS = {part: row for row, parts in enumerate(COMPILER_ROWS) for part in parts}
 
 
 def imports(path):
@@ -72,16 +91,68 @@ def test_plugins_import_only_what_they_require_and_only_the_bridge_imports_gymna
         assert package == "gymcore_gymnasium" or used.isdisjoint({"gymnasium", "gym"}), path
 
 
-def test_only_one_folder_imports_numba():
+@pytest.fixture(scope="module")
+def compiler_imports():
+    """For each module of the compiler, the others that it imports."""
+    folder = ROOT / "gymcore_compiler"
+    paths = {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__"): path
+        for path in folder.rglob("*.py")
+    }
+    assert len(paths) > 50
+    return {
+        module: {
+            name if name in paths else name.rpartition(".")[0]
+            for name in imports(path)
+            if name.startswith("gymcore_compiler")
+        }
+        for module, path in paths.items()
+    }
+
+
+def crossings(compiler_imports):
+    """Yield each import from one part of the compiler of another, and the two parts."""
+
+    def part_of(module):
+        [part] = (x for x in COMPILER_PARTS if f"{module}.".startswith(f"gymcore_compiler.{x}."))
+        return part
+
+    for module, others in compiler_imports.items():
+        for other in others:
+            if part_of(module) != part_of(other):
+                yield (module, other), part_of(module), part_of(other)
+
+
+def test_the_compiler_imports_only_from_earlier_rows(compiler_imports):
+    found, rows = list(crossings(compiler_imports)), COMPILER_PARTS
+    assert {part for _, *parts in found for part in parts} == set(rows)
+    assert [pair for pair, user, used in found if rows[used] >= rows[user]] == []
+
+
+def test_the_back_end_knows_nothing_of_the_front_end(compiler_imports):
+    used = {used for _, user, used in crossings(compiler_imports) if user == "backend"}
+    assert {"ir"} <= used <= {"errors", "ir", "runtime"}
+
+
+def test_no_modules_of_the_compiler_import_each_other(compiler_imports):
+    graphlib.TopologicalSorter(compiler_imports).prepare()  # whose error lists a cycle
+
+
+def files_that_import(package):
     files = (*ROOT.glob("gymcore*/**/*.py"), *ROOT.glob("plugins/*/gymcore_*/**/*.py"))
-    users = {
+    return {
         path
         for path in files
-        if {"numba", "llvmlite"} & {name.partition(".")[0] for name in imports(path)}
-        or re.search(r"""(require|import_module)\(["'](numba|llvmlite)""", path.read_text("utf-8"))
+        if package in {name.partition(".")[0] for name in imports(path)}
+        or re.search(rf"""(require|import_module)\(["']{package}""", path.read_text("utf-8"))
     }
-    assert len(users) > 5
-    assert users <= set(ROOT.glob("gymcore_compiler/_numba/**/*.py"))
+
+
+def test_only_the_back_end_imports_llvmlite_and_nothing_imports_numba():
+    assert {path.parent for path in files_that_import("llvmlite")} == {
+        ROOT / "gymcore_compiler/backend"
+    }
+    assert files_that_import("numba") == set()
 
 
 def test_plugins_import_no_private_name():

@@ -66,15 +66,16 @@ def test_each_plugin_has_wheels(plugin, platform):
 def test_all_plugins_and_extras_install_together(platform, python):
     plugins = [plugin for plugin in PLUGINS if (platform, plugin) not in NO_WHEEL]
     versions = assert_installs(plugins, platform, python, EXTRAS)
-    assert ("numba==" in versions) == ((platform, python) != ("intel-mac", "3.14"))
+    assert ("llvmlite==" in versions) == ((platform, python) != ("intel-mac", "3.14"))
+    assert "numba==" not in versions
 
 
-def test_the_numba_of_intel_macs_gives_the_same_episodes(overlay):
+def test_the_llvmlite_of_intel_macs_gives_the_same_episodes(overlay):
     overlay(ROOT / "tests/requirements/intel-mac.txt").run("""
-        import numba
+        import llvmlite
         from tests.support.compare import assert_same_run
 
-        assert numba.__version__ == "0.62.1"
+        assert llvmlite.__version__ == "0.45.1"
         for env_id in ("CartPole-v1", "Taxi-v4"):
             compiled = gym.make_vec(env_id, 9, "vector_entry_point")
             assert_same_run(compiled, gym.make_vec(env_id, 9, "sync"))

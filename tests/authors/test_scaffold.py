@@ -136,7 +136,7 @@ def test_from_wheels_to_a_plugin_and_back_in_a_new_environment(tmp_path, monkeyp
 
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each run would compile numba
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)  # or each run would compile NumPy
     shutil.copytree(ROOT, "repo", ignore=shutil.ignore_patterns(".*", "__pycache__", "tests"))
     run([sys.executable, "-m", "pip", "wheel", "--no-deps", "--no-build-isolation", "./repo"])
     venv.create("venv", with_pip=True)

@@ -21,7 +21,7 @@ def test_only_the_owner_is_imported_and_only_when_used(site):
         def imported(*names):
             return [name for name in names if name in sys.modules]
 
-        heavy = "numba", "pygame", "gymnasium", "tqdm", "resolver", "gymcore_toy_text"
+        heavy = "llvmlite", "pygame", "gymnasium", "tqdm", "resolver", "gymcore_toy_text"
         assert not imported("importlib_metadata", "packaging", "gymcore_classic_control", *heavy)
         names = {plugin.name: plugin for plugin in gym.installed_plugins()}
         assert names["beta-dist"].claims == (("gymcore.envs", "Beta", "beta"),)

@@ -91,8 +91,10 @@ def test_a_nan_does_not_poison_the_statistics():
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("without_numba", ["0", "1"])
-def test_a_tall_batch_is_normalised_accurately(site, without_numba):
+@pytest.mark.parametrize("has_llvmlite", [True, False])
+def test_a_tall_batch_is_normalised_accurately(site, has_llvmlite):
+    if not has_llvmlite:
+        site.write("llvmlite.py", "raise ImportError")
     site.run(
         """
         import numpy as np
@@ -116,8 +118,7 @@ def test_a_tall_batch_is_normalised_accurately(site, without_numba):
             np.testing.assert_allclose(statistics.var, exact.var(0), rtol=1e-9)
             with raises(ValueError, "NaN"):
                 statistics.update(np.where(x == x.max(), np.nan, x))
-        """,
-        NUMBA_DISABLE_JIT=without_numba,
+        """
     )
 
 

@@ -150,7 +150,7 @@ def test_copies_and_restored_envs_show_the_same_images():
     assert_same_from_here(env, twin, 8)  # whose first shows the frames from before the snapshot
 
 
-def test_without_numba_the_images_are_the_same(site):
+def test_without_llvmlite_the_images_are_the_same(site):
     program = """
         import zlib
         env = gym.wrappers.AtariPreprocessing(gym.make("PongNoFrameskip-v4"), noop_max=0)
@@ -160,4 +160,5 @@ def test_without_numba_the_images_are_the_same(site):
     env = wrappers.AtariPreprocessing(gym.make("PongNoFrameskip-v4"), noop_max=0)
     env.reset()
     checksum = zlib.crc32(b"".join(env.step(2)[0].tobytes() for _ in range(20)))
-    site.run(program.format(checksum), NUMBA_DISABLE_JIT="1")
+    site.write("llvmlite.py", "raise ImportError")
+    site.run(program.format(checksum))

@@ -73,7 +73,7 @@ def test_the_plain_import_changes_nothing_outside_it(site):
         assert old.make("CartPole-v1").gravity == 9.8
         assert not hasattr(gym.make("CartPole-v1"), "gravity")
         assert not hasattr(gym.Env, "reward_range")
-        assert not {"gymnasium", "gym", "pygame", "cv2", "av", "numba"} & set(sys.modules)
+        assert not {"gymnasium", "gym", "pygame", "cv2", "av", "llvmlite"} & set(sys.modules)
         import gymnasium
         assert gymnasium.__version__.startswith("1.")
     """)

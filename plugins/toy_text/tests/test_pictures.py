@@ -103,7 +103,7 @@ for env_id in {IDS}:
     env = gymcore.make(env_id, render_mode="ansi")
     env.reset()
     assert env.render()
-assert "numba" not in sys.modules
+assert "llvmlite" not in sys.modules
 env.unwrapped.draw("rgb_array")
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
