@@ -133,7 +133,7 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
 
         envs = DynamicsEnvs(Columns(prototype, Plan.of(prototype), self.num_envs), self._is_fast)
         if env_fn is not None:
-            envs.try_out()
+            envs.try_out(self.max_episode_steps)
         return envs
 
     def _use_single_envs(self) -> SyncVectorEnv[Any, Any]:

@@ -42,6 +42,8 @@ class Sides(NamedTuple):
     action_dtypes: tuple[np.dtype[Any], ...]
     #: For each method or attribute, a function that turns the envs' results into an array.
     calls: Mapping[str, Callable[[list[Any]], Any]]
+    #: The time limit, beyond which the envs need not work.
+    step_limit: int | None = None
 
 
 def _drop_record(record: logging.LogRecord) -> bool:
@@ -66,7 +68,7 @@ class Trial(contextlib.ExitStack):
                 if isinstance(each, LogLevel):  # a change of level would compile it again
                     each.log.addFilter(_drop_record)
                     stack.callback(each.log.removeFilter, _drop_record)
-            self._python, self._compiled, self._dtypes, self._calls = build(stack)
+            self._python, self._compiled, self._dtypes, self._calls, self._step_limit = build(stack)
             self.push(stack.pop_all())
         first = self._python.envs[0]
         self.name = env_name(first)
@@ -101,7 +103,10 @@ class Trial(contextlib.ExitStack):
                 has_ended |= self._has_ended
             elif not self.reset(step + 1):
                 break
-            if step == _MOST_STEPS - _FEWEST_STEPS:
+            if self._step_limit is not None and self._steps >= self._step_limit:
+                has_ended[:] = True
+                self.end_episodes()
+            elif step == _MOST_STEPS - _FEWEST_STEPS:
                 self.end_episodes()
         self.judge_rounding()
 
@@ -141,7 +146,7 @@ class Trial(contextlib.ExitStack):
 
     def end_episodes(self) -> None:
         """Have the next step reset all envs, as a time limit does."""
-        self._python.ended, self._is_resetting = [True] * COUNT, True
+        self._python.ended, self._is_resetting, self._steps = [True] * COUNT, True, 0
         self._align()
 
     def _align(self) -> None:
@@ -186,6 +191,7 @@ class Trial(contextlib.ExitStack):
         if any(has_drifted):
             self._align()
         self.num_compared += not self._is_resetting
+        self._steps += not self._is_resetting
         self._is_resetting, self._has_ended = False, expected["terminated"] | expected["truncated"]
         masks = [expected.get(name) for name in ("action_masks", "action_mask")]
         self._masks = next(

@@ -161,7 +161,9 @@ def release_arena(slot: Int) -> None:
         entry, cell = load(entry, 0), load(entry, 1)
         if cell < 0:
             store(-cell, m.PENDING, 0)
-        _trace(slot, -cell if cell < 0 else _keep(slot, cell, 0))
+            _trace(slot, -cell)
+        else:
+            _trace(slot, _keep(slot, cell, 0))
     clear_arena()
 
 

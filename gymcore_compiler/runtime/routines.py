@@ -113,7 +113,9 @@ class _Reader:
             case ast.BinOp(left, op, right) | ast.Compare(left, [op], [right]):
                 return _OPERATORS[type(op)](self._value(left), self._value(right))
             case ast.IfExp(test, then, otherwise):
-                return ir.select(*map(self._value, (test, then, otherwise)))
+                words = list(map(self._value, (test, then, otherwise)))
+                assert not any(isinstance(each, ir.Call) for each in words[1:]), "both would run"
+                return ir.select(*words)
             case ast.Call(function, operands):
                 return self._value(function)(*map(self._value, operands))
         raise AssertionError(f"a routine cannot have `{ast.unparse(node)}`")

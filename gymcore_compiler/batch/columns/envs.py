@@ -42,6 +42,7 @@ class DynamicsEnvs:
     """`CompiledEnvs` for a `DynamicsEnv`: its columns, and the kernel that runs its rules."""
 
     keeps_action_dtypes = False
+    _step_limit: int | None = None
 
     def __init__(self, columns: Columns, is_fast: bool) -> None:
         self._followed, self.is_following = Followed(), False
@@ -69,7 +70,7 @@ class DynamicsEnvs:
             columns.states = np.zeros((len(plan.state_kinds), columns.states.shape[1]), np.int64)
         columns.plan = plan
         new = DynamicsEnvs(columns, self._is_fast)
-        new.try_out()
+        new.try_out(self._step_limit)
         vars(self).update(vars(new), _followed=self._followed, is_following=self.is_following)
 
     def _warn_of_changed_rules(self) -> None:
@@ -86,9 +87,9 @@ class DynamicsEnvs:
         """What the kernel is made from."""
         return self._runner.job
 
-    def try_out(self) -> None:
+    def try_out(self, step_limit: int | None) -> None:
         """Compare the kernel with the rules as Python, unless that has been done."""
-        runner = self._runner
+        runner, self._step_limit = self._runner, step_limit
         verdicts.require_trial(runner.job, runner.kernel, self._new_trial, may_drift=self._is_fast)
 
     def _new_trial(self) -> Trial:
@@ -104,7 +105,8 @@ class DynamicsEnvs:
             python = EnvBlock(
                 [partial(few.detach, i) for i in range(COUNT)], AutoresetMode.NEXT_STEP
             )
-            return Sides(python, DynamicsEnvs(few, self._is_fast), dtypes, {"full_state": numbers})
+            compiled = DynamicsEnvs(few, self._is_fast)
+            return Sides(python, compiled, dtypes, {"full_state": numbers}, self._step_limit)
 
         return Trial(self._runner.kernel, build)
 
