@@ -33,7 +33,6 @@ def source_of(function: FunctionType) -> Source:
     return Source(node, function, (), _signature(function))
 
 
-@functools.lru_cache(1024)
 def _signature(function: FunctionType) -> inspect.Signature:
     bare = FunctionType(function.__code__, {}, None, function.__defaults__, function.__closure__)
     bare.__kwdefaults__ = function.__kwdefaults__
@@ -109,6 +108,12 @@ def assigned_names(node: ast.AST) -> tuple[str, ...]:
         elif isinstance(each, ast.alias):
             names.append((each.asname or each.name).partition(".")[0])
     return tuple(dict.fromkeys(names))
+
+
+@functools.lru_cache(4096)
+def body_of(node: FunctionNode) -> list[ast.stmt]:
+    """Return a function's statements: in each pass the same, as they name a container's type."""
+    return node.body if isinstance(node.body, list) else [ast.Return(node.body, lineno=node.lineno)]
 
 
 @functools.lru_cache(4096)

@@ -137,7 +137,7 @@ def to_rounded(x: Any, ndigits: Any = None) -> Any:
         return type(x)(np.round(x, ndigits))
     scale = 10.0**ndigits
     scaled = x * scale
-    if not abs(scaled) < 2.0**52:
+    if not abs(scaled) < 2.0**53:
         return x
     # Python rounds the exact decimal value, so the product's own error decides a tie.
     error, nearest = c_function("fma", x, scale, -scaled), c_function("rint", scaled)

@@ -16,7 +16,13 @@ from gymcore_compiler.errors import Line, Unreachable, Unsupported
 from gymcore_compiler.frontend.builder import UNSET, Builder, Condition, Exit, Loop
 from gymcore_compiler.frontend.operations import attributes, deferred, provided, sequences
 from gymcore_compiler.frontend.operations.scalars import negate, truth
-from gymcore_compiler.frontend.source import as_loop, assigned_names, ignores_order, parents_in
+from gymcore_compiler.frontend.source import (
+    as_loop,
+    assigned_names,
+    body_of,
+    ignores_order,
+    parents_in,
+)
 from gymcore_compiler.frontend.syntax.comprehensions import (
     Body,
     ComprehensionTranslator,
@@ -54,11 +60,7 @@ class FunctionTranslator(ComprehensionTranslator):
             own = pack([arguments[name] for name in self.source.captured], self.source)
             b.variables.setdefault(self.key(node.name), own)
         self._is_whole_function, self._results = is_whole_function, list[tuple[Any, Value]]()
-        body = (
-            node.body
-            if isinstance(node.body, list)
-            else [ast.Return(node.body, lineno=node.lineno)]
-        )
+        body = body_of(node)
         try:
             with b.block() as code, suppress(Unreachable):
                 self._block([*body, ast.Return(None, lineno=node.end_lineno or 0)])
