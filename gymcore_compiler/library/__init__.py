@@ -14,9 +14,11 @@ from gymcore_compiler.library import (  # noqa: F401
     linear_algebra,
     lists,
     mathematics,
+    order_statistics,
     queues,
     rearranging,
     reductions,
     sampling,
+    searching,
     spaces,
 )

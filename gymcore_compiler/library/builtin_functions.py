@@ -13,6 +13,7 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.operations.array_likes import is_fixed
 from gymcore_compiler.frontend.operations.attributes import is_object, unsupported, wrong_type
+from gymcore_compiler.frontend.operations.callbacks import in_numpy
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.scalars import c_function
 from gymcore_compiler.frontend.values import Value, const, pack
@@ -135,6 +136,8 @@ def to_rounded(x: Any, ndigits: Any = None) -> Any:
         return int(c_function("rint", x))
     if type(x) is not float or ndigits < 0:
         return type(x)(np.round(x, ndigits))
+    if ndigits > 22:  # where no float is the power of ten
+        return in_numpy(round, x, ndigits)
     scale = 10.0**ndigits
     scaled = x * scale
     if not abs(scaled) < 2.0**53:

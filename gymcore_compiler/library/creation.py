@@ -204,6 +204,16 @@ def size(a: Any) -> Any:
     return np.asarray(a).size
 
 
+@implements(np.ndarray.itemsize)
+def item_size(a: Any) -> Any:
+    return a.dtype.itemsize
+
+
+@implements(np.ndarray.nbytes)
+def size_in_bytes(a: Any) -> Any:
+    return a.size * a.dtype.itemsize
+
+
 @implements(np.isscalar)
 def is_scalar(element: Any) -> Any:
     return isinstance(element, int | float | np.generic)

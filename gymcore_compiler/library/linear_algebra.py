@@ -6,6 +6,7 @@ import numpy as np
 
 from gymcore_compiler.frontend.operations.array_likes import is_known
 from gymcore_compiler.frontend.operations.attributes import unsupported
+from gymcore_compiler.frontend.operations.callbacks import in_numpy
 from gymcore_compiler.frontend.operations.registry import implements
 
 
@@ -48,6 +49,37 @@ def inner(a: Any, b: Any) -> Any:
 @implements(np.outer)
 def outer(a: Any, b: Any) -> Any:
     return np.ravel(a)[:, None] * np.ravel(b)
+
+
+@implements(np.kron)
+def kronecker_product(a: Any, b: Any) -> Any:
+    a, b = np.asarray(a), np.asarray(b)
+    if not 0 < a.ndim == b.ndim <= 2:
+        unsupported("np.kron takes two vectors or two matrices")
+    products = np.outer(a, b) if a.ndim == 1 else a[:, None, :, None] * b[:, None]
+    return products.reshape(tuple(n * b.shape[k] for k, n in enumerate(a.shape)))
+
+
+@implements(np.convolve)
+def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
+    x, y = np.atleast_1d(a), np.atleast_1d(v)
+    dtype = np.promote_types(x.dtype, y.dtype)
+    # NumPy has BLAS sum floats, except where a kernel of up to 11 lies wholly inside.
+    modes = ("valid",) if dtype.kind == "f" else ("valid", "same", "full")
+    if mode not in modes or not x.ndim == y.ndim == 1:
+        unsupported('np.convolve takes vectors, and those of floats only in the mode "valid"')
+    x, y = np.asarray(x, dtype), np.asarray(y, dtype)
+    if len(y) > len(x):
+        x, y = y, x
+    if not len(y) or (dtype.kind == "f" and len(y) > 11):
+        return in_numpy(np.convolve, x, y, mode)
+    before = 0 if mode == "valid" else len(y) // 2 if mode == "same" else len(y) - 1
+    after = len(y) - 1 - before if mode == "same" else before
+    x = np.pad(x, (before, after))
+    result = np.empty(len(x) - len(y) + 1, dtype)
+    for index in range(len(result)):
+        result[index] = _inner(x[index : index + len(y)], y[::-1])
+    return result
 
 
 @implements(np.cross)
@@ -100,6 +132,23 @@ def diag(v: Any, k: Any = 0) -> Any:
     for index, item in enumerate(v):
         result[index + max(-k, 0), index + max(k, 0)] = item
     return result
+
+
+def _diagonals(m: Any) -> Any:
+    """Return for each item the number of its diagonal."""
+    return np.arange(m.shape[-1]) - np.arange(m.shape[-2 if m.ndim > 1 else 0])[:, None]
+
+
+@implements(np.tril)
+def lower_triangle(m: Any, k: Any = 0) -> Any:
+    m = np.asarray(m)
+    return np.where(_diagonals(m) <= k, m, m.dtype.type(0))
+
+
+@implements(np.triu)
+def upper_triangle(m: Any, k: Any = 0) -> Any:
+    m = np.asarray(m)
+    return np.where(_diagonals(m) >= k, m, m.dtype.type(0))
 
 
 @implements(np.trace, np.ndarray.trace)

@@ -51,20 +51,19 @@ def log(x: Any, base: Any = None) -> Any:
 @implements(math.hypot)
 def hypot(*sides: Any) -> Any:
     # As Python does, this sums the squares with their errors, and then corrects the root.
+    sides = tuple(abs(float(each)) for each in sides)
+    longest = max(0.0, 0.0, *sides)
+    scale = 2.0**-600 if longest > 1e135 else 2.0**600 if longest < 1e-135 else 1.0
     squares = errors = 0.0
-    for side in tuple(float(each) for each in sides):
+    for side in tuple(each * scale for each in sides):
         square = side * side
         added = squares + square
-        errors += (
-            c_function("fma", side, side, -square)
-            + min(squares, square)
-            - (added - max(squares, square))
-        )
-        squares = added
+        lost = min(squares, square) - (added - max(squares, square))
+        squares, errors = added, errors + c_function("fma", side, side, -square) + lost
     root = math.sqrt(squares)
     if not 0 < root < math.inf:
-        return root
-    return root + (c_function("fma", -root, root, squares) + errors) / (2 * root)
+        return longest if longest == math.inf else root
+    return (root + (c_function("fma", -root, root, squares) + errors) / (2 * root)) / scale
 
 
 @implements(math.dist)
@@ -115,3 +114,13 @@ def bit_length(x: Any) -> int:
 @implements(float.is_integer)
 def is_whole(x: Any) -> Any:
     return math.isfinite(x) and x == c_function("floor", x)
+
+
+@implements(int.real, float.real, np.ndarray.real, int.conjugate, float.conjugate)
+def real_part(x: Any) -> Any:
+    return int(x) if isinstance(x, bool) else x
+
+
+@implements(int.imag, float.imag)
+def imaginary_part(x: Any) -> Any:
+    return 0.0 if isinstance(x, float) else 0

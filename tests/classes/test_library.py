@@ -48,6 +48,9 @@ np.sort(v), np.argsort(v), np.argsort(g.ravel()), np.argsort(g[0], kind="stable"
 np.cross(v, w), np.outer(v, v), np.trace(m), np.diff(v), np.tile(v, 2), np.repeat(v, i), g @ g.T
 np.linalg.norm(v, 1), np.linalg.norm(v, ord=np.inf), np.linalg.norm(m, axis=1), np.linalg.norm(g[0])
 np.unique(g), np.bincount(g[0], minlength=4), np.searchsorted([0.0, 1.0], x), np.median(v), np.interp(x, [0, 1], [5, 6])
+np.unique(g > 1), np.median(g > 1), np.median(x), np.median(g, axis=0), np.median(np.tile(long, 4)), np.percentile(items, i * 20), np.quantile(g, 1)
+np.bincount(items), np.bincount(g[0] > 1, long[:11]), np.searchsorted((1, 3), g), np.digitize(i, [1, 2.5]), np.interp(m, (0, 1), (i, 2))
+np.convolve(g[0] > 2, [True, True]), np.convolve(items, (1, i), "same"), np.kron(g > 1, np.ones((2, 2))), np.kron(v, m), np.triu(g[None] > 0, i)
 np.r_[v, x], np.linalg.det(m), np.meshgrid(v, w)[0], np.einsum("ij,j->i", m, v), np.add.reduce(g), np.unique(g, return_counts=True)
 np.fill_diagonal(m, 0), np.add.at(v, [0, 0], 1), np.split(long, 2)[1].fill(3), m, v, long[-1]
 w * 0.1, w[0] * 0.1, w * v, g.astype(np.uint8) - 5, g / 2, -g // 3, -g % 3, w**2, np.round(v, 2), np.sign(g - 1)
@@ -74,6 +77,8 @@ sorted(items), sorted(items, key=lambda n: -n % 3), items[::-1], items + [1], it
 items.append(i), items.insert(1, 9), items.pop(0), items.remove(9), items.extend((1, 2)), items.sort(), items
 list(collections.deque(items, maxlen=i)), dict(collections.Counter(items))[items[0]], collections.Counter(items)[10]
 pow(i, 2), pow(w, 2), pow(i + 1, 9 * i, 7), pow(-i, 3, mod=-5), pow(i, 0, 1)
+[math.hypot(a, x) for a in long], math.hypot(v[0], v[1], v[2]), math.hypot(x * 1e300, 1e299), math.hypot(x * 1e-300, 1e-301), math.hypot(math.nan, i * math.inf)
+x.real, x.imag, i.imag, (i > 2).real, x.conjugate(), w.real, w.itemsize, g.nbytes, round(x * 1e-20, 25), round(x, 400)
 x / (i - i)
 items[i + 5]
 math.sqrt(-i)

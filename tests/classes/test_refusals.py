@@ -52,6 +52,7 @@ def compile_step(folder, code):
         ("reward = self.ratio * action", "Fraction"),
         ("reward = float(self.words[action])", "an array of <U1"),
         ("reward = time.time()", "time()"),
+        ("reward = np.zeros(action).strides[0]", "cannot read .strides"),
         ("global SHARED", "no `global`"),
         ("reward = [n for n in {action, 5}][0]", "a set's order"),
         ("later = (n for n in range(action))", "use a list"),

@@ -181,6 +181,8 @@ def _of_class(b: Builder, owner: Value, classes: Any, name: str) -> Value:
     b.check(found is not MISSING, AttributeError, f"{cls.__name__} has no attribute {name!r}")
     if isinstance(found, MemberDescriptorType) and find_implementation(found) is None:
         b.fail(AttributeError, f"{cls.__name__} has no attribute {name!r}")
+    if isinstance(found, GetSetDescriptorType) and find_implementation(found) is None:
+        raise Unsupported(f"compiled code cannot read .{name} of {cls.__name__} values")
     if isinstance(found, property | GetSetDescriptorType | MemberDescriptorType):
         return b.call(found.fget if isinstance(found, property) else found, owner)
     if isinstance(found, functools.cached_property):

@@ -26,7 +26,8 @@ def result_dtype(b: Builder, function: Value, *args: Value) -> Value:
 @operation()
 def map_items(b: Builder, function: Value, *operands: Value, out: Value = NONE) -> Value:
     """Call a function of single numbers for each item of arrays that broadcast together."""
-    return elementwise(b, function.type, lambda b, *items: b.call(function, *items), operands, out)
+    # The function goes as an operand, for the variables that it has captured.
+    return elementwise(b, function.type, Builder.call, (function, *operands), out)
 
 
 def elementwise(

@@ -1,0 +1,74 @@
+"""What is read off an array's sorted items."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gymcore_compiler.frontend.operations.attributes import unsupported
+from gymcore_compiler.frontend.operations.broadcasting import map_items
+from gymcore_compiler.frontend.operations.callbacks import in_numpy
+from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.library.lists import sorted_order
+
+#: Above this many items, NumPy's faster sort repays the cost of calling it.
+_LONG = 1000
+
+
+def _is_for_numpy(row: Any) -> bool:
+    """NumPy says what no items give, and where a NaN or a negative zero ends up."""
+    if not 0 < len(row) <= _LONG:
+        return True
+    return row.dtype.kind == "f" and any(
+        x != x or (x == 0 and math.copysign(1, x) < 0) for x in row
+    )
+
+
+def _sorted(row: Any) -> Any:
+    return row[np.array(sorted_order(row, False))]
+
+
+@implements(np.unique)
+def unique(ar: Any) -> Any:
+    row = np.ravel(ar)
+    if _is_for_numpy(row):
+        return in_numpy(np.unique, row)
+    result, count = _sorted(row), 1
+    for item in result:
+        if item != result[count - 1]:
+            result[count], count = item, count + 1
+    return result[:count]
+
+
+@implements(np.median)
+def median(a: Any) -> Any:
+    row = np.ravel(a)
+    if _is_for_numpy(row):
+        return in_numpy(np.median, row)
+    return np.mean(_sorted(row)[(len(row) - 1) // 2 : len(row) // 2 + 1])
+
+
+def _quantile(ranked: Any, q: Any) -> Any:
+    if not 0 <= q <= 1:
+        raise ValueError("a quantile must be from 0 to 1, and a percentile from 0 to 100")
+    last = len(ranked) - 1
+    index = int(last * q)
+    low, high, share = ranked[index], ranked[min(index + 1, last)], last * q - index
+    return high - (high - low) * (1 - share) if share >= 0.5 else low + (high - low) * share
+
+
+@implements(np.quantile)
+def quantile(a: Any, q: Any) -> Any:
+    row, q = np.ravel(a), np.asarray(q)
+    # The dtype of any other result depends on NumPy's version.
+    if q.dtype != np.float64 or not (row.dtype == np.float64 or row.dtype.kind in "iu"):
+        unsupported("compiled code has quantiles only of integers and 64-bit floats")
+    if _is_for_numpy(row) or not np.size(q):
+        return in_numpy(np.quantile, row, q)
+    ranked = _sorted(row)
+    return map_items(lambda each: _quantile(ranked, each), q)
+
+
+@implements(np.percentile)
+def percentile(a: Any, q: Any) -> Any:
+    return quantile(a, np.true_divide(q, 100))
