@@ -139,7 +139,8 @@ class InstructionEmitter:
         b = self.builder
         is_above = b.fcmp_ordered(">=", x, DOUBLE(-(2.0**63)))
         fits = b.and_(is_above, b.fcmp_ordered("<", x, DOUBLE(2.0**63)))
-        self.stop_unless(fits, WORD(memory.NOT_FINITE))
+        is_nan = b.fcmp_unordered("!=", x, x)
+        self.stop_unless(fits, b.select(is_nan, WORD(memory.NOT_A_NUMBER), WORD(memory.OVERFLOW)))
         return b.fptosi(b.select(fits, x, DOUBLE(0)) if self.is_speculative else x, WORD)
 
     def _quotient(self, x: Any, y: Any) -> Any:

@@ -25,6 +25,8 @@ def source_of(function: FunctionType) -> Source:
     text = "".join(linecache.getlines(code.co_filename, function.__globals__))
     if code.co_filename == "<string>" and "-c" in sys.orig_argv[:-1] and not text:
         text = sys.orig_argv[sys.orig_argv.index("-c") + 1]
+    if code.co_filename == "<dynamic-code>":  # cloudpickle's name for any file
+        text = "".join(linecache.getlines(function.__globals__.get("__file__", "")))
     if (node := _find_node(code, text)) is None:
         raise SourceNotFound(
             f"the source of {function.__qualname__} cannot be found, or has been edited since it "

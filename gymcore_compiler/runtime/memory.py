@@ -38,13 +38,13 @@ ARRAY_SHAPE, ARRAY_STRIDES = ARRAY_DATA + 2, ARRAY_DATA + 3
 # A tuple's object has its items after its header.
 TUPLE_ITEMS = tuple.__basicsize__ // 8
 
-BOUNDS, OVERFLOW, NOT_FINITE, NO_MEMORY, RAISED_IN_PYTHON = range(1, 6)
+BOUNDS, OVERFLOW, NOT_A_NUMBER, NO_MEMORY, RAISED_IN_PYTHON = range(1, 6)
 #: The errors with those numbers. A program adds its own.
 ERRORS: list[tuple[type[BaseException], str]] = [
     (RuntimeError, "compiled code stopped"),
     (IndexError, "index out of range"),
     (OverflowError, "an integer has outgrown the 64 bits that it has in compiled code"),
-    (ValueError, "cannot convert a NaN, an infinity or a huge float to an integer"),
+    (ValueError, "cannot convert a NaN to an integer"),
     (MemoryError, f"one step needs more than {MAX_STEP_BYTES:,} bytes of temporary values"),
     (RuntimeError, "a call of NumPy has raised"),
 ]

@@ -133,8 +133,12 @@ class DynamicsEnvs:
             self._keep_observations()
             self._follow_changed_rules(keeps_states=request.mask is not None)
         if self._is_stale or not self._runner.knows_strings_of(options):
-            self._options = options
-            self._take_over(self.columns)
+            before, self._options = self._options, options
+            try:
+                self._take_over(self.columns)
+            except DynamicsError:
+                self._options = before
+                raise
         self.columns.generators.seed(request)
         return record_words(options)
 
@@ -346,11 +350,18 @@ class DynamicsEnvs:
 
     @contextmanager
     def _changing(self) -> Iterator[None]:
+        """Follow a change to the columns, or undo one for which the rules do not compile."""
         self._keep_observations()
+        before = vars(self.columns) | {"extras": dict(self.columns.extras)}
         try:
             yield
         finally:
-            self._take_over(self.columns)
+            try:
+                self._take_over(self.columns)
+            except DynamicsError:
+                vars(self.columns).update(before)
+                self._take_over(self.columns)
+                raise
 
     def _keep_observations(self) -> None:
         """Observe the envs before a change, for a partial reset to report those that it skips."""

@@ -8,7 +8,6 @@ import numpy as np
 from gymcore._internal.checks import describe
 from gymcore._internal.typing import Array
 from gymcore.vector.arguments import ResetRequest
-from gymcore_compiler import compilation
 from gymcore_compiler.batch.interface import refuse
 from gymcore_compiler.runtime import generators
 
@@ -59,6 +58,8 @@ class Generators:
             self._start_from_seeds(np.ones(len(self.seeds), bool))
 
     def _start_from_seeds(self, chosen: Array) -> None:
+        from gymcore_compiler import compilation  # the batch's class must import without llvmlite
+
         seed = compilation.load_routine(generators.seed_generators, "ooo")
         seed(0, self.words, self.seeds, np.ascontiguousarray(chosen))
         self.odd_seeds = {

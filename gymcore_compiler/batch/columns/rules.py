@@ -59,6 +59,8 @@ def read_record(
     fields, known, cls = dict(tables), dict(known), _tuple_class(record)
     for name, member in _members(record).items():
         setattr(cls, name, member)
+        if (found := getattr(record, name, None)) is getattr(record, name, 0):  # no bound method
+            b.program.assumptions.add(record, name, found)
     for row, (name, kind) in enumerate(scalar_fields(record).items()):
         if name in known:
             cases = [

@@ -44,7 +44,8 @@ def save(columns: Columns) -> dict[str, Any]:
     if columns.observations is not None:
         saved["observations"] = columns.observations
     if columns.nestings != columns.first_nestings:
-        saved["nestings"] = columns.nestings
+        nestings = columns.nestings.items()  # of classes, which a snapshot does not hold
+        saved["nestings"] = {name: tuple(map(_example, each)) for name, each in nestings}
     return saved
 
 
@@ -68,8 +69,15 @@ def load(columns: Columns, saved: dict[str, Any]) -> Columns:
     )
     new.strings, new.extras, new.started = saved["strings"], saved["attributes"], saved["started"]
     new.observations = saved.get("observations")
-    new.nestings = saved.get("nestings", columns.first_nestings)
+    examples = saved.get("nestings", {}).items()
+    new.nestings = columns.first_nestings | {k: tuple(map(type, each)) for k, each in examples}
     return new
+
+
+def _example(cls: Any) -> Any:
+    """Return a table of this class."""
+    items = [0] * len(getattr(cls, "_fields", ()))
+    return np.array(items) if cls is np.ndarray else getattr(cls, "_make", cls)(items)
 
 
 def _checked(name: str, array: Any, like: Array, counts: set[int], any_size: bool = False) -> Array:

@@ -32,6 +32,7 @@ COMPARISONS |= {np.greater_equal: ir.greater_equal}
 _CHECKED: dict[Any, ir.Instruction] = {np.add: ir.checked_add, np.subtract: ir.checked_subtract}
 _CHECKED |= {np.multiply: ir.checked_multiply}
 _PERIODIC = ir.MATH["sin"], ir.MATH["cos"]
+_GROWING = arithmetic.power, *(ir.MATH[x] for x in ("exp", "exp2", "expm1", "sinh", "cosh"))
 _ANGLES = np.radians, np.deg2rad, np.degrees, np.rad2deg
 
 
@@ -324,8 +325,13 @@ def _call_math(b: Builder, rule: Any, words: list[Any]) -> Value:
         b.check(ir.not_equal(ir.fabs(words[0]), math.inf), ValueError, "math domain error")
     result = b.scalar(FLOAT, _for_precision(b, rule)(*words))
     if is_checked and rule not in _PERIODIC:
-        is_odd = negate(both(*map(_is_finite, words)))
-        b.check(_is_finite(result.word) | is_odd, ValueError, "math domain or range error")
+        with b.when(negate(_is_finite(result.word))):
+            is_nan, has_nan = (negate(both(*map(ir.equal, x, x))) for x in (result.words, words))
+            b.check(negate(is_nan) | has_nan, ValueError, "math domain error")
+            is_odd = negate(both(*map(_is_finite, words)))
+            if rule in _GROWING:
+                b.check(is_odd | ir.equal(words[0], 0.0), OverflowError, "math range error")
+            b.check(is_odd, ValueError, "math domain error")
     return result
 
 

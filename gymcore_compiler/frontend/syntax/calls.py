@@ -133,10 +133,11 @@ def _refusal(function: Any) -> str:
     module = getattr(function, "__module__", None) or type(owner).__module__
     name = getattr(function, "__name__", type(function).__name__)
     is_numpys = getattr(function, "__qualname__", "").startswith("RandomState.")
-    if is_numpys and owner is not np.random.mtrand._rand:
-        return "compiled code has no RandomState: use self.np_random"
-    if is_numpys or module.partition(".")[0] in ("random", "_random"):
-        return f"{name}() draws from a global generator, which all envs share: use self.np_random"
+    advice = "use self.np_random, or a rule's rng"
+    if is_numpys:
+        return f"compiled code has no RandomState, nor np.random's global generator: {advice}"
+    if module.partition(".")[0] in ("random", "_random"):
+        return f"{name}() draws from a global generator, which all envs share: {advice}"
     if function is np.random.default_rng:
         return "a generator cannot be made in compiled code: call super().reset(seed=seed) instead"
     if name == "sample":
