@@ -52,12 +52,12 @@ def test_threads_change_no_result():
 @pytest.mark.exhaustive
 def test_attributes_and_methods_are_those_of_sync():
     envs, sync = pair()
-    for turn in range(5):
+    for count in range(5):
         for each in (envs, sync):
-            each.set_attr("room", [3, 4 + turn, 20])
+            each.set_attr("room", [3, 4 + count, 20])
         for name in ("stock", "sales", "takings", "action_masks", "worth", "room"):
             assert_same(envs.get_attr(name), sync.get_attr(name), name)
-        assert envs.call("restock", turn) == sync.call("restock", turn)
+        assert envs.call("restock", count) == sync.call("restock", count)
         assert_same_from_here(envs, sync, 4)
 
 
@@ -194,8 +194,7 @@ def test_equal_tables_are_shared_unless_an_env_writes_into_them(tmp_path):
 
 @pytest.mark.exhaustive
 def test_a_second_process_and_a_larger_board_compile_nothing(site, tmp_path, monkeypatch):
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "cache"))
-    entries = []
+    monkeypatch.setenv("GYMCORE_CACHE_DIR", str(tmp_path / "cache"))
     for size in (10, 400):
         site.run(
             f"""
@@ -203,10 +202,9 @@ def test_a_second_process_and_a_larger_board_compile_nothing(site, tmp_path, mon
             from tests.classes.test_examples import FILES
             [path] = [each for each in FILES if each.stem == "grid"]
             gym.make_vec(spec_of(load(path).Env), 2, "compiled", size={size}).reset(seed=0)
+            assert ("gymcore_compiler.backend.lowering" in sys.modules) == {size == 10}
             """
         )
-        entries.append({x: x.stat().st_mtime_ns for x in tmp_path.glob("cache/gymcore/*")})
-    assert entries[0] == entries[1] != {}
 
 
 @pytest.mark.exhaustive

@@ -4,16 +4,16 @@ import math
 import re
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 import pytest
 
 import gymcore as gym
 from gymcore.dynamics import Dynamics, DynamicsEnv, power, power32, round32
-from gymcore.error import DynamicsError, InvalidAction, ResetNeeded, UnsupportedMode
+from gymcore.error import CompileError, DynamicsError, InvalidAction, ResetNeeded, UnsupportedMode
 from gymcore.spaces import Box, Dict, Discrete, MultiBinary, MultiDiscrete, Text
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 from tests.support.envs import SHOP, Shop
+from tests.support.site import ROOT
 
 
 @dataclass(frozen=True)
@@ -125,20 +125,23 @@ def refuse_zero(p, state, action, rng):
     ("transition", "precision", "error", "words"),
     [
         (divide_by_the_action, "exact", ZeroDivisionError, "division by zero"),
-        (look_before_the_table, "exact", IndexError, "out of bounds"),
-        (look_before_the_table, "fast", IndexError, "out of bounds"),
+        (look_before_the_table, "exact", IndexError, "out of range"),
+        (look_before_the_table, "fast", IndexError, "out of range"),
         (refuse_zero, "exact", KeyError, "'no move from', 0.0"),
         (refuse_zero, "fast", KeyError, "'no move from', 0.0"),
     ],
 )
 def test_any_env_raises_unless_it_is_only_being_reset(transition, precision, error, words):
     envs = gym.make_vec(define(transition), 75, vector_kwargs={"precision": precision})
-    for lane in (0, 37, 74):
+    for index in (0, 37, 74):
         envs.reset()
         assert envs.step(np.ones(75, int))[2].all()
         assert not envs.step(np.zeros(75, int))[0].any()
-        with pytest.raises(error, match=words):
-            envs.step((np.arange(75) != lane).astype(int))
+        with pytest.raises(error, match=words) as caught:
+            envs.step((np.arange(75) != index).astype(int))
+        assert caught.value.env_index == index
+        line = transition.__code__.co_firstlineno + 1 + (transition is refuse_zero)
+        assert f'test_dynamics.py", line {line}, in' in caught.value.__notes__[0]
 
 
 @pytest.mark.exhaustive
@@ -240,21 +243,9 @@ def test_a_state_that_changes_its_type_is_refused_not_truncated(transition, mess
         gym.make_vec(define(transition, lambda p, rng: 0), 2)
 
 
-@pytest.mark.parametrize(
-    ("transition", "words"),
-    [
-        (lambda p, s, a, rng: (s, float(rng.poisson(2)), False), "rng offers only"),
-        (lambda p, s, a, rng: (s, float(len((0,) * a)), False), "length must be fixed"),
-        (
-            lambda p, s, a, rng: (s, math.fmod(s, 2.0), False),
-            r"'fmod' of type Module\(<module 'math'",
-        ),
-        (lambda p, s, a, rng: (s, 0.0, False, False, {}), "state, reward, terminated"),
-    ],
-)
-def test_the_usual_slips_are_put_into_plain_words(transition, words):
-    with pytest.raises(DynamicsError, match=rf"(?s){words}.*test_dynamics\.py"):
-        gym.make_vec(define(transition), 2)
+def test_a_transition_that_returns_what_step_does_is_refused_with_its_line():
+    with pytest.raises(CompileError, match=r"(?s)state, reward, terminated.*test_dynamics\.py"):
+        gym.make_vec(define(lambda p, s, a, rng: (s, 0.0, False, False, {})), 2)
 
 
 def test_unsupported_definitions_are_refused():
@@ -338,28 +329,15 @@ def test_a_shallow_copy_branches_the_state():
     assert env.gravity == 9.8
 
 
-def countdown(steps):
-    return 0.0 if steps <= 0 else countdown(steps - 1)
+def test_a_float32_in_the_state_warns_of_a_difference_in_the_last_bits():
+    def add(p, state, action, rng):
+        return state + np.float32(rng.random()), 0.0, False
 
+    def scale(p, state):
+        return state * 0.1
 
-@pytest.mark.parametrize(
-    ("reward", "message"),
-    [
-        (lambda p, action: float((2**62 + action) * 4 > 0), "gives the reward"),
-        (lambda p, action: countdown(action), "calls itself"),
-        (lambda p, action: np.ones(3).flat[action], "no bounds checks"),
-    ],
-)
-def test_python_that_means_something_else_when_compiled_is_refused(reward, message):
-    with pytest.raises(DynamicsError, match=message):
-        gym.make_vec(define(lambda p, state, action, rng: (state, reward(p, action), False)), 2)
-
-
-def test_a_difference_in_the_last_bits_warns():
-    with pytest.warns(UserWarning, match=r"last bits.*round32\(\)"):
-        gym.make_vec(
-            define(lambda p, state, action, rng: (np.float32(rng.random()) * 0.1, 0.0, False)), 2
-        )
+    with pytest.warns(UserWarning, match="last bits"):
+        gym.make_vec(define(add, observation=scale), 2)
 
 
 def shop_with(transition):
@@ -370,19 +348,20 @@ def shop_with(transition):
 
 
 @pytest.mark.exhaustive
-@pytest.mark.parametrize("test", [lambda p: "fixed" == p.pricing, lambda p: p.pricing != "fixed"])  # noqa: SIM300
-def test_a_string_parameter_compares_with_a_literal(test):
-    spec = shop_with(lambda p, state, action, rng: (state, float(test(p)), False))
-    assert_compiled_equals_interpreted(spec, 2, 2)
-
-
-@pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    "use", [lambda p: p.pricing in ("a", "b"), lambda p: len(p.pricing), lambda p: bool(p.pricing)]
+    "use",
+    [
+        lambda p: "fixed" == p.pricing,  # noqa: SIM300
+        lambda p: p.pricing != "fixed",
+        lambda p: p.pricing in ("a", "fixed"),
+        lambda p: len(p.pricing),
+        lambda p: bool(p.pricing),
+        lambda p: p.pricing.startswith("fix"),
+    ],
 )
-def test_any_other_use_of_a_string_does_not_compile(use):
-    with pytest.raises(DynamicsError, match="cannot be compiled"):
-        gym.make_vec(shop_with(lambda p, state, action, rng: (state, float(use(p)), False)), 2)
+def test_a_string_parameter_is_a_string(use):
+    spec = shop_with(lambda p, state, action, rng: (state, float(use(p)), False))
+    assert_compiled_equals_interpreted(spec, 2, 2)
 
 
 def test_a_rule_that_writes_to_a_table_does_not_compile():
@@ -408,16 +387,31 @@ def test_an_array_observation_is_not_wrapped_either():
         envs.step([0])
 
 
-@pytest.mark.exhaustive
-def test_a_helper_that_the_hash_cannot_follow_is_never_stale():
-    def scaled(factor):
-        helper = numba.vectorize(["float64(float64)"])(lambda x: x * factor)
-        return define(lambda p, state, action, rng: (helper(1.0), 0.0, False))
+NUMBAS_HELPERS = """
+    import numba
+    from tests.dynamics.test_dynamics import define
 
-    for factor in (1.0, 2.0):
-        envs = gym.make_vec(scaled(factor))
-        envs.reset()
-        assert envs.step([0])[0][0] == factor
+    def scaled(factor):
+        @numba.njit
+        def helper(x):
+            return x * factor
+
+        return define(lambda p, state, action, rng: (helper(3.0), 0.0, False))
+"""
+
+
+@pytest.mark.heavy
+def test_a_helper_that_is_decorated_with_numba_compiles_and_is_never_stale(overlay, site):
+    site.write("helpers.py", NUMBAS_HELPERS)
+    overlay(ROOT / "tests/requirements/numba.txt").run(f"""
+        sys.path.append({str(site.folder)!r})
+        from helpers import scaled
+
+        for factor in (1.0, 2.0):
+            envs = gym.make_vec(scaled(factor), 1, "compiled")
+            envs.reset()
+            assert envs.step([0])[0][0] == 3 * factor
+    """)
 
 
 def test_a_huge_action_runs_sync():
@@ -473,15 +467,6 @@ def test_a_bad_edit_of_the_state_can_be_overruled():
         env.step(0)
     env.state = [0, 0, 0, 0]
     assert env.step(0)[0][0] == 0
-
-
-def test_code_that_breaks_numba_itself_is_refused_as_clearly():
-    def muddle(p, state, action, rng):
-        _mixed = {1, "a"}
-        return state, 0.0, False
-
-    with pytest.raises(DynamicsError, match=r"(?s)cannot be compiled.*sync"):
-        gym.make_vec(define(muddle), 2)
 
 
 class Echo(DynamicsEnv):

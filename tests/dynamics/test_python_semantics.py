@@ -6,13 +6,14 @@ import random
 import types
 from dataclasses import dataclass, field
 from random import gauss
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import gymcore as gym
 from gymcore.dynamics import Dynamics, DynamicsEnv
-from gymcore.error import DynamicsError, NeedsSingleEnvs
+from gymcore.error import CompileError, NeedsSingleEnvs
 from gymcore.spaces import Box, Discrete
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
 
@@ -59,25 +60,73 @@ def twice(values):
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    ("reward", "words"),
+    "reward",
     [
-        (lambda p, day: (p.pair + p.pair)[1], "list or tuple parameter"),
-        (lambda p, day: twice(p.rows[0])[1], "list or tuple parameter"),
-        (lambda p, day: 1.0 if p.pair[1:] else 0.0, "list or tuple parameter"),
-        (lambda p, day: np.random.randint(5), "draw from its rng"),
-        (lambda p, day: random.random(), "draw from its rng"),
-        (lambda p, day: gauss(0, 1), "draw from its rng"),
-        (lambda p, day: ~(day > 3), "`not` for a bool"),
+        lambda p, day: np.random.randint(5),
+        lambda p, day: random.random(),
+        lambda p, day: gauss(0, 1),
     ],
 )
-def test_code_with_another_meaning_is_refused_with_its_line(reward, words):
-    with pytest.raises(DynamicsError, match=rf"(?s){words}.*test_python_semantics\.py"):
+def test_a_global_generator_is_refused_with_its_line(reward):
+    words = r"(?s)global generator.*\brng\b.*test_python_semantics\.py"
+    with pytest.raises(CompileError, match=words):
         gym.make_vec(late(reward), 2)
 
 
-def test_a_list_is_no_array_in_a_fast_batch_either():
-    with pytest.raises(DynamicsError, match="list or tuple parameter"):
-        gym.make_vec(late(lambda p, day: (p.pair * 2)[1]), 2, None, {"precision": "fast"})
+def countdown(steps):
+    return 0.0 if steps <= 0 else 1 + countdown(steps - 1)
+
+
+def in_place_power(p, day):
+    value = 2
+    value **= -day
+    return value
+
+
+class Point(NamedTuple):
+    x: float
+    y: float
+
+
+PYTHON = {
+    "joined tuples": lambda p, day: (p.pair + p.pair)[3],
+    "repeated list": lambda p, day: twice(p.rows[0])[2],
+    "repeated tuple": lambda p, day: len((0,) * day),
+    "truth of a tuple": lambda p, day: (1.0 if p.pair[1:] else 0.0) + (2.0 if p.pair[2:] else 0.0),
+    "compared lists": lambda p, day: (p.rows[0] == [1, 2]) + 2 * (p.rows[1] < p.rows[0]),
+    "list is no tuple": lambda p, day: p.rows[0] == (1, 2),
+    "comprehension": lambda p, day: sum([day * each for each in p.pair]),
+    "dict and set": lambda p, day: {"a": day, "b": 2}["a"] + len({1, day, day}),
+    "replace": lambda p, day: sum(Point(1.0, 2.0)._replace(y=day)),
+    "recursion": lambda p, day: countdown(day),
+    "flat": lambda p, day: p.matrix.flat[day % 6],
+    "negative power": lambda p, day: 2**-day,
+    "negative power in place": in_place_power,
+    "fmod": lambda p, day: math.fmod(-day, 7.0),
+    "hypot": lambda p, day: math.hypot(day, 2.1),
+    "hypot of extremes": lambda p, day: math.hypot(1e200, day) * math.hypot(1e-200 * day, 0.0),
+    "infinities": lambda p, day: math.isnan(math.sqrt(math.nan * day)) + math.exp(math.inf * day),
+    "float32": lambda p, day: np.float32(day / 7) * 0.1,
+    "rounded": lambda p, day: round(457883191470005.0625 + day, 1),
+}
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("name", PYTHON)
+def test_a_rule_means_what_it_does_in_python(name):
+    assert_same_run(*both(late(PYTHON[name])), LATE + 5)
+
+
+@pytest.mark.exhaustive
+@pytest.mark.filterwarnings("ignore:Bitwise inversion:DeprecationWarning")
+def test_an_inverted_bool_is_an_integer():
+    assert_same_run(*both(late(lambda p, day: ~(day > LATE + 1))), LATE + 5)
+
+
+def test_a_tuple_is_no_array_in_a_fast_batch_either():
+    spec = late(lambda p, day: (p.pair * 2)[1] + sum([day]))
+    fast = gym.make_vec(spec, 2, "compiled", {"precision": "fast"})
+    assert_same_run(fast, gym.make_vec(spec, 2, "sync"), LATE + 3)
 
 
 @pytest.mark.exhaustive
@@ -91,28 +140,32 @@ def test_what_lists_and_arrays_have_in_common_compiles():
     assert_same_run(*both(late(reward)), LATE + 3)
 
 
-def in_place_power(p, day):
-    value = 2
-    value **= -day
-    return value
-
-
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
-    ("reward", "error", "words"),
+    ("reward", "error"),
     [
-        (lambda p, day: 2**-day, DynamicsError, "make the base a float"),
-        (in_place_power, DynamicsError, "make the base a float"),
-        (lambda p, day: (0.0 * day) ** -1, ZeroDivisionError, "negative power"),
+        (lambda p, day: (0.0 * day) ** -1, ZeroDivisionError),
+        (lambda p, day: p.matrix.flat[day], IndexError),
+        (lambda p, day: math.sqrt(-day), ValueError),
+        (lambda p, day: math.log(-day), ValueError),
+        (lambda p, day: math.acos(day), ValueError),
+        (lambda p, day: math.sin(math.inf * day), ValueError),
+        (lambda p, day: math.sqrt(-math.inf * day), ValueError),
+        (lambda p, day: math.pow(0.0 * day, -1.0), ValueError),
+        (lambda p, day: math.atanh(day / day), ValueError),
+        (lambda p, day: int(math.nan * day), ValueError),
+        (lambda p, day: math.exp(100.0 * day), OverflowError),
+        (lambda p, day: 1e10**day, OverflowError),
+        (lambda p, day: int(math.inf * day), OverflowError),
     ],
 )
-def test_a_negative_power_without_pythons_result_raises(reward, error, words):
-    envs = gym.make_vec(late(reward), 2)
-    envs.reset()
-    for _ in range(LATE + 1):
-        envs.step([0, 0])
-    with pytest.raises(error, match=words):
-        envs.step([0, 0])
+def test_what_raises_in_python_raises(reward, error):
+    for envs in both(late(reward)):
+        envs.reset()
+        for _ in range(LATE + 1):
+            envs.step([0, 0])
+        with pytest.raises(error):
+            envs.step([0, 0])
 
 
 @pytest.mark.exhaustive
@@ -128,21 +181,39 @@ def test_powers_and_rounding_are_pythons():
     assert_same_run(*both(define((9,), initial=lambda p, rng: first, transition=compute), 64), 60)
 
 
-def test_an_inexact_function_warns_though_it_is_not_reached():
-    with pytest.warns(UserWarning, match="math.hypot.*last bits"):
-        gym.make_vec(late(lambda p, day: math.hypot(day, 2.0)), 2)
-
-
 def overflows(number):
     return float((2**62 + number) * 4 > 0)
 
 
 @pytest.mark.exhaustive
-def test_the_trial_compares_infos_and_the_first_reset():
-    with pytest.raises(DynamicsError, match=r"info\['big'\] 1.0 as Python, but 0.0 compiled"):
-        gym.make_vec(define(info={"big": lambda p, day: overflows(0 * day)}), 2)
-    with pytest.raises(DynamicsError, match=r"the state .* at a reset"):
-        gym.make_vec(define(initial=lambda p, rng: overflows(len(p.pair) - 2)), 2)
+@pytest.mark.parametrize(
+    "rules",
+    [
+        {"transition": lambda p, day, action, rng: (day, overflows(action), False)},
+        {"info": {"big": lambda p, day: overflows(0 * day)}},
+        {"initial": lambda p, rng: overflows(len(p.pair) - 2)},
+    ],
+    ids=["transition", "info", "initial"],
+)
+def test_the_trial_finds_an_integer_of_more_than_64_bits(rules):
+    with pytest.raises(CompileError, match=r"(?s)64 bits.*test_python_semantics\.py.*overflows"):
+        gym.make_vec(define(**rules), 2)
+
+
+def is_numpys(p, day):
+    return float(isinstance(day, np.integer))
+
+
+@pytest.mark.exhaustive
+def test_the_trial_compares_infos():
+    """Compiled code takes the state's integer for Python's, though it is NumPy's."""
+    spec = define(transition=count_in_numpy, info={"kind": is_numpys})
+    with pytest.raises(CompileError, match="kind"):
+        gym.make_vec(spec, 2)
+
+
+def count_in_numpy(p, day, action, rng):
+    return np.int64(day + 1), 0.0, False
 
 
 @pytest.mark.exhaustive
@@ -172,8 +243,7 @@ def test_matrix_products_compile_with_and_without_scipy(site):
         import numpy as np
         from tests.dynamics.test_python_semantics import *
         assert_same_run(*both(define((5,), observation=products)), 5)
-        with raises(DynamicsError, "need SciPy", "use @"):
-            gym.make_vec(late(lambda p, day: np.dot(p.matrix[0], p.matrix[1])), 2)
+        assert_same_run(*both(late(lambda p, day: np.dot(p.matrix[0], p.matrix[1]))), LATE + 3)
         """
     )
 
@@ -231,7 +301,7 @@ def test_a_partial_reset_follows_a_change_unless_the_state_has_other_types(monke
     assert_same(compiled.reset(options=first), sync.reset(options=first))
     assert_same_from_here(compiled, sync, 2)
     monkeypatch.setitem(globals(), "WIND", 0.5)
-    with pytest.raises(DynamicsError, match=r"WIND has changed the types.*all envs"):
+    with pytest.raises(CompileError, match=r"WIND has changed the types.*all envs"):
         compiled.reset(options=first)
     assert_same_run(compiled, sync, 2)
 

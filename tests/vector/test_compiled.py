@@ -141,24 +141,36 @@ FALLS_BACK = """
 """
 
 
-def test_without_numba_it_warns_once_and_runs_sync(site):
-    site.write("numba.py", "raise ImportError('needs an older NumPy')")
-    site.run(FALLS_BACK.format(cause="gymcore[compiled]"))
+def test_without_llvmlite_it_warns_once_and_runs_sync(site):
+    site.run('    sys.modules["llvmlite"] = None' + FALLS_BACK.format(cause="gymcore[compiled]"))
 
 
-def test_when_numba_cannot_start_it_warns_once_and_runs_sync(site):
-    site.write("other-1.0.dist-info/METADATA", "Name: other\nVersion: 1.0\n")
-    site.write("other-1.0.dist-info/entry_points.txt", "[console_scripts]\nno equals sign\n")
-    site.run(FALLS_BACK.format(cause="numba cannot start"))
+def test_when_llvmlite_cannot_load_its_library_it_warns_once_and_runs_sync(site):
+    site.write("llvmlite/__init__.py", "")
+    site.write("llvmlite/binding.py", "raise OSError('no shared object file')")
+    wrappers = """
+    import numpy as np
+    statistics, x = gym.wrappers.utils.RunningMeanStd(1e-30, (2,)), np.arange(6000.0).reshape(-1, 2)
+    statistics.update(x)
+    np.testing.assert_allclose(statistics.var, x.var(0))
+    with raises(gym.error.DependencyNotInstalled, "no shared object file"):
+        gym.make_vec("CartPole-v1", 2, "compiled")
+    """
+    site.run(FALLS_BACK.format(cause="no shared object file") + wrappers)
 
 
-def test_when_an_internal_of_numba_has_moved_it_warns_once_and_runs_sync(site):
-    moved = "    import numba.np.random.generator_core as core; del core.next_double"
-    site.run(moved + FALLS_BACK.format(cause="does not work with numba"))
-
-
-def test_when_numba_is_turned_off_it_runs_sync(site):
-    site.run(FALLS_BACK.format(cause="NUMBA_DISABLE_JIT"), NUMBA_DISABLE_JIT="1")
+@pytest.mark.exhaustive
+def test_dynamics_classes_and_wrappers_compile_without_importing_numba(site):
+    site.write("numba.py", "raise SystemExit('numba was imported')")
+    site.run("""
+        from tests.classes.shop import SPEC
+        for env, count in (("CartPole-v1", 2000), (SPEC, 2)):
+            envs = gym.wrappers.vector.NormalizeReward(gym.make_vec(env, count))
+            assert isinstance(envs.unwrapped, gym.vector.CompiledVectorEnv)
+            envs.reset(seed=0)
+            envs.step(envs.action_space.sample())
+        assert "gymcore_compiler.loops.job" in sys.modules
+    """)
 
 
 def test_parameters_are_attributes_of_the_batch_as_in_gymnasiums():
@@ -211,12 +223,12 @@ def test_a_partial_reset_after_a_change_repeats_the_other_envs_observations(chan
     restored = gym.make_vec(SHOP, 3)
     gym.restore(restored, gym.snapshot(compiled))
     batches = [compiled, restored, pickle.loads(pickle.dumps(compiled))]
-    for lane in (0, 2, None, 1):
-        if lane is None:
+    for index in (0, 2, None, 1):
+        if index is None:
             for envs in (sync, *batches):
                 envs.step(([0] * 3, np.zeros((3, 1))))
             continue
-        options = {"reset_mask": np.arange(3) == lane}
+        options = {"reset_mask": np.arange(3) == index}
         expected = sync.reset(options=options)
         for envs in batches:
             assert_same(envs.reset(options=options), expected)

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import gymcore as gym
+from gymcore.cli import main
 from gymcore.dynamics import Dynamics, DynamicsEnv, wrap_around
 from gymcore.error import SnapshotError
 from gymcore.spaces import Box, Discrete
@@ -165,22 +166,21 @@ def test_the_options_are_checked_and_give_way_to_sync():
     assert envs.single_action_space == Discrete(2)
 
 
+def count_packed_products(assembly):
+    return len(re.findall(r"\b(?:v?mulpd|vfn?m(?:add|sub)\d+pd|fm(?:ul|la)\s.*\.2d)", assembly))
+
+
 @pytest.mark.exhaustive
-def test_the_kernels_use_vector_instructions_and_leave_exact_ones_exact(site, tmp_path):
-    printed = site.run(
-        f"""
-        from tests.support.compare import assert_same_run
-        for env_id in {VECTORISED}:
-            gym.make_vec(env_id, 8, vector_kwargs={{"precision": "fast"}})
-        for env_id in ("Pendulum-v1", "CartPole-v1"):
-            assert_same_run(*(gym.make_vec(env_id, 35, mode) for mode in (None, "sync")), 210)
-        """,
-        NUMBA_DUMP_ASSEMBLY="1",
-        NUMBA_CACHE_DIR=str(tmp_path / "cache"),
-    )
-    kernels = [part for part in printed.split("ASSEMBLY ")[1:] if part.startswith("advance")]
-    packed = r"\b(?:v?mulpd|vfn?m(?:add|sub)\d+pd|fm(?:ul|la)\s.*\.2d)"
-    *fast, pendulum, cartpole = (len(re.findall(packed, kernel)) for kernel in kernels)
-    assert len(fast) == len(VECTORISED)
-    assert min(fast) >= 20 > pendulum
-    assert cartpole >= 10
+@pytest.mark.parametrize("env_id", VECTORISED)
+def test_a_fast_kernel_uses_vector_instructions(env_id):
+    envs = gym.make_vec(env_id, 8, vector_kwargs={"precision": "fast"})
+    assert count_packed_products(envs._envs.job.listing(as_assembly=True)) >= 20
+
+
+@pytest.mark.exhaustive
+def test_an_exact_kernel_uses_them_too_and_stays_exact_beside_a_fast_one(capsys):
+    assert main(["info", "CartPole-v1", "--code", "assembly"]) == 0
+    assert count_packed_products(capsys.readouterr().out) >= 10
+    for env_id in ("Pendulum-v1", "CartPole-v1"):
+        gym.make_vec(env_id, 8, vector_kwargs={"precision": "fast"})
+        assert_same_run(*(gym.make_vec(env_id, 35, mode) for mode in (None, "sync")), 210)
