@@ -128,10 +128,12 @@ def test_the_compiler_takes_the_other_classes(env_id, monkeypatch):
     class Translated(Exception):
         pass
 
-    def stop(*arguments):
+    def stop(job):
+        job.write()
         raise Translated
 
-    monkeypatch.setattr(compiler, "compile_program", stop)
+    monkeypatch.setattr(compilation.Job, "cached", lambda job: None)
+    monkeypatch.setattr(compilation.Job, "compile", stop)
     with pytest.raises(Translated):
         gym.make_vec(env_id, 1)
 
