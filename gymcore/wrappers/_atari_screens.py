@@ -131,7 +131,7 @@ class _CompiledScreens(Screens):
 
 @functools.cache
 def _can_compile(shape: tuple[int, ...], size: tuple[int, int]) -> bool:
-    """Tell whether there is a compiler, and the loops round exactly as this build of OpenCV does."""
+    """Tell whether the loops compile, and round exactly as this build of OpenCV does."""
     is_smaller = len(shape) == 2 and size[0] <= shape[1] and size[1] <= shape[0]
     if not is_smaller or shape[1] % _WORD or shape[1] >= 63 * _WORD or compiled(_convert) is None:
         return False

@@ -25,8 +25,9 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import MISSING, Authors, is_space_class, nested_code
+from gymcore_compiler.runtime.objects import MISSING, Authors, is_space_class
 
 _SINGLETONS = MISSING, types.NEVER, types.STORED_TEXT.cls, *types.DICT_VIEWS
 _TEXTS = frozenset({type(None), bool, str, bytes, type(...), range})
@@ -239,7 +240,7 @@ def digest_of(*facts: object) -> str:
 @functools.lru_cache(8192)
 def _describe_code(code: CodeType, filename: str) -> tuple[bytes, tuple[str, ...]]:
     """Return a hash of a function's code, and the names in it. Version 2 marshals no identities."""
-    names = {name for each in nested_code(code) for name in each.co_names}
+    names = {name for each in with_nested(code) for name in each.co_names}
     return hashlib.sha256(marshal.dumps(code, 2)).digest(), tuple(sorted(names))
 
 

@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any, cast
 
+from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.errors import SourceNotFound, Unsupported
-from gymcore_compiler.runtime.objects import FunctionNode, Source, nested_code
+from gymcore_compiler.runtime.objects import FunctionNode, Source
 
 _WITHOUT_EFFECTS = {"abs", "int", "len", "min", "max", "set", "tuple", "range"}
 _SCOPES = ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
@@ -49,18 +50,18 @@ def _parse(text: str) -> tuple[list[FunctionNode], list[CodeType]]:
     except SyntaxError:
         return [], []
     return [node for node in ast.walk(tree) if isinstance(node, FunctionNode)], [
-        *nested_code(module)
+        *with_nested(module)
     ]
 
 
 def _essence(code: CodeType) -> Any:
     constants = [
-        c for each in nested_code(code) for c in each.co_consts if not isinstance(c, CodeType)
+        c for each in with_nested(code) for c in each.co_consts if not isinstance(c, CodeType)
     ]
     # How a method is called depends on whether its owner was imported in the same notebook cell.
     operations = [
         (step.opname, step.argrepr)
-        for each in nested_code(code)
+        for each in with_nested(code)
         for step in dis.get_instructions(each)
         if step.opname.startswith(("BINARY", "COMPARE", "UNARY", "STORE", "RETURN", "CONTAINS"))
     ]

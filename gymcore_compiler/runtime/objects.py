@@ -5,10 +5,10 @@ import inspect
 import sys
 import weakref
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
-from types import CodeType, FunctionType, SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -169,11 +169,3 @@ def is_same_code(first: Any, second: Any) -> bool:
     return first is second or (
         has_plain_defaults and not first.__kwdefaults__ and facts[0] == facts[1]
     )
-
-
-def nested_code(code: CodeType) -> Iterator[CodeType]:
-    """Yield a function's code, and that of the functions inside it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from nested_code(constant)

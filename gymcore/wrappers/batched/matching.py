@@ -1,16 +1,16 @@
 """Finding a wrapper's batch form, or the reason why it has none."""
 
-import dis
 import functools
 import gc
 from collections import deque
 from collections.abc import Callable
-from types import CodeType, FunctionType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from gymcore._internal import patches
+from gymcore._internal.bytecode import assigned_names
 from gymcore._internal.checks import describe
 from gymcore.core import Env, Wrapper
 from gymcore.spaces import Space, TextChoice
@@ -133,16 +133,6 @@ def _is_same_setting(first: Any, second: Any, seen: set[int]) -> bool:
     )
 
 
-@functools.lru_cache(256)
-def _assigned(code: CodeType, opname: str) -> frozenset[str]:
-    """Return the names that `opname` assigns to, in the code and in any that is nested in it.
-
-    Only bytecode tells a counter from a constant, and a function may have no source to read.
-    """
-    own = frozenset(each.argval for each in dis.get_instructions(code) if each.opname == opname)
-    return own.union(*(_assigned(x, opname) for x in code.co_consts if isinstance(x, CodeType)))
-
-
 def _is_same_function(first: Any, second: Any, matched: dict[int, Any]) -> bool:
     """Tell whether one function, or one value that it has captured, can stand for another.
 
@@ -162,7 +152,7 @@ def _is_same_function(first: Any, second: Any, matched: dict[int, Any]) -> bool:
         )
     if type(first) is FunctionType:
         matched[id(first)], code = second, first.__code__
-        variables, attributes = _assigned(code, "STORE_DEREF"), _assigned(code, "STORE_ATTR")
+        variables, attributes = (assigned_names(code, op) for op in ("STORE_DEREF", "STORE_ATTR"))
         has_state = variables.intersection(code.co_freevars) or attributes.intersection(vars(first))
         if code is not second.__code__ or has_state:
             return False
