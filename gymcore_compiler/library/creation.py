@@ -225,6 +225,8 @@ def operand(value: Any) -> Any:
 
 
 def _clip(x: Any, low: Any, high: Any) -> Any:
+    if type(low) in (int, float):  # which yields to the dtypes of both the others
+        x = type(np.maximum(x, high))(x)
     return np.minimum(np.maximum(x, low), high)
 
 

@@ -37,7 +37,7 @@ rng.normal(0, -i)
 ARRAYS = """
 np.zeros(i, dtype=bool), np.ones((2, i), dtype=int), np.full(2, x), np.eye(3, k=1), np.arange(0, 1, 0.3), np.linspace(0, x, 4)
 np.array([i, x]), np.array([w[0], 1.0]), np.array([[i, 2], [3, 4]], np.uint8), np.zeros_like(w), np.array([i > 2, True])
-np.clip(x, -0.5, 0.5), np.clip(i, 2, 3), np.clip(w, -0.1, 0.1), np.clip(w[0], 0, 1), g.clip(1, None)
+np.clip(x, -0.5, 0.5), np.clip(i, 2, 3), np.clip(w, -0.1, 0.1), np.clip(w[0], 0, 1), g.clip(1, None), np.clip(g > 1, 1, np.int16(i)), np.clip(g.astype(np.int8), 0.5, w[0])
 np.pad(g, 1), np.pad(v, (1, 2), constant_values=5), np.pad(g, i, "edge"), np.pad(v, 2, mode="reflect")
 np.rot90(g), np.rot90(g, i), np.flip(g, 1), g.T[::-2], np.roll(g, i, 1), np.roll(v, -1), g.reshape(-1, 2)
 np.argwhere(g == 1), np.where(g > 2), np.where(w > 0, w, 0), np.flatnonzero(g), np.unravel_index(g.argmax(), g.shape)
