@@ -113,7 +113,7 @@ class Authors:
     def _wrote(self, package: str) -> bool:
         if package != "__main__" and (package in sys.stdlib_module_names or package == "numpy"):
             return False
-        if package.startswith("_cython"):  # which has the class of NumPy's compiled functions
+        if package == "numba" or package.startswith("_cython"):  # the classes of compiled functions
             return False
         file = getattr(sys.modules.get(package), "__file__", None) or ""
         is_installed = "site-packages" in file or "dist-packages" in file

@@ -90,9 +90,9 @@ def test_a_string_may_be_new_and_may_differ_between_envs():
 
 @pytest.mark.exhaustive
 def test_strings_come_back_from_snapshots_and_pickles():
-    compiled, sync = batches = both(WEATHER)
+    compiled, sync = batches = both(spec := define(by_weather))
     set_both(batches, "weather", ["hail", "sun", "rain"])
-    restored = gym.make_vec(WEATHER, 3, "compiled")
+    restored = gym.make_vec(spec, 3, "compiled")
     gym.restore(restored, gym.snapshot(compiled))
     for envs in (restored, cloudpickle.loads(cloudpickle.dumps(compiled))):
         assert envs.get_attr("weather") == ("hail", "sun", "rain")
