@@ -113,7 +113,7 @@ class Parameter:
             if self.name in env.__dict__:  # it was set there, as by `vars(env).update(config)`
                 self.__set__(env, env.__dict__[self.name])
             return getattr(env._parameters, self.name)
-        if self.default is dataclasses.MISSING:
+        if type(self.default) is type(dataclasses.MISSING):  # a pickle has another one
             raise AttributeError(f"the parameter {self.name!r} has no value before __init__")
         return self.default
 

@@ -30,7 +30,7 @@ def count_step(
         other envs. If no env has ended, None.
     """
     returns, lengths, starts = running
-    loop = _jit_stats.loop_for(_jit_stats.tally, rewards, ended)
+    loop = _jit_stats.loop_for(_jit_stats.tally, rewards, ended, returns)
     if loop is not None and rewards.shape == ended.shape == restarted.shape == returns.shape:
         report, envs = _blank_report(returns), np.empty(len(ended), np.int64)
         found = loop(running, rewards, restarted, ended, time.perf_counter(), report, envs)

@@ -84,7 +84,8 @@ def standardised(x: Any, mean: Any, var: Any, epsilon: float) -> Array:
     ):
         return np.asarray((x - mean) / np.sqrt(var + epsilon), np.float32)
     result = np.empty(x.shape, np.float32)
-    loop(x.reshape(-1), mean.reshape(-1), var.reshape(-1), float(epsilon), result.reshape(-1))
+    mean, var = (np.ascontiguousarray(each, float).reshape(-1) for each in (mean, var))
+    loop(x.reshape(-1), mean, var, float(epsilon), result.reshape(-1))
     return result
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.attributes import attributes_of
 from gymcore._internal.checks import describe
 from gymcore._internal.patches import find_override
 from gymcore.core import Env
@@ -123,5 +124,5 @@ def _identity(env: Any) -> list[Any]:
         type(env),
         env.action_space,
         env.observation_space,
-        vars(getattr(env, "parameters", env)),
+        attributes_of(getattr(env, "parameters", env), everything=True),
     ]

@@ -13,7 +13,7 @@ from gymcore._internal.stored import migrate
 from gymcore._internal.typing import Array
 from gymcore.core import ActType, Env, ObsType
 from gymcore.dynamics import DynamicsEnv
-from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
+from gymcore.error import DynamicsError, InvalidAction, InvalidValue, NeedsSingleEnvs
 from gymcore.spaces.batched_spaces import batch_space
 from gymcore.spaces.space import ArraySpace
 from gymcore.utils.data import copy_or_share, same_data
@@ -240,6 +240,7 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             raise
         if num_ended == REFUSED:
             self._convert(actions)  # raises, and names the action
+            raise InvalidAction("the actions were changed by another thread during the step")
         if num_ended and self.autoreset_mode is _DISABLED:
             self._status.ended = terminated | truncated
         if is_plain:
@@ -518,6 +519,12 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         own["_scheduler"] = Scheduler(self._num_threads, self.num_envs)
         del own["_pickled"]
         self._find_shortcuts()
+        try:
+            if self._is_dynamics:
+                envs.job  # noqa: B018 (which compiles the rules)
+        except NeedsSingleEnvs:  # cloudpickle has kept their code, but not their source
+            own["_may_compile_again"] = False
+            self._use_single_envs()
 
     def __copy__(self) -> Self:
         copied = object.__new__(type(self))

@@ -1,6 +1,7 @@
 """The syntax tree of a function, and what is needed to resolve its names."""
 
 import ast
+import bisect
 import dis
 import functools
 import inspect
@@ -15,6 +16,7 @@ from gymcore_compiler.errors import SourceNotFound, Unsupported
 from gymcore_compiler.runtime.objects import FunctionNode, Source
 
 _WITHOUT_EFFECTS = {"abs", "int", "len", "min", "max", "set", "tuple", "range"}
+_PADDING = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
 _SCOPES = ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 
@@ -23,17 +25,25 @@ def source_of(function: FunctionType) -> Source:
     code = function.__code__
     if code.co_flags & (inspect.CO_ASYNC_GENERATOR | inspect.CO_COROUTINE):
         raise Unsupported("compiled code has no `async`")
-    text = "".join(linecache.getlines(code.co_filename, function.__globals__))
-    if code.co_filename == "<string>" and "-c" in sys.orig_argv[:-1] and not text:
-        text = sys.orig_argv[sys.orig_argv.index("-c") + 1]
-    if code.co_filename == "<dynamic-code>":  # cloudpickle's name for any file
-        text = "".join(linecache.getlines(function.__globals__.get("__file__", "")))
-    if (node := _find_node(code, text)) is None:
+    if (node := _find_node(code, _text_of(function))) is None:
+        linecache.checkcache(code.co_filename)  # the module may have been reloaded
+        node = _find_node(code, _text_of(function))
+    if node is None:
         raise SourceNotFound(
             f"the source of {function.__qualname__} cannot be found, or has been edited since it "
             "was imported. Compiled code needs it in a file or a notebook's cell"
         )
     return Source(node, function, (), _signature(function))
+
+
+def _text_of(function: FunctionType) -> str:
+    file = function.__code__.co_filename
+    if file == "<dynamic-code>":  # cloudpickle's name for any file
+        file = function.__globals__.get("__file__", "")
+    text = "".join(linecache.getlines(file, function.__globals__))
+    if file == "<string>" and "-c" in sys.orig_argv[:-1] and not text:
+        return sys.orig_argv[sys.orig_argv.index("-c") + 1]
+    return text
 
 
 def _signature(function: FunctionType) -> inspect.Signature:
@@ -55,28 +65,34 @@ def _parse(text: str) -> tuple[list[FunctionNode], list[CodeType]]:
 
 
 def _essence(code: CodeType) -> Any:
-    constants = [
-        c for each in with_nested(code) for c in each.co_consts if not isinstance(c, CodeType)
-    ]
-    # How a method is called depends on whether its owner was imported in the same notebook cell.
-    operations = [
-        (step.opname, step.argrepr)
-        for each in with_nested(code)
-        for step in dis.get_instructions(each)
-        if step.opname.startswith(("BINARY", "COMPARE", "UNARY", "STORE", "RETURN", "CONTAINS"))
-    ]
-    return code.co_names, code.co_varnames, repr(constants), operations
+    """Return all that a function does, without where it is or how its methods are called.
+
+    That depends on whether their owner was imported in the same notebook cell.
+    """
+    constants = [_essence(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
+    steps = [each for each in dis.get_instructions(code) if each.opname not in _PADDING]
+    offsets = [each.offset for each in steps]
+
+    def operand(step: dis.Instruction) -> Any:
+        if step.opcode in dis.hasjrel:
+            return bisect.bisect_left(offsets, step.argval)
+        return step.arg if step.opcode in dis.hasconst else repr(step.argval)
+
+    operations = [(x.opname.replace("LOAD_METHOD", "LOAD_ATTR"), operand(x)) for x in steps]
+    return code.co_name, code.co_varnames, code.co_argcount, constants, operations
 
 
 @functools.lru_cache(4096)
 def _find_node(code: CodeType, text: str) -> FunctionNode | None:
     nodes, codes = _parse(text)
-    is_rewritten = any(name.startswith("@py") for name in (*code.co_names, *code.co_varnames))
-    rivals = [
-        c for c in codes if (c.co_name, c.co_firstlineno) == (code.co_name, code.co_firstlineno)
-    ]
-    if not is_rewritten and all(_essence(each) != _essence(code) for each in rivals):
-        return None
+    # pytest rewrites assertions, and then only the line tells which function this is.
+    if not any(name.startswith("@py") for name in (*code.co_names, *code.co_varnames)):
+        essence, line = _essence(code), code.co_firstlineno
+        rivals = [each for each in codes if each.co_name == code.co_name]
+        rivals.sort(key=lambda each: abs(each.co_firstlineno - line))  # lines may have been added
+        if (same := next((each for each in rivals if _essence(each) == essence), None)) is None:
+            return None
+        code = same
     found = [node for node in nodes if _first_line(node) == code.co_firstlineno]
     found = [node for node in found if getattr(node, "name", "<lambda>") == code.co_name]
     if len(found) > 1:  # lambdas on one line

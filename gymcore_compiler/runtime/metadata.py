@@ -20,6 +20,19 @@ def look_up(namespace: Any, name: str) -> Any:
     return getattr(namespace, name, MISSING)
 
 
+class ClassBody:
+    """A class whose attributes are read as they are written, for a method that is bound anew."""
+
+    def __init__(self, cls: type) -> None:
+        self._cls, self.__qualname__ = cls, cls.__qualname__
+
+    def __getattr__(self, name: str) -> Any:
+        members = vars(vars(self).get("_cls", object))
+        if name not in members:
+            raise AttributeError(name)
+        return members[name]
+
+
 def _is_same_value(new: Any, old: Any) -> bool:
     if type(new) is not type(old):
         return False

@@ -62,6 +62,11 @@ class Reader:
             return function
         if kind.cls in types.DICT_VIEWS:
             return getattr(items[0], kind.cls.__name__.removeprefix("dict_"))()
+        if types.is_record(kind.cls):
+            record = object.__new__(kind.cls)
+            for name, item in zip(types.field_names(kind.cls), items, strict=True):
+                object.__setattr__(record, name, item)
+            return record
         if isinstance(kind.cls, Source):
             raise DynamicsError("a function made in compiled code cannot be read from Python")
         if kind.cls is MethodType:

@@ -7,7 +7,7 @@ a variable may be either, it is a `Union`, whose tag decides at run time. So ari
 import functools
 from collections import deque
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
 from typing import Any, TypeAlias
 
@@ -197,7 +197,21 @@ def widened(kind: Any) -> Any:
 
 def keeps_constants(cls: Any) -> bool:
     """Tell whether the known numbers in such a tuple stay known, wherever it is passed."""
-    return cls in (slice, range) or getattr(cls, "_keeps_constants", False)
+    return cls in (slice, range) or is_record(cls)
+
+
+def is_record(cls: Any) -> bool:
+    """Tell whether a `Tuple` of this class is the parameters or the options of dynamics."""
+    return isinstance(cls, type) and is_dataclass(cls)
+
+
+def field_names(cls: Any) -> tuple[str, ...]:
+    """Return the names of the items in a `Tuple` of this class, if they have any."""
+    if cls in (range, slice):
+        return "start", "stop", "step"
+    return (
+        tuple(each.name for each in fields(cls)) if is_record(cls) else getattr(cls, "_fields", ())
+    )
 
 
 def variants_of(kind: Type) -> tuple[Any, ...]:

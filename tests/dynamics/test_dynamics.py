@@ -388,11 +388,10 @@ def test_an_array_observation_is_not_wrapped_either():
 
 
 NUMBAS_HELPERS = """
-    import numba
     from tests.dynamics.test_dynamics import define
 
-    def scaled(factor):
-        @numba.njit
+    def scaled(factor, decorate):
+        @decorate
         def helper(x):
             return x * factor
 
@@ -405,10 +404,11 @@ def test_a_helper_that_is_decorated_with_numba_compiles_and_is_never_stale(overl
     site.write("helpers.py", NUMBAS_HELPERS)
     overlay(ROOT / "tests/requirements/numba.txt").run(f"""
         sys.path.append({str(site.folder)!r})
+        import itertools, numba
         from helpers import scaled
 
-        for factor in (1.0, 2.0):
-            envs = gym.make_vec(scaled(factor), 1, "compiled")
+        for factor, decorate in itertools.product((1.0, 2.0), (numba.njit, numba.vectorize)):
+            envs = gym.make_vec(scaled(factor, decorate), 1, "compiled")
             envs.reset()
             assert envs.step([0])[0][0] == 3 * factor
     """)

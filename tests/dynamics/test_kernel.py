@@ -1,9 +1,15 @@
 """What a rule does beside computing: its draws, its prints and its errors."""
 
+import dataclasses
+import linecache
+import pickle
+
+import cloudpickle
 import numpy as np
 import pytest
 
 import gymcore as gym
+from gymcore.dynamics import Dynamics, DynamicsEnv
 from gymcore.spaces import Box
 from gymcore.vector import SyncVectorEnv
 from tests.dynamics.test_dynamics import Table, define
@@ -38,6 +44,7 @@ SAMPLERS = {
 
 
 @pytest.mark.exhaustive
+@pytest.mark.smoke
 @pytest.mark.parametrize("name", SAMPLERS)
 def test_each_sampler_gives_numpys_stream(name):
     sample = SAMPLERS[name]
@@ -140,6 +147,54 @@ def test_rules_without_a_source_warn_and_run_sync_unless_compiling_is_asked_for(
         pytest.raises(gym.error.CompileError, match="cannot be found"),
     ):
         gym.make_vec(spec, 2, "compiled")
+
+
+def test_a_batch_whose_rules_lose_their_source_in_a_pickle_goes_on_as_python(tmp_path):
+    text = "rule = lambda p, x, action, rng: (x + rng.random(), 0.0, False)"
+    (cell := tmp_path / "cell").write_text(text)
+    exec(compile(text, str(cell), "exec"), names := {"__name__": "__main__"})
+    envs = gym.make_vec(define(names["rule"]), 2, "compiled")
+    envs.reset(seed=0)
+    envs.step([0, 0])
+    stored = cloudpickle.dumps(envs)
+    cell.unlink()
+    linecache.checkcache()
+
+    def play(batch):
+        partial = batch.reset(options={"reset_mask": np.array([True, False])})
+        return partial, [batch.step([0, 0]) for _ in range(3)]
+
+    expected = play(envs)
+    with pytest.warns(UserWarning, match="Defined is not compiled"):
+        assert_same(play(pickle.loads(stored)), expected)
+
+
+@pytest.mark.parametrize("rule", ["initial", "transition", "observation"])
+def test_a_rule_that_a_string_makes_raise_always_gives_its_own_error(rule):
+    def check(p, name):
+        if p.broken == name:
+            raise KeyError("out of order")
+        return 0
+
+    class Fragile(DynamicsEnv):
+        action_space = observation_space = gym.spaces.Discrete(2)
+        dynamics = Dynamics(
+            parameters=dataclasses.make_dataclass("Parameters", [("broken", str, "")]),
+            initial=lambda p, rng: check(p, "initial"),
+            transition=lambda p, state, action, rng: (check(p, "transition"), 0.0, False),
+            observation=lambda p, state: check(p, "observation"),
+        )
+
+    def play():
+        envs.reset()
+        envs.step([0, 0])
+
+    envs = gym.make_vec(gym.EnvSpec("Fragile-v0", Fragile), 2, "compiled")
+    envs.set_attr("broken", rule)
+    with pytest.raises(KeyError, match="out of order"):
+        play()
+    envs.set_attr("broken", "")
+    play()
 
 
 SCRIPT = """

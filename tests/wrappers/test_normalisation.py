@@ -139,3 +139,12 @@ def test_the_compiled_loops_of_a_tall_batch_equal_numpys(mode):
     assert_same(stacks.play(compiled, 45), stacks.play(plain, 45), rtol=1e-9)
     assert compiled.env.return_queue == plain.env.return_queue
     assert 0 < min(compiled.env.time_queue) <= max(compiled.env.time_queue) < 300
+
+
+def test_statistics_that_are_fields_of_a_record_array_normalise_a_large_batch():
+    envs = gym.wrappers.vector.NormalizeObservation(gym.make_vec("CartPole-v1", 2000))
+    fields = np.zeros(4, [("flag", np.uint8), ("mean", float)])
+    fields["mean"] = 1, 2, 3, 4
+    envs.obs_rms.mean, envs.update_running_mean = fields["mean"], False
+    raw, _ = envs.env.reset(seed=0)
+    np.testing.assert_allclose(envs.reset(seed=0)[0], raw - [1, 2, 3, 4], rtol=1e-6)

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -52,10 +52,13 @@ class DynamicsEnvs:
         self._info_keys = [(i, each.key) for i, each in enumerate(outputs) if each.key is not None]
         #: The options of the latest reset, whose strings the kernel knows beside the defaults.
         self._options = read_options(self.prototype.dynamics.options, None)
-        self._runner = DynamicsRunner(columns, self._options, is_fast)
         self._steps_to_check = _CHECK_INTERVAL
         #: Whether the columns have changed in a way for which the rules did not compile.
         self._is_stale = False
+
+    @cached_property
+    def _runner(self) -> DynamicsRunner:
+        return DynamicsRunner(self.columns, self._options, self._is_fast)
 
     def _follow_changed_rules(self, keeps_states: bool) -> None:
         """Compile the rules as they are now, or raise and change nothing."""
@@ -366,7 +369,12 @@ class DynamicsEnvs:
     def _keep_observations(self) -> None:
         """Observe the envs before a change, for a partial reset to report those that it skips."""
         columns = self.columns
-        if columns.started and columns.observations is None and not self._is_stale:
+        if not columns.started or columns.observations is not None or self._is_stale:
+            return
+        if "_runner" not in vars(self):  # as in a pickle whose rules have no source
+            each = [columns.load(index)._get_obs() for index in range(columns.count)]
+            columns.observations = self._leaves_of(each)
+        else:
             outputs = allocate(self.output_types)
             none_ended = self._runner.arrays._replace(ended=np.zeros(columns.count, bool))
             try:
@@ -375,9 +383,13 @@ class DynamicsEnvs:
                 return
             columns.observations = outputs[: len(outputs) - len(self._info_keys)]
 
+    def _leaves_of(self, observations: Sequence[Any]) -> Arrays:
+        space = self.prototype.observation_space
+        return tuple(array for _, array in leaves(space, stack_values(space, observations)))
+
     def _take_over(self, columns: Columns) -> None:
         self.columns, self._is_stale = columns, True
-        if not self._runner.take_over(columns, self._options):
+        if "_runner" in vars(self) and not self._runner.take_over(columns, self._options):
             if self._runner.find_change():
                 self._follow_changed_rules(keeps_states=True)
             else:
@@ -409,10 +421,7 @@ class DynamicsEnvs:
         self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
     ) -> None:
         """Go on from these single envs, with their latest observations."""
-        columns, space = (
-            saving.from_envs(self.columns, envs, ended),
-            self.prototype.observation_space,
-        )
-        columns.observations = tuple(a for _, a in leaves(space, stack_values(space, observations)))
+        columns = saving.from_envs(self.columns, envs, ended)
+        columns.observations = self._leaves_of(observations)
         self._take_over(columns)
         self._followed = Followed()

@@ -7,6 +7,7 @@ env. Others run in passes over a tile of envs, of which LLVM can vectorise the l
 import functools
 import math
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ from gymcore_compiler.batch.columns.signature import (
     Signature,
 )
 from gymcore_compiler.batch.scheduler import REFUSED
+from gymcore_compiler.errors import Unreachable
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.inference import TypeTable
 from gymcore_compiler.frontend.operations import arrays, storage
@@ -52,6 +54,16 @@ def translate_dynamics(authors: Authors, signature: Signature) -> Program:
         return Value(types.INT, (_Writer(b, signature, *(each.word for each in given)).write(),))
 
     return translate(TypeTable(authors), ARGUMENTS, main, Options(is_fast=signature.is_fast))
+
+
+def _may_always_raise(write: Callable[..., None]) -> Callable[..., None]:
+    """Go on with the rest of the kernel after a rule that always raises."""
+
+    def write_what_is_reached(*args: Any, **kwargs: Any) -> None:
+        with suppress(Unreachable):
+            write(*args, **kwargs)
+
+    return write_what_is_reached
 
 
 class _Writer:
@@ -186,6 +198,7 @@ class _Writer:
         if heap.allocate.function in listing.callees(self._function(rule, args).instructions):
             self._b.emit(heap.clear_arena())
 
+    @_may_always_raise
     def _reset(self, env: Any) -> None:
         b, signature = self._b, self._signature
         args = [self._parameters(env), self._generator(env)]
@@ -207,6 +220,7 @@ class _Writer:
         self._b.emit(_store_flag(self._data.ended, env, ends := self._b.let(ends)))
         self._b.emit(ir.Assign((self._num_ended,), (self._num_ended + ends,)))
 
+    @_may_always_raise
     def _step(self, env: Any, is_rare: bool = False) -> None:
         b, args = self._b, self._step_arguments(env)
         numbers, reward, terminates = unpack(self._call(rules.transition, args, is_rare))
@@ -221,6 +235,7 @@ class _Writer:
     def _observe_arguments(self, env: Any) -> list[Value]:
         return [self._parameters(env), self._state(env)]
 
+    @_may_always_raise
     def _observe(self, env: Any, is_rare: bool = False) -> None:
         args = self._observe_arguments(env)
         self._write_outputs(env, self._call(rules.outputs, args, is_rare))

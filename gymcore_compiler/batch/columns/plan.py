@@ -16,6 +16,7 @@ from gymcore.dynamics.records import TABLES, field_kinds
 from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.spaces import Dict, Tuple
 from gymcore.spaces.actions import check_action
+from gymcore.spaces.batched_spaces import array_bounds
 from gymcore.spaces.batched_values import leaves
 
 # An action becomes a tuple, and the time to compile grows steeply with a tuple's length.
@@ -55,6 +56,11 @@ class Plan(NamedTuple):
         both = *leaves(env.action_space), *leaves(env.observation_space)
         if any(space.dtype == np.float16 for space, _ in both):
             raise NeedsSingleEnvs("compiled code has no float16")
+        for space, _ in leaves(env.action_space):
+            if space.dtype == np.uint64 and (np.asarray(array_bounds(space)[1]) >= 2**63).any():
+                raise NeedsSingleEnvs("a compiled action is less than 2**63")
+        if env.dynamics.options is not None and table_fields(env.dynamics.options):
+            raise NeedsSingleEnvs("a compiled option is a number or a string")
         dynamics, parameters, rng = env.dynamics, env.parameters, np.random.default_rng(0)
         state = dynamics._start(parameters, rng)
         actions = copy.deepcopy(env.action_space)

@@ -1,7 +1,6 @@
 """The rules as functions of one env's words: what they are given, and what is taken from them."""
 
 import functools
-import inspect
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -39,28 +38,11 @@ def as_word(number: Value) -> Any:
     return ir.bits_of(number.word) if number.type == FLOAT else number.word
 
 
-def _members(record: type) -> dict[str, Any]:
-    """Return a record's methods, properties and constants."""
-    names = (name for name in dir(record) if name[:2] != "__" and name not in field_kinds(record))
-    return {name: inspect.getattr_static(record, name) for name in names}
-
-
-@functools.cache
-def _tuple_class(record: type) -> type:
-    """Return a named tuple to stand for a record, in which what is known stays known."""
-    own = {"_fields": tuple(field_kinds(record)), "_keeps_constants": True}
-    return type(record.__name__, (tuple,), {"__new__": lambda cls, *x: tuple.__new__(cls, x)} | own)
-
-
 def read_record(
     b: Builder, record: type, word: Callable[[int], Any], known: Any, tables: dict[str, Value]
 ) -> Value:
     """Return the parameters or the options. `known` has the values that some fields may have."""
-    fields, known, cls = dict(tables), dict(known), _tuple_class(record)
-    for name, member in _members(record).items():
-        setattr(cls, name, member)
-        if (found := getattr(record, name, None)) is getattr(record, name, 0):  # no bound method
-            b.program.assumptions.add(record, name, found)
+    fields, known = dict(tables), dict(known)
     for row, (name, kind) in enumerate(scalar_fields(record).items()):
         if name in known:
             cases = [
@@ -70,7 +52,7 @@ def read_record(
             fields[name] = b.branch(cases)
         else:
             fields[name] = from_word(b, kind, word(row))
-    return pack([fields[name] for name in field_kinds(record)], cls)
+    return pack([fields[name] for name in field_kinds(record)], record)
 
 
 def table_type(b: Builder, table: TableType) -> Any:
@@ -85,7 +67,11 @@ def table_type(b: Builder, table: TableType) -> Any:
     if table.is_unpacked:
         return types.Tuple((item,) * (table.shape[0] or 0), table.nesting[0])
     sequence = b.table.reference(list if table.nesting[0] is list else tuple, table)
-    b.table.widen(sequence, types.ITEM, item)
+    if b.table.widen(sequence, types.ITEM, item) != item:  # which is how its items are stored
+        raise Unsupported(
+            f"a parameter with items of {types.describe_type(item)} is in the same variable or "
+            "list as a table of other items. Give them one type, or copy the parameter with list()"
+        )
     return sequence
 
 

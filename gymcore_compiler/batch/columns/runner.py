@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
-from gymcore.dynamics.records import read_options
+from gymcore.dynamics.records import field_kinds, read_options
 from gymcore_compiler.batch.columns import tables
 from gymcore_compiler.batch.columns.job import DynamicsJob
 from gymcore_compiler.batch.columns.plan import record_words, scalar_fields
@@ -44,6 +44,7 @@ class DynamicsRunner(_KernelRunner):
         signature = Signature(
             env.dynamics,
             columns.record,
+            tuple(field_kinds(each) for each in (columns.record, env.dynamics.options) if each),
             env.action_space,
             tuple(each.dtype for each in self._no_actions),
             columns.plan,

@@ -64,7 +64,7 @@ def load(columns: Columns, saved: dict[str, Any]) -> Columns:
         ]
         new.scalars = np.array(np.broadcast_arrays(*rows), np.int64)
     new.tables = tuple(
-        _checked(name, parameters[name], table, {1, count}, any_size=True)
+        _checked(name, parameters[name], table, {1, count}, is_table=True)
         for name, table in zip(table_fields(columns.record), columns.tables, strict=True)
     )
     new.strings, new.extras, new.started = saved["strings"], saved["attributes"], saved["started"]
@@ -80,10 +80,12 @@ def _example(cls: Any) -> Any:
     return np.array(items) if cls is np.ndarray else getattr(cls, "_make", cls)(items)
 
 
-def _checked(name: str, array: Any, like: Array, counts: set[int], any_size: bool = False) -> Array:
+def _checked(name: str, array: Any, like: Array, counts: set[int], is_table: bool = False) -> Array:
     """The kernel takes its arrays' types and sizes on trust, so these must be right."""
-    fits = type(array) is np.ndarray and (array.dtype, array.ndim) == (like.dtype, like.ndim)
-    if not (fits and len(array) in counts and (any_size or array.shape[1:] == like.shape[1:])):
+    fits = type(array) is np.ndarray and array.ndim == like.ndim and len(array) in counts
+    if fits and not is_table:
+        fits = (array.dtype, array.shape[1:]) == (like.dtype, like.shape[1:])
+    if not (fits and array.dtype.kind in "biuf"):
         raise SnapshotError(
             f"the snapshot's {name}: expected {like.dtype} entries of shape {like.shape[1:]}, "
             f"found {describe(array)}"

@@ -47,6 +47,8 @@ class Signature(NamedTuple):
 
     dynamics: Dynamics
     record: type
+    #: The kind of each parameter and of each option, which their annotations decide.
+    kinds: tuple[dict[str, type], ...]
     action_space: Space
     #: The dtype in which each leaf of the actions comes.
     action_dtypes: tuple[np.dtype[Any], ...]

@@ -56,7 +56,8 @@ class Columns:
         self.nestings = {name: _common_nesting(name, [getattr(parameters, name)]) for name in names}
         self.first_nestings = self.nestings
         #: The strings behind the hashes in `scalars`.
-        self.strings = {to_word(str, v): v for v in vars(parameters).values() if type(v) is str}
+        given = (getattr(parameters, name) for name in field_kinds(type(parameters)))
+        self.strings = {to_word(str, each): each for each in given if type(each) is str}
         #: Attributes that the rules do not read, with a value for each env.
         self.extras: dict[str, Sequence[Any]] = {}
         #: The leaves of the latest observations, if the envs may have been changed since.
@@ -241,10 +242,9 @@ def _common_nesting(name: str, tables: Sequence[Any]) -> Nesting:
 def _stack_tables(name: str, tables: Sequence[Any], like: Array) -> Array:
     if len({np.shape(table) for table in tables}) > 1:
         refuse(f"give {name!r} a different shape in each env")
-    given = np.array(tables)
-    # The kernel was compiled for this dtype and this number of axes.
-    with np.errstate(all="ignore"):
-        stacked = given.astype(like.dtype, order="C")
-    if stacked.ndim != like.ndim or not np.array_equal(stacked, given, equal_nan=True):
-        refuse(f"change {name!r} from {like.ndim - 1}-dimensional {like.dtype} values")
+    if len({each.dtype for each in tables if isinstance(each, np.ndarray)}) > 1:
+        refuse(f"give {name!r} a different dtype in each env")
+    stacked = np.array(tables, order="C")
+    if stacked.ndim != like.ndim:
+        refuse(f"change {name!r} from {like.ndim - 1}-dimensional values")
     return stacked
