@@ -39,12 +39,13 @@ def execute(arguments: argparse.Namespace) -> int:
             claims[claim.group.removeprefix("gymcore.")].append(claim.name)
         lines = {"reason": reason, "location": plugin.location}
         lines |= {group: ", ".join(names) for group, names in claims.items()}
+        width = max(12, *(len(label) + 2 for label in lines))
         rest = (
             textwrap.fill(
                 text,
                 100,
-                initial_indent=f"  {label:<12}",
-                subsequent_indent=" " * 14,
+                initial_indent=f"  {label:<{width}}",
+                subsequent_indent=" " * (width + 2),
                 break_long_words=False,
                 break_on_hyphens=False,
             )

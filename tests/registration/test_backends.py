@@ -56,7 +56,7 @@ def test_the_default_is_the_first_backend_that_serves(site):
         with raises(gym.error.NeedsSingleEnvs, "compilable"):
             gym.make_vec("good/Tiny-v0", 2, "vector_entry_point")
         envs = gym.make_vec("Pendulum-v1", 2, wrappers=["ClipAction"])
-        assert mode(envs) == "sync" and "wrappers" in envs.declined_backends["zeta"]
+        assert mode(envs) == "sync" and "wrappers run on the sync" in envs.declined_backends["zeta"]
         assert not zeta.asked
     """)
     shown = site.python("-m", "gymcore", "info", "Pendulum-v1").stdout
@@ -96,6 +96,35 @@ def test_a_default_that_is_out_of_order_is_skipped_with_a_warning(site):
         with raises(ZeroDivisionError):
             gym.make_vec("good/Tiny-v0", 2)
     """)
+
+
+def test_a_backend_that_ignores_the_render_mode_does_not_serve(site):
+    source = """
+        import gymcore as gym
+        built = []
+
+        def make_batch(request):
+            request.kwargs.pop("render_mode", None)
+            request.spec.kwargs.pop("render_mode", None)
+            built.append(gym.vector.SyncVectorEnv([request.build_env]))
+            return built[-1]
+    """
+    site.install("blind", source, default_backends=["blind"])
+    site.run("""
+        import blind
+        envs = gym.make_vec("FrozenLake-v1", render_mode="ansi")
+        assert envs.render_mode == "ansi" and blind.built[0].closed
+        assert "ignores render_mode='ansi'" in envs.declined_backends["blind"]
+        with raises(gym.error.NeedsSingleEnvs, "ignores render_mode"):
+            gym.make_vec("FrozenLake-v1", 1, "blind", render_mode="ansi")
+
+        def forgetful(render_mode=None):  # on the sync backend, too, it has no mode
+            return gym.make("FrozenLake-v1").unwrapped
+
+        envs = gym.make_vec(gym.EnvSpec("Forgetful-v0", forgetful), 1, "blind", render_mode="ansi")
+        assert envs.render_mode is None and not envs.closed
+    """)
+    assert "default_backends  blind" in site.python("-m", "gymcore", "plugins").stdout
 
 
 def test_a_patch_from_before_the_compiler_was_loaded_is_noticed(site):

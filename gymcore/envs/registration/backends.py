@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any
 
 from gymcore import logger, vector
@@ -157,10 +158,19 @@ def _find(mode: Any) -> MakeBatch:
 
 
 def _ask_plugin(name: str, target: Any, request: BatchRequest) -> VectorEnv:
+    wanted = request.spec.kwargs.get("render_mode")
+    original = request if wanted is None else request._copy()  # the backend may edit its own
     if callable(target):
         batch = target(request.spec, request.num_envs, request.wrappers, **request.options)
     else:
         batch = target.make_batch(request)
     what = f"the result of the {name!r} backend"
     accepted: VectorEnv = conversion.accept(what, batch, VectorEnv, "a VectorEnv")
+    if wanted not in (None, found := accepted.render_mode):
+        with ExitStack() as on_failure:
+            on_failure.callback(accepted.close)
+            with original.build_env() as env:  # the env or a wrapper may change the mode too
+                if found != env.render_mode:
+                    raise NeedsSingleEnvs(f"the {name!r} backend ignores render_mode={wanted!r}")
+            on_failure.pop_all()
     return accepted

@@ -21,11 +21,10 @@ _SKIPPED = {
 
 def require_skippable(request: BatchRequest) -> None:
     """Decline a request that needs more around each env than a time limit, as `make` applies it."""
-    spec = request.spec
     if request._is_wrapped:
-        raise NeedsSingleEnvs(f"wrappers go around single envs, and {spec.id}'s own batch has none")
-    if str(spec.kwargs.get("render_mode")).endswith("_list"):
-        raise NeedsSingleEnvs(f"{spec.id}'s own batch does not collect frames")
+        raise NeedsSingleEnvs("wrappers run on the sync backend, unless another one is named")
+    if str(request.spec.kwargs.get("render_mode")).endswith("_list"):
+        raise NeedsSingleEnvs("a fast batch does not collect frames")
     require_unpatched()
 
 
