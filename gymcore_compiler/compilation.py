@@ -19,13 +19,14 @@ from gymcore.error import DynamicsError
 from gymcore.version import __version__
 from gymcore_compiler.backend import cache, machine, stored
 from gymcore_compiler.backend.fingerprint import Fingerprint, TooLarge, digest_of
-from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.errors import Line, Unsupported
+from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.metadata import Kernel, Metadata
 from gymcore_compiler.runtime.objects import Authors
 from gymcore_compiler.runtime.routines import Routine
 
 if TYPE_CHECKING:
-    from gymcore_compiler.frontend.program import Program
+    from gymcore_compiler.frontend.program import Program, PythonCall
 
 _loaded: dict[str, Callable[..., int]] = {}
 
@@ -118,16 +119,22 @@ class Job:
 
     def listing(self, as_assembly: bool = False) -> str:
         """Return the kernel's instructions beside the author's lines, or its machine code."""
-        from gymcore_compiler import listing
+        from gymcore_compiler import ir, listing
 
         program = self._translate()
         if as_assembly:
             return machine.assembly(self._lower(program))
-        lines = list(program.lines)
+        lines, raised = list(program.lines), [cls for cls, _ in program.errors]
 
-        def describe(number: int) -> str:
-            file, first, *_ = lines[number]
-            return f"{Path(file).name}:{first}  {linecache.getline(file, first).strip()}"
+        def describe(statement: Any) -> str:
+            match statement:
+                case ir.AtLine(number):
+                    file, first, *_ = lines[number]
+                    return f"{Path(file).name}:{first}  {linecache.getline(file, first).strip()}"
+                case ir.Apply(ir.check, (_, int(error))) | ir.Stop(error):
+                    is_known = raised[error] is not None and error != memory.RAISED_IN_PYTHON
+                    return raised[error].__name__ if is_known else ""
+            return str(program.comment_on(statement) or "")
 
         texts = [
             listing.as_text(each.instructions, describe, each.labels)
@@ -139,6 +146,16 @@ class Job:
             for (cls, text), number in program.errors.items()
         ]
         return "\n\n".join([*texts, "\n".join(errors)])
+
+    def python_calls(self) -> list[tuple["PythonCall", Line | None]]:
+        """Return the kernel's calls back into Python, each with the author's line."""
+        from gymcore_compiler import listing
+
+        program = self._translate()
+        lines = {number: line for line, number in program.lines.items()}
+        found = listing.calls_of_python(next(iter(program.functions.values())).instructions)
+        calls = [(program.comment_on(each), None if n is None else lines[n]) for each, n in found]
+        return list(dict.fromkeys(each for each in calls if each[0] is not None))
 
 
 def refusal(name: str, problem: Unsupported) -> DynamicsError:

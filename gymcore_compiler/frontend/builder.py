@@ -1,6 +1,7 @@
 """Writing one function: temporaries, branches, loops, conversions and calls of other functions."""
 
 import itertools
+import operator
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -10,7 +11,7 @@ import numpy as np
 
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
-from gymcore_compiler.frontend.program import Function, Program
+from gymcore_compiler.frontend.program import Function, Program, PythonCall
 from gymcore_compiler.frontend.values import (
     NONE,
     Value,
@@ -29,11 +30,22 @@ from gymcore_compiler.runtime.types import NEVER, Const, Tuple, Union
 UNSET, UNTRACKED = Value(Const(object())), Value(Const(object()))
 _RESULT = "<result>"
 _MOST_ROUNDS = 12
+_COMPARISONS = {ir.equal: operator.eq, ir.not_equal: operator.ne, ir.less: operator.lt}
+_COMPARISONS |= {ir.less_equal: operator.le, ir.greater: operator.gt, ir.greater_equal: operator.ge}
 #: A `bool` if it is known, and otherwise a word.
 Condition: TypeAlias = Any
 Variables = dict[Any, Value]
 #: A way out of a branch or a loop: the code to add to, and the variables there.
 Exit = tuple[Code, Variables]
+
+
+def _always_holds(condition: Condition) -> bool:
+    """Tell whether a condition is True, or a comparison of literals that holds."""
+    if not (isinstance(condition, ir.Apply) and condition.instruction in _COMPARISONS):
+        return condition is True
+    pair: Any = [float(x.text) if isinstance(x, ir.Float) else x for x in condition.operands]
+    is_known = all(isinstance(x, int | float) and abs(x) < 2**63 for x in pair)
+    return is_known and _COMPARISONS[condition.instruction](*pair)
 
 
 @dataclass
@@ -70,6 +82,15 @@ class Builder:
     def emit(self, statement: Any) -> None:
         """Add a statement."""
         self.code.append(statement)
+
+    def comment(self, start: int, text: str | PythonCall) -> None:
+        """Have a listing show a text beside the statements of this block from `start` on."""
+        self.program.comments |= {id(each): (each, text) for each in self.code[start:]}
+
+    def name_of(self, value: Value) -> str:
+        """Return the author's name for a value of one word, or else nothing."""
+        labels = self._function.labels if self._function else {}
+        return labels.get(getattr(value.word, "name", ""), "")
 
     def variable(self, kind: str = "i") -> ir.Variable:
         """Return a new variable."""
@@ -111,7 +132,7 @@ class Builder:
         """Raise at run time unless the condition holds."""
         if condition is False:
             self.fail(error, message)
-        if condition is not True and self.program.options.is_checked:
+        if not _always_holds(condition) and self.program.options.is_checked:
             self.emit(ir.check(condition, self.program.error(error, message)))
 
     def position(self, index: Word, length: Word) -> Any:

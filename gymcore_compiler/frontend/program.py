@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from types import FunctionType
-from typing import Any
+from typing import Any, NamedTuple
 
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.inference import TypeTable
@@ -32,6 +32,17 @@ class Function:
     labels: dict[str, str] = field(default_factory=dict)
 
 
+class PythonCall(NamedTuple):
+    """A call back into Python."""
+
+    name: str
+    #: Why the library does not serve it. None if the library asks for it, as for some values.
+    reason: str | None
+
+    def __str__(self) -> str:
+        return f"calls {self.name} in Python: {self.reason or 'the library asks for that'}"
+
+
 class Program(Metadata):
     """The state of one pass. It is sound if the pass has not changed `table`."""
 
@@ -51,3 +62,11 @@ class Program(Metadata):
         #: The first word of each of `constants`, by its object's id.
         self.constant_offsets: dict[int, int] = {}
         self.constant_words = 0
+        #: Some statements by their ids, each with what a listing shows beside it.
+        self.comments: dict[int, tuple[Any, str | PythonCall]] = {}
+        #: Why the call that is being translated goes back to Python.
+        self.why_in_python: str | None = None
+
+    def comment_on(self, statement: Any) -> Any:
+        """Return a statement's comment or None. It is no part of the instructions or their hash."""
+        return self.comments.get(id(statement), (None, None))[1]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler.frontend.operations.array_likes import is_fixed, is_known
+from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.broadcasting import result_dtype
 from gymcore_compiler.frontend.operations.registry import implements
 
@@ -174,6 +175,15 @@ def smallest(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 @implements(np.ptp)
 def spread(a: Any, axis: Any = None) -> Any:
     return np.max(a, axis) - np.min(a, axis)
+
+
+@implements(np.trapezoid)
+def trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
+    if np.ndim(y) != 1 or (x is not None and np.ndim(x) != 1) or np.ndim(dx) != 0:
+        unsupported("compiled code integrates only arrays of one axis, with a single dx")
+    y = np.asarray(y)
+    widths = dx if x is None else np.diff(x)
+    return np.sum(widths * (y[1:] + y[:-1]) / 2.0)
 
 
 @implements(np.any, np.ndarray.any)

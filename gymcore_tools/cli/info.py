@@ -2,6 +2,7 @@
 
 import argparse
 import inspect
+from pathlib import Path
 from typing import Any
 
 from gymcore._internal.rewards import reward_space_of
@@ -23,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         nargs="?",
         const="instructions",
         choices=("instructions", "assembly"),
-        help="show the compiled batch's code instead, beside the lines that it comes from",
+        help="show the compiled batch instead: its instructions under the env's lines, or assembly",
     )
 
 
@@ -37,7 +38,8 @@ def execute(arguments: argparse.Namespace) -> int:
     source = None if spec.id in registry._own else index.owner(*claim)
     with make(spec, **settings) as env:
         built, inner = env.spec or spec, env.unwrapped
-        obstacle = None if is_dynamics(inner) else _why_not_compiled(spec, settings)
+        obstacle, calls = _try_compiling(spec, settings)
+        obstacle = None if is_dynamics(inner) else obstacle
         batch, declined = _default_batch(spec, settings)
         details: dict[str, Any] = {
             "id": spec.id,
@@ -54,6 +56,7 @@ def execute(arguments: argparse.Namespace) -> int:
             "declined": declined,
             "compiles": obstacle is None,
             "why_not": obstacle,
+            "calls_python": calls,
             "arguments": _defaults(load_creator(spec)) | built.kwargs,
             "parameters": _scalars(inner.parameters) if isinstance(inner, DynamicsEnv) else {},
         }
@@ -62,6 +65,7 @@ def execute(arguments: argparse.Namespace) -> int:
         details |= {key: str(details[key]) for key in spaces}
         common.print_json(details)
     else:
+        details["declined"] = "; ".join(f"{name}: {why}" for name, why in declined.items()) or None
         shown = {key: value for key, value in details.items() if value not in (None, [], {})}
         common.print_table({key.replace("_", " "): _text(value) for key, value in shown.items()})
     return 0
@@ -85,12 +89,19 @@ def _default_batch(spec: EnvSpec, settings: dict[str, Any]) -> tuple[str, dict[s
         return f"none, as {common.reason_of(error)}", {}
 
 
-def _why_not_compiled(spec: EnvSpec, settings: dict[str, Any]) -> str | None:
+def _try_compiling(spec: EnvSpec, settings: dict[str, Any]) -> tuple[str | None, list[str]]:
+    """Return why the env does not compile, or else the calls that it leaves to Python."""
     try:
-        make_vec(spec, 1, "compiled", **settings).close()
+        with make_vec(spec, 1, "compiled", **settings) as envs:
+            batch: Any = envs.unwrapped
+            calls = batch._envs.job.python_calls()
     except Error as error:
-        return common.reason_of(error)
-    return None
+        return common.reason_of(error), []
+    return None, [
+        call.name + (f" ({Path(line.file).name}:{line.number})" if line else "")
+        for call, line in calls
+        if call.reason
+    ]
 
 
 def _defaults(creator: Any) -> dict[str, Any]:

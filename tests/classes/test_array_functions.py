@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gymcore as gym
-from tests.support.classes import outcomes, spec_of, with_methods
+from tests.support.classes import outcomes, require_compiled, spec_of, with_methods
 
 SEARCHES = """
 np.searchsorted(up, b), up.searchsorted(b, "right"), np.searchsorted(a, b), np.searchsorted(a, q)
@@ -25,6 +25,17 @@ np.kron(a, b), np.kron(m, m.T), np.tril(m), np.triu(m, k), np.tril(a, k=k)
 np.bincount(n), np.bincount(n, minlength=k)
 np.bincount(n[: len(a)], a),
 """
+INTEGRALS = """
+np.trapezoid(a), np.trapezoid(a, dx=q), np.trapezoid(a, dx=k), np.trapezoid(a > 0)
+np.trapezoid(a, up), np.trapezoid([q, k, 1], x=(0, 1, 3))
+np.trapezoid(a, b),
+"""
+# The functions that the library has for some dtypes only.
+IN_PYTHON = {
+    (STATISTICS, "ff"): ["np.quantile", "np.percentile"],
+    (PRODUCTS, "dd"): ["np.convolve"],
+    (PRODUCTS, "ff"): ["np.convolve"],
+}
 GIVEN = """\
 a = self.a[: self.lengths[0]]
 b = self.b[: self.lengths[1]]
@@ -63,13 +74,16 @@ def bits(envs, index, values):
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("dtypes", ["dd", "bB", "ff"], ids=["float64", "bytes", "float32"])
 @pytest.mark.parametrize(
-    "lines", [SEARCHES, STATISTICS, PRODUCTS], ids=["searches", "statistics", "products"]
+    "lines",
+    [SEARCHES, STATISTICS, PRODUCTS, INTEGRALS],
+    ids=["searches", "statistics", "products", "integrals"],
 )
 def test_each_equals_numpys(lines, dtypes, tmp_path):
     bodies = lines.strip().splitlines()
     cls = with_methods(tmp_path, bodies, given=GIVEN).Env
     cls.__init__ = lambda env: vars(env).update(attributes(dtypes, [], [], [], 0.5, 0), chosen=-1)
     compiled, sync = (gym.make_vec(spec_of(cls), 1, mode) for mode in ("compiled", "sync"))
+    require_compiled(compiled, IN_PYTHON.get((lines, dtypes), ()))
     items = FLOATS if dtypes[0] in "df" else INTEGERS
 
     @settings(max_examples=150)

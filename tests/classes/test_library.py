@@ -323,6 +323,20 @@ def depth(n):
     return 0 if n == 0 else depth(n - 1) + 0.5
 """
 
+# For each list, the functions that the library lacks, or lacks a form of, and which Python runs.
+IN_PYTHON = {
+    DRAWS: [
+        f"np.random.Generator.{x}" for x in ("dirichlet", "multinomial", "laplace", "triangular")
+    ],
+    ARRAYS: """
+        np.pad np.sort np.median np.quantile np.kron np.unique np.meshgrid np.einsum np.split
+        np.linalg.det np.linalg.cholesky np.add.reduce np.add.at np.fill_diagonal
+        np.lib.AxisConcatenator.__getitem__
+    """.split(),  # noqa: SIM905
+    LAZY: ["np.linspace"],
+    ITERATORS: ["math.comb", "math.factorial", "math.gamma", "math.modf", "math.fsum"],
+}
+
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize(
@@ -336,7 +350,8 @@ def depth(n):
 )
 def test_each_function_equals_the_real_one(lines, rtol, tmp_path):
     bodies = lines.strip().splitlines()
-    require_same(with_methods(tmp_path, bodies, given=GIVEN), bodies, 5, rtol)
+    module = with_methods(tmp_path, bodies, given=GIVEN)
+    require_same(module, bodies, 5, rtol, in_python=IN_PYTHON.get(lines, ()))
 
 
 @pytest.mark.exhaustive
@@ -345,7 +360,8 @@ def test_each_function_equals_the_real_one(lines, rtol, tmp_path):
 )
 def test_loops_views_and_copies_are_pythons(lines, tmp_path):
     bodies = [line.replace("; ", "\n") for line in lines.strip().splitlines()]
-    require_same(with_methods(tmp_path, bodies, given=GIVEN, preamble=PREAMBLE), bodies, 6)
+    module = with_methods(tmp_path, bodies, given=GIVEN, preamble=PREAMBLE)
+    require_same(module, bodies, 6, in_python=IN_PYTHON.get(lines, ()))
 
 
 @pytest.mark.exhaustive

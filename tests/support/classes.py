@@ -87,9 +87,23 @@ def outcomes(envs, index, steps):
     return results, None
 
 
-def require_same(module, bodies, steps=3, rtol=0.0):
+def require_compiled(envs, in_python=()):
+    """Fail unless the functions that go back to Python are just those named in `in_python`.
+
+    The values that the library itself hands to `in_numpy` do not count.
+    """
+    calls = [(call, line) for call, line in envs.unwrapped._envs.job.python_calls() if call.reason]
+    unexpected = [f"{call}\n{line}" for call, line in calls if call.name not in in_python]
+    assert not unexpected, "\n".join(unexpected)
+    compiled = {*in_python} - {call.name for call, _ in calls}
+    assert not compiled, f"these no longer go back to Python: {compiled}"
+
+
+def require_same(module, bodies, steps=3, rtol=0.0, in_python=None):
     """Fail with each method whose results, or whose error, compiled code does not share."""
     compiled, sync = (gym.make_vec(spec_of(module.Env), 2, mode) for mode in ("compiled", "sync"))
+    if in_python is not None:
+        require_compiled(compiled, in_python)
     found = []
     for index, body in enumerate(bodies):
         (ours, raised), (theirs, expected) = (outcomes(x, index, steps) for x in (compiled, sync))

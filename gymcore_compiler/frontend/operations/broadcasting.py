@@ -13,6 +13,7 @@ from gymcore_compiler.frontend.operations.arrays import View, allocate, product
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, is_size, runtime
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.objects import Source
 from gymcore_compiler.runtime.types import Array
 
 
@@ -88,8 +89,19 @@ def elementwise(
         return target.value() if out == NONE else NONE
 
     given = [each if isinstance(each.type, Array) else runtime(each) for each in operands]
-    result = b.outline(key, [out, *given], body, getattr(key, "__name__", "each"))
+    result = b.outline(key, [out, *given], body, _name_of(key))
     return result if out == NONE else out
+
+
+def _name_of(key: Any) -> str:
+    """Name a loop over items after its function, or for a lambda after the one around that."""
+    if isinstance(key, types.Const):
+        key = key.value
+    elif isinstance(source := getattr(key, "cls", None), Source):
+        key = source.function
+    key = key[0] if type(key) is tuple else key
+    name = key if isinstance(key, str) else getattr(key, "__name__", "each").strip("_")
+    return f"copy_as_{name}" if isinstance(key, type) else name
 
 
 def _common_shape(b: Builder, views: list[View]) -> list[Any]:

@@ -18,6 +18,7 @@ from gymcore_compiler.frontend.operations import storage
 from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.draws import note_draw
 from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.program import PythonCall
 from gymcore_compiler.frontend.values import NONE, Value, is_tuple, known, pack, unpack
 from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.deferred import Call
@@ -76,8 +77,27 @@ def call_python(b: Builder, call: Value, kind: Any) -> Value:
     storage.store(b, call, block)
     b.emit(ir.store(ir.STATE, memory.IS_ANSWERED, 0))
     b.emit(ir.call_address(ir.load(ir.STATE, memory.CALLBACK), number, block))
+    b.comment(-1, PythonCall(_name_of(call.type.cls.function), b.program.why_in_python))
     b.emit(ir.check(ir.load(ir.STATE, memory.IS_ANSWERED), memory.RAISED_IN_PYTHON))
     return _keep(b, storage.load(b, kind, block), tables)
+
+
+def _name_of(function: Any) -> str:
+    name = getattr(function, "__qualname__", getattr(function, "__name__", "a function"))
+    if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
+        return f"np.{owner.__name__}.{function.__name__}"
+    module = "numpy" if isinstance(function, np.ufunc) else getattr(function, "__module__", None)
+    path = [each for each in (module or "builtins").split(".") if not each.startswith("_")]
+    return ".".join([*path, name]).replace("numpy.", "np.").removeprefix("builtins.")
+
+
+def hand_over(b: Builder, why: str, function: Any, args: Any, keywords: dict[str, Value]) -> Value:
+    """Do `in_numpy` for a call that the library does not serve, and keep the reason."""
+    b.program.why_in_python = why
+    try:
+        return b.call(in_numpy, function, *args, **keywords)
+    finally:
+        b.program.why_in_python = None
 
 
 def _keep(b: Builder, result: Value, tables: frozenset[str]) -> Value:

@@ -50,7 +50,9 @@ def get_item(b: Builder, owner: Value, key: Value) -> Value:
     if isinstance(kind, Array):
         return _get_from_array(b, owner, key)
     if any(known(owner) is each for each in (np.r_, np.c_, np.mgrid, np.ogrid)):
-        return b.call(callbacks.in_numpy, known(owner).__getitem__, key)
+        return callbacks.hand_over(
+            b, "it has no compiled form", known(owner).__getitem__, [key], {}
+        )
     is_fixed = isinstance(kind, Const) and known(key) is not MISSING
     if is_fixed and (is_space_class(kind.cls) or isinstance(kind.value, str | type)):
         return attributes.lift(b, kind.value[known(key)])

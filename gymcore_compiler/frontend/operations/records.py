@@ -45,8 +45,15 @@ def is_set(b: Builder, owner: Value, key: Any) -> Condition:
 
 def read_field(b: Builder, owner: Value, key: Any) -> Value:
     """Read a field that is known to have a value."""
-    offset = types.field_offsets(owner.type)[0][key]
-    return storage.load(b, _field_type(b, owner, key), owner.word, offset + 1)
+    offset, start = types.field_offsets(owner.type)[0][key], len(b.code)
+    value = storage.load(b, _field_type(b, owner, key), owner.word, offset + 1)
+    _name_field(b, start, owner, key)
+    return value
+
+
+def _name_field(b: Builder, start: int, owner: Value, key: Any) -> None:
+    if isinstance(key, str):
+        b.comment(start, b.name_of(owner) + (f"[{key!r}]" if owner.type.cls is dict else f".{key}"))
 
 
 def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
@@ -55,7 +62,9 @@ def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
     kind = b.table.widen(owner.type, key, types.widened(value.type))
     offset, block = types.field_offsets(owner.type)[0][key], owner.word
     owner.type.root.assigned.add(key)
-    storage.store_into(b, owner, b.convert(value, kind), block, offset + 1)
+    value, start = b.convert(value, kind), len(b.code)
+    storage.store_into(b, owner, value, block, offset + 1)
+    _name_field(b, start, owner, key)
     if owner.type.cls is dict:
         count, order = b.let(ir.load(block, 0) + 1), b.let(ir.load(block, offset))
         b.emit(ir.store(block, 0, count))

@@ -75,7 +75,7 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
     if _is_pure(function):
         return b.distribute(function, args, lambda b, *given: _fold(b, function, given, keywords))
     if callbacks.is_numpys(function):
-        return b.call(callbacks.in_numpy, function, *args, **keywords)
+        return callbacks.hand_over(b, "it has no compiled form", function, args, keywords)
     raise Unsupported(_refusal(function))
 
 
@@ -98,7 +98,7 @@ def _implement(
             raise
         b.variables, code[length:] = variables, []
         try:
-            return b.call(callbacks.in_numpy, function, *args, **keywords)
+            return callbacks.hand_over(b, str(problem), function, args, keywords)
         except Unsupported:
             raise problem from None
 

@@ -104,7 +104,7 @@ class ExpressionTranslator:
     def Name(self, node: ast.Name) -> Value:
         b, name = self.b, node.id
         if name not in self.locals:
-            return self._outer_name(name)
+            return self._outer_name(name, getattr(node, "lineno", 0))
         value, message = b.variables.get(self.key(name), UNSET), f"{name} has no value here"
         if value == UNTRACKED:
             b.program.tracked.add(self.key(name))
@@ -115,7 +115,7 @@ class ExpressionTranslator:
             return b.without(value, UNSET.type, UnboundLocalError, message)
         return value
 
-    def _outer_name(self, name: str) -> Value:
+    def _outer_name(self, name: str, line: int = 0) -> Value:
         function = self.source.function
         if name in function.__code__.co_freevars:
             cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
@@ -124,6 +124,9 @@ class ExpressionTranslator:
             if self.source.is_library:
                 return const(function.__globals__[name])
             return attributes.assume(self.b, function.__globals__, name)
+        if self.source.is_library and not hasattr(builtins, name):  # no fault of the author's
+            where = f"{function.__code__.co_filename}:{line}"
+            raise NameError(f"name {name!r} is not defined in the compiler's library, at {where}")
         self.b.check(hasattr(builtins, name), NameError, f"name {name!r} is not defined")
         return const(getattr(builtins, name))
 
