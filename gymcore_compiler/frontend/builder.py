@@ -100,7 +100,7 @@ class Builder:
         """Have a listing show the author's name for a value, unless it has one already."""
         if self._function is None:
             return
-        fields = getattr(value.type.cls, "_fields", None) if isinstance(value.type, Tuple) else None
+        fields = types.field_names(value.type.cls) if isinstance(value.type, Tuple) else ()
         for field_name, part in zip(fields, unpack(value), strict=False) if fields else ():
             self.label(part, field_name)
         for word in value.words:

@@ -40,7 +40,7 @@ from gymcore_compiler.frontend.values import (
     unpack,
 )
 from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.metadata import look_up
+from gymcore_compiler.runtime.metadata import ClassBody, look_up
 from gymcore_compiler.runtime.objects import MISSING, is_named_tuple, is_space_class
 from gymcore_compiler.runtime.types import BOOL, Array, Const, Reference, Tuple, Union
 
@@ -97,12 +97,7 @@ def get_attribute(b: Builder, owner: Value, name: str) -> Value:
         start, owner = unpack(owner)
         classes = owner.type.cls.__mro__
         return _of_class(b, owner, classes[classes.index(known(start)) + 1 :], name)
-    fields = (
-        ("start", "stop", "step")
-        if kind.cls in (range, slice)
-        else getattr(kind.cls, "_fields", ())
-    )
-    if isinstance(kind, Tuple) and name in fields:
+    if isinstance(kind, Tuple) and name in (fields := types.field_names(kind.cls)):
         return unpack(owner)[fields.index(name)]
     if not isinstance(kind.cls, type):
         raise Unsupported(f"compiled code cannot read .{name} of a function or of text")
@@ -112,8 +107,7 @@ def get_attribute(b: Builder, owner: Value, name: str) -> Value:
         return _of_class(b, owner, (dict, Counter, OrderedDict, defaultdict, object), name)
     if is_named_tuple(kind.cls) and name in _TUPLE_METHODS:
         return pack([_TUPLE_METHODS[name], owner], MethodType)
-    is_sequence = kind.cls in (tuple, range) or (is_named_tuple(kind.cls) and hasattr(tuple, name))
-    return _of_class(b, owner, tuple.__mro__ if is_sequence else kind.cls.__mro__, name)
+    return _of_class(b, owner, (tuple if kind.cls is range else kind.cls).__mro__, name)
 
 
 @operation(splits=False)
@@ -170,12 +164,22 @@ def _class_attribute(classes: Any, name: str) -> Any:
     return MISSING if isinstance(found, AttributeHint) else found
 
 
+def _is_authors_object(b: Builder, value: Value) -> bool:
+    kind = value.type
+    return (
+        b.table.is_record_class(kind.cls)
+        if isinstance(kind, Reference)
+        else types.is_record(kind.cls)
+    )
+
+
 def _of_class(b: Builder, owner: Value, classes: Any, name: str) -> Value:
     found, cls = _class_attribute(classes, name), owner.type.cls
-    if isinstance(owner.type, Reference) and b.table.is_record_class(cls):
+    if _is_authors_object(b, owner) or (is_named_tuple(cls) and b.table.is_authors(cls.__module__)):
         for each in classes[:-1]:
             if name in vars(each) or each is classes[0]:
-                _note_assumption(b, each, name)
+                is_bound_anew = isinstance(vars(each).get(name), classmethod)
+                _note_assumption(b, ClassBody(each) if is_bound_anew else each, name)
         if found is MISSING and hasattr(cls, "__getattr__"):
             return b.call(cls.__getattr__, owner, name)
     b.check(found is not MISSING, AttributeError, f"{cls.__name__} has no attribute {name!r}")
@@ -186,6 +190,8 @@ def _of_class(b: Builder, owner: Value, classes: Any, name: str) -> Value:
     if isinstance(found, property | GetSetDescriptorType | MemberDescriptorType):
         return b.call(found.fget if isinstance(found, property) else found, owner)
     if isinstance(found, functools.cached_property):
+        if isinstance(owner.type, Tuple):  # which cannot change
+            return b.call(found.func, owner)
         b.choose(
             records.is_set(b, owner, name),
             lambda: NONE,
@@ -260,7 +266,11 @@ def has_attribute(b: Builder, owner: Value, name: Value) -> Value:
     """Do `hasattr(owner, name)`."""
     kind, text = owner.type, require_known(name, "an attribute's name")
     if isinstance(kind, Const):
+        if isinstance(kind.value, ModuleType | type | FunctionType):
+            _note_assumption(b, kind.value, text)
         return const(hasattr(kind.value, text))
+    if isinstance(kind, Tuple) and text in types.field_names(kind.cls):
+        return const(True)
     found = _class_attribute(kind.cls.__mro__, text)
     is_object = isinstance(kind, Reference) and b.table.is_record_class(kind.cls)
     if is_object and (found is MISSING or isinstance(found, MemberDescriptorType)):

@@ -38,7 +38,9 @@ def is_numpys(function: Any) -> bool:
     is_clock = function is time.perf_counter  # which RecordEpisodeStatistics reads
     if is_clock or getattr(function, "__self__", None) is math:
         return True
-    if isinstance(getattr(function, "__self__", function), np.ufunc):
+    # `numba.vectorize` keeps its ufunc in an attribute.
+    owners = function, getattr(function, "__self__", None), getattr(function, "ufunc", None)
+    if any(isinstance(each, np.ufunc) for each in owners):
         return True
     name = getattr(function, "__name__", "")
     if any(vars(cls).get(name) is function for cls in (np.ndarray, np.random.Generator)):

@@ -128,6 +128,8 @@ class ExpressionTranslator:
             where = f"{function.__code__.co_filename}:{line}"
             raise NameError(f"name {name!r} is not defined in the compiler's library, at {where}")
         self.b.check(hasattr(builtins, name), NameError, f"name {name!r} is not defined")
+        if not function.__module__.startswith(("gymcore.", "gymcore_compiler.")):
+            self.b.program.assumptions.add(function.__globals__, name, MISSING)
         return const(getattr(builtins, name))
 
     def NamedExpr(self, node: ast.NamedExpr) -> Value:
