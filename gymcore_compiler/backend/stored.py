@@ -1,5 +1,6 @@
 """A translation's tables as bytes, in which the env's own objects are named by their numbers."""
 
+import functools
 import importlib
 import io
 import linecache
@@ -16,6 +17,40 @@ def _text_digest(file: str) -> str:
     return digest_of(linecache.getlines(file))
 
 
+# These classes are made only once. One that had captured a fingerprint would keep the env's objects
+# until the next collection, and the batch would take that for the program's holding them.
+
+
+@functools.cache
+def _pickler_class() -> Any:
+    import cloudpickle  # which is slow to import, and which loading seldom needs
+
+    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+        def __init__(self, file: io.BytesIO, fingerprint: Fingerprint) -> None:
+            super().__init__(file)
+            self._fingerprint = fingerprint
+
+        def persistent_id(self, thing: Any) -> int | str | None:
+            if (number := self._fingerprint.number_of(thing)) is not None:
+                return number
+            if isinstance(thing, type | FunctionType) and not self._fingerprint.covers(thing):
+                raise pickle.PicklingError
+            return module_namespace(thing)
+
+    return Pickler
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, contents: bytes, fingerprint: Fingerprint) -> None:
+        super().__init__(io.BytesIO(contents))
+        self._fingerprint = fingerprint
+
+    def persistent_load(self, name: int | str) -> Any:
+        if isinstance(name, int):
+            return self._fingerprint.objects[name]
+        return vars(importlib.import_module(name))
+
+
 def dumps(
     fingerprint: Fingerprint,
     digest: str,
@@ -27,23 +62,13 @@ def dumps(
 
     Return None if the fingerprint's key does not stand for all of those.
     """
-    import cloudpickle  # which is slow to import, and which loading seldom needs
-
-    class Pickler(cloudpickle.Pickler):  # type: ignore[misc]
-        def persistent_id(self, thing: Any) -> int | str | None:
-            if (number := fingerprint.number_of(thing)) is not None:
-                return number
-            if isinstance(thing, type | FunctionType) and not fingerprint.covers(thing):
-                raise pickle.PicklingError
-            return module_namespace(thing)
-
     is_placed = all(fingerprint.number_of(value) is not None for value, _ in metadata.constants)
     if not (is_placed and all(map(fingerprint.covers, (*sources, *met)))):
         return None
     files = {file: _text_digest(file) for file in {each.__code__.co_filename for each in sources}}
     buffer = io.BytesIO()
     try:
-        Pickler(buffer).dump((files, digest, metadata))
+        _pickler_class()(buffer, fingerprint).dump((files, digest, metadata))
     except Exception:  # pickling can raise anything
         return None
     return buffer.getvalue()
@@ -51,15 +76,8 @@ def dumps(
 
 def loads(fingerprint: Fingerprint, contents: bytes) -> tuple[str, Metadata] | None:
     """Undo `dumps`, or return None if a source file or a global has changed since."""
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, name: int | str) -> Any:
-            if isinstance(name, int):
-                return fingerprint.objects[name]
-            return vars(importlib.import_module(name))
-
     try:
-        files, digest, metadata = Unpickler(io.BytesIO(contents)).load()
+        files, digest, metadata = _Unpickler(contents, fingerprint).load()
     except Exception:  # a name that it holds may be gone
         return None
     is_current = all(_text_digest(file) == old for file, old in files.items())

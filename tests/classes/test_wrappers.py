@@ -110,7 +110,7 @@ def test_the_cores_wrappers_go_inside_and_outside():
 
 
 def test_a_wrapper_that_cannot_be_compiled_is_named():
-    with pytest.raises(DynamicsError, match=r"use self.np_random\n.* in Noisy.reward"):
+    with pytest.raises(DynamicsError, match=r"use self.np_random.*\n.* in Noisy.reward"):
         gym.make_vec("CartPole-v1", 2, "compiled", wrappers=[Noisy, Centred])
     with pytest.raises(NeedsSingleEnvs, match=r'Centred .*"compiled"'):
         gym.make_vec("CartPole-v1", 2, "vector_entry_point", wrappers=[Centred])

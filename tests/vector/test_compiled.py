@@ -33,7 +33,7 @@ def test_what_a_compiled_batch_cannot_do_names_sync():
         lambda: envs.set_attr("action_space", gym.spaces.Discrete(9)),
         lambda: envs.set_attr("_max_episode_steps", 3),
         lambda: envs.set_attr("demand", [np.ones((2, 3)), np.ones((2, 4))]),
-        lambda: envs.set_attr("demand", np.full((2, 3), 0.5)),
+        lambda: envs.set_attr("demand", np.ones((2, 3, 1))),
         lambda: envs.set_attr("np_random", np.random.default_rng(0)),
         lambda: envs.set_attr("np_random", [np.random.Generator(np.random.MT19937())] * 2),
     ):

@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import functools
+import gc
 import itertools
 import pickle
 import sys
@@ -219,6 +220,7 @@ def test_the_envs_step_as_python_only_while_an_object_is_held(id, name, count):
     envs = gym.make_vec(id, count)
     envs.reset(seed=0)
     held = envs.get_attr(name)[-1]
+    gc.collect()  # what the compiler has left behind must not have counted as holding it
     assert not becomes_compiled(envs)
     del held
     assert becomes_compiled(envs, 3)

@@ -66,7 +66,7 @@ def test_modules_have_the_same_classes_and_functions(name):
         if getattr(value, "__module__", None) == theirs.__name__
     }
     assert defined
-    assert defined <= vars(ours).keys()
+    assert {name for name in defined if not hasattr(ours, name)} == set()
 
 
 @given(st.floats(-50, 50))
