@@ -69,6 +69,8 @@ class Builder:
         self.returned: Any = NEVER
         #: The words that are known to point to a global.
         self.global_words: set[Word] = set()
+        #: The words that are known to be the blocks of new arrays.
+        self.new_blocks: set[Word] = set()
         #: The number of places so far that draw random numbers.
         self.draws = 0
         self._names = itertools.count()

@@ -4,6 +4,7 @@ A loop takes numbers, arrays and tuples of arrays, and returns an integer, a boo
 indices and its integers are not checked, so no index may count from the end.
 """
 
+import operator
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
@@ -14,6 +15,9 @@ from gymcore_compiler.backend import require_llvm
 
 if TYPE_CHECKING:
     from gymcore_compiler.runtime.runner import Runner
+
+# What tells arrays apart, and is quicker to read than their kind.
+_facts = operator.attrgetter("dtype", "ndim", "flags.num")
 
 
 def _kind_of(value: Any) -> Any:
@@ -34,9 +38,9 @@ def compile_loop(function: Callable[..., Any]) -> Any:
     runners: dict[Any, Runner] = {}
 
     def call(*arguments: Any) -> int:
-        kinds = tuple(map(_kind_of, arguments))
-        if (runner := runners.get(kinds)) is None:
-            runner = runners[kinds] = LoopJob(function, kinds).runner()
+        key = tuple([_facts(x) if type(x) is np.ndarray else _kind_of(x) for x in arguments])
+        if (runner := runners.get(key)) is None:
+            runner = runners[key] = LoopJob(function, tuple(map(_kind_of, arguments))).runner()
         return runner.run(*arguments)
 
     return call

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -52,13 +52,16 @@ class DynamicsEnvs:
         self._info_keys = [(i, each.key) for i, each in enumerate(outputs) if each.key is not None]
         #: The options of the latest reset, whose strings the kernel knows beside the defaults.
         self._options = read_options(self.prototype.dynamics.options, None)
+        self._compiled: DynamicsRunner | None = None
         self._steps_to_check = _CHECK_INTERVAL
         #: Whether the columns have changed in a way for which the rules did not compile.
         self._is_stale = False
 
-    @cached_property
+    @property
     def _runner(self) -> DynamicsRunner:
-        return DynamicsRunner(self.columns, self._options, self._is_fast)
+        if self._compiled is None:
+            self._compiled = DynamicsRunner(self.columns, self._options, self._is_fast)
+        return self._compiled
 
     def _follow_changed_rules(self, keeps_states: bool) -> None:
         """Compile the rules as they are now, or raise and change nothing."""
@@ -177,15 +180,14 @@ class DynamicsEnvs:
         """Reset the envs that have ended, step the others, and return how many end."""
         if self._is_stale:
             self._take_over(self.columns)
-        runner, columns = self._runner, self.columns
+        runner, columns = self._compiled or self._runner, self.columns
         arrays = runner.arrays
         if type(actions) is UncastActions:
             runner = runner.for_actions(actions)
         try:
             if scheduler.is_serial:
-                count = columns.count
-                num_ended = runner.run(
-                    STEP, 0, count, arrays, step_limit, actions, results, outputs
+                num_ended = runner.step_all(
+                    columns.count, arrays, step_limit, actions, results, outputs
                 )
             else:
                 step, check = partial(runner.run, STEP), partial(runner.run, CHECK)
@@ -371,7 +373,7 @@ class DynamicsEnvs:
         columns = self.columns
         if not columns.started or columns.observations is not None or self._is_stale:
             return
-        if "_runner" not in vars(self):  # as in a pickle whose rules have no source
+        if self._compiled is None:  # as in a pickle whose rules have no source
             each = [columns.load(index)._get_obs() for index in range(columns.count)]
             columns.observations = self._leaves_of(each)
         else:
@@ -389,11 +391,11 @@ class DynamicsEnvs:
 
     def _take_over(self, columns: Columns) -> None:
         self.columns, self._is_stale = columns, True
-        if "_runner" in vars(self) and not self._runner.take_over(columns, self._options):
+        if self._compiled is not None and not self._runner.take_over(columns, self._options):
             if self._runner.find_change():
                 self._follow_changed_rules(keeps_states=True)
             else:
-                self._runner = DynamicsRunner(columns, self._options, self._is_fast)
+                self._compiled = DynamicsRunner(columns, self._options, self._is_fast)
         self._is_stale = False
 
     def render(self, count: int) -> list[Any]:

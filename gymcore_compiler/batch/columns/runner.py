@@ -11,7 +11,7 @@ from gymcore.dynamics.records import field_kinds, read_options
 from gymcore_compiler.batch.columns import tables
 from gymcore_compiler.batch.columns.job import DynamicsJob
 from gymcore_compiler.batch.columns.plan import record_words, scalar_fields
-from gymcore_compiler.batch.columns.signature import KernelArrays, Signature, Specialisation
+from gymcore_compiler.batch.columns.signature import STEP, KernelArrays, Signature, Specialisation
 from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.columns.typed_actions import UncastActions
 from gymcore_compiler.batch.eligibility import RUN_BY_THE_KERNEL
@@ -32,6 +32,23 @@ class _KernelRunner(Runner):
             problem = Unsupported("a global holds an integer of more than 64 bits, or the like")
             raise job.refusal(problem) from None
         self.job, self.has_deferred_calls = job, bool(self.kernel.metadata.events)
+
+    def step_all(
+        self, count: int, arrays: Any, limit: int, actions: Any, results: Any, outputs: Any
+    ) -> int:
+        """Step on this thread. It is `run` without `*arguments`, which a small batch would feel."""
+        try:
+            thread = self._idle.pop()
+        except IndexError:
+            thread = self._new_thread()
+        try:
+            return self._function(
+                thread[0], STEP, 0, count, arrays, limit, actions, results, outputs
+            )
+        except BaseException as raised:
+            raise self._explain(thread, raised) from None
+        finally:
+            self._idle.append(thread)
 
 
 class DynamicsRunner(_KernelRunner):

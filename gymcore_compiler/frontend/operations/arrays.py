@@ -79,6 +79,8 @@ class View(NamedTuple):
         b.table.written_tables |= self.tables
         if self.block in b.global_words:
             raise Unsupported(SHARED)
+        if self.block in b.new_blocks:  # a check in a loop would keep it from being vectorised
+            return
         is_writable = ir.not_equal(self.block, memory.READ_ONLY)
         b.emit(ir.check(is_writable, b.program.error(ValueError, SHARED)))  # in any program
 
@@ -115,7 +117,8 @@ def integer(word: Any) -> Value:
 def allocate(b: Builder, dtype: Any, shape: list[Any]) -> View:
     """Return a new array, whose items are not set."""
     words = (product(b, *shape, dtype.itemsize) + 7) >> 3
-    return View(dtype, b.let(heap.allocate(words, 0)), 0, shape, c_strides(b, shape))
+    b.new_blocks.add(block := b.let(heap.allocate(words, 0)))
+    return View(dtype, block, 0, shape, c_strides(b, shape))
 
 
 def read_dtype(dtype: Value) -> np.dtype[Any]:

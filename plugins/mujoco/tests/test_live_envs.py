@@ -199,7 +199,7 @@ def test_a_patched_time_limit_is_followed(monkeypatch):
     assert_same_run(*both, steps=2)
     monkeypatch.setattr(gym.wrappers.TimeLimit, "step", gym.Wrapper.step)
     assert_same_from_here(*both, steps=8)
-    with pytest.raises(NeedsSingleEnvs, match="TimeLimit.step has been patched"):
+    with pytest.raises(NeedsSingleEnvs, match=r"TimeLimit\.step has been patched"):
         gym.make_vec("Hopper-v5", 2, "vector_entry_point")
 
 
