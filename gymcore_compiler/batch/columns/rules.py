@@ -30,6 +30,8 @@ _NEW_SHAPE = "an observation or an info field changed its shape"
 
 def from_word(b: Builder, kind: type, word: Any) -> Value:
     """Return the number that `to_word` stored."""
+    if kind is bool:  # LLVM does not know yet that it is 0 or 1
+        word = word & 1
     return b.scalar(Scalar(kind), ir.from_bits(word) if kind is float else word)
 
 
