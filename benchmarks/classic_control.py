@@ -20,9 +20,9 @@ def against_numpy_batch(num_envs, steps):
     return harness.best_rates(*(harness.stepping_batch(envs, batches) for envs in (ours, theirs)))
 
 
-def starting(library):
+def starting(library, call):
     """Return a workload of one new process that imports, makes and resets CartPole."""
-    script = f"import {library} as gym; gym.make('CartPole-v1').reset(seed=0)"
+    script = f"import {library} as gym; gym.{call}.reset(seed=0)"
     return lambda: subprocess.run([sys.executable, "-c", script], check=True) and 1
 
 
@@ -61,12 +61,16 @@ def main():
     for env_id, steps in (("CartPole-v1", 20_000), ("Pendulum-v1", 10_000), ("Acrobot-v1", 3000)):
         harness.row(f"{env_id}, one env", "Gymnasium", harness.against_gymnasium(env_id, steps))
     # pip compiles what it installs, but not an editable checkout.
-    for package in ("gymcore", "gymcore_classic_control"):
+    for package in ("gymcore", "gymcore_compiler", "gymcore_classic_control"):
         compileall.compile_dir(
             importlib.util.find_spec(package).submodule_search_locations[0], quiet=1
         )
-    rates = harness.best_rates(starting("gymcore"), starting("gymnasium"), rounds=20)
-    harness.row("New process to first reset", "Gymnasium", rates)
+    for work, call in (
+        ("New process to first reset", "make('CartPole-v1')"),
+        ("New process to first reset of 64 envs", "make_vec('CartPole-v1', 64)"),
+    ):
+        both = (starting(library, call) for library in ("gymcore", "gymnasium"))
+        harness.row(work, "Gymnasium", harness.best_rates(*both, rounds=20))
     a_million()
 
 
