@@ -8,7 +8,6 @@ import dataclasses
 import functools
 import hashlib
 import logging
-import marshal
 import sys
 from collections import deque
 from collections.abc import Iterable
@@ -27,7 +26,7 @@ import numpy as np
 
 from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import MISSING, Authors, is_space_class
+from gymcore_compiler.runtime.objects import MISSING, Authors, constant_text, is_space_class
 
 _SINGLETONS = MISSING, types.NEVER, types.STORED_TEXT.cls, *types.DICT_VIEWS
 _TEXTS = frozenset({type(None), bool, str, bytes, type(...), range})
@@ -47,6 +46,19 @@ _PARTS: dict[type, tuple[str, ...]] = {
     UnionType: ("__args__",),
     logging.Logger: ("name",),
 }
+_CODE_PARTS = (
+    *("code", "exceptiontable", "flags", "argcount", "posonlyargcount", "kwonlyargcount"),
+    *(
+        "names",
+        "varnames",
+        "cellvars",
+        "freevars",
+        "qualname",
+        "filename",
+        "firstlineno",
+        "linetable",
+    ),
+)
 # Beyond these, to translate is quicker.
 _MOST_OBJECTS, _MOST_BYTES = 100_000, 2**20
 
@@ -238,10 +250,17 @@ def digest_of(*facts: object) -> str:
 
 
 @functools.lru_cache(8192)
-def _describe_code(code: CodeType, filename: str) -> tuple[bytes, tuple[str, ...]]:
-    """Return a hash of a function's code, and the names in it. Version 2 marshals no identities."""
+def _describe_code(code: CodeType, filename: str) -> tuple[str, tuple[str, ...]]:
+    """Return a hash of a function's code, and the names in it."""
     names = {name for each in with_nested(code) for name in each.co_names}
-    return hashlib.sha256(marshal.dumps(code, 2)).digest(), tuple(sorted(names))
+    facts = [
+        [
+            *(getattr(each, f"co_{part}") for part in _CODE_PARTS),
+            *map(constant_text, each.co_consts),
+        ]
+        for each in with_nested(code)
+    ]
+    return digest_of(facts), tuple(sorted(names))
 
 
 def _attributes(value: Any) -> list[tuple[str, Any]]:

@@ -13,7 +13,7 @@ from typing import Any, cast
 
 from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.errors import SourceNotFound, Unsupported
-from gymcore_compiler.runtime.objects import FunctionNode, Source
+from gymcore_compiler.runtime.objects import FunctionNode, Source, constant_text
 
 _WITHOUT_EFFECTS = {"abs", "int", "len", "min", "max", "set", "tuple", "range"}
 _PADDING = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
@@ -69,7 +69,9 @@ def _essence(code: CodeType) -> Any:
 
     That depends on whether their owner was imported in the same notebook cell.
     """
-    constants = [_essence(c) if isinstance(c, CodeType) else repr(c) for c in code.co_consts]
+    constants = [
+        _essence(c) if isinstance(c, CodeType) else constant_text(c) for c in code.co_consts
+    ]
     steps = [each for each in dis.get_instructions(code) if each.opname not in _PADDING]
     offsets = [each.offset for each in steps]
 

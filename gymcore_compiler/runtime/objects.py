@@ -8,7 +8,7 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
-from types import FunctionType, SimpleNamespace
+from types import CodeType, FunctionType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -156,6 +156,16 @@ class Suspended:
 
     source: Source
     names: tuple[str, ...]
+
+
+def constant_text(constant: Any) -> str:
+    """Return one of a code object's constants as a text that is the same in every process."""
+    if isinstance(constant, tuple | frozenset):
+        items = list(map(constant_text, constant))
+        return f"{type(constant).__name__}{sorted(items) if type(constant) is frozenset else items}"
+    if isinstance(constant, CodeType):
+        return "code"
+    return hex(constant) if type(constant) is int else repr(constant)
 
 
 def is_same_code(first: Any, second: Any) -> bool:
