@@ -33,6 +33,7 @@ _TEXTS = frozenset({type(None), bool, str, bytes, type(...), range})
 _NUMBERS = frozenset({int, float, complex})
 # What Python adds to a class as it is used, or what has no bearing on compiled code.
 _IGNORED = frozenset({"__doc__", "__annotations__", "__slotnames__", "_np_random_seed"})
+_IGNORED |= {"__annotate_func__", "__annotations_cache__"}
 # The attributes that say all about an object of each of these classes.
 _PARTS: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),

@@ -60,9 +60,7 @@ def _interpolate(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
 @implements(np.interp)
 def interpolate(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp, float)
-    if not 0 < len(xp) == len(fp):
-        raise ValueError("xp and fp must have the same length, which cannot be 0")
-    if _is_sorted(xp):
+    if 0 < len(xp) == len(fp) and _is_sorted(xp):
         first, last = fp[0] if left is None else left, fp[-1] if right is None else right
         result = map_items(lambda each: _interpolate(each, xp, fp, first, last), x)
         if not np.any(np.isnan(result)):  # for which NumPy has further rules
