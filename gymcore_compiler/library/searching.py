@@ -37,7 +37,7 @@ def search_sorted(a: Any, v: Any, side: Any = "left") -> Any:
     row, values = np.asarray(a), np.asarray(v)
     if row.ndim != 1 or side not in ("left", "right") or np.uint64 in (row.dtype, values.dtype):
         unsupported('np.searchsorted takes one axis, and the side "left" or "right"')
-    if values.ndim and not _is_sorted(row):  # where each of NumPy's searches depends on the last
+    if not _is_sorted(row):  # where the result depends on NumPy's version
         return in_numpy(np.searchsorted, row, values, side)
     return map_items(lambda value: _place(row, value, side == "right"), values)
 
