@@ -329,15 +329,16 @@ def test_a_shallow_copy_branches_the_state():
     assert env.gravity == 9.8
 
 
-def test_a_float32_in_the_state_warns_of_a_difference_in_the_last_bits():
+@pytest.mark.parametrize("narrow", [np.float32, np.int8])
+def test_a_narrow_number_in_the_state_gives_syncs_result_or_is_refused(narrow):
     def add(p, state, action, rng):
-        return state + np.float32(rng.random()), 0.0, False
+        return state + narrow(3 * rng.random()) if rng.random() < 0.5 else state, 0.0, False
 
-    def scale(p, state):
-        return state * 0.1
-
-    with pytest.warns(UserWarning, match="last bits"):
-        gym.make_vec(define(add, observation=scale), 2)
+    zero = narrow(0).item()
+    spec = define(add, lambda p, rng: zero, observation=lambda p, state: state * 0.1)
+    assert_same_run(gym.make_vec(spec, 2), gym.make_vec(spec, 2, "sync"), 20)
+    with pytest.raises(DynamicsError, match=f"state holds a NumPy {narrow.__name__}"):
+        gym.make_vec(spec, 2, "compiled")
 
 
 def shop_with(transition):

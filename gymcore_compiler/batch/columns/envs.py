@@ -14,7 +14,7 @@ from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.dynamics import values as states
 from gymcore.dynamics.records import read_options
-from gymcore.error import DynamicsError
+from gymcore.error import DynamicsError, NeedsSingleEnvs
 from gymcore.spaces.batched_values import leaves, stack_values
 from gymcore.vector.arguments import ResetRequest, read_values
 from gymcore.vector.block import EnvBlock
@@ -142,7 +142,7 @@ class DynamicsEnvs:
             before, self._options = self._options, options
             try:
                 self._take_over(self.columns)
-            except DynamicsError:
+            except (DynamicsError, NeedsSingleEnvs):
                 self._options = before
                 raise
         self.columns.generators.seed(request)
@@ -363,7 +363,7 @@ class DynamicsEnvs:
         finally:
             try:
                 self._take_over(self.columns)
-            except DynamicsError:
+            except (DynamicsError, NeedsSingleEnvs):
                 vars(self.columns).update(before)
                 self._take_over(self.columns)
                 raise

@@ -9,6 +9,7 @@ import numpy as np
 
 from gymcore.dynamics import values
 from gymcore.dynamics.records import field_kinds
+from gymcore.error import NeedsSingleEnvs
 from gymcore.spaces import Dict, Tuple
 from gymcore_compiler import ir
 from gymcore_compiler.batch.columns.plan import Output, scalar_fields, to_word
@@ -137,8 +138,20 @@ def _flat(parts: Any) -> Value:
     return pack([number for part in parts for number in unpack(part)])
 
 
+def _refuse_narrow(b: Builder, number: Value) -> None:
+    """A single env would go on computing in such a dtype, and a column forgets it."""
+    for kind in map(types.widened, types.variants_of(number.type)):
+        is_narrow = isinstance(kind, Scalar) and kind.dtype.kind != "b" and kind.dtype.itemsize < 8
+        if is_narrow and not (b.program.options.is_fast and kind.dtype.kind == "f"):
+            raise NeedsSingleEnvs(
+                f"its state holds a NumPy {kind.dtype}, and a compiled one only Python's numbers: "
+                "put float() or int() around it"
+            )
+
+
 def _numbers_of_state(b: Builder, state: Value, example: Any) -> Value:
     if not isinstance(example, tuple):
+        _refuse_narrow(b, state)
         return pack([convert_number(b, state, Scalar(type(example)))])
 
     def convert(parts: list[Value]) -> Value:
