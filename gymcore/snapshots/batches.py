@@ -92,7 +92,8 @@ def _reuse_nodes(saved: Snapshot, layers: list[Any], nodes: dict[int, Any]) -> N
         for name, node in fields.items():
             if type(node) is list and (value := attributes.get(name)) is not None:
                 earlier = nodes.setdefault(id(value), (node, value))[0]
-                with suppress(ValueError):  # it has arrays that are not the same
+                # It has arrays that are not the same. Before 2.2, NumPy only warns of an empty one.
+                with suppress(ValueError, DeprecationWarning):
                     if earlier is not node and earlier == node:
                         fields[name] = earlier
 

@@ -63,7 +63,8 @@ MINE = gym.EnvSpec("Mine-v0", Mine, max_episode_steps=7)
 def is_compiled(envs):
     """Tell whether a step runs no env's `step` in Python."""
     names = []
-    sys.setprofile(lambda frame, *_: names.append(type(frame.f_locals.get("self")).__name__))
+    # Reading a frame's locals would hold on to the envs, and so keep them in Python.
+    sys.setprofile(lambda frame, *_: names.append(frame.f_code.co_qualname.partition(".")[0]))
     try:
         envs.step(np.zeros(envs.num_envs, int))
     finally:
