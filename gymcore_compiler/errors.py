@@ -47,6 +47,20 @@ class SourceNotFound(Unsupported):
     """A function has no source to translate, as when it was typed at Python's prompt."""
 
 
+class InternalError(RuntimeError):
+    """The compiler has a fault. It is no `CompileError`, so that nothing takes it for a refusal."""
+
+    def __init__(self, cause: object, line: Line | None = None) -> None:
+        super().__init__(cause, line)
+
+    def __str__(self) -> str:
+        cause, line = self.args
+        return (
+            f"gymcore's compiler has failed with {cause!r}. That is a fault of gymcore's, and not "
+            'of the env: please report it, and meanwhile use vectorization_mode="sync".'
+        ) + ("" if line is None else f"\n{line}")
+
+
 class WrongType(Exception):
     """Python would raise a `TypeError` here, so compiled code does, if it ever gets here."""
 

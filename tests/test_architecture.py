@@ -25,7 +25,7 @@ COMPILER_ROWS = [
     ["errors", "ir"],
     ["listing"],
     ["runtime"],
-    ["frontend.source", "frontend.values"],
+    ["frontend.forms", "frontend.source", "frontend.values"],
     ["frontend.inference"],
     ["frontend.program"],
     ["frontend.builder"],

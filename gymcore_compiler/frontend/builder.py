@@ -9,6 +9,7 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
+from gymcore.error import DynamicsError
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
 from gymcore_compiler.frontend.program import Function, Program, PythonCall
@@ -46,6 +47,10 @@ def _always_holds(condition: Condition) -> bool:
     pair: Any = [float(x.text) if isinstance(x, ir.Float) else x for x in condition.operands]
     is_known = all(isinstance(x, int | float) and abs(x) < 2**63 for x in pair)
     return is_known and _COMPARISONS[condition.instruction](*pair)
+
+
+def _refusal(limit: str) -> str:
+    return f'{limit}. To run it uncompiled, use vectorization_mode="sync".'
 
 
 @dataclass
@@ -146,6 +151,14 @@ class Builder:
         self.emit(ir.Stop(self.program.error(error, detail), details or []))
         raise Unreachable
 
+    def refuse(self, limit: str) -> NoReturn:
+        """Raise `CompileError` at run time, where Python would carry on."""
+        self.fail(DynamicsError, _refusal(limit))
+
+    def require(self, condition: Condition, limit: str) -> None:
+        """Refuse at run time unless the condition holds."""
+        self.check(condition, DynamicsError, _refusal(limit))
+
     @contextmanager
     def block(self, statement: Callable[[Code], Any] | None = None) -> Iterator[Code]:
         """Write the body of `statement(body)`. Without that, the caller places the code."""
@@ -230,8 +243,18 @@ class Builder:
             code += [ir.Assign(*zip(*pairs, strict=True))] if pairs else []
         way[0].append(code)
 
-    def loop(self, names: Iterable[Any], body: Callable[[Loop], None]) -> None:
-        """Write an endless loop that assigns `names`, again and again until their types hold."""
+    def loop(
+        self,
+        names: Iterable[Any],
+        body: Callable[[Loop], None],
+        length: Word | None,
+        is_library: bool,
+    ) -> None:
+        """Write an endless loop that assigns `names`, again and again until their types hold.
+
+        `length` is the number of iterations that it is about to make, if that is known. In an
+        author's loop it is no promise, as the body may make a list longer.
+        """
         entry, kinds, names = self.exit(), {}, list(names)
         for name in names:
             value = self.variables.get(name, UNSET)

@@ -43,7 +43,6 @@ class TypeTable:
         self._references: dict[Hashable, Reference] = {}
         self._own_attribute = AttributeReader()
         self._sources: list[Source] = []
-        self.has_frozensets = False
         self._spaces: list[Const] = []
         self._met: dict[int, tuple[Any, Type]] = {}
         #: The objects that have become constants, by their ids.
@@ -190,7 +189,6 @@ class TypeTable:
     def _container_type(self, value: Any) -> Reference:
         changed, owner = self.has_changed, Reference(container_class(value))
         self._met[id(value)] = value, owner
-        self.has_frozensets |= type(value) is frozenset
         if owner.cls is dict:
             for key, item in split_dict(value).items():
                 self.widen(owner, key, self.type_of(item))

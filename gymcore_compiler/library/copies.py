@@ -11,8 +11,9 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import arrays, provided, records, sequences
-from gymcore_compiler.frontend.operations.attributes import is_object, unsupported
+from gymcore_compiler.frontend.operations import arrays, iteration, provided, records, sequences
+from gymcore_compiler.frontend.operations.attributes import is_object
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, unpack
 from gymcore_compiler.runtime import types
@@ -57,7 +58,7 @@ def _deep_copy(value: Any, copies: Any) -> Any:
     else:
         result = _empty_like(value)
         for index in range(len(value)):
-            list.append(result, _deep_copy(sequences.item_at(value, index), copies))
+            list.append(result, _deep_copy(iteration.item_at(value, index), copies))
     copies.append((identity, _block(result)))
     return result
 
@@ -150,7 +151,7 @@ def _field_names(b: Builder, value: Value) -> Value:
 
 @operation()
 def _named(b: Builder, names: Value, values: Value) -> Value:
-    pairs = zip(names.type.items, sequences.fixed_items(b, values), strict=True)
+    pairs = zip(names.type.items, iteration.fixed_items(b, values), strict=True)
     return records.new_dict(b, {name.value: value for name, value in pairs})
 
 

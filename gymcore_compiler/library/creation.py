@@ -11,8 +11,8 @@ from gymcore_compiler.frontend.operations.array_likes import (
     possible_dtypes,
 )
 from gymcore_compiler.frontend.operations.arrays import is_contiguous
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.broadcasting import map_items
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 
 
@@ -43,7 +43,7 @@ def array(object: Any, dtype: Any = None, *, copy: Any = True, ndmin: Any = 0) -
     if ndmin:
         unsupported("instead of ndmin, use np.atleast_1d or np.atleast_2d")
     if not copy:
-        return np.asarray(object, dtype)
+        return as_numpy(object, dtype)
     return _build(object, dtype_of(object) if dtype is None else np.dtype(dtype))
 
 
@@ -76,6 +76,12 @@ def as_array(a: Any, dtype: Any = None) -> Any:
     return np.array(a, dtype)
 
 
+@implements()
+def as_numpy(a: Any, dtype: Any = None) -> Any:
+    """Do `np.asarray`, but give one of NumPy's numbers in place of an array without axes."""
+    return np.asarray(a, dtype)
+
+
 @implements(np.fromiter)
 def from_items(iter: Any, dtype: Any) -> Any:
     return np.array(list(iter), dtype)
@@ -83,7 +89,7 @@ def from_items(iter: Any, dtype: Any) -> Any:
 
 @implements(np.ascontiguousarray)
 def as_contiguous(a: Any, dtype: Any = None) -> Any:
-    a = np.asarray(a, dtype)
+    a = as_numpy(a, dtype)
     return a if is_contiguous(a) else a.copy()
 
 
@@ -169,7 +175,7 @@ def linspace(start: Any, stop: Any, num: Any = 50, endpoint: Any = True, dtype: 
         result[-1] = stop
     if dtype is not None and np.dtype(dtype).kind != "f":
         result = np.floor(result)
-    return np.asarray(result, dtype)
+    return as_numpy(result, dtype)
 
 
 @implements(np.ndarray.item)
@@ -201,7 +207,7 @@ def dimensions(a: Any) -> Any:
 
 @implements(np.size)
 def size(a: Any) -> Any:
-    return np.asarray(a).size
+    return as_numpy(a).size
 
 
 @implements(np.ndarray.itemsize)
@@ -221,7 +227,7 @@ def is_scalar(element: Any) -> Any:
 
 def operand(value: Any) -> Any:
     """Return a value as a ufunc takes it: Python's numbers do not decide the result's dtype."""
-    return value if type(value) in (bool, int, float) else np.asarray(value)
+    return value if type(value) in (bool, int, float) else as_numpy(value)
 
 
 def _clip(x: Any, low: Any, high: Any) -> Any:
@@ -240,7 +246,7 @@ def clip(
     min: Any = None,
     max: Any = None,
 ) -> Any:
-    a, low, high = np.asarray(a), min if a_min is None else a_min, max if a_max is None else a_max
+    a, low, high = as_numpy(a), min if a_min is None else a_min, max if a_max is None else a_max
     if low is None or high is None:
         return np.minimum(a, high, out=out) if low is None else np.maximum(a, low, out=out)
     if a.dtype.kind in "iu" and type(low) is int and low < np.iinfo(a.dtype).min:
@@ -259,22 +265,22 @@ def _choose(condition: Any, x: Any, y: Any) -> Any:
 def where(condition: Any, x: Any = None, y: Any = None) -> Any:
     if x is None:
         return np.nonzero(condition)
-    return map_items(_choose, np.asarray(condition), operand(x), operand(y))
+    return map_items(_choose, as_numpy(condition), operand(x), operand(y))
 
 
 @implements(np.round, np.around, np.ndarray.round)
 def round_array(a: Any, decimals: Any = 0) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     if a.dtype.kind != "f" and decimals >= 0:
         return a.copy()
     scale = 10.0 ** abs(decimals)
     rounded = np.rint(a * scale) / scale if decimals >= 0 else np.rint(a / scale) * scale
-    return np.asarray(rounded, a.dtype)
+    return as_numpy(rounded, a.dtype)
 
 
 @implements(np.nan_to_num)
 def nan_to_num(x: Any, *, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
-    x = np.asarray(x)
+    x = as_numpy(x)
     if x.dtype.kind != "f":
         return x.copy()
     largest = float(np.finfo(x.dtype).max)
@@ -297,7 +303,7 @@ def are_close(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8) -> Any:
 def are_equal(a1: Any, a2: Any) -> Any:
     if a1 is None or a2 is None:
         return a1 is a2
-    first, second = np.asarray(a1), np.asarray(a2)
+    first, second = as_numpy(a1), as_numpy(a2)
     return first.shape == second.shape and _have_same_items(np.ravel(first), np.ravel(second))
 
 

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.records import (
     delete_named,
     get_named,
@@ -16,6 +15,7 @@ from gymcore_compiler.frontend.operations.records import (
     order_of,
     set_named,
 )
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.text_keys import as_name, has_made_key, is_made_text
 from gymcore_compiler.frontend.values import pack

@@ -10,7 +10,7 @@ from gymcore.dynamics import DynamicsEnv, values
 from gymcore.spaces import Dict, Discrete, Tuple
 from gymcore.spaces.actions import check_action
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations.attributes import assume
+from gymcore_compiler.frontend.operations.assumptions import assume
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.values import Value, const, known, pack
 

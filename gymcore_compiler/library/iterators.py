@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.frontend.operations.attributes import unsupported
+from gymcore_compiler.frontend.operations.iteration import has_item, item_at
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
-from gymcore_compiler.frontend.operations.sequences import has_item, item_at
 
 _ABSENT = object()
 

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler.frontend.operations.array_likes import is_known
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.callbacks import in_numpy
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.library.creation import as_numpy
 
 
 def _inner(first: Any, second: Any) -> Any:
@@ -21,7 +22,7 @@ def _inner(first: Any, second: Any) -> Any:
 
 @implements(np.matmul)
 def matmul(x1: Any, x2: Any) -> Any:
-    a, b = np.asarray(x1), np.asarray(x2)
+    a, b = as_numpy(x1), as_numpy(x2)
     if not (0 < a.ndim <= 2 and 0 < b.ndim <= 2):
         unsupported("compiled code multiplies only vectors and matrices")
     if a.ndim == b.ndim == 1:
@@ -53,7 +54,7 @@ def outer(a: Any, b: Any) -> Any:
 
 @implements(np.kron)
 def kronecker_product(a: Any, b: Any) -> Any:
-    a, b = np.asarray(a), np.asarray(b)
+    a, b = as_numpy(a), as_numpy(b)
     if not 0 < a.ndim == b.ndim <= 2:
         unsupported("np.kron takes two vectors or two matrices")
     products = np.outer(a, b) if a.ndim == 1 else a[:, None, :, None] * b[:, None]
@@ -68,7 +69,7 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
     modes = ("valid",) if dtype.kind == "f" else ("valid", "same", "full")
     if mode not in modes or not x.ndim == y.ndim == 1:
         unsupported('np.convolve takes vectors, and those of floats only in the mode "valid"')
-    x, y = np.asarray(x, dtype), np.asarray(y, dtype)
+    x, y = as_numpy(x, dtype), as_numpy(y, dtype)
     if len(y) > len(x):
         x, y = y, x
     if not len(y) or (dtype.kind == "f" and len(y) > 11):
@@ -84,7 +85,7 @@ def convolve(a: Any, v: Any, mode: Any = "full") -> Any:
 
 @implements(np.cross)
 def cross(a: Any, b: Any) -> Any:
-    x, y = np.asarray(a), np.asarray(b)
+    x, y = as_numpy(a), as_numpy(b)
     if (is_known(x.shape[-1]) and x.shape[-1] != 3) or (is_known(y.shape[-1]) and y.shape[-1] != 3):
         unsupported("np.cross takes vectors of three numbers in compiled code")
     if not x.shape[-1] == y.shape[-1] == 3:
@@ -96,7 +97,7 @@ def cross(a: Any, b: Any) -> Any:
 
 @implements(np.linalg.norm)
 def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
-    x = np.asarray(x)
+    x = as_numpy(x)
     x = x if x.dtype.kind == "f" else x.astype(float)
     is_matrix = axis is None and x.ndim > 1
     if axis is None and not keepdims and (ord is None or ord == ("fro" if is_matrix else 2)):
@@ -118,14 +119,14 @@ def norm(x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> An
 
 @implements(np.diagonal, np.ndarray.diagonal)
 def diagonal(a: Any, offset: Any = 0) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     rows = np.arange(max(-offset, 0), min(a.shape[0], a.shape[1] - offset))
     return a[rows, rows + offset]
 
 
 @implements(np.diag)
 def diag(v: Any, k: Any = 0) -> Any:
-    v = np.asarray(v)
+    v = as_numpy(v)
     if v.ndim == 2:
         return np.diagonal(v, k)
     result = np.zeros((len(v) + abs(k), len(v) + abs(k)), v.dtype)
@@ -141,13 +142,13 @@ def _diagonals(m: Any) -> Any:
 
 @implements(np.tril)
 def lower_triangle(m: Any, k: Any = 0) -> Any:
-    m = np.asarray(m)
+    m = as_numpy(m)
     return np.where(_diagonals(m) <= k, m, m.dtype.type(0))
 
 
 @implements(np.triu)
 def upper_triangle(m: Any, k: Any = 0) -> Any:
-    m = np.asarray(m)
+    m = as_numpy(m)
     return np.where(_diagonals(m) >= k, m, m.dtype.type(0))
 
 
@@ -173,10 +174,10 @@ def solve(a: Any, b: Any) -> Any:
             result[row] -= factor * result[column]
     for row in range(len(matrix) - 1, -1, -1):
         result[row] = (result[row] - matrix[row, row + 1 :] @ result[row + 1 :]) / matrix[row, row]
-    is_narrow = np.asarray(a).dtype == np.asarray(b).dtype == np.dtype(np.float32)
+    is_narrow = as_numpy(a).dtype == as_numpy(b).dtype == np.dtype(np.float32)
     return result.astype(np.float32) if is_narrow else result
 
 
 @implements(np.linalg.inv)
 def inverse(a: Any) -> Any:
-    return np.linalg.solve(a, np.eye(len(a), dtype=np.asarray(a).dtype))
+    return np.linalg.solve(a, np.eye(len(a), dtype=as_numpy(a).dtype))

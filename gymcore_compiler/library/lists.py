@@ -4,25 +4,23 @@ import operator
 from collections import deque
 from typing import Any
 
-from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.indexing import slice_range
-from gymcore_compiler.frontend.operations.registry import implements, operation
+from gymcore_compiler.frontend.operations.iteration import item_at
+from gymcore_compiler.frontend.operations.refusals import unsupported
+from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.sequences import (
     bound_of,
-    item_at,
     move_items,
     new_sequence,
     put,
     resize,
 )
-from gymcore_compiler.frontend.values import Value
 
 
 @implements(provided.members)
 def members(items: Any) -> Any:
-    return _set_items(items) if isinstance(items, set) else iter(items)
+    return _set_items(items) if isinstance(items, set | frozenset) else iter(items)
 
 
 def _set_items(items: Any) -> Any:
@@ -39,11 +37,11 @@ def to_set(items: Any = ()) -> Any:
     return {item for item in members(items)}  # noqa: C416
 
 
-@operation(frozenset)
-def to_frozenset(b: Builder, *items: Value) -> Value:
-    b.table.has_changed |= not b.table.has_frozensets
-    b.table.has_frozensets = True
-    return b.call(set, *items)
+@implements(frozenset)
+def to_frozenset(items: Any = ()) -> Any:
+    result = new_sequence(frozenset)
+    update(result, items)
+    return result
 
 
 @implements(deque)

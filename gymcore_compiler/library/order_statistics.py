@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.broadcasting import map_items
 from gymcore_compiler.frontend.operations.callbacks import in_numpy
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.library.creation import as_numpy
 from gymcore_compiler.library.lists import sorted_order
 
 #: Above this many items, NumPy's faster sort repays the cost of calling it.
@@ -59,7 +60,7 @@ def _quantile(ranked: Any, q: Any) -> Any:
 
 @implements(np.quantile)
 def quantile(a: Any, q: Any) -> Any:
-    row, q = np.ravel(a), np.asarray(q)
+    row, q = np.ravel(a), as_numpy(q)
     # The dtype of any other result depends on NumPy's version.
     if q.dtype != np.float64 or not (row.dtype == np.float64 or row.dtype.kind in "iu"):
         unsupported("compiled code has quantiles only of integers and 64-bit floats")

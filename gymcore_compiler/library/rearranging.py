@@ -12,10 +12,10 @@ from gymcore_compiler.frontend.operations.arrays import (
     permute,
     with_shape,
 )
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.callbacks import in_numpy, reshape_in_numpy
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
-from gymcore_compiler.library.creation import dtype_of
+from gymcore_compiler.library.creation import as_numpy, dtype_of
 from gymcore_compiler.library.lists import sorted_order
 
 
@@ -28,7 +28,7 @@ def read_axis(axis: Any, ndim: int) -> Any:
 
 @implements(np.atleast_1d)
 def at_least_1d(a: Any) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     return a if a.ndim else np.array([a])
 
 
@@ -69,7 +69,7 @@ def reshape(a: Any, *shape: Any) -> Any:
 
 @implements(np.transpose, np.ndarray.transpose, np.ndarray.T)
 def transpose(a: Any, *order: Any, axes: Any = None) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     if order:
         axes = order[0] if len(order) == 1 else order
     return permute(a, tuple(range(a.ndim - 1, -1, -1)) if axes is None else axes) if a.ndim else a
@@ -92,13 +92,13 @@ def move_axis(a: Any, source: Any, destination: Any) -> Any:
 
 @implements(np.expand_dims)
 def expand_dims(a: Any, axis: Any) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     return np.moveaxis(a[None], 0, axis) if a.ndim else np.array([a])
 
 
 @implements(np.squeeze, np.ndarray.squeeze)
 def squeeze(a: Any, axis: Any = None) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     if axis is not None:
         return np.moveaxis(a, axis, 0)[0]
     if not a.ndim:
@@ -111,7 +111,7 @@ def squeeze(a: Any, axis: Any = None) -> Any:
 
 @implements(np.flip)
 def flip(m: Any, axis: Any = None) -> Any:
-    m = np.asarray(m)
+    m = as_numpy(m)
     if axis is None:
         return m[(slice(None, None, -1),) * m.ndim]
     return np.swapaxes(np.swapaxes(m, axis, 0)[::-1], axis, 0)
@@ -119,17 +119,17 @@ def flip(m: Any, axis: Any = None) -> Any:
 
 @implements(np.fliplr)
 def flip_columns(m: Any) -> Any:
-    return np.asarray(m)[:, ::-1]
+    return as_numpy(m)[:, ::-1]
 
 
 @implements(np.flipud)
 def flip_rows(m: Any) -> Any:
-    return np.asarray(m)[::-1]
+    return as_numpy(m)[::-1]
 
 
 @implements(np.rot90)
 def rotate(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
-    m, (first, second), turns = np.asarray(m), axes, k % 4
+    m, (first, second), turns = as_numpy(m), axes, k % 4
     if turns == 1 or turns == 2:
         m = np.flip(m, second)
     if turns >= 2:
@@ -139,7 +139,7 @@ def rotate(m: Any, k: Any = 1, axes: Any = (0, 1)) -> Any:
 
 @implements(np.roll)
 def roll(a: Any, shift: Any, axis: Any = None) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     if axis is None:
         return np.roll(a.ravel(), shift, 0).reshape(a.shape)
     if is_fixed(axis):
@@ -164,7 +164,7 @@ def concatenate(arrays: Any, axis: Any = 0, *, dtype: Any = None) -> Any:
 
 @implements()
 def _join(arrays: Any, axis: Any, dtype: Any) -> Any:
-    parts = tuple(np.asarray(each, dtype) for each in arrays)
+    parts = tuple(as_numpy(each, dtype) for each in arrays)
     shape, length = parts[0].shape, 0
     axis = read_axis(axis, len(shape))
     for part in parts:
@@ -210,7 +210,7 @@ def stack_deep(tup: Any) -> Any:
 
 @implements(np.append)
 def append(arr: Any, values: Any, axis: Any = None) -> Any:
-    return np.concatenate((np.asarray(arr), np.asarray(values)), axis)
+    return np.concatenate((as_numpy(arr), as_numpy(values)), axis)
 
 
 @implements(np.insert)
@@ -234,9 +234,9 @@ def delete(arr: Any, obj: Any, axis: Any = None) -> Any:
 
 @implements(np.take, np.ndarray.take)
 def take(a: Any, indices: Any, axis: Any = None) -> Any:
-    if np.size(indices) and np.asarray(indices).dtype.kind == "f":
+    if np.size(indices) and as_numpy(indices).dtype.kind == "f":
         raise TypeError("the indices of take() must be integers")
-    a, at = np.asarray(a), np.asarray(indices, int)  # an index takes a tuple or a mask otherwise
+    a, at = as_numpy(a), as_numpy(indices, int)  # an index takes a tuple or a mask otherwise
     return a.ravel()[at] if axis is None else a[(*(slice(None),) * (axis % a.ndim), at)]
 
 
@@ -267,7 +267,7 @@ def broadcast_to(array: Any, shape: Any) -> Any:
 
 @implements(np.pad)
 def pad(array: Any, pad_width: Any, mode: Any = "constant", constant_values: Any = 0) -> Any:
-    a = np.asarray(array)
+    a = as_numpy(array)
     if mode not in ("constant", "edge", "wrap") or np.ndim(constant_values):
         unsupported('np.pad has the modes "constant" with one value, "edge" and "wrap"')
     widths = np.full((a.ndim, 2), pad_width, int)
@@ -286,7 +286,7 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", constant_values: Any
 
 @implements(np.diff)
 def difference(a: Any, *, axis: Any = -1) -> Any:
-    rows = np.swapaxes(np.asarray(a), axis, 0)
+    rows = np.swapaxes(as_numpy(a), axis, 0)
     return np.swapaxes(
         rows[1:] != rows[:-1] if rows.dtype == bool else rows[1:] - rows[:-1], axis, 0
     )
@@ -296,7 +296,7 @@ def difference(a: Any, *, axis: Any = -1) -> Any:
 def argsort(a: Any, *, kind: Any = None) -> Any:
     if np.ndim(a) != 1:
         unsupported("compiled code sorts only arrays of one axis")
-    a = np.asarray(a)
+    a = as_numpy(a)
     order = np.array(sorted_order(a, False))
     ranked = a[order]
     # NumPy's quick sort leaves equal items in an order of its own, and a NaN goes last.
@@ -308,7 +308,7 @@ def argsort(a: Any, *, kind: Any = None) -> Any:
 def sort(a: Any) -> Any:
     if np.ndim(a) != 1:
         unsupported("compiled code sorts only arrays of one axis")
-    return np.asarray(a)[np.argsort(a, kind="stable")]
+    return as_numpy(a)[np.argsort(a, kind="stable")]
 
 
 @implements(np.ndarray.sort)
@@ -318,7 +318,7 @@ def sort_in_place(a: Any) -> None:
 
 @implements(np.isin)
 def is_in(element: Any, test_elements: Any, *, invert: Any = False) -> Any:
-    a, pool = np.asarray(element), np.ravel(test_elements)
+    a, pool = as_numpy(element), np.ravel(test_elements)
     if a.size * len(pool) > 50_000:  # where NumPy's sorting beats a search
         return in_numpy(np.isin, a, pool, invert=invert)
     found = np.array([(item in pool) != invert for item in np.ravel(a)], bool)
@@ -343,7 +343,7 @@ def flat_nonzero(a: Any) -> Any:
 
 @implements(np.unravel_index)
 def unravel_index(indices: Any, shape: Any) -> Any:
-    flat = np.asarray(indices, int)
+    flat = as_numpy(indices, int)
     if len(shape) == 1:
         if np.any(flat < 0) or np.any(flat >= shape[0]):
             raise ValueError("the index is out of bounds for the shape")
@@ -353,7 +353,7 @@ def unravel_index(indices: Any, shape: Any) -> Any:
 
 @implements(np.ravel_multi_index)
 def ravel_multi_index(multi_index: Any, dims: Any) -> Any:
-    last = np.asarray(multi_index[len(dims) - 1], int)
+    last = as_numpy(multi_index[len(dims) - 1], int)
     if np.any(last < 0) or np.any(last >= dims[-1]):
         raise ValueError("the index is out of bounds for the shape")
     return (
@@ -363,7 +363,7 @@ def ravel_multi_index(multi_index: Any, dims: Any) -> Any:
 
 @implements(np.argwhere)
 def argwhere(a: Any) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     places = np.flatnonzero(a)
     result = np.empty((len(places), a.ndim), int)
     for row, place in enumerate(places):

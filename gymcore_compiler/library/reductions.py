@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
+from gymcore_compiler.frontend.forms import ArrayLike, Count, Counts, DType, Flag
 from gymcore_compiler.frontend.operations.array_likes import is_fixed, is_known
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.broadcasting import result_dtype
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.library.creation import as_numpy
 
 _BLOCK = 128
 
@@ -94,13 +96,19 @@ def _sum_in_halves(row: Any) -> Any:
 
 
 @implements(np.sum, np.ndarray.sum)
-def total(a: Any, axis: Any = None, dtype: Any = None, *, keepdims: Any = False) -> Any:
-    return np.asarray(_reduce(np.asarray(a, dtype), axis, keepdims, _sum, _sum_in_order), dtype)
+def total(
+    a: ArrayLike,
+    axis: Count | Counts | None = None,
+    dtype: DType | None = None,
+    *,
+    keepdims: Flag = False,
+) -> Any:
+    return as_numpy(_reduce(as_numpy(a, dtype), axis, keepdims, _sum, _sum_in_order), dtype)
 
 
 @implements(np.count_nonzero)
 def count_nonzero(a: Any, axis: Any = None) -> Any:
-    return np.sum(np.asarray(a, bool), axis)
+    return np.sum(as_numpy(a, bool), axis)
 
 
 def _product(row: Any) -> Any:
@@ -117,7 +125,7 @@ def product(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 
 @implements(np.mean, np.ndarray.mean)
 def mean(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    a = np.asarray(a)
+    a = as_numpy(a)
     a = a if a.dtype.kind == "f" else a.astype(float)
     sums = np.sum(a, axis, keepdims=keepdims)
     return sums / (a.size // max(sums.size, 1))
@@ -130,7 +138,7 @@ def average(a: Any, *, weights: Any = None) -> Any:
 
 @implements(np.var, np.ndarray.var)
 def variance(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
-    gaps = np.asarray(a) - np.mean(a, axis, keepdims=True)
+    gaps = as_numpy(a) - np.mean(a, axis, keepdims=True)
     sums = np.sum(gaps * gaps, axis, keepdims=keepdims)
     return sums / max(gaps.size // max(sums.size, 1) - ddof, 0)
 
@@ -181,7 +189,7 @@ def spread(a: Any, axis: Any = None) -> Any:
 def trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
     if np.ndim(y) != 1 or (x is not None and np.ndim(x) != 1) or np.ndim(dx) != 0:
         unsupported("compiled code integrates only arrays of one axis, with a single dx")
-    y = np.asarray(y)
+    y = as_numpy(y)
     widths = dx if x is None else np.diff(x)
     return np.sum(widths * (y[1:] + y[:-1]) / 2.0)
 
@@ -197,7 +205,7 @@ def are_all(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
 
 
 def _accumulate(a: Any, axis: Any, combine: Any) -> Any:
-    a = np.ravel(a) if axis is None else np.asarray(a)
+    a = np.ravel(a) if axis is None else as_numpy(a)
     result = a.astype(type(_zero(a)))
     rows = result if axis is None else np.swapaxes(result, axis, 0)
     for index in range(1, len(rows)):

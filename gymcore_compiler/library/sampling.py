@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.broadcasting import map_items
 from gymcore_compiler.frontend.operations.draws import draw
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.library.creation import as_numpy
 
 
 def _sample(rng: Any, one: Any, size: Any, dtype: Any, *parameters: Any) -> Any:
     """Call `one(rng, *numbers)` for each item, in C's order."""
-    given = tuple(np.asarray(each) for each in parameters)
+    given = tuple(as_numpy(each) for each in parameters)
     out = None if size is None else np.empty(size, dtype)
     return map_items(one, rng, *given, out=out)
 
@@ -154,11 +155,11 @@ def integers(
 ) -> Any:
     if high is None:
         low, high = 0, low
-    last = np.asarray(high, int) - (not endpoint)
+    last = as_numpy(high, int) - (not endpoint)
     if np.dtype(dtype).itemsize < 4:
         return _narrow_integers(rng, int(low), int(last), size, np.dtype(dtype))
     result = _sample(rng, _between, size, int, low, last)
-    return int(result) if dtype is int and not np.ndim(result) else np.asarray(result, dtype)
+    return int(result) if dtype is int and not np.ndim(result) else as_numpy(result, dtype)
 
 
 def _narrow_integers(rng: Any, low: int, last: int, size: Any, dtype: Any) -> Any:
@@ -227,7 +228,7 @@ def choice(rng: Any, a: Any, size: Any = None, replace: Any = True, p: Any = Non
         return int(flat[0]) if size is None else chosen
     if size is None and isinstance(a, list | tuple) and not isinstance(a[0], _NUMERIC):
         return a[flat[0]]
-    return np.asarray(a)[flat[0] if size is None else chosen]
+    return as_numpy(a)[flat[0] if size is None else chosen]
 
 
 _NUMERIC = int, float, np.generic, np.ndarray, list, tuple

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from gymcore_compiler.frontend.operations.attributes import unsupported
 from gymcore_compiler.frontend.operations.broadcasting import map_items
 from gymcore_compiler.frontend.operations.callbacks import in_numpy
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.library.creation import as_numpy
 
 #: Above this many items, checking their order costs more than a call of NumPy.
 _LONG = 4096
@@ -34,7 +35,7 @@ def _is_sorted(row: Any) -> bool:
 
 @implements(np.searchsorted, np.ndarray.searchsorted)
 def search_sorted(a: Any, v: Any, side: Any = "left") -> Any:
-    row, values = np.asarray(a), np.asarray(v)
+    row, values = as_numpy(a), as_numpy(v)
     if row.ndim != 1 or side not in ("left", "right") or np.uint64 in (row.dtype, values.dtype):
         unsupported('np.searchsorted takes one axis, and the side "left" or "right"')
     if not _is_sorted(row):  # where the result depends on NumPy's version
@@ -44,7 +45,7 @@ def search_sorted(a: Any, v: Any, side: Any = "left") -> Any:
 
 @implements(np.digitize)
 def digitize(x: Any, bins: Any, right: Any = False) -> Any:
-    values, edges = np.asarray(x), np.asarray(bins)
+    values, edges = as_numpy(x), as_numpy(bins)
     if not _is_sorted(edges):
         return in_numpy(np.digitize, values, edges, right)
     return np.searchsorted(edges, values) if right else np.searchsorted(edges, values, "right")
@@ -59,7 +60,7 @@ def _interpolate(x: Any, xp: Any, fp: Any, left: Any, right: Any) -> Any:
 
 @implements(np.interp)
 def interpolate(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
-    x, xp, fp = np.asarray(x, float), np.asarray(xp, float), np.asarray(fp, float)
+    x, xp, fp = as_numpy(x, float), as_numpy(xp, float), as_numpy(fp, float)
     if 0 < len(xp) == len(fp) and _is_sorted(xp):
         first, last = fp[0] if left is None else left, fp[-1] if right is None else right
         result = map_items(lambda each: _interpolate(each, xp, fp, first, last), x)
@@ -70,7 +71,7 @@ def interpolate(x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -
 
 @implements(np.bincount)
 def count_each(x: Any, /, weights: Any = None, minlength: Any = 0) -> Any:
-    x = np.asarray(x)
+    x = as_numpy(x)
     if x.ndim != 1 or x.dtype.kind == "f" or x.dtype == np.uint64:
         unsupported("np.bincount takes one axis of integers")
     if not len(x):  # which gives integers, whatever the weights

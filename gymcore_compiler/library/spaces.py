@@ -8,9 +8,11 @@ import numpy as np
 from gymcore.error import InvalidAction, InvalidValue
 from gymcore.spaces import flatten
 from gymcore.spaces.actions import check_action
-from gymcore_compiler.frontend.operations import attributes, provided
+from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.operations.records import has_named, names_of
+from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.library.creation import as_numpy
 from gymcore_compiler.runtime.objects import ENTRIES
 
 
@@ -22,8 +24,8 @@ def contains(space: Any, x: Any) -> Any:
     if kind == "Tuple":
         return all(tuple(part.contains(x[index]) for index, part in enumerate(space.spaces)))
     if kind not in ("Box", "MultiDiscrete", "MultiBinary"):
-        attributes.unsupported("compiled code has contains() only for Tuple and for array spaces")
-    values = x if isinstance(x, np.ndarray) else np.asarray(x, space.dtype)
+        unsupported("compiled code has contains() only for Tuple and for array spaces")
+    values = x if isinstance(x, np.ndarray) else as_numpy(x, space.dtype)
     if values.shape != space.shape:
         return False
     if kind == "MultiBinary":
@@ -39,7 +41,7 @@ def checked_action(space: Any, action: Any) -> Any:
     if type(space).__name__ == "Dict":
         parts = space.spaces
         if has_named(parts, ENTRIES):
-            attributes.unsupported("compiled code has check_action for a Dict only with text keys")
+            unsupported("compiled code has check_action for a Dict only with text keys")
         if not isinstance(action, dict) or len(action) != len(names_of(parts)):
             raise InvalidAction(f"action: expected a value in {space}, found {action!r}")
         checked: Any = {}
@@ -49,11 +51,11 @@ def checked_action(space: Any, action: Any) -> Any:
         if len(action) != len(space.spaces):
             raise InvalidAction(f"action: expected a value in {space}, found {action!r}")
         return tuple(check_action(part, action[index]) for index, part in enumerate(space.spaces))
-    array = np.asarray(action)
+    array = as_numpy(action)
     is_real = space.dtype.kind == "f"
     if array.shape != space.shape or not (is_real or array.dtype.kind != "f"):
         raise InvalidAction(f"action: expected a value in {space}, found {action!r}")
-    if np.any(array != array) or not (is_real or space.contains(np.asarray(array, space.dtype))):
+    if np.any(array != array) or not (is_real or space.contains(as_numpy(array, space.dtype))):
         raise InvalidAction(f"action: expected a value in {space}, found {action!r}")
     return array
 
@@ -80,10 +82,10 @@ def flattened(space: Any, x: Any) -> Any:
             raise InvalidValue(f"expected {math.prod(space.shape)} entries, found {flat.size}")
         return flat
     if kind not in ("Discrete", "MultiDiscrete"):
-        attributes.unsupported("compiled code can flatten only array spaces, Tuple and Dict")
+        unsupported("compiled code can flatten only array spaces, Tuple and Dict")
     sizes = np.array(space.n if kind == "Discrete" else space.nvec, np.int64).ravel()
     chosen = np.array(x, np.int64).ravel() - np.array(space.start, np.int64).ravel()
-    is_whole = np.asarray(x).dtype.kind != "f" and np.asarray(x).size == sizes.size
+    is_whole = as_numpy(x).dtype.kind != "f" and as_numpy(x).size == sizes.size
     if not is_whole or np.any((chosen < 0) | (chosen >= sizes)):
         raise InvalidValue(f"expected a value in {space}, found {x!r}")
     hot = np.zeros(sizes.sum(), space.dtype)

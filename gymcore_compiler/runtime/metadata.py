@@ -136,7 +136,7 @@ class Metadata:
     def layout_of(self, kind: Reference) -> int:
         """Return the layout of a container's or an object's own block."""
         if kind.cls in types.SEQUENCES:
-            return self.layout("iiip")
+            return self.layout("iiipi")
         fields = (f"i{types.words_of(field)}" for field in kind.fields.values())
         return self.layout("i" + "".join(fields))
 

@@ -59,13 +59,7 @@ def container_class(value: Any) -> Any:
     """Return the class that compiled code keeps a value as."""
     cls = type(value)
     has_plain_factory = cls is defaultdict and value.default_factory in FACTORIES
-    return (
-        dict
-        if cls in (Counter, OrderedDict) or has_plain_factory
-        else set
-        if cls is frozenset
-        else cls
-    )
+    return dict if cls in (Counter, OrderedDict) or has_plain_factory else cls
 
 
 def split_dict(value: dict[Any, Any]) -> dict[Any, Any]:

@@ -150,17 +150,19 @@ class Reader:
         return target
 
     def _sequence(self, kind: Reference, address: int, target: Any) -> Any:
-        length, _, bound, start = read_words(address, memory.LIST_WORDS)
+        length, capacity, bound, start, first = read_words(address, memory.LIST_WORDS)
         item = kind.fields.get(ITEM, types.NEVER)
         size = len(types.words_of(item))
-        words = read_words(start, length * size) if length * size else []
-        is_mutable = kind.cls is not tuple and not isinstance(target, frozenset)
+        ends = (first, min(length, capacity - first)), (0, first + length - capacity)
+        runs = [read_words(start + 8 * size * at, n * size) for at, n in ends if n * size > 0]
+        words = [word for run in runs for word in run]
+        is_mutable = kind.cls not in (tuple, frozenset)
         if is_mutable:
             blank = deque(maxlen=None if bound < 0 else bound) if kind.cls is deque else kind.cls()
             target = self._objects[address] = blank if target is None else target
         items = [self.value(item, words[i * size : (i + 1) * size]) for i in range(length)]
         if not is_mutable:
-            return self._objects.setdefault(address, tuple(items) if target is None else target)
+            return self._objects.setdefault(address, kind.cls(items) if target is None else target)
         target.clear()
         (target.update if kind.cls is set else target.extend)(items)
         return target

@@ -14,7 +14,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 #: The Python classes that are stored as a list is.
-SEQUENCES = (list, tuple, set, deque)
+SEQUENCES = (list, tuple, set, frozenset, deque)
+SETS = (set, frozenset)
 #: The classes of a dict's views. One is a tuple of the dict, and in a loop also of its keys.
 DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 #: The key of a sequence's items among its fields.

@@ -257,7 +257,7 @@ class EnvMemory:
             bound = getattr(value, "maxlen", None)
             items[:], block[:] = (
                 words,
-                (len(value), len(value), -1 if bound is None else bound, start),
+                (len(value), len(value), -1 if bound is None else bound, start, 0),
             )
         elif is_generator:
             block.view(np.uint64)[:] = generators.words_of(value)

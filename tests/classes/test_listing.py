@@ -75,5 +75,5 @@ def test_a_test_notices_a_call_that_goes_back_to_python(module):
 def test_an_undefined_name_in_the_library_is_blamed_on_the_library(module, monkeypatch):
     job = gym.make_vec(spec_of(module.Env), 1, "compiled")._envs.job
     monkeypatch.delattr(reductions, "unsupported")
-    with pytest.raises(NameError, match=r"'unsupported' .* library, at .*reductions\.py:\d+$"):
+    with pytest.raises(RuntimeError, match=r"'unsupported' .*reductions\.py:\d+.* gymcore's"):
         job.listing()

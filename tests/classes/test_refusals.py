@@ -61,7 +61,7 @@ def compile_step(folder, code):
         ("SHARED.append(action)", "give each env a copy"),
         ("later = iter([action])", "iter()"),
         ("later = lambda: reward\nreward = 1", "may change after it"),
-        ("reward = np.zeros(2, 'no dtype').sum()", "cannot be translated"),
+        ("reward = np.zeros(2, 'no dtype').sum()", "no dtype"),
         ("reward = len(f'{action}')", "text"),
         ("reward = {'a1.0': 1}.get(f'a{action / 1}', 0)", "only one integer"),
         ("reward = len(collections.Counter([action]) - collections.Counter([1]))", "Counters"),

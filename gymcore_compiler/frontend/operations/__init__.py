@@ -10,8 +10,12 @@ from gymcore_compiler.frontend.operations import (  # noqa: F401
     draws,
     events,
     indexing,
+    items,
+    iteration,
     operators,
     records,
+    refusals,
     scalars,
     sequences,
+    ufuncs,
 )

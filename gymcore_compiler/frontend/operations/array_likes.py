@@ -34,7 +34,7 @@ def shape_of(b: Builder, value: Value) -> Value:
         return pack(map(integer, View.of(value).shape))
     if is_number(scalars.as_number(value)):
         return pack([])
-    if not (is_tuple(value) or kind.cls in (*types.SEQUENCES, range)) or kind.cls is set:
+    if not (is_tuple(value) or kind.cls in (*types.SEQUENCES, range)) or kind.cls in types.SETS:
         raise WrongType(f"expected numbers, found {types.describe_type(kind)}")
     length, depth = b.call(len, value), _depth(kind)
     if depth == 1:

@@ -114,8 +114,8 @@ def integer(word: Any) -> Value:
     return const(word) if is_known else Value(INT, (word,))
 
 
-def allocate(b: Builder, dtype: Any, shape: list[Any]) -> View:
-    """Return a new array, whose items are not set."""
+def allocate(b: Builder, dtype: Any, shape: list[Any], like: Sequence[View] = ()) -> View:
+    """Return a new array, whose items are not set. Its axes lie in the order of those `like` it."""
     words = (product(b, *shape, dtype.itemsize) + 7) >> 3
     b.new_blocks.add(block := b.let(heap.allocate(words, 0)))
     return View(dtype, block, 0, shape, c_strides(b, shape))

@@ -1,10 +1,9 @@
-"""Attributes, globals, and the built-in functions that look at types."""
+"""Attributes, and the built-in functions that look at types."""
 
 import functools
 import inspect
 import itertools
 import logging
-import math
 import operator
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Mapping
@@ -15,18 +14,22 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.old_api import AttributeHint
-from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
     arrays,
     deferred,
     descriptors,
+    iteration,
     provided,
     records,
     scalars,
-    sequences,
-    storage,
+)
+from gymcore_compiler.frontend.operations.assumptions import (
+    IMMUTABLE,
+    assume,
+    lift,
+    note_assumption,
 )
 from gymcore_compiler.frontend.operations.registry import find_implementation, operation
 from gymcore_compiler.frontend.values import (
@@ -39,49 +42,10 @@ from gymcore_compiler.frontend.values import (
     require_known,
     unpack,
 )
-from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.metadata import ClassBody, look_up
+from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.metadata import ClassBody
 from gymcore_compiler.runtime.objects import MISSING, is_named_tuple, is_space_class
 from gymcore_compiler.runtime.types import BOOL, Array, Const, Reference, Tuple, Union
-
-_IMMUTABLE = str, np.dtype, np.finfo, np.iinfo, np.ufunc
-
-
-def lift(b: Builder, value: Any) -> Value:
-    """Return one of Python's objects. A list, an array or the like is read where it lies."""
-    if types.number_type(value) is not None or type(value) in (range, slice, FunctionType):
-        return const(value)
-    kind = b.table.type_of(value)
-    if type(value) is MethodType:
-        return pack([value.__func__, lift(b, value.__self__)], MethodType)
-    if isinstance(kind, Tuple):
-        return pack([lift(b, each) for each in value], kind.cls)
-    if isinstance(kind, Const):
-        return Value(kind)
-    program = b.program
-    if id(value) not in program.constant_offsets:
-        program.constants.append((value, kind))
-        program.constant_offsets[id(value)] = program.constant_words
-        program.constant_words += len(types.words_of(kind))
-    table = b.let(ir.load(ir.STATE, memory.CONSTANTS))
-    result = storage.load(b, kind, table, program.constant_offsets[id(value)])
-    b.global_words.add(result.words[0])
-    return result
-
-
-def _note_assumption(b: Builder, namespace: Any, name: str) -> Any:
-    value = look_up(namespace, name)
-    is_fixed = namespace is np or namespace is math or isinstance(namespace, _IMMUTABLE)
-    if not is_fixed and value is look_up(namespace, name):
-        b.program.assumptions.add(namespace, name, value)
-    return value
-
-
-def assume(b: Builder, namespace: Any, name: str) -> Value:
-    """Return a global or the like as it is now. The batch is compiled again if it changes."""
-    value = _note_assumption(b, namespace, name)
-    b.check(value is not MISSING, AttributeError, f"there is no attribute {name!r}")
-    return lift(b, value)
 
 
 def get_attribute(b: Builder, owner: Value, name: str) -> Value:
@@ -152,7 +116,7 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
         return const(vars(value)[name])  # which would be bound anew each time
     if isinstance(value, logging.Logger) and inspect.isfunction(getattr(type(value), name, None)):
         return pack([getattr(type(value), name), owner], MethodType)
-    is_inert = isinstance(value, (*_IMMUTABLE, ModuleType, type, Enum, FunctionType))
+    is_inert = isinstance(value, (*IMMUTABLE, ModuleType, type, Enum, FunctionType))
     is_inert |= isinstance(value, np.random.RandomState)
     if not (is_inert or is_space_class(type(value))):
         raise Unsupported(f"compiled code cannot use {types.describe_type(owner.type)}")
@@ -179,7 +143,7 @@ def _of_class(b: Builder, owner: Value, classes: Any, name: str) -> Value:
         for each in classes[:-1]:
             if name in vars(each) or each is classes[0]:
                 is_bound_anew = isinstance(vars(each).get(name), classmethod)
-                _note_assumption(b, ClassBody(each) if is_bound_anew else each, name)
+                note_assumption(b, ClassBody(each) if is_bound_anew else each, name)
         if found is MISSING and hasattr(cls, "__getattr__"):
             return b.call(cls.__getattr__, owner, name)
     b.check(found is not MISSING, AttributeError, f"{cls.__name__} has no attribute {name!r}")
@@ -267,7 +231,7 @@ def has_attribute(b: Builder, owner: Value, name: Value) -> Value:
     kind, text = owner.type, require_known(name, "an attribute's name")
     if isinstance(kind, Const):
         if isinstance(kind.value, ModuleType | type | FunctionType):
-            _note_assumption(b, kind.value, text)
+            note_assumption(b, kind.value, text)
         return const(hasattr(kind.value, text))
     if isinstance(kind, Tuple) and text in types.field_names(kind.cls):
         return const(True)
@@ -326,7 +290,7 @@ def contains(b: Builder, container: Value, item: Value) -> Value:
         if isinstance(kind.value, Mapping) or known(item) is MISSING:
             raise Unsupported(f"compiled code cannot look into {types.describe_type(kind)}")
         return const(known(item) in kind.value)
-    has_only_items = sequences.yields_items(container) and not hasattr(kind.cls, "__contains__")
+    has_only_items = iteration.yields_items(container) and not hasattr(kind.cls, "__contains__")
     if kind.cls in types.DICT_VIEWS or has_only_items:
         return b.call(list.__contains__, b.call(list, container), item)
     if isinstance(kind, Array):
@@ -337,15 +301,3 @@ def contains(b: Builder, container: Value, item: Value) -> Value:
         return b.call(list.__contains__, container, item)
     tests = [scalars.truth(b, b.call(operator.eq, each, item)) for each in unpack(container)]
     return b.scalar(BOOL, scalars.negate(scalars.both(*map(scalars.negate, tests))))
-
-
-@operation(splits=False)
-def unsupported(b: Builder, message: Value) -> Value:
-    """Refuse, in the library, what it has no code for."""
-    raise Unsupported(known(message))
-
-
-@operation(splits=False)
-def wrong_type(b: Builder, value: Value = NONE) -> Value:
-    """Raise, in the library, Python's `TypeError` about a value."""
-    raise WrongType(f"this operation does not take {types.describe_type(value.type)}")

@@ -52,7 +52,8 @@ def elementwise(
             ]
             with b.block():
                 dtype = types.widened(compute(b, *items).type).dtype
-            target = allocate(b, dtype, _common_shape(b, list(views.values())))
+            like = list(views.values())
+            target = allocate(b, dtype, _common_shape(b, like), like)
         else:
             (target := View.of(out)).require_writable(b)
             views = {

@@ -141,7 +141,7 @@ def _example(kind: Any, length: int, number: int | None) -> Any:
     if isinstance(kind, Tuple) and kind.cls in (tuple, slice, range):
         items = [_example(each, length, number) for each in kind.items]
         return tuple(items) if kind.cls is tuple else kind.cls(*items)
-    if isinstance(kind, Reference) and kind.cls in types.SEQUENCES and kind.cls is not set:
+    if isinstance(kind, Reference) and kind.cls in types.SEQUENCES and kind.cls not in types.SETS:
         item = kind.fields.get(ITEM, types.FLOAT)
         return kind.cls([_example(item, length, number) for _ in range(length)])
     if kind.cls is np.random.Generator:

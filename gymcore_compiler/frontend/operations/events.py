@@ -7,7 +7,7 @@ from typing import Any
 from gymcore import logger
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import attributes, callbacks, storage
+from gymcore_compiler.frontend.operations import assumptions, callbacks, storage
 from gymcore_compiler.frontend.operations.deferred import as_it_is_now
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, require_known
@@ -51,7 +51,7 @@ for _event in (print, print_each, warnings.warn, logger.warn):
 def is_enabled(b: Builder, log: Value, level: Value) -> Value:
     """Tell whether a logger takes a level, which is known, so that a silent call costs nothing."""
     watched = LogLevel(known(log), require_known(level, "a logging level"))
-    return attributes.assume(b, watched, "is_enabled")
+    return assumptions.assume(b, watched, "is_enabled")
 
 
 @operation(logging.Logger.log, splits=False)

@@ -1,4 +1,4 @@
-"""Reading and writing items, of arrays and of everything else."""
+"""Reading and writing the items of arrays, and the bounds of slices."""
 
 import functools
 import operator
@@ -9,7 +9,11 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import arrays, attributes, callbacks, scalars, sequences
+from gymcore_compiler.frontend.operations import (
+    arrays,
+    iteration,
+    scalars,
+)
 from gymcore_compiler.frontend.operations.arrays import View, product
 from gymcore_compiler.frontend.operations.broadcasting import elementwise
 from gymcore_compiler.frontend.operations.registry import operation
@@ -25,76 +29,10 @@ from gymcore_compiler.frontend.values import (
     runtime,
     unpack,
 )
-from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import MISSING, is_space_class
-from gymcore_compiler.runtime.types import INT, Array, Const, Reference, Scalar, Union
+from gymcore_compiler.runtime.objects import MISSING
+from gymcore_compiler.runtime.types import INT, Array, Const, Union
 
 _EVERYTHING = const(slice(None))
-
-
-def _is_integer(value: Value) -> bool:
-    kinds = types.variants_of(runtime(scalars.as_number(value)).type)
-    return all(isinstance(kind, Scalar) and kind.dtype.kind in "iu" for kind in kinds)
-
-
-def _needs_split(owner: Value, key: Value) -> bool:
-    return isinstance(owner.type, Union) or (isinstance(key.type, Union) and not _is_integer(key))
-
-
-@operation(operator.getitem, splits=False)
-def get_item(b: Builder, owner: Value, key: Value) -> Value:
-    """Do `owner[key]`."""
-    kind = owner.type
-    if _needs_split(owner, key):
-        return b.distribute(operator.getitem, [owner, key], get_item)
-    if isinstance(kind, Array):
-        return _get_from_array(b, owner, key)
-    if any(known(owner) is each for each in (np.r_, np.c_, np.mgrid, np.ogrid)):
-        return callbacks.hand_over(
-            b, "it has no compiled form", known(owner).__getitem__, [key], {}
-        )
-    is_fixed = isinstance(kind, Const) and known(key) is not MISSING
-    if is_fixed and (is_space_class(kind.cls) or isinstance(kind.value, str | type)):
-        return attributes.lift(b, kind.value[known(key)])
-    if isinstance(kind, Const) and isinstance(kind.value, str):
-        return b.call(operator.getitem, tuple(kind.value), key)
-    if is_tuple(owner) or kind.cls in (*types.SEQUENCES, range):
-        if key.type.cls is not slice:
-            return sequences.get(b, owner, key)
-        if is_tuple(owner) and known(key) is not MISSING:
-            return pack(unpack(owner)[known(key)])
-        return b.call(list.__getitem__, owner, key)
-    return b.call(_method(owner, "__getitem__"), owner, key)
-
-
-def _method(owner: Value, name: str) -> Any:
-    kind = owner.type
-    if isinstance(kind, Reference) and hasattr(kind.cls, name):
-        return getattr(kind.cls, name)
-    if isinstance(kind, Const) and hasattr(kind.cls, name):
-        raise Unsupported(f"compiled code cannot look into {types.describe_type(kind)}")
-    raise WrongType(f"{types.describe_type(kind)} has no {name}")
-
-
-@operation(operator.setitem, splits=False)
-def set_item(b: Builder, owner: Value, key: Value, value: Value) -> Value:
-    """Do `owner[key] = value`."""
-    if _needs_split(owner, key):
-        return b.distribute(operator.setitem, [owner, key, runtime(value)], set_item)
-    if isinstance(owner.type, Array):
-        _set_in_array(b, owner, key, value)
-    elif owner.type.cls in (list, types.SEQUENCES[-1]) and key.type.cls is not slice:
-        position = b.position(scalars.index_word(b, key), b.call(len, owner).word)
-        sequences.put(b, owner, Value(INT, (position,)), value)
-    else:
-        b.call(_method(owner, "__setitem__"), owner, key, value)
-    return NONE
-
-
-@operation(operator.delitem)
-def delete_item(b: Builder, owner: Value, key: Value) -> Value:
-    """Do `del owner[key]`."""
-    return b.call(_method(owner, "__delitem__"), owner, key)
 
 
 @operation()
@@ -147,7 +85,7 @@ def _slice_range(
 def _read_index(b: Builder, view: View, key: Value) -> list[Value]:
     """Return an integer, a slice or an integer array for each axis, and None for each new one."""
     if key.type.cls is tuple and not is_tuple(key):
-        key = pack(sequences.split(b, key, len(view.shape), None))
+        key = pack(iteration.split(b, key, len(view.shape), None))
     parts: list[Value] = []
     for part in unpack(key) if is_tuple(key) else [key]:
         if part.type.cls is slice or known(part) is None or known(part) is Ellipsis:
@@ -224,7 +162,7 @@ def _positions(b: Builder, view: View, parts: list[Value]) -> tuple[Value, Value
     positions = elementwise(b, "locate", locate, [each for fact in facts for each in fact])
     # NumPy puts the chosen axes where they were if they are neighbours, and first otherwise.
     depth, before = len(positions.type.shape), axes[0] if axes[-1] - axes[0] < len(axes) else 0
-    positions = get_item(b, positions, pack([..., *[None] * (len(others) - before)]))
+    positions = b.call(operator.getitem, positions, pack([..., *[None] * (len(others) - before)]))
     for order, axis in enumerate(others):
         steps = b.call(
             operator.mul,
@@ -233,7 +171,7 @@ def _positions(b: Builder, view: View, parts: list[Value]) -> tuple[Value, Value
         )
         after = len(others) - order - 1 + depth * (order < before)
         positions = b.call(
-            operator.add, positions, get_item(b, steps, pack([..., *[None] * after]))
+            operator.add, positions, b.call(operator.getitem, steps, pack([..., *[None] * after]))
         )
     return view.value(), positions
 
@@ -242,7 +180,8 @@ def _as_numbers(array: Value) -> list[Value]:
     return [Value(INT, (word,)) for word in array.words[:2]]
 
 
-def _get_from_array(b: Builder, array: Value, key: Value) -> Value:
+def get_from_array(b: Builder, array: Value, key: Value) -> Value:
+    """Do `array[key]`."""
     view = View.of(array)
     parts = _read_index(b, view, key)
     if not any(isinstance(part.type, Array) for part in parts):
@@ -265,7 +204,8 @@ def _store_item(b: Builder, view: View, position: Any, value: Value) -> Value:
     return NONE
 
 
-def _set_in_array(b: Builder, array: Value, key: Value, value: Value) -> None:
+def set_in_array(b: Builder, array: Value, key: Value, value: Value) -> None:
+    """Do `array[key] = value`."""
     view = View.of(array)
     view.require_writable(b)
     parts = _read_index(b, view, key)

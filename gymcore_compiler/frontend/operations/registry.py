@@ -1,25 +1,42 @@
 """What stands in for each of Python's and NumPy's functions in compiled code."""
 
+import functools
+import inspect
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 
-class Implementation(NamedTuple):
+@dataclass(frozen=True)
+class Implementation:
     """An operation takes a builder and values, and writes code. Anything else is translated."""
 
+    #: What it stands in for. The compiler's own functions stand for themselves.
+    target: Any
     function: Any
     is_operation: bool
     #: Whether it is written once for each variant of its arguments, and so never meets a union.
     splits: bool
 
+    @functools.cached_property
+    def signature(self) -> inspect.Signature:
+        """The arguments that it takes, each annotated with its `forms`."""
+        parameters = list(inspect.signature(self.function).parameters.values())
+        return inspect.Signature(parameters[self.is_operation :])
 
-_implementations: dict[int, tuple[Any, Implementation]] = {}
+    @property
+    def is_internal(self) -> bool:
+        """Whether only the compiler calls it, so that there is no real function to equal."""
+        return str(getattr(self.target, "__module__", "")).startswith("gymcore_compiler.")
+
+
+implementations: dict[int, Implementation] = {}
 
 
 def _register(targets: tuple[Any, ...], is_operation: bool, splits: bool) -> Callable[[Any], Any]:
     def register(function: Any) -> Any:
         for target in (function, *targets):
-            _implementations[id(target)] = target, Implementation(function, is_operation, splits)
+            implementations[id(target)] = Implementation(target, function, is_operation, splits)
         return function
 
     return register
@@ -37,4 +54,4 @@ def implements(*targets: Any, splits: bool = True) -> Callable[[Any], Any]:
 
 def find_implementation(function: Any) -> Implementation | None:
     """Return what stands in for a function, if anything does."""
-    return _implementations.get(id(function), (None, None))[1]
+    return implementations.get(id(function))

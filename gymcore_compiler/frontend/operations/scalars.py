@@ -11,6 +11,7 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
+from gymcore_compiler.frontend.operations import special_methods
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, is_number, runtime
 from gymcore_compiler.runtime import arithmetic, memory, types
@@ -128,6 +129,8 @@ def _number_words(value: Value, kinds: str) -> dict[str, Any] | None:
 def truth(b: Builder, value: Value) -> Condition:
     """Return the condition that a value is true."""
     kind = value.type
+    if (own := special_methods.convert(b, value, bool)) is not None:
+        return truth(b, own)
     if isinstance(kind, Const):
         return bool(kind.value)
     if isinstance(kind, Scalar):
@@ -166,6 +169,7 @@ def as_number(value: Value) -> Value:
 @operation(operator.index, splits=False)
 def index(b: Builder, value: Value) -> Value:
     """Return an integer of any type as Python's."""
+    value = special_methods.convert(b, value, operator.index) or value
     kind = (value := as_number(value)).type
     if isinstance(kind, Union):
         words = _number_words(value, "iu")
@@ -192,6 +196,9 @@ def cast(b: Builder, value: Value, target: Scalar, is_checked: bool = False) -> 
     if isinstance(value.type, Array):
         return cast(b, b.call(np.ndarray.item, value), target, is_checked)
     if not isinstance(value.type, Scalar):
+        plain = {"f": float, "b": bool}.get(dtype.kind, int)
+        if (own := special_methods.convert(b, value, plain)) is not None:
+            return cast(b, own, target, is_checked)
         raise WrongType(f"expected a number, found {describe_type(value.type)}")
     source, word = value.type.dtype, value.word
     if source != dtype and dtype.kind == "b":
@@ -230,7 +237,11 @@ def _narrow(word: Any, dtype: Any) -> Any:
 
 def require_dtype(dtype: Any) -> Scalar:
     """Return the type of a dtype's numbers."""
-    if not types.is_supported(dtype := np.dtype(dtype)):
+    try:
+        dtype = np.dtype(dtype)
+    except TypeError as error:
+        raise Unsupported(str(error)) from None
+    if not types.is_supported(dtype):
         raise Unsupported(f"compiled code has no {dtype} values")
     return types.scalar_of(dtype)
 

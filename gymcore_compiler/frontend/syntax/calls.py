@@ -13,9 +13,17 @@ import numpy as np
 
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import attributes, callbacks, deferred, records, scalars
+from gymcore_compiler.frontend.operations import (
+    assumptions,
+    attributes,
+    callbacks,
+    deferred,
+    records,
+    scalars,
+)
 from gymcore_compiler.frontend.operations.registry import Implementation, find_implementation
 from gymcore_compiler.frontend.source import has_loop, is_generator, source_of
+from gymcore_compiler.frontend.syntax.library_calls import call_library
 from gymcore_compiler.frontend.syntax.statements import FunctionTranslator
 from gymcore_compiler.frontend.values import Value, const, known, pack, runtime, unpack
 from gymcore_compiler.runtime import types
@@ -47,17 +55,10 @@ def call(b: Builder, callee: Value, args: list[Value], keywords: Keywords) -> Va
 
 def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keywords) -> Value:
     if (found := find_implementation(function)) is not None:
-        count, names = len(args), list(keywords)
-
-        def body(b: Builder, *given: Value) -> Value:
-            named = dict(zip(names, given[count:], strict=True))
-            return _implement(b, function, found, list(given[:count]), named)
-
-        given = [*args, *keywords.values()]
-        return b.distribute((function, *names), given, body) if found.splits else body(b, *given)
+        return call_library(b, found, functools.partial(_implement, found), args, keywords)
     if isinstance(function, functools.partial):
-        own = {name: attributes.lift(b, each) for name, each in function.keywords.items()}
-        first = [attributes.lift(b, each) for each in function.args]
+        own = {name: assumptions.lift(b, each) for name, each in function.keywords.items()}
+        first = [assumptions.lift(b, each) for each in function.args]
         return _call_object(b, function.func, first + args, own | keywords)
     if (
         isinstance(function, type)
@@ -79,28 +80,11 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
     raise Unsupported(_refusal(function))
 
 
-def _implement(
-    b: Builder, function: Any, found: Implementation, args: list[Value], keywords: Keywords
-) -> Value:
-    """Write what stands in for a function. NumPy itself serves the forms that this lacks."""
-    code, variables, length = b.code, b.variables, len(b.code)
-    try:
-        if not found.is_operation:
-            return _call_source(b, source_of(found.function), args, keywords, [], function)
-        _bind(function, _signature(found.function), [b, *args], keywords, Unsupported)
-        result: Value = found.function(b, *args, **keywords)
-        return result
-    except WrongType:
-        deferred.refuse_foreign(*args, *keywords.values())
-        raise
-    except Unsupported as problem:
-        if function is found.function or not callbacks.is_numpys(function):
-            raise
-        b.variables, code[length:] = variables, []
-        try:
-            return callbacks.hand_over(b, str(problem), function, args, keywords)
-        except Unsupported:
-            raise problem from None
+def _implement(found: Implementation, b: Builder, args: list[Value], keywords: Keywords) -> Value:
+    if not found.is_operation:
+        return _call_source(b, source_of(found.function), args, keywords, [], found.target)
+    result: Value = found.function(b, *args, **keywords)
+    return result
 
 
 @functools.cache
@@ -171,7 +155,7 @@ def _call_source(
             arguments[name] = records.new_dict(b, bound.get(name, {}))
         else:
             arguments[name] = (
-                bound[name] if name in bound else attributes.lift(b, parameter.default)
+                bound[name] if name in bound else assumptions.lift(b, parameter.default)
             )
     if is_generator(source.node):
         return pack(arguments.values(), Suspended(source, tuple(arguments)))
@@ -213,7 +197,7 @@ def _construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> V
             elif field.default_factory is not dataclasses.MISSING:
                 records.set_field(b, result, field.name, b.call(field.default_factory))
             elif field.default is not dataclasses.MISSING:
-                records.set_field(b, result, field.name, attributes.lift(b, field.default))
+                records.set_field(b, result, field.name, assumptions.lift(b, field.default))
         if hasattr(cls, "__post_init__"):
             b.call(cls.__post_init__, result)
     elif constructor is not object.__init__:

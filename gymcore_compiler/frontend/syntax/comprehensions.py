@@ -8,7 +8,7 @@ from typing import Any
 
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Condition
-from gymcore_compiler.frontend.operations import provided, records, sequences
+from gymcore_compiler.frontend.operations import iteration, provided, records, sequences
 from gymcore_compiler.frontend.operations.scalars import negate, truth
 from gymcore_compiler.frontend.source import (
     as_generator_expression,
@@ -148,7 +148,7 @@ class ComprehensionTranslator(ExpressionTranslator):
         if len(node.generators) > 1:
             return None
         with self.b.block() as code:
-            items = sequences.items_if_fixed(self.b, self.value(clause.iter))
+            items = iteration.items_if_fixed(self.b, self.value(clause.iter))
         if items is None or (clause.ifs and not self.source.is_library):
             return None
         self.b.emit(code)
@@ -167,4 +167,4 @@ def _stops_early(function: Any) -> bool:
 
 def may_be_set(value: Value) -> bool:
     """Tell whether a value may be a set."""
-    return any(each.cls is set for each in types.variants_of(value.type))
+    return any(each.cls in types.SETS for each in types.variants_of(value.type))

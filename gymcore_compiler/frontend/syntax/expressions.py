@@ -14,7 +14,14 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Line, Unreachable, Unsupported
 from gymcore_compiler.frontend.builder import UNSET, UNTRACKED, Builder, Condition
-from gymcore_compiler.frontend.operations import attributes, records, scalars, sequences
+from gymcore_compiler.frontend.operations import (
+    assumptions,
+    attributes,
+    iteration,
+    records,
+    scalars,
+    sequences,
+)
 from gymcore_compiler.frontend.operations.deferred import defer
 from gymcore_compiler.frontend.source import assigned_names, parents_in
 from gymcore_compiler.frontend.syntax.stars import call_with_star
@@ -119,11 +126,11 @@ class ExpressionTranslator:
         function = self.source.function
         if name in function.__code__.co_freevars:
             cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
-            return attributes.assume(self.b, cell, "cell_contents")
+            return assumptions.assume(self.b, cell, "cell_contents")
         if name in function.__globals__:
             if self.source.is_library:
                 return const(function.__globals__[name])
-            return attributes.assume(self.b, function.__globals__, name)
+            return assumptions.assume(self.b, function.__globals__, name)
         if self.source.is_library and not hasattr(builtins, name):  # no fault of the author's
             where = f"{function.__code__.co_filename}:{line}"
             raise NameError(f"name {name!r} is not defined in the compiler's library, at {where}")
@@ -203,7 +210,7 @@ class ExpressionTranslator:
                 items.append(read(node))
                 continue
             value = self.operand(node.value, is_deep=False)
-            if (fixed := sequences.items_if_fixed(self.b, value)) is None:
+            if (fixed := iteration.items_if_fixed(self.b, value)) is None:
                 stars.append(len(items))
                 fixed = [sequences.build(self.b, list, [], site=(*self.b.program.stack, node))]
                 self.b.call(list.extend, fixed[0], value)

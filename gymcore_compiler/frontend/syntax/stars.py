@@ -12,7 +12,7 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import provided, sequences
+from gymcore_compiler.frontend.operations import iteration, provided, sequences
 from gymcore_compiler.frontend.values import Value, known, pack, runtime, unpack
 from gymcore_compiler.runtime.deferred import print_each
 from gymcore_compiler.runtime.objects import Source
@@ -46,7 +46,7 @@ def call_with_star(
             return b.call(of_a_list, every, **keywords)
 
     def call(count: int) -> Value:
-        each = [b.call(sequences.item_at, items, index) for index in range(count)]
+        each = [b.call(iteration.item_at, items, index) for index in range(count)]
         return b.call(callee, *before, *each, *after, **keywords)
 
     counts, is_every_count = _counts(b, callee, len(args) - 1, keywords)

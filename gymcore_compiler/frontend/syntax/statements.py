@@ -12,9 +12,14 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Line, Unreachable, Unsupported
+from gymcore_compiler.errors import InternalError, Line, Unreachable, Unsupported
 from gymcore_compiler.frontend.builder import UNSET, Builder, Condition, Exit, Loop
-from gymcore_compiler.frontend.operations import attributes, deferred, provided, sequences
+from gymcore_compiler.frontend.operations import (
+    attributes,
+    deferred,
+    iteration,
+    provided,
+)
 from gymcore_compiler.frontend.operations.scalars import negate, truth
 from gymcore_compiler.frontend.source import (
     as_loop,
@@ -29,7 +34,7 @@ from gymcore_compiler.frontend.syntax.comprehensions import (
     may_be_set,
 )
 from gymcore_compiler.frontend.syntax.expressions import OPERATORS
-from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, unpack
+from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
 from gymcore_compiler.runtime import signals, types
 from gymcore_compiler.runtime.objects import Source, Suspended
 
@@ -102,10 +107,12 @@ class FunctionTranslator(ComprehensionTranslator):
             except Unsupported as problem:
                 problem.line = problem.line or self.line
                 raise
-            except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as cause:
-                failure = Unsupported(f"this line cannot be translated ({cause!r})")
-                failure.line = self.line
-                raise failure from cause
+            except (Unreachable, InternalError, RecursionError):
+                raise
+            except Exception as cause:
+                if self.line is None:
+                    raise
+                raise InternalError(cause, self.line) from cause
         return NONE
 
     def Return(self, node: ast.Return) -> Value:
@@ -169,7 +176,7 @@ class FunctionTranslator(ComprehensionTranslator):
             b.call(operator.setitem, self.value(target.value), self.value(target.slice), value)
         elif isinstance(target, ast.Tuple | ast.List):
             star = next((i for i, x in enumerate(target.elts) if isinstance(x, ast.Starred)), None)
-            items = sequences.split(b, value, len(target.elts), star)
+            items = iteration.split(b, value, len(target.elts), star)
             for each, item in zip(target.elts, items, strict=True):
                 self._assign(each.value if isinstance(each, ast.Starred) else each, item)
         return NONE
@@ -289,7 +296,9 @@ class FunctionTranslator(ComprehensionTranslator):
     def Continue(self, node: ast.Continue) -> Value:
         self.b.leave(self._loops[-1].continues, self._loops[-1].next_iteration)
 
-    def _loop(self, names: list[Any], test: Body, body: Body, otherwise: Body) -> None:
+    def _loop(
+        self, names: list[Any], test: Body, body: Body, otherwise: Body, length: Any = None
+    ) -> None:
         def iterate(loop: Loop) -> None:
             def finish() -> None:
                 otherwise()
@@ -302,7 +311,7 @@ class FunctionTranslator(ComprehensionTranslator):
             finally:
                 self._loops.pop()
 
-        self.b.loop(names, iterate)
+        self.b.loop(names, iterate, length, self.source.is_library)
 
     def _loop_with_else(self, node: ast.While | ast.For, loop: Callable[[Body], None]) -> Value:
         b, flag = self.b, self.key((node, "has ended"))
@@ -335,7 +344,7 @@ class FunctionTranslator(ComprehensionTranslator):
         )
 
     def _for(self, target: ast.expr, items: Value, names: list[Any], body: Body, end: Body) -> None:
-        if sequences.yields_items(items):
+        if iteration.yields_items(items):
             items = self.b.call(items.type.cls.__iter__, items)
         if isinstance(items.type.cls, Suspended):
             return self._for_generator(target, items, names, body, end)
@@ -344,18 +353,18 @@ class FunctionTranslator(ComprehensionTranslator):
         b.variables[counter] = const(0)
 
         def test() -> Condition:
-            return truth(b, b.call(sequences.has_item, items, b.variables[counter]))
+            return truth(b, b.call(iteration.has_item, items, b.variables[counter]))
 
         def iterate() -> None:
             position = b.variables[counter]
             b.variables[counter] = b.scalar(types.INT, position.word + 1)
-            self._assign(target, b.call(sequences.item_at, items, position))
+            self._assign(target, b.call(iteration.item_at, items, position))
             body()
 
-        if known(b.call(len, items)) == 0:
+        if known(length := b.call(len, items)) == 0:
             end()
         else:
-            self._loop([*names, counter], test, iterate, end)
+            self._loop([*names, counter], test, iterate, end, runtime(length).word)
         del b.variables[counter]
 
     def _for_generator(
@@ -432,5 +441,7 @@ class _GeneratorTranslator(FunctionTranslator):
     def _for(self, target: ast.expr, items: Value, names: list[Any], body: Body, end: Body) -> None:
         super()._for(target, items, [*names, *self._names], body, end)
 
-    def _loop(self, names: list[Any], test: Body, body: Body, otherwise: Body) -> None:
-        super()._loop([*names, *self._names], test, body, otherwise)
+    def _loop(
+        self, names: list[Any], test: Body, body: Body, otherwise: Body, length: Any = None
+    ) -> None:
+        super()._loop([*names, *self._names], test, body, otherwise, length)

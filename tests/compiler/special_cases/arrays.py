@@ -1,0 +1,5 @@
+"""The special cases of making, indexing and rearranging arrays."""
+
+EXAMPLES = []
+ARGUMENTS = {}
+USES = {}

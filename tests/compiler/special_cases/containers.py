@@ -1,0 +1,5 @@
+"""The special cases of lists, dicts, sets and copies."""
+
+EXAMPLES = []
+ARGUMENTS = {}
+USES = {}

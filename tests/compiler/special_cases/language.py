@@ -1,0 +1,5 @@
+"""The special cases of built-in functions, operators and iterators."""
+
+EXAMPLES = []
+ARGUMENTS = {}
+USES = {}

@@ -1,0 +1,5 @@
+"""The special cases of arithmetic, `math` and linear algebra."""
+
+EXAMPLES = []
+ARGUMENTS = {}
+USES = {}

@@ -1,0 +1,5 @@
+"""The special cases of reductions, searches, draws, spaces and dynamics."""
+
+EXAMPLES = []
+ARGUMENTS = {}
+USES = {}
