@@ -64,6 +64,14 @@ class InternalError(RuntimeError):
 class WrongType(Exception):
     """Python would raise a `TypeError` here, so compiled code does, if it ever gets here."""
 
+    raises: type[Exception] = TypeError
+
+
+class NoAttribute(WrongType):
+    """The same for an `AttributeError`."""
+
+    raises = AttributeError
+
 
 class Unreachable(Exception):
     """The code that would follow is never run, as after `return` or `raise`."""

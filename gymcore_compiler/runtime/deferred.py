@@ -76,3 +76,11 @@ class LogLevel:
     def is_enabled(self) -> bool:
         """Whether the logger takes it."""
         return self.log.isEnabledFor(self.level)
+
+
+class ListDisplay:
+    """The class of a tuple that stands for a list which is written out as a call's argument."""
+
+    def __new__(cls, *items: Any) -> Any:
+        """Return the list."""
+        return list(items)
