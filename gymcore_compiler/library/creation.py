@@ -93,9 +93,18 @@ def as_contiguous(a: Any, dtype: Any = None) -> Any:
     return a if is_contiguous(a) else a.copy()
 
 
-@implements(np.copy, np.ndarray.copy)
+@implements(np.copy)
 def copy_array(a: Any) -> Any:
     return np.array(a)
+
+
+@implements(np.ndarray.copy)
+def copy_method(a: Any) -> Any:
+    if a.ndim < 2:
+        return np.array(a)
+    result = np.empty(a.shape, a.dtype)
+    np.copyto(result, a)
+    return result
 
 
 @implements(np.ndarray.astype, np.astype)

@@ -1,5 +1,6 @@
 """Shapes, axes, and joining arrays."""
 
+import operator
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,22 @@ from gymcore_compiler.library.creation import as_numpy, dtype_of
 from gymcore_compiler.library.lists import sorted_order
 
 
-def read_axis(axis: Any, ndim: int) -> Any:
+@implements()
+def read_axis(axis: Any, ndim: Any) -> Any:
     """Return an axis as one that counts from the first."""
+    axis = operator.index(axis)
     if not -ndim <= axis < ndim:
-        raise IndexError("the axis is out of bounds for the array")
+        raise np.exceptions.AxisError(axis, ndim)
     return axis % ndim
+
+
+@implements()
+def read_axes(axes: Any, ndim: Any) -> Any:
+    """Return an axis, or a tuple of different ones, as a tuple that counts from the first."""
+    found = tuple(read_axis(each, ndim) for each in (axes if is_fixed(axes) else (axes,)))
+    if True in tuple(each in found[:k] for k, each in enumerate(found)):
+        raise ValueError("repeated axis")
+    return found
 
 
 @implements(np.atleast_1d)
@@ -72,7 +84,8 @@ def transpose(a: Any, *order: Any, axes: Any = None) -> Any:
     a = as_numpy(a)
     if order:
         axes = order[0] if len(order) == 1 else order
-    return permute(a, tuple(range(a.ndim - 1, -1, -1)) if axes is None else axes) if a.ndim else a
+    axes = tuple(range(a.ndim - 1, -1, -1)) if axes is None else axes
+    return permute(a, axes if is_fixed(axes) else (axes,)) if a.ndim else a
 
 
 @implements(np.swapaxes, np.ndarray.swapaxes)

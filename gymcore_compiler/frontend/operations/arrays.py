@@ -6,11 +6,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.exceptions import AxisError
 
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
-from gymcore_compiler.frontend.operations import scalars
+from gymcore_compiler.frontend.operations import memory_order, scalars
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
     NONE,
@@ -19,12 +20,13 @@ from gymcore_compiler.frontend.values import (
     is_number,
     is_size,
     is_tuple,
+    pack,
     require_known,
     runtime,
     unpack,
 )
 from gymcore_compiler.runtime import heap, memory, types
-from gymcore_compiler.runtime.types import BOOL, INT, Array, Const, known_shape
+from gymcore_compiler.runtime.types import BOOL, INT, Array, known_shape
 
 SHARED = (
     "compiled code cannot change what is global, read-only or shared between envs: "
@@ -114,11 +116,34 @@ def integer(word: Any) -> Value:
     return const(word) if is_known else Value(INT, (word,))
 
 
+def strides_like(
+    b: Builder, shape: list[Any], like: Sequence[View], is_ufunc: bool = True
+) -> list[Any]:
+    """Return the strides of a ufunc's result, or else of a copy in NumPy's order "K"."""
+    like = [each for each in like if sum(n != 1 for n in each.shape) > 1]
+    is_plain = scalars.both(*(each.is_contiguous(b) for each in like))
+    if len(shape) > memory_order.MOST_AXES:
+        b.require(is_plain, "an array with so many axes must be in C's order in compiled code")
+        is_plain = True
+
+    def by_votes() -> Value:
+        votes = (memory_order.votes_of(b, v.shape, v.strides, len(shape), is_ufunc) for v in like)
+        joined = functools.reduce(ir.bitwise_or, votes)
+        return integers(memory_order.strides_by(b, joined, shape, is_ufunc))
+
+    return list(b.choose(is_plain, lambda: integers(c_strides(b, shape)), by_votes).words)
+
+
+def integers(words: Iterable[Any]) -> Value:
+    """Return words as a tuple of integers."""
+    return pack(Value(INT, (each,)) for each in words)
+
+
 def allocate(b: Builder, dtype: Any, shape: list[Any], like: Sequence[View] = ()) -> View:
-    """Return a new array, whose items are not set. Its axes lie in the order of those `like` it."""
+    """Return a new array, whose items are not set. It lies as a ufunc's result of those `like`."""
     words = (product(b, *shape, dtype.itemsize) + 7) >> 3
     b.new_blocks.add(block := b.let(heap.allocate(words, 0)))
-    return View(dtype, block, 0, shape, c_strides(b, shape))
+    return View(dtype, block, 0, shape, strides_like(b, shape, like))
 
 
 def read_dtype(dtype: Value) -> np.dtype[Any]:
@@ -200,16 +225,30 @@ def last_stride(b: Builder, array: Value) -> Value:
 
 @operation()
 def permute(b: Builder, array: Value, axes: Value) -> Value:
-    """View an array with its axes in another order."""
-    view = View.of(array)
+    """View an array with its axes in another order. Raise unless a tuple has each of them once."""
+    view, order = View.of(array), list[Any]()
+    count = len(view.shape)
+    b.check(len(axes.type.items) == count, ValueError, "axes don't match the array")
+    for axis in (scalars.index_word(b, each) for each in unpack(axes)):
+        if isinstance(axis, int):
+            b.check(-count <= axis < count, AxisError, "an axis is out of bounds")
+            order.append(axis % count)
+        else:
+            fits = ir.less_unsigned(axis + count, 2 * count)
+            b.check(fits, AxisError, "an axis is out of bounds")
+            order.append(b.let(ir.select(ir.less(axis, 0), axis + count, axis)))
+        for other in order[:-1]:
+            b.check(
+                other != order[-1] and ir.not_equal(other, order[-1]), ValueError, "repeated axis"
+            )
 
-    def pick(words: list[Any], axis: Value) -> Any:
-        if isinstance(axis.type, Const):
-            return words[int(axis.type.value)]
-        position, word = b.position(scalars.index_word(b, axis), len(words)), words[-1]
+    def pick(words: list[Any], axis: Any) -> Any:
+        if isinstance(axis, int):
+            return words[axis]
+        word = words[-1]
         for index, each in enumerate(words[:-1]):
-            word = b.let(ir.select(ir.equal(position, index), each, word))
+            word = b.let(ir.select(ir.equal(axis, index), each, word))
         return word
 
-    shape, strides = ([pick(w, axis) for axis in unpack(axes)] for w in (view.shape, view.strides))
+    shape, strides = ([pick(w, axis) for axis in order] for w in (view.shape, view.strides))
     return view._replace(shape=shape, strides=strides).value()
