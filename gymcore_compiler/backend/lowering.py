@@ -166,7 +166,7 @@ class _FunctionEmitter(InstructionEmitter):
         every = b.call(self._owner.function(word.function, is_speculative), operands)
         self._in_group(every)
         stopped, *results = (b.extract_value(every, k) for k in range(len(every.type.elements)))
-        if word.speculative:
+        if word.speculative or getattr(word, "catches", False):
             results.append(b.zext(stopped, WORD))
         elif self.is_speculative:
             b.store(stopped, self._has_stopped)
@@ -284,6 +284,10 @@ def lower(main: ir.Function, arguments: str, inlines_all: bool) -> str:
         name = "PyFloat_AsDouble" if code == "f" else "PyLong_AsLongLong"
         words.append(b.ptrtoint(value, WORD) if code == "o" else python(name, TYPES[code], value))
     return_if_raised()
+    with b.if_then(b.icmp_unsigned("!=", words[0], WORD(0))):  # a lone routine has no state
+        state = b.inttoptr(words[0], WORD.as_pointer())
+        for index, word in memory.AT_ENTRY.items():
+            b.store(WORD(word), b.gep(state, [WORD(index)]))
     thread = python("PyEval_SaveThread", POINTER)
     results = b.call(callee, words)
     python("PyEval_RestoreThread", TYPES[""], thread)

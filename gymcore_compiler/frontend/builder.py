@@ -127,8 +127,7 @@ class Builder:
             return const(kind.cls(expression))
         word = self.let(ir.as_word(expression, kinds_of(kind)))
         if kind.cls is np.uint64:  # which is held as an int64
-            message = "a uint64 has wrapped around, or is 2**63 or more"
-            self.check(ir.greater_equal(word, 0), OverflowError, message)
+            self.require(ir.greater_equal(word, 0), "a uint64 must be below 2**63 in compiled code")
         return Value(kind, (word,))
 
     def fresh(self, kind: Any) -> Value:
@@ -186,7 +185,7 @@ class Builder:
         try:
             return body()
         except WrongType as error:
-            self.fail(TypeError, str(error))
+            self.fail(error.raises, str(error))
 
     def choose(
         self, condition: Condition, then: Callable[[], Value], otherwise: Callable[[], Value]
@@ -443,7 +442,7 @@ class Builder:
             Builder(self.program)._try(body, [*firsts[:index], NONE, *firsts[index + 1 :]])
         except WrongType as error:
             if sum(isinstance(each.type, Union) for each in args) == 1:
-                return self.without(value, types.NONE, TypeError, str(error))
+                return self.without(value, types.NONE, error.raises, str(error))
         return value
 
     def _try(self, body: Callable[..., Value], args: Sequence[Value]) -> None:

@@ -6,7 +6,7 @@ from collections import deque
 from typing import Any
 
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import provided
+from gymcore_compiler.frontend.operations import equality, provided
 from gymcore_compiler.frontend.operations.attributes import is_object
 from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
@@ -102,3 +102,10 @@ def _combine(op: Any, first: Any, second: Any) -> Any:
     if op is operator.ge:
         return second <= first
     return second < first if op is operator.gt else wrong_type(first)
+
+
+@implements(equality.same_long_key)
+def _same_long_key(stored: Any, key: Any) -> Any:
+    return len(stored) == len(key) and all(
+        equality.same_key(stored[index], key[index]) for index in range(len(key))
+    )

@@ -6,9 +6,14 @@ LAYOUTS, CONSTANTS, BUFFERS = range(6, 9)
 ENV_INDEX, LINE, ERROR, ERROR_VALUE, EVENTS, CALLBACK, IS_ANSWERED, DEPTH, POLLS = range(9, 18)
 # Room for the two structures that NumPy's samplers take: a `bitgen_t`, and a `binomial_t`.
 BITGEN, BINOMIAL = 18, 23
+# What np.errstate has set in compiled code, the floating-point errors that need no report, and room
+# for a report, which is four words.
+ERROR_SETTINGS, QUIET_ERRORS, ERROR_REPORT = 55, 56, 57
 # Room that a kernel may use as it likes.
-SCRATCH, SCRATCH_WORDS = 55, 2048
+SCRATCH, SCRATCH_WORDS = 72, 2048
 STATE_WORDS = SCRATCH + SCRATCH_WORDS
+#: The words that each call of a kernel begins with.
+AT_ENTRY = {ERROR_SETTINGS: 0, QUIET_ERRORS: 0}
 ARENA_BYTES = 1 << 20
 MAX_STEP_BYTES = 1 << 31
 MAX_DEPTH = 2000

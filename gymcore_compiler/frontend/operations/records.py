@@ -1,15 +1,17 @@
 """Objects and dicts, which have a field for each name."""
 
+import itertools
 from collections.abc import Mapping
 from typing import Any
 
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder, Condition
-from gymcore_compiler.frontend.operations import storage
+from gymcore_compiler.frontend.operations import scalars, storage
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack
 from gymcore_compiler.runtime import heap, types
+from gymcore_compiler.runtime.dict_order import PLACES
 from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES
 from gymcore_compiler.runtime.types import BOOL, INT, NEVER, Const
 
@@ -65,25 +67,44 @@ def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
     value, start = b.convert(value, kind), len(b.code)
     storage.store_into(b, owner, value, block, offset + 1)
     _name_field(b, start, owner, key)
-    if owner.type.cls is dict:
-        count, order = b.let(ir.load(block, 0) + 1), b.let(ir.load(block, offset))
-        b.emit(ir.store(block, 0, count))
-        b.emit(ir.store(block, offset, ir.select(order, order, count)))
-    else:
-        b.emit(ir.store(block, offset, 1))
+    with b.when(ir.equal(ir.load(block, offset), 0)):
+        b.emit(ir.store(block, offset, count_insertion(b, owner).word))
     return NONE
+
+
+@operation()
+def count_insertion(b: Builder, owner: Value) -> Value:
+    """Return the place of a new key or attribute in their order."""
+    b.emit(ir.store(owner.word, 0, count := b.let(ir.load(owner.word, 0) + 1)))
+    return Value(INT, (count,))
+
+
+@operation()
+def insertions(b: Builder, owner: Value) -> Value:
+    """Return a number that changes whenever a dict gets a new key."""
+    return storage.load(b, INT, owner.word)
 
 
 def has_only_names(kind: Any) -> bool:
     """Tell whether each field of a type of dicts is a key."""
-    return not any(key is ENTRIES or key is DICT_KIND for key in kind.fields)
+    return not any(key is ENTRIES or key is DICT_KIND or key is PLACES for key in kind.fields)
 
 
-def keywords_of(b: Builder, values: Value) -> dict[str, Value]:
-    """Return the arguments that `**values` stands for."""
+def keywords_of(b: Builder, values: Value, is_ordered: bool = False) -> dict[str, Value]:
+    """Return the arguments that `**values` stands for, in its order if that can be seen."""
     if values.type.cls is not dict or not has_only_names(values.type):
         raise Unsupported("`**` needs a dict whose keys are written in the code")
-    return {key: get_named(b, values, const(key)) for key in list(values.type.fields)}
+    keys = list(values.type.fields)
+    for key in keys:
+        if isinstance(key, str):
+            b.require(is_set(b, values, key), "a dict after `**` must always have the same keys")
+        else:
+            b.check(scalars.negate(is_set(b, values, key)), TypeError, "keywords must be strings")
+    names = [key for key in keys if isinstance(key, str)]
+    orders = [order_of(b, values, const(name)).word for name in names] if is_ordered else []
+    for pair in itertools.pairwise(orders):
+        b.require(ir.less(*pair), "a dict after `**` must always have its keys in the same order")
+    return {name: read_field(b, values, name) for name in names}
 
 
 @operation(splits=False)
@@ -95,7 +116,7 @@ def is_named(b: Builder, key: Value) -> Value:
 @operation()
 def names_of(b: Builder, owner: Value) -> Value:
     """Return the named keys that a dict may have, with `ENTRIES` if it may have others."""
-    return pack(key for key in owner.type.fields if key is not DICT_KIND)
+    return pack(key for key in owner.type.fields if key is not DICT_KIND and key is not PLACES)
 
 
 @operation()
