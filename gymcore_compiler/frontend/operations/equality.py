@@ -10,6 +10,7 @@ from typing import Any
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
+from gymcore_compiler.frontend.forms import Anything
 from gymcore_compiler.frontend.operations import scalars, special_methods
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
@@ -168,8 +169,8 @@ def _hash_of_integer(b: Builder, word: Any) -> Value:
     return b.scalar(INT, ir.select(ir.equal(rest, -1), -2, rest))
 
 
-@operation()
-def hash_of(b: Builder, value: Value) -> Value:
+@operation(hash)
+def hash_of(b: Builder, value: Anything, /) -> Value:
     """Do `hash(value)`. Only an integer's is Python's, so the others serve only to compare keys."""
     value = scalars.as_number(value)
     if _are_numbers(value, "biu"):
