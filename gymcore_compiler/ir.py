@@ -99,12 +99,16 @@ class Call(Expression):
     A `speculative` call is of a function without effects. It never stops, but has one more result,
     which is 1 if it may have. The others mean nothing then. So the loop around it has no early
     exit, and can be vectorised.
+
+    A call that `catches` does not stop its caller. It has one more result, which is 1 if the
+    function has stopped.
     """
 
     function: Function
     operands: tuple[Word, ...]
     kind: str
     speculative: bool = False
+    catches: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -144,6 +148,7 @@ class Effect(Enum):
 
     NONE = "it may read memory"
     STOPS = "it may stop with an error"
+    FLAGS = "it concerns the floating-point errors that are noted or reported"
     WRITES = "it changes memory, or the world outside"
 
 
@@ -159,8 +164,9 @@ class Instruction:
     operands: str
     result: str
     effect: Effect = Effect.NONE
-    #: For a C function, where it is: in the C library, in Python, or among NumPy's samplers.
-    library: Literal["c", "python", "numpy", None] = None
+    #: For a C function, where it is: in the C library, in Python, or among NumPy's samplers or its
+    #: ufuncs.
+    library: Literal["c", "python", "numpy", "ufunc", None] = None
 
     def __call__(self, *operands: Any) -> Any:
         """Return the expression for this instruction on these words."""
@@ -172,6 +178,19 @@ class Instruction:
         kinds = {"n": "f" if is_float else "i", "s": "f"}
         words = tuple([as_word(each, kinds.get(code, code)) for each, code in pairs])
         return Apply(self, words, kinds.get(self.result, self.result))
+
+
+@dataclass(frozen=True, eq=False)
+class InnerLoop(Instruction):
+    """A call of the C function that NumPy has for one ufunc and one set of dtypes.
+
+    It takes single numbers and gives one. With `lengths`, it takes instead the arrays' addresses,
+    that many lengths, and the steps in bytes, and gives the floating-point errors that have arisen.
+    """
+
+    #: The keys in `LOADS` of its operands and its result.
+    dtypes: tuple[str, ...] = ()
+    lengths: int = 0
 
 
 # Arithmetic. Integers wrap around, and floats follow IEEE 754.
@@ -187,6 +206,10 @@ copysign = Instruction("copysign", "ff", "f")
 sqrt, fabs = Instruction("sqrt", "f", "f"), Instruction("fabs", "f", "f")
 floor, ceil = Instruction("floor", "f", "f"), Instruction("ceil", "f", "f")
 trunc, rint = Instruction("trunc", "f", "f"), Instruction("rint", "f", "f")
+# Whether the result would wrap around. In a speculative call, any large operand counts.
+add_overflows = Instruction("add_overflows", "ii", "i")
+subtract_overflows = Instruction("subtract_overflows", "ii", "i")
+multiply_overflows = Instruction("multiply_overflows", "ii", "i")
 
 # Bits. A shift takes the lowest six bits of its count.
 bitwise_and = Instruction("bitwise_and", "ii", "i")
@@ -205,6 +228,8 @@ select = Instruction("select", "inn", "n")  # the second operand if the first is
 
 # Conversions.
 to_float = Instruction("to_float", "i", "f")
+to_float32 = Instruction("to_float32", "i", "f")  # rounded once
+truncate = Instruction("truncate", "f", "i")  # toward zero, for an operand that is sure to fit
 round32 = Instruction("round32", "f", "f")  # to the nearest float32
 bits_of = Instruction("bits_of", "f", "i")
 from_bits = Instruction("from_bits", "i", "f")
@@ -217,6 +242,9 @@ to_int = Instruction("to_int", "f", "i", Effect.STOPS)  # toward zero, if the re
 checked_add = Instruction("checked_add", "ii", "i", Effect.STOPS)
 checked_subtract = Instruction("checked_subtract", "ii", "i", Effect.STOPS)
 checked_multiply = Instruction("checked_multiply", "ii", "i", Effect.STOPS)
+# `If(rarely(condition), ...)` has a branch that is seldom taken. A speculative call stops instead
+# of taking it, so the effects in that branch are not the function's.
+rarely = Instruction("rarely", "i", "i", Effect.STOPS)
 
 # Memory. `LOADS["f4"](address, index)` reads an item of that dtype, and widens it to a word.
 _DTYPES = dict.fromkeys(("b1", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8"), "i")
@@ -230,6 +258,8 @@ load, store = LOADS["i8"], STORES["i8"]
 copy_bytes = Instruction("copy_bytes", "iii", "", Effect.WRITES)  # to, from and count, may overlap
 clear_bytes = Instruction("clear_bytes", "ii", "", Effect.WRITES)
 prefetch = Instruction("prefetch", "i", "", Effect.WRITES)
+# A store that only rare branches depend on, and that a speculative call therefore leaves out.
+store_setting = Instruction("store_setting", "iii", "", Effect.FLAGS)
 
 # Calls of C. `call_address(function, x, y)` calls a function of two integers.
 call_address = Instruction("call_address", "iii", "i", Effect.WRITES)
@@ -242,6 +272,8 @@ MATH |= {
     for name in names.split()
 }
 powf = Instruction("powf", "ss", "s", library="c")
+#: Returns the CPU's flags of floating-point errors, as NumPy numbers them, and clears them.
+take_errors = Instruction("take_errors", "", "i", Effect.FLAGS, "ufunc")
 
 # ---- Statements ----
 
@@ -337,8 +369,9 @@ class Function:
     inline: bool | None = None
     rounding: Rounding = Rounding.EXACT
 
-    def __call__(self, *operands: Any, speculative: bool = False) -> Any:
+    def __call__(self, *operands: Any, speculative: bool = False, catches: bool = False) -> Any:
         """Return the expression for a call with these words."""
         pairs = zip(operands, self.parameters, strict=True)
         words = tuple([as_word(each, parameter.kind) for each, parameter in pairs])
-        return Call(self, words, self.results + "i" * speculative, speculative)
+        kind = self.results + "i" * (speculative or catches)
+        return Call(self, words, kind, speculative, catches)

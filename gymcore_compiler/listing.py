@@ -15,7 +15,7 @@ _SYMBOLS |= {ir.equal: "==", ir.not_equal: "!=", ir.less: "<", ir.less_equal: "<
 _SYMBOLS |= {ir.greater: ">", ir.greater_equal: ">="}
 
 
-def _expressions(function: ir.Function) -> Iterator[ir.Apply | ir.Call]:
+def _expressions(function: ir.Function, with_rare: bool = True) -> Iterator[ir.Apply | ir.Call]:
     """Yield those of a function and of all that it calls, apart from the details of errors."""
     pending: list[Any] = [function.code]
     seen = {function}
@@ -23,6 +23,8 @@ def _expressions(function: ir.Function) -> Iterator[ir.Apply | ir.Call]:
         match node := pending.pop():
             case ir.Stop():
                 pass
+            case ir.If(ir.Apply(ir.rarely) as condition, _, otherwise) if not with_rare:
+                pending += condition, otherwise
             case list(parts) | tuple(parts):
                 pending += parts
             case ir.Apply(_, operands):
@@ -40,19 +42,21 @@ def callees(function: ir.Function) -> set[ir.Function]:
 
 
 def has_effects(function: ir.Function) -> bool:
-    """Tell whether a function, or one that it calls, does more than return or stop."""
-    applied = (each for each in _expressions(function) if isinstance(each, ir.Apply))
+    """Tell whether a function, or one that it calls, usually does more than return or stop."""
+    applied = (x for x in _expressions(function, with_rare=False) if isinstance(x, ir.Apply))
     return any(each.instruction.effect is ir.Effect.WRITES for each in applied)
 
 
 def calls_of_python(kernel: ir.Function) -> Iterator[tuple[ir.Apply, int | None]]:
-    """Yield each `call_address` that a kernel may reach, with the author's line there."""
+    """Yield each `call_address` that a kernel may usually reach, with the author's line there."""
     seen = set()
 
     def walk(node: Any, line: int | None) -> Iterator[tuple[ir.Apply, int | None]]:
         match node:
             case ir.Apply(ir.call_address):
                 yield node, line
+            case ir.If(ir.Apply(ir.rarely), _, otherwise):
+                yield from walk(otherwise, line)
             case ir.Call(callee) if (callee, line) not in seen:
                 seen.add((callee, line))
                 yield from walk(callee.code, line)
@@ -144,8 +148,9 @@ def _word(word: Any, is_operand: bool = False) -> str:
             return f"({text})" if is_operand else text
         case ir.Apply(instruction, operands):
             return f"{instruction.name}({_words(operands)})"
-        case ir.Call(function, operands, _, speculative):
-            return f"{'speculative ' * speculative}{function.name}({_words(operands)})"
+        case ir.Call(function, operands, _, speculative, catches):
+            manner = "speculative " * speculative + "catching " * catches
+            return f"{manner}{function.name}({_words(operands)})"
         case ir.AddressOf(function):
             return f"address_of({function.name})"
     return str(word)

@@ -24,6 +24,7 @@ _SHIFTS = {ir.shift_left: "shl", ir.shift_right: "ashr", ir.shift_right_unsigned
 _COMPARISONS = {ir.equal: "==", ir.not_equal: "!=", ir.less: "<", ir.less_equal: "<="}
 _COMPARISONS |= {ir.greater: ">", ir.greater_equal: ">="}
 _CHECKED = {ir.checked_add: "add", ir.checked_subtract: "sub", ir.checked_multiply: "mul"}
+_OVERFLOWS = {ir.add_overflows: "add", ir.subtract_overflows: "sub", ir.multiply_overflows: "mul"}
 _INTRINSICS = {each for each in ir.MATH.values() if each.library is None}
 # LLVM calls these from a vectorised loop, and makes one `sincos` of the two for the same angle.
 _INTRINSICS |= {ir.MATH["sin"], ir.MATH["cos"]} if c_library.SINCOS_AGREES else set()
@@ -39,6 +40,57 @@ def declare(module: Any, name: str, result: Any, parameters: list[Any]) -> Any:
     if name not in module.globals:
         llvm.Function(module, llvm.FunctionType(result, parameters), name)
     return module.globals[name]
+
+
+def _type_of(code: str) -> Any:
+    bits = 8 * int(code[1])
+    return {32: SINGLE, 64: DOUBLE}[bits] if code[0] == "f" else llvm.IntType(bits)
+
+
+def _narrowed(b: Any, word: Any, code: str) -> Any:
+    return (b.fptrunc if code[0] == "f" else b.trunc)(word, _type_of(code))
+
+
+def _widened(b: Any, item: Any, code: str) -> Any:
+    widen = {"f": b.fpext, "i": b.sext}.get(code[0], b.zext)
+    return widen(item, DOUBLE if code[0] == "f" else WORD)
+
+
+def _take_errors(b: Any) -> Any:
+    function = declare(b.module, symbol("ufunc", ir.take_errors.name), C_INT, [])
+    return b.zext(b.call(function, []), WORD)
+
+
+def _caller_of(module: Any, loop: ir.InnerLoop) -> Any:
+    """Return a function that lays out its operands on the stack, and calls an inner loop."""
+    if (name := f"_.{loop.name}.{loop.lengths}") in module.globals:
+        return module.globals[name]
+    function = declare(module, name, TYPES[loop.result], [TYPES[each] for each in loop.operands])
+    function.linkage = "internal"
+    function.attributes.add("nounwind")
+    b, count = llvm.IRBuilder(function.append_basic_block()), len(loop.dtypes)
+    words, lengths = list(function.args), loop.lengths or 1
+    if not loop.lengths:
+        # NumPy takes another path for operands that touch, so each has room around it.
+        cells = [b.alloca(_type_of(code), 32) for code in loop.dtypes]
+        for cell, word, code in zip(cells, words, loop.dtypes, strict=False):
+            b.store(_narrowed(b, word, code), cell)
+        steps = [0] * (count - 1) + [int(loop.dtypes[-1][1])]
+        words = [*(b.ptrtoint(each, WORD) for each in cells), *map(WORD, (1, *steps))]
+    table = b.alloca(WORD, len(words))
+    places = [b.gep(table, [WORD(index)]) for index in range(len(words))]
+    for word, place in zip(words, places, strict=True):
+        b.store(word, place)
+    # The symbol is that of two words: the C function, and the data that it takes.
+    pair = b.ptrtoint(declare(module, symbol("ufunc", loop.name), TYPES[""], []), WORD)
+    callee, data = (b.load(b.inttoptr(b.add(pair, WORD(n)), WORD.as_pointer())) for n in (0, 8))
+    kind = llvm.FunctionType(TYPES[""], [WORD.as_pointer()] * 3 + [WORD])
+    if loop.lengths:
+        _take_errors(b)
+    given = [places[0], places[count], places[count + lengths], data]
+    b.call(b.inttoptr(callee, kind.as_pointer()), given)
+    b.ret(_take_errors(b) if loop.lengths else _widened(b, b.load(cells[-1]), loop.dtypes[-1]))
+    return function
 
 
 class InstructionEmitter:
@@ -73,7 +125,15 @@ class InstructionEmitter:
         if name := _SHIFTS.get(instruction):
             return getattr(b, name)(operands[0], b.and_(operands[1], WORD(63)))
         if name := _CHECKED.get(instruction):
-            return self._checked(name, *operands)
+            result, overflows = self._with_overflow(name, *operands)
+            self.stop_unless(b.not_(overflows), WORD(memory.OVERFLOW))
+            return result
+        if name := _OVERFLOWS.get(instruction):
+            return b.zext(self._with_overflow(name, *operands)[1], WORD)
+        if isinstance(instruction, ir.InnerLoop):
+            return b.call(_caller_of(b.module, instruction), operands)
+        if instruction is ir.take_errors:
+            return _take_errors(b)
         if instruction in _INTRINSICS:
             types = [DOUBLE] * len(operands)
             return b.call(
@@ -94,14 +154,10 @@ class InstructionEmitter:
         return self.builder.gep(self.builder.inttoptr(address, kind.as_pointer()), [index])
 
     def _load_or_store(self, code: str, address: Any, index: Any, value: Any = None) -> Any:
-        b, bits = self.builder, 8 * int(code[1])
-        stored = {32: SINGLE, 64: DOUBLE}[bits] if code[0] == "f" else llvm.IntType(bits)
-        pointer = self.cell(address, index, stored)
+        b, pointer = self.builder, self.cell(address, index, _type_of(code))
         if value is None:
-            value = self.access(pointer, lambda there: b.load(there, align=1))
-            widen = {"f": b.fpext, "i": b.sext}.get(code[0], b.zext)
-            return widen(value, DOUBLE if code[0] == "f" else WORD)
-        value = (b.fptrunc if code[0] == "f" else b.trunc)(value, stored)
+            return _widened(b, self.access(pointer, lambda there: b.load(there, align=1)), code)
+        value = _narrowed(b, value, code)
         return self.access(pointer, lambda there: b.store(value, there, align=1))
 
     def _call_c(self, instruction: ir.Instruction, operands: list[Any]) -> Any:
@@ -114,17 +170,27 @@ class InstructionEmitter:
         result = b.call(function, [b.fptrunc(x, to) if to == SINGLE else x for x, to in pairs])
         return b.fpext(result, DOUBLE) if instruction.result == "s" else result
 
-    def _checked(self, name: str, x: Any, y: Any) -> Any:
+    def _with_overflow(self, name: str, x: Any, y: Any) -> tuple[Any, Any]:
         b = self.builder
         if not self.is_speculative:
             both = getattr(b, f"s{name}_with_overflow")(x, y)
-            self.stop_unless(b.not_(b.extract_value(both, 1)), WORD(memory.OVERFLOW))
-            return b.extract_value(both, 0)
+            return b.extract_value(both, 0), b.extract_value(both, 1)
         # LLVM cannot vectorise its own test, so any operand that is large counts as an overflow.
         limit = 2**31 if name == "mul" else 2**62
         shifted = b.or_(b.add(x, WORD(limit)), b.add(y, WORD(limit)))
-        self.stop_unless(b.icmp_unsigned("<=", shifted, WORD(2 * limit - 1)), WORD(memory.OVERFLOW))
-        return getattr(b, name)(x, y)
+        return getattr(b, name)(x, y), b.icmp_unsigned(">", shifted, WORD(2 * limit - 1))
+
+    def _rarely(self, condition: Any) -> Any:
+        b, holds = self.builder, self.truth(condition)
+        if self.is_speculative:
+            self.stop_unless(b.not_(holds), WORD(0))
+            return WORD(0)
+        expect = declare(b.module, "llvm.expect.i1", BIT, [BIT, BIT])
+        return b.zext(b.call(expect, [holds, BIT(0)]), WORD)
+
+    def _store_setting(self, address: Any, index: Any, value: Any) -> None:
+        if not self.is_speculative:
+            self.builder.store(value, self.cell(address, index))
 
     def _check(self, condition: Any, error: Any) -> None:
         self.stop_unless(self.truth(condition), error)
@@ -160,6 +226,12 @@ class InstructionEmitter:
 
     def _to_float(self, x: Any) -> Any:
         return self.builder.sitofp(x, DOUBLE)
+
+    def _to_float32(self, x: Any) -> Any:
+        return self.builder.fpext(self.builder.sitofp(x, SINGLE), DOUBLE)
+
+    def _truncate(self, x: Any) -> Any:
+        return self.builder.fptosi(x, WORD)
 
     def _round32(self, x: Any) -> Any:
         return self.builder.fpext(self.builder.fptrunc(x, SINGLE), DOUBLE)

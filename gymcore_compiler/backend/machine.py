@@ -11,7 +11,7 @@ import llvmlite
 import numpy as np
 from llvmlite import binding
 
-from gymcore_compiler.runtime import c_library, memory
+from gymcore_compiler.runtime import c_library, memory, numpy_loops
 
 ENTRY = "kernel"
 _PREFIX, _FASTCALL = "gymcore.", 0x80
@@ -50,6 +50,13 @@ def _library(name: str) -> Any:
     if name == "numpy":
         return ctypes.CDLL(np.random._generator.__file__)
     return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+
+
+def _address(name: str) -> int | None:
+    library, _, function = name.removeprefix(_PREFIX).partition(".")
+    if library == "ufunc":
+        return numpy_loops.address_of(function)
+    return ctypes.cast(_library(library)[function], ctypes.c_void_p).value
 
 
 @functools.cache
@@ -101,10 +108,7 @@ def load(code: bytes, symbols: list[str]) -> Callable[..., int]:
     """Return the result of `compile_module` as a built-in function, which raises `Stop`."""
     with _lock:
         for name in symbols:
-            library, _, function = name.removeprefix(_PREFIX).partition(".")
-            binding.add_symbol(
-                name, ctypes.cast(_library(library)[function], ctypes.c_void_p).value
-            )
+            binding.add_symbol(name, _address(name))
         engine = binding.create_mcjit_compiler(binding.parse_assembly(""), _new_machine())
         engine.add_object_file(binding.ObjectFileRef.from_data(code))
         engine.finalize_object()
