@@ -28,7 +28,7 @@ from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import MISSING, Authors, constant_text, is_space_class
 
-_SINGLETONS = MISSING, types.NEVER, types.STORED_TEXT.cls, *types.DICT_VIEWS
+_SINGLETONS = MISSING, types.NEVER, *types.DICT_VIEWS
 _TEXTS = frozenset({type(None), bool, str, bytes, type(...), range})
 _NUMBERS = frozenset({int, float, complex})
 # What Python adds to a class as it is used, or what has no bearing on compiled code.

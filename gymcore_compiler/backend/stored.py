@@ -81,4 +81,4 @@ def loads(fingerprint: Fingerprint, contents: bytes) -> tuple[str, Metadata] | N
     except Exception:  # a name that it holds may be gone
         return None
     is_current = all(_text_digest(file) == old for file, old in files.items())
-    return (digest, metadata) if is_current and not metadata.assumptions.find_change() else None
+    return (digest, metadata) if is_current and not metadata.assumptions.find_changes() else None

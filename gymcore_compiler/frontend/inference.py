@@ -1,6 +1,7 @@
 """The types of a whole program, which widen until they hold all that it can store."""
 
-from collections.abc import Hashable, Iterable
+import itertools
+from collections.abc import Container, Hashable, Iterable
 from dataclasses import replace
 from enum import Enum
 from types import FunctionType, MethodType, ModuleType
@@ -16,9 +17,10 @@ from gymcore_compiler.runtime.objects import (
     AttributeReader,
     Authors,
     Source,
+    code_key,
     container_class,
     is_named_tuple,
-    is_same_code,
+    is_same_space,
     is_space_class,
     split_dict,
 )
@@ -26,12 +28,31 @@ from gymcore_compiler.runtime.types import ITEM, NEVER, Array, Const, Reference,
 
 _MOST_VARIANTS, _MOST_TEXTS = 64, 24
 _LONGEST_TUPLE = 16
+# Containers that lie deeper than this in others share one type, as the links of a chain must.
+_DEEPEST = 12
+_NUMBERS = frozenset({bool, int, float})
+
+
+class TooManyValues(Unsupported):
+    """More constants meet in one place than compiled code has branches for."""
+
+    #: The attributes that led to them, each as a class and a name. They may be stored instead.
+    attributes: frozenset[Hashable] = frozenset()
 
 
 class TypeTable:
-    """Joins types, and finds those of objects."""
+    """Joins types, and finds those of objects.
 
-    def __init__(self, authors: Authors) -> None:
+    Args:
+        authors: Whose code is translated.
+        varying: The numbers to read at run time, each as its namespace's id and its name.
+        stored: The attributes whose strings and foreign objects are only passed on.
+    """
+
+    def __init__(
+        self, authors: Authors, varying: Container[Any] = (), stored: Container[Any] = ()
+    ) -> None:
+        self.varying, self._stored = varying, stored
         self.is_authors, self.is_record_class = authors.wrote, authors.is_record_class
         #: Whether a type has widened, so that code which has been generated may be wrong.
         self.has_changed = False
@@ -42,8 +63,15 @@ class TypeTable:
         self.recursive_results: dict[Hashable, Type] = {}
         self._references: dict[Hashable, Reference] = {}
         self._own_attribute = AttributeReader()
-        self._sources: list[Source] = []
-        self._spaces: list[Const] = []
+        self._sources: dict[Hashable, Source] = {}
+        self._spaces: dict[Hashable, list[Const]] = {}
+        #: The objects yet to look into. Each has its type, the attribute that leads to it, and
+        #: its depth in containers, which is None for the object that has that attribute.
+        self._pending: list[tuple[Any, Reference, Any, int | None]] = []
+        #: The attribute and the depth that are being looked into.
+        self._attribute: Any = None
+        self._depth = 0
+        self._attributes_of: dict[Const, Hashable] = {}
         self._met: dict[int, tuple[Any, Type]] = {}
         #: The objects that have become constants, by their ids.
         self.constants_met: dict[int, Any] = {}
@@ -73,7 +101,12 @@ class TypeTable:
             variants[types.family(kind)] = other if other == kind else self._merge(other, kind)
         if len(variants) > _MOST_VARIANTS:
             kinds = dict.fromkeys(map(types.describe_type, variants.values()))
-            raise Unsupported(f"too many different values of {', '.join(kinds)} meet in one place")
+            problem = TooManyValues(
+                f"too many different values of {', '.join(kinds)} meet in one place"
+            )
+            constants = (each for each in variants.values() if isinstance(each, Const))
+            problem.attributes = frozenset(filter(None, map(self._attributes_of.get, constants)))
+            raise problem
         if len(variants) == 1:
             return next(iter(variants.values()))
         return Union(tuple(map(types.widened, variants.values())))
@@ -115,9 +148,25 @@ class TypeTable:
         """Return the type of an attribute of the author's objects, which is a field from now on."""
         if name not in owner.fields:
             self.widen(owner, name, NEVER)
-            for instance in list(owner.instances.values()):
-                self._note_attribute(owner, instance, name)
+            place = owner.cls, name
+            self._pending += [(each, owner, place, None) for each in owner.instances.values()]
+            self._look_into_pending()
         return owner.fields[name]
+
+    def _look_into_pending(self) -> None:
+        for value, owner, self._attribute, depth in self._pending:  # which grows meanwhile
+            self._depth = depth or 0
+            if depth is None:
+                self._note_attribute(owner, value, self._attribute[1])
+            elif owner.cls is dict:
+                for key, item in split_dict(value).items():
+                    self.widen(owner, key, self._type_of(item))
+            elif value:
+                numbers = {type(each): each for each in value if type(each) in _NUMBERS}
+                others = (each for each in value if type(each) not in _NUMBERS)
+                kinds = map(self._type_of, itertools.chain(numbers.values(), others))
+                self.widen(owner, ITEM, self.join_all(kinds))
+        self._pending, self._attribute, self._depth = [], None, 0
 
     def _note_attribute(self, owner: Reference, instance: Any, name: str) -> None:
         if (value := self._own_attribute(instance, name)) is not MISSING:
@@ -126,10 +175,15 @@ class TypeTable:
                 self.widen(owner, name, types.STORED_TEXT)  # each env has a message of its own
                 return
             # A switch is part of the type, so that the code which it turns off need not compile.
-            self.widen(owner, name, Const(value) if type(value) is bool else self.type_of(value))
+            self.widen(owner, name, Const(value) if type(value) is bool else self._type_of(value))
 
     def type_of(self, value: Any) -> Any:
         """Return the type of one of Python's objects, and widen the types of all that it holds."""
+        kind = self._type_of(value)
+        self._look_into_pending()
+        return kind
+
+    def _type_of(self, value: Any) -> Any:
         if (number := types.number_type(value)) is not None:
             return number
         if value is None or isinstance(value, str | Enum | type | ModuleType):
@@ -138,8 +192,13 @@ class TypeTable:
             kind = self._met[id(value)][1]
         else:
             self._met[id(value)] = value, (kind := self._find_type(value))
-        if isinstance(kind, Const):
-            self.constants_met[id(kind.value)] = kind.value
+        if not isinstance(kind, Const):
+            return kind
+        if value is not None and not isinstance(value, type):
+            if self._attribute in self._stored:
+                return types.stored(type(value))
+            self._attributes_of[kind] = self._attributes_of.get(kind) or self._attribute
+        self.constants_met[id(kind.value)] = kind.value
         return kind
 
     def _find_type(self, value: Any) -> Any:
@@ -151,23 +210,21 @@ class TypeTable:
                 tables = frozenset(filter(None, [self.tables.get(id(value))]))
                 return Array(np.dtype(value.dtype.str), types.known_shape(value.shape), tables)
         if (cls is tuple and len(value) <= _LONGEST_TUPLE) or is_named_tuple(cls):
-            return Tuple(tuple(map(self.type_of, value)), cls)
+            return Tuple(tuple(map(self._type_of, value)), cls)
         if cls is FunctionType:
             return self._function_type(value)
         if cls is MethodType:
-            return Tuple((Const(value.__func__), self.type_of(value.__self__)), MethodType)
+            return Tuple((Const(value.__func__), self._type_of(value.__self__)), MethodType)
         if cls in (range, slice):
-            return Tuple(tuple(map(self.type_of, (value.start, value.stop, value.step))), cls)
+            return Tuple(tuple(map(self._type_of, (value.start, value.stop, value.step))), cls)
         if cls is np.random.Generator and type(value.bit_generator) is np.random.PCG64:
             return self.reference(cls)
         if container_class(value) in (dict, *types.SEQUENCES):
             return self._container_type(value)
         if self.is_record_class(cls):
             owner = self.reference(cls)
-            self._met[id(value)] = value, owner
             owner.instances[id(value)] = value
-            for name in list(owner.fields):
-                self._note_attribute(owner, value, name)
+            self._pending += [(value, owner, (cls, name), None) for name in owner.fields]
             return owner
         return self._space(value) if is_space_class(cls) else Const(value)
 
@@ -178,29 +235,25 @@ class TypeTable:
         if not is_local or "__class__" in names or hasattr(function, "__wrapped__"):
             return Const(function)
         try:
-            source = next((s for s in self._sources if is_same_code(s.function, function)), None)
-            if source is None:
-                self._sources.append(source := replace(source_of(function), captured=names))
+            if (source := self._sources.get(key := code_key(function))) is None:
+                source = self._sources[key] = replace(source_of(function), captured=names)
             cells = [cell.cell_contents for cell in function.__closure__ or ()]
         except (Unsupported, ValueError):  # it has no source, or an empty cell
             return Const(function)
-        return Tuple(tuple(map(self.type_of, cells)), source)
+        return Tuple(tuple(map(self._type_of, cells)), source)
 
     def _container_type(self, value: Any) -> Reference:
-        changed, owner = self.has_changed, Reference(container_class(value))
-        self._met[id(value)] = value, owner
-        if owner.cls is dict:
-            for key, item in split_dict(value).items():
-                self.widen(owner, key, self.type_of(item))
-        elif value:
-            self.widen(owner, ITEM, self.join_all(dict.fromkeys(map(self.type_of, value))))
-        self.has_changed |= changed
+        cls, depth = container_class(value), self._depth + 1
+        owner = self.reference(cls, "deep") if depth > _DEEPEST else Reference(cls)
+        self._pending.append((value, owner, self._attribute, depth))
         return owner
 
     def _space(self, space: Any) -> Const:
         """Each env has spaces of its own, and the equal ones are one constant."""
-        for known in self._spaces:
-            if known.value is space or (known.cls is type(space) and known.value == space):
+        alike = self._spaces.setdefault((type(space), self._attribute), [])
+        for known in itertools.chain(alike, *self._spaces.values()):
+            if is_same_space(space, known.value):
                 return known
-        self._spaces.append(Const(space))
-        return self._spaces[-1]
+        if len(alike) <= _MOST_VARIANTS:  # more are stored or refused, and need not be searched
+            alike.append(Const(space))
+        return Const(space)

@@ -1,23 +1,14 @@
 """What Python must know about a kernel to run it: the things that its numbers stand for."""
 
 import dataclasses
-import itertools
-import operator
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 from gymcore_compiler.errors import Line
 from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.objects import MISSING
+from gymcore_compiler.runtime.assumptions import Assumptions, Key, Variable
 from gymcore_compiler.runtime.types import ITEM, Reference, Type
-
-
-def look_up(namespace: Any, name: str) -> Any:
-    """Return a global, or an attribute of a module, a class or a closure's cell, or `MISSING`."""
-    if type(namespace) is dict:
-        return namespace.get(name, MISSING)
-    return getattr(namespace, name, MISSING)
 
 
 class ClassBody:
@@ -31,56 +22,6 @@ class ClassBody:
         if name not in members:
             raise AttributeError(name)
         return members[name]
-
-
-def _is_same_value(new: Any, old: Any) -> bool:
-    if type(new) is not type(old):
-        return False
-    if isinstance(old, tuple):
-        return len(new) == len(old) and all(map(_is_same_value, new, old))
-    is_plain = type(old) in (str, range, slice) or types.number_type(old) is not None
-    return new is old or (is_plain and repr(new) == repr(old))  # unlike ==, right for NaN and -0.0
-
-
-class Assumptions:
-    """The globals, class attributes, closure cells and functions that a kernel was made from."""
-
-    def __init__(self) -> None:
-        self._entries: dict[tuple[int, str], tuple[Any, str, Any]] = {}
-        self._columns: list[Any] | None = None
-
-    def add(self, namespace: Any, name: str, value: Any) -> None:
-        """Note what a name is bound to."""
-        self._entries[id(namespace), name], self._columns = (namespace, name, value), None
-
-    @property
-    def namespaces(self) -> list[Any]:
-        """The objects that were looked into."""
-        return [namespace for namespace, _, _ in self._entries.values()]
-
-    def find_change(self) -> str | None:
-        """Return a name that now has another value, or None."""
-        if self._columns is None:
-            entries = list(self._entries.values())
-            readers = [dict.get if type(each[0]) is dict else getattr for each in entries]
-            self._columns = [readers, *([each[k] for each in entries] for k in range(3))]
-        readers, namespaces, names, values = self._columns
-        # A class's every step begins with this, so it has no loop in Python.
-        now = map(operator.call, readers, namespaces, names, itertools.repeat(MISSING))
-        if all(map(operator.is_, now, values)):
-            return None
-        for namespace, name, old in list(self._entries.values()):
-            if not _is_same_value(new := look_up(namespace, name), old):
-                owner = getattr(namespace, "__qualname__", getattr(namespace, "__name__", None))
-                return name if owner is None else f"{owner}.{name}"
-            self.add(namespace, name, new)
-        return None
-
-    def __getstate__(self) -> list[Any]:
-        return [list(self._entries.values())]
-
-    def __setstate__(self, state: list[Any]) -> None:
-        self._entries, self._columns = {(id(each[0]), each[1]): each for each in state[0]}, None
 
 
 @dataclass
@@ -100,6 +41,8 @@ class Metadata:
     #: The global lists, arrays and objects, each with its type. They lie one after another.
     constants: list[tuple[Any, Any]] = field(default_factory=list)
     assumptions: Assumptions = field(default_factory=Assumptions)
+    #: Those of the constants that are numbers, which Python keeps up to date.
+    variables: dict[Key, Variable] = field(default_factory=dict)
     #: The arrays that Python hands to a call, each with its place among them.
     buffers: dict[Hashable, int] = field(default_factory=dict)
     #: The descriptions of blocks' pointers, and where each begins among them.

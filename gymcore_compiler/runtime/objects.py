@@ -5,7 +5,7 @@ import inspect
 import sys
 import weakref
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from types import CodeType, FunctionType, SimpleNamespace
@@ -21,6 +21,8 @@ ENTRIES = ...
 DICT_KIND = NotImplemented
 MISSING = object()
 FACTORIES = (int, float, bool, list, set, dict)
+_PLAIN = type(None), bool, int, float, str
+_BOUNDS = "low", "high"
 FunctionNode = ast.FunctionDef | ast.Lambda
 #: The classes of the parameters of those `Dynamics` that are compiled as a class.
 PARAMETER_RECORDS: weakref.WeakSet[type] = weakref.WeakSet()
@@ -162,14 +164,26 @@ def constant_text(constant: Any) -> str:
     return hex(constant) if type(constant) is int else repr(constant)
 
 
-def is_same_code(first: Any, second: Any) -> bool:
-    """Tell whether two functions differ at most in the variables that they have captured."""
-    facts = [
-        (f.__code__, id(f.__globals__), repr(f.__defaults__), f.__kwdefaults__)
-        for f in (first, second)
-    ]
-    plain = (type(None), bool, int, float, str)
-    has_plain_defaults = all(type(each) in plain for each in first.__defaults__ or ())
-    return first is second or (
-        has_plain_defaults and not first.__kwdefaults__ and facts[0] == facts[1]
-    )
+def code_key(function: Any) -> Hashable:
+    """Return what functions share that differ at most in the variables that they have captured."""
+    defaults = function.__defaults__ or ()
+    if function.__kwdefaults__ or not all(type(each) in _PLAIN for each in defaults):
+        return id(function)
+    code = function.__code__
+    return code, code.co_filename, id(function.__globals__), *map(types.Const, defaults)
+
+
+def is_same_space(first: Any, second: Any) -> bool:
+    """Tell whether compiled code may take one space for another. `==` lets bounds differ a little."""
+    if first is second:
+        return True
+    if type(first) is not type(second) or first != second:
+        return False
+    if hasattr(first, "low"):
+        return all(getattr(first, x).tobytes() == getattr(second, x).tobytes() for x in _BOUNDS)
+    parts = [getattr(each, "spaces", ()) for each in (first, second)]
+    if isinstance(parts[0], dict):
+        return list(parts[0]) == list(parts[1]) and all(
+            map(is_same_space, parts[0].values(), parts[1].values())
+        )
+    return all(map(is_same_space, *parts))

@@ -5,10 +5,12 @@ a variable may be either, it is a `Union`, whose tag decides at run time. So ari
 """
 
 import functools
+import struct
 from collections import deque
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
+from pathlib import PurePath
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -42,14 +44,30 @@ class Scalar:
         return dtype
 
 
+def _identity(value: Any) -> Hashable:
+    """Return what tells a constant from all others of its class. A subclass may hold more."""
+    cls = type(value)
+    if cls in (str, bytes, int, bool) or isinstance(value, np.dtype):
+        return value  # type: ignore[no-any-return]
+    if cls is float:
+        return struct.pack("d", value)
+    if cls is range:
+        return value.start, value.stop, value.step
+    if cls.__module__ == "numpy" and isinstance(value, np.number | np.bool_ | np.str_):
+        return value.tobytes()
+    return (
+        str(value)
+        if cls.__module__.startswith("pathlib") and isinstance(value, PurePath)
+        else id(value)
+    )
+
+
 class Const:
     """One value that is known while translating. It takes no words."""
 
     def __init__(self, value: Any) -> None:
         self.value, self.cls = value, type(value)
-        is_plain = isinstance(value, str | bytes | int | np.dtype | np.integer | np.bool_ | range)
-        is_float = isinstance(value, float | np.floating)
-        self._key = self.cls, value if is_plain else repr(value) if is_float else id(value)
+        self._key = self.cls, _identity(value)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Const) and self._key == other._key
@@ -160,12 +178,30 @@ BOOL, INT, FLOAT = Scalar(bool), Scalar(int), Scalar(float)
 NONE = Const(None)
 
 
-class _StoredText:
-    is_text = True
+@dataclass(frozen=True)
+class Stored:
+    """The class of a tuple that has the number of one of Python's objects in `EnvMemory.stored`."""
+
+    #: The object's own class.
+    of: type
+
+    @property
+    def is_text(self) -> bool:
+        """Whether the object is a string."""
+        return self.of is str
 
 
-#: A string of Python's that compiled code can only pass on, by its number in `EnvMemory.texts`.
-STORED_TEXT = Tuple((INT,), _StoredText())
+def stored(cls: type) -> Tuple:
+    """Return the type of those objects of a class that compiled code can only pass on."""
+    return Tuple((INT,), Stored(cls))
+
+
+def is_stored(kind: Any) -> bool:
+    """Tell whether this is such a type."""
+    return isinstance(kind.cls, Stored)
+
+
+STORED_TEXT = stored(str)
 
 
 def is_supported(dtype: np.dtype[Any]) -> bool:
@@ -182,7 +218,8 @@ def number_type(value: Any) -> Scalar | None:
     """Return the type of a number, or None for anything else."""
     if type(value) in (bool, int, float):
         return Scalar(type(value))
-    if isinstance(value, np.generic) and is_supported(value.dtype):
+    is_numpys = isinstance(value, np.generic) and type(value) is value.dtype.type
+    if is_numpys and is_supported(value.dtype):
         return scalar_of(value.dtype)
     return None
 

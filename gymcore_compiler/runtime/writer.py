@@ -1,29 +1,33 @@
 """Putting Python's objects into memory, where a kernel finds them."""
 
 import bisect
-import copy
 import ctypes
 import functools
 import struct
+from collections import deque
 from collections.abc import Sequence
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from gymcore._internal.typing import Array
 from gymcore_compiler.runtime import generators, memory, types
+from gymcore_compiler.runtime.assumptions import look_up
 from gymcore_compiler.runtime.metadata import Metadata
 from gymcore_compiler.runtime.objects import (
     MISSING,
     AttributeReader,
     Source,
+    code_key,
     container_class,
-    is_same_code,
+    is_same_space,
+    is_space_class,
     split_dict,
 )
 from gymcore_compiler.runtime.types import ITEM, NEVER, Const, Reference, Scalar, Tuple, Union
+from gymcore_compiler.runtime.watch import Watch
 
 _CHUNK_WORDS = 1 << 15
 _to_bytes, _to_word = struct.Struct("=d").pack, struct.Struct("=q").unpack
@@ -32,10 +36,6 @@ free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythona
 
 class TypeMismatch(Exception):
     """An object is of no type that the kernel was written for."""
-
-
-class _NewlyShared(Exception):
-    pass
 
 
 def read_words(address: int, count: int) -> list[int]:
@@ -50,66 +50,119 @@ def root_of(array: Any) -> Any:
     return array
 
 
-def may_change(kind: Any, visited: set[Any]) -> bool:
+def may_change(kind: Any) -> bool:
     """Tell whether compiled code can change what a value of this type refers to."""
-    if isinstance(kind, Union | Tuple):
-        parts = kind.variants if isinstance(kind, Union) else kind.items
-        return any(may_change(each, visited) for each in parts)
-    if not isinstance(kind, Reference) or kind in visited:
-        return False
-    visited.add(kind)
-    return kind.root.is_changed or any(may_change(each, visited) for each in kind.fields.values())
+    waiting, visited = [kind], set[int]()
+    while waiting:
+        if isinstance(kind := waiting.pop(), Union | Tuple):
+            waiting += kind.variants if isinstance(kind, Union) else kind.items
+        elif isinstance(kind, Reference) and id(root := kind.root) not in visited:
+            if root.is_changed:
+                return True
+            visited.add(id(root))
+            waiting += root.fields.values()
+    return False
+
+
+class Facts(NamedTuple):
+    """What holds for all blocks of one type."""
+
+    may_change: bool
+    layout: int
+    item_layout: int
+    #: Where each field begins, and the words of the whole.
+    offsets: dict[Any, int]
+    size: int
 
 
 class EnvMemory:
-    """Some envs as a kernel has them. Arrays are not copied, and what envs share is there once."""
+    """Some envs as a kernel has them. Arrays are not copied, and what envs share is there once.
+
+    An env's slot points to two words: the env, and a block that lists all that came from Python.
+    Python may still use any of that, so it is kept and read back even if the env has let go of it.
+    """
 
     def __init__(self, metadata: Metadata, env_type: Any, envs: Sequence[Any]) -> None:
         self.slots = np.zeros((len(envs), memory.SLOT_WORDS), np.int64)
         self.slots[:, memory.EPOCH] = memory.FIRST_EPOCH
-        self.metadata, self._shared = metadata, set[int]()
-        self._own_attribute = AttributeReader()
-        self._facts: dict[Reference, tuple[bool, int, int]] = {}
+        self.metadata, self._own_attribute = metadata, AttributeReader()
+        self._facts: dict[int, Facts] = {}
         self._variants: dict[int, tuple[dict[int, Any], Union]] = {}
-        while True:
-            #: The object that each block came from, and each array by its place in memory.
-            self.objects: dict[int, Any] = {}
-            self.arrays: dict[tuple[int, ...], Any] = {}
-            self.texts: list[str] = []
-            #: What several envs have, and compiled code would refuse to change.
-            self.contested: list[Any] = []
-            self.functions: dict[tuple[Any, ...], Any] = {}
-            self._blocks: dict[int, tuple[int, Any]] = {}
-            self._owners: dict[int, Any] = {}
-            self._chunks: list[Array] = []
-            self._used = self._room = 0
-            self._watched: list[Any] = []
-            self._slotted: list[tuple[Any, list[str]]] = []
-            try:
-                self._write_all(env_type, envs)
-                break
-            except _NewlyShared:
-                continue
+        #: What several envs have, with its type if it has a block.
+        self._shared: dict[int, tuple[Any, Reference | None]] = {}
+        # What envs share shows only when the second has it. They are then written again, and the
+        # first two mostly show it all.
+        for count in (2, len(envs)) if len(envs) > 8 else (len(envs),):
+            is_final = self._write_all(env_type, envs[:count])
+        if not is_final:
+            self._write_all(env_type, envs)
         self.layouts = np.array(metadata.layouts, np.int64)
-        self._copies = [copy.copy(each) for each in self._contents()]
-
-    def _contents(self) -> list[Any]:
-        slots = ([getattr(each, name, None) for name in names] for each, names in self._slotted)
-        return [*self._watched, *slots]
+        self._watch.start()
+        self._variables = list(metadata.variables.values())
+        self._numbers: list[Any] = [object()] * len(self._variables)
+        if not self._read_variables():
+            raise TypeMismatch
+        #: Whether `is_outdated` has anything to look at.
+        self.is_watching = bool(self._watch or self._numbers)
 
     def is_outdated(self) -> bool:
-        """Tell whether Python has since changed a list, a dict or an object that envs share."""
-        try:
-            return self._contents() != self._copies
-        except ValueError:  # one array has replaced another
+        """Take over changed numbers, and tell whether Python has edited what the envs share."""
+        if self._numbers and not self._read_variables():
             return True
+        return bool(self._watch) and self._watch.has_changed()
 
-    def _write_all(self, env_type: Reference, envs: Sequence[Any]) -> None:
+    def _read_variables(self) -> bool:
+        """Bring the numbers among the constants up to date, or return False if one does not fit."""
+        for index, (namespace, name, kind, offset) in enumerate(self._variables):
+            if (new := look_up(namespace, name)) is not self._numbers[index]:
+                if types.number_type(new) is None or not _matches(new, kind):
+                    return False
+                self.constants[offset], self._numbers[index] = number_word(new, kind), new
+        return True
+
+    def _write_all(self, env_type: Reference, envs: Sequence[Any]) -> bool:
+        """Write the constants and the envs, and tell whether all that they share was known."""
+        #: The object that each block came from, and each array by its place in memory.
+        self.objects: dict[int, Any] = {}
+        self.arrays: dict[tuple[int, ...], Any] = {}
+        #: For each env, the types and the addresses of those blocks that compiled code may change.
+        self.originals: list[list[tuple[Reference, int]]] = [[] for _ in envs]
+        #: The objects that compiled code only passes on.
+        self.stored: list[Any] = []
+        self.functions: dict[tuple[Any, ...], Any] = {}
+        self._stored_numbers: dict[int, int] = {}
+        self._blocks: dict[tuple[int, int], int] = {}
+        self._kinds: dict[int, Reference] = {}
+        self._owners: dict[int, Any] = {}
+        self._pending: list[tuple[Any, Reference, Array]] = []
+        self._chunks: list[Array] = []
+        self._used = self._room = 0
+        self._watch, known = Watch(), list(self._shared.values())
         self._owner: int | None = None
-        words = [w for value, kind in self.metadata.constants for w in self._words(value, kind)]
+        words = [w for value, kind in self.metadata.constants for w in self._whole(value, kind)]
         self.constants = np.array([*words, 0], np.int64)
-        for self._owner, env in enumerate(envs):
-            [self.slots[self._owner, memory.ENV]] = self._words(env, env_type)
+        #: What several envs have, and compiled code would refuse to change.
+        self.contested: list[Any] = []
+        for thing, kind in known:
+            self._owners[id(thing)] = None, thing
+            if kind is not None:
+                self._whole(thing, kind)
+                if self.facts_of(kind).may_change or kind.cls is np.random.Generator:
+                    self.contested.append(thing)
+        pointers = self.metadata.layout("p")
+        for self._owner, (env, originals) in enumerate(zip(envs, self.originals, strict=True)):
+            self.slots[self._owner, memory.ENV], roots = self._allocate(2, pointers, False)
+            [roots[0]] = self._whole(env, env_type)
+            roots[1], listed = self._allocate(len(originals), pointers, False)
+            listed[:] = [address for _, address in originals]
+        return len(known) == len(self._shared)
+
+    def _whole(self, value: Any, kind: Any) -> list[int]:
+        """Return a value's words, and write all that it leads to."""
+        words = self._words(value, kind)
+        while self._pending:
+            self._fill(*self._pending.pop())
+        return words
 
     def release(self) -> None:
         """Let go of Python's objects at once, though a cycle may keep this memory for longer."""
@@ -131,64 +184,74 @@ class EnvMemory:
         return sorted(roots.items(), key=lambda pair: pair[0])
 
     def find_root(self, address: int) -> tuple[Any, int]:
-        """Return the array of Python's that has an address, and where it begins."""
-        start, root = self._roots[bisect.bisect(self._roots, address, key=lambda pair: pair[0]) - 1]
+        """Return an array of Python's that has an address, and where it begins."""
+        index = bisect.bisect(self._roots, address, key=lambda pair: pair[0]) - 1
+        while index and byte_bounds(self._roots[index][1])[1] <= address:  # they may overlap
+            index -= 1
+        start, root = self._roots[index]
         return root, start
 
     def shared_objects(self) -> list[Any]:
         """Return what no env has for itself."""
         return [thing for owner, thing in self._owners.values() if owner is None]
 
-    def _is_shared(self, thing: Any) -> bool:
-        if self._owner is None or id(thing) in self._shared:
-            self._owners.setdefault(id(thing), (None, thing))
-            return True
+    def is_shared(self, thing: Any) -> bool:
+        """Tell whether an object that has been written is no env's own."""
+        return self._owners[id(thing)][0] is None
+
+    def _claim(self, thing: Any, kind: Reference | None = None) -> bool:
+        """Note that the env which is being written has an object, and tell whether it is shared."""
         owner = self._owners.setdefault(id(thing), (self._owner, thing))[0]
         if owner not in (None, self._owner):
-            self._shared.add(id(thing))
-            raise _NewlyShared  # so that the env which had it first does not keep it as its own
+            self._shared[id(thing)] = thing, kind
         return owner is None
 
     def _words(self, value: Any, kind: Any) -> list[int]:
         if isinstance(kind, Union):
-            variant = next((each for each in kind.variants if _matches(value, each)), None)
-            if variant is None and type(value) is str and types.STORED_TEXT in kind.variants:
-                self.texts.append(value)
-                variant, value = types.STORED_TEXT, len(self.texts) - 1
-            if variant is None:
+            found = [each for each in kind.variants if _matches(value, each)]
+            if not found:
                 raise TypeMismatch
-            words = [self.metadata.tag(variant)] + [0] * (len(types.words_of(kind)) - 1)
-            for position, word in zip(
-                types.variant_positions(kind, variant), self._words(value, variant), strict=True
-            ):
+            tag = self.metadata.tag(min(found, key=types.is_stored))
+            variant, positions = self.variants_by_tag(kind)[tag]
+            words = [tag] + [0] * (len(kind.words) - 1)
+            for position, word in zip(positions, self._words(value, variant), strict=True):
                 words[position] = word
             return words
-        if kind == types.STORED_TEXT:
-            return [value]
         if not _matches(value, kind):
             raise TypeMismatch
         if isinstance(kind, Scalar):
             return [number_word(value, kind)]
-        if isinstance(kind, Tuple):
-            pairs = zip(_items_of(value), kind.items, strict=True)
-            words = [word for pair in pairs for word in self._words(*pair)]
-            if type(value) is FunctionType:
-                self.functions[kind.cls, *words] = value
-            return words
         if isinstance(kind, Reference):
             return [self._block(value, kind)]
+        if isinstance(kind, Tuple):
+            return self._stored(value) if types.is_stored(kind) else self._tuple_words(value, kind)
         return [] if isinstance(kind, Const) else self._array_words(value, kind)
+
+    def _stored(self, value: Any) -> list[int]:
+        if (number := self._stored_numbers.setdefault(id(value), len(self.stored))) == len(
+            self.stored
+        ):
+            self.stored.append(value)
+        return [number]
+
+    def _tuple_words(self, value: Any, kind: Tuple) -> list[int]:
+        pairs = zip(_items_of(value), kind.items, strict=True)
+        words = [word for pair in pairs for word in self._words(*pair)]
+        if type(value) is FunctionType:
+            self.functions[kind.cls, *words] = value
+            for cell in value.__closure__ or ():
+                if self._claim(cell) or len(self.slots) == 1:
+                    self._watch.add_attribute(cell, "cell_contents")
+        return words
 
     def _array_words(self, array: Any, kind: Any) -> list[int]:
         lengths = zip(kind.shape, array.shape, strict=True)
         if any(known not in (None, length) for known, length in lengths):
             raise TypeMismatch
         address, is_read_only = array.__array_interface__["data"]
-        block = (
-            memory.READ_ONLY if self._is_shared(root_of(array)) or is_read_only else memory.EXTERNAL
-        )
+        block = memory.READ_ONLY if self._claim(root_of(array)) or is_read_only else memory.EXTERNAL
         rest = [*array.shape, *(stride // array.itemsize for stride in array.strides)]
-        self.arrays[array.dtype.num, address, *rest] = array
+        self.arrays[kind.dtype.num, address, *rest] = array
         return [block, address - block, *rest]
 
     def _allocate(self, size: int, layout: int, is_shared: bool) -> tuple[int, Array]:
@@ -209,62 +272,60 @@ class EnvMemory:
             self._variants[id(union)] = found, union
         return self._variants[id(union)][0]
 
-    def facts_of(self, kind: Reference) -> tuple[bool, int, int]:
-        """Return whether a type may change, and the layouts of its block and of its items."""
-        if kind not in self._facts:
-            changes, metadata = may_change(kind, set()), self.metadata
-            is_traced = changes and kind.cls is not np.random.Generator
+    def facts_of(self, kind: Reference) -> Facts:
+        """Return what holds for all blocks of a type."""
+        if (key := id(kind.root)) not in self._facts:  # the hashes of types are too much alike
+            changes, metadata = may_change(kind), self.metadata
+            is_generator = kind.cls is np.random.Generator
+            is_traced = changes and not is_generator
             layouts = (
                 (metadata.layout_of(kind), metadata.item_layout(kind)) if is_traced else (0, 0)
             )
-            self._facts[kind] = changes, *layouts
-        return self._facts[kind]
+            offsets, size = types.field_offsets(kind)
+            if is_generator or kind.cls in types.SEQUENCES:
+                size = generators.WORDS if is_generator else memory.LIST_WORDS
+            self._facts[key] = Facts(changes, *layouts, offsets, size)
+        return self._facts[key]
 
     def _block(self, value: Any, kind: Reference) -> int:
-        is_shared = self._is_shared(value)
-        if id(value) in self._blocks:
-            address, known = self._blocks[id(value)]
-            if known == kind:
-                return address
-            if self.facts_of(kind)[0] or self.facts_of(known)[0]:
-                raise TypeMismatch
-        is_list, (changes, layout, item_layout) = kind.cls in types.SEQUENCES, self.facts_of(kind)
-        is_generator = kind.cls is np.random.Generator
-        size = (
-            memory.LIST_WORDS
-            if is_list
-            else generators.WORDS
-            if is_generator
-            else types.field_offsets(kind)[1]
-        )
-        address, block = self._allocate(size, layout, is_shared)
-        self._blocks[id(value)], self.objects[address] = (address, kind), value
-        if is_shared and self._owner is not None and (changes or is_generator):
-            self.contested.append(value)
+        """Return the address of an object's block, which `_whole` goes on to fill."""
+        is_shared, facts = self._claim(value, kind), self.facts_of(kind)
+        if (key := (id(value), id(kind.root))) in self._blocks:
+            return self._blocks[key]
+        known = self._kinds.setdefault(id(value), kind)
+        if known != kind and (facts.may_change or self.facts_of(known).may_change):
+            raise TypeMismatch
+        address, block = self._allocate(facts.size, facts.layout, is_shared)
+        self._blocks[key], self.objects[address] = address, value
+        self._pending.append((value, kind, block))
+        if facts.may_change and self._owner is not None and not is_shared:
+            self.originals[self._owner].append((kind, address))
         # With one env, there is no telling its own from what its constructor was given.
-        if (is_shared or (len(self.slots) == 1 and not changes)) and not is_generator:
-            if is_list or kind.cls is dict:
-                self._watched.append(value)
-            elif hasattr(value, "__slots__"):
-                self._slotted.append((value, list(kind.fields)))
-            else:
-                self._watched.append(vars(value))
-        owner, self._owner = self._owner, None if is_shared else self._owner
-        if is_list:
+        elif is_shared or len(self.slots) == 1:
+            self._add_to_watch(value, kind)
+        return address
+
+    def _add_to_watch(self, value: Any, kind: Reference) -> None:
+        if kind.cls in (list, set, deque, dict):
+            self._watch.add_container(value)
+        elif kind.cls not in (tuple, frozenset, np.random.Generator):
+            self._watch.add_object(value, kind.fields)
+
+    def _fill(self, value: Any, kind: Reference, block: Array) -> None:
+        owner, is_shared = self._owner, self.is_shared(value)
+        self._owner = None if is_shared else owner
+        if kind.cls in types.SEQUENCES:
             item = kind.fields.get(ITEM, NEVER)
             words = [word for each in value for word in self._words(each, item)]
-            start, items = self._allocate(len(words), item_layout, is_shared)
+            start, items = self._allocate(len(words), self.facts_of(kind).item_layout, is_shared)
             bound = getattr(value, "maxlen", None)
-            items[:], block[:] = (
-                words,
-                (len(value), len(value), -1 if bound is None else bound, start, 0),
-            )
-        elif is_generator:
+            items[:] = words
+            block[:] = len(value), len(value), -1 if bound is None else bound, start, 0
+        elif kind.cls is np.random.Generator:
             block.view(np.uint64)[:] = generators.words_of(value)
         else:
             block[:] = self._field_words(value, kind)
         self._owner = owner
-        return address
 
     def _field_words(self, value: Any, kind: Reference) -> list[int]:
         if kind.cls is dict:
@@ -301,10 +362,9 @@ def _matches(value: Any, kind: Any) -> bool:
     """Tell whether an object is of a type's family."""
     cls = type(value)
     if isinstance(kind, Const):
-        is_comparable = cls is kind.cls and (
-            isinstance(value, str | np.dtype) or hasattr(cls, "contains")
-        )
-        return value is kind.value or (is_comparable and bool(value == kind.value))
+        if value is kind.value or cls is not kind.cls:
+            return value is kind.value
+        return is_same_space(value, kind.value) if is_space_class(cls) else Const(value) == kind
     if isinstance(kind, Scalar):
         if cls is np.ndarray and not value.ndim:
             value = value[()]
@@ -313,9 +373,11 @@ def _matches(value: Any, kind: Any) -> bool:
     if isinstance(kind.cls, Source):
         return (
             cls is FunctionType
-            and is_same_code(value, kind.cls.function)
+            and code_key(value) == code_key(kind.cls.function)
             and not kind.cls.is_nested
         )
+    if types.is_stored(kind):
+        return cls is kind.cls.of
     if isinstance(kind, Tuple):
         return cls is kind.cls and len(_items_of(value)) == len(kind.items)
     if isinstance(kind, Reference):

@@ -110,8 +110,8 @@ class DynamicsRunner(_KernelRunner):
     def find_change(self) -> str | None:
         """Name something that the kernel was made from, and that has changed since."""
         for each in (self, *self._others.values()):
-            if (name := each.kernel.metadata.assumptions.find_change()) is not None:
-                return name
+            if changes := each.kernel.metadata.assumptions.find_changes():
+                return str(changes[0])
             if each.memory.is_outdated():
                 return "A global list, dict or object"
         return None if self._info == self._env.dynamics.info else "dynamics.info"

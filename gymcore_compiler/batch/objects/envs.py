@@ -41,7 +41,6 @@ from gymcore_compiler.batch.references import is_held_elsewhere
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
 from gymcore_compiler.batch.trial import COUNT, Sides, Trial
 from gymcore_compiler.errors import Unsupported
-from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.objects import across_bridges
 from gymcore_compiler.runtime.reader import Reader
@@ -132,7 +131,7 @@ class ClassEnvs:
 
     def _prepare(self) -> ClassRunner:
         """Return the envs in memory, after compiling them if their types or their code are new."""
-        if self._kernel is not None and self._kernel.metadata.assumptions.find_change():
+        if self._kernel is not None and self._kernel.metadata.assumptions.find_changes():
             self._recompile()
         if self._runner is not None and self._runner.memory.is_outdated():
             self._to_python()
@@ -212,9 +211,8 @@ class ClassEnvs:
     def _update_objects(self) -> None:
         """Bring the Python objects up to date."""
         if not self._is_python_current and (runner := self._runner) is not None:
-            kind = runner.env_type
-            for address in runner.memory.slots[:, memory.ENV].tolist():
-                Reader(runner.memory, in_place=True).value(kind, [address])
+            for index in range(self.count):
+                Reader(runner.memory, in_place=True).update(index)
         self._is_python_current = True
 
     def _to_python(self) -> EnvBlock:

@@ -18,7 +18,7 @@ from gymcore_compiler.batch.objects.buffers import (
 from gymcore_compiler.batch.objects.layers import layers_of
 from gymcore_compiler.batch.objects.signature import FIRST_METHOD, RECOVER, RESET, STEP, Signature
 from gymcore_compiler.errors import Unsupported
-from gymcore_compiler.frontend.inference import TypeTable
+from gymcore_compiler.frontend.inference import TooManyValues, TypeTable
 from gymcore_compiler.frontend.program import Options, Program
 from gymcore_compiler.frontend.values import runtime
 from gymcore_compiler.runtime.objects import Authors
@@ -30,7 +30,19 @@ def translate_class(
     authors: Authors, envs: Sequence[Any], signature: Signature, tables: Mapping[str, Any]
 ) -> Program:
     """Translate `advance` for these envs."""
-    table = TypeTable(authors)
+    stored: frozenset[Any] = frozenset()
+    while True:
+        try:
+            return _translate(TypeTable(authors, (), stored), envs, signature, tables)
+        except TooManyValues as problem:
+            if problem.attributes <= stored:
+                raise
+            stored |= problem.attributes
+
+
+def _translate(
+    table: TypeTable, envs: Sequence[Any], signature: Signature, tables: Mapping[str, Any]
+) -> Program:
     table.tables = {id(array): name for name, array in tables.items()}
     env_type = table.join_all(map(table.type_of, envs))
     if not isinstance(env_type, Reference):

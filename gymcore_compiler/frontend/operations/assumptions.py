@@ -17,7 +17,7 @@ from gymcore_compiler.frontend.values import (
     pack,
 )
 from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.metadata import look_up
+from gymcore_compiler.runtime.assumptions import Variable, look_up
 from gymcore_compiler.runtime.objects import MISSING
 from gymcore_compiler.runtime.types import Const, Tuple
 
@@ -35,15 +35,35 @@ def lift(b: Builder, value: Any) -> Value:
         return pack([lift(b, each) for each in value], kind.cls)
     if isinstance(kind, Const):
         return Value(kind)
-    program = b.program
-    if id(value) not in program.constant_offsets:
-        program.constants.append((value, kind))
-        program.constant_offsets[id(value)] = program.constant_words
-        program.constant_words += len(types.words_of(kind))
-    table = b.let(ir.load(ir.STATE, memory.CONSTANTS))
-    result = storage.load(b, kind, table, program.constant_offsets[id(value)])
+    offsets = b.program.constant_offsets
+    if id(value) not in offsets:
+        offsets[id(value)] = _add_constant(b, value, kind)
+    result = _load_constant(b, kind, offsets[id(value)])
     b.global_words.add(result.words[0])
     return result
+
+
+def _add_constant(b: Builder, value: Any, kind: Any) -> int:
+    program, offset = b.program, b.program.constant_words
+    program.constants.append((value, kind))
+    program.constant_words += len(types.words_of(kind))
+    return offset
+
+
+def _load_constant(b: Builder, kind: Any, offset: int) -> Value:
+    return storage.load(b, kind, b.let(ir.load(ir.STATE, memory.CONSTANTS)), offset)
+
+
+def read_variable(b: Builder, namespace: Any, name: str) -> Value | None:
+    """Return a number that has changed before as it is at run time, or None for any other name."""
+    if (key := (id(namespace), name)) not in b.table.varying:
+        return None
+    value, variables = look_up(namespace, name), b.program.variables
+    if (kind := types.number_type(value)) is None:
+        return None
+    if key not in variables:
+        variables[key] = Variable(namespace, name, kind, _add_constant(b, value, kind))
+    return _load_constant(b, kind, variables[key].offset)
 
 
 def note_assumption(b: Builder, namespace: Any, name: str) -> Any:
@@ -57,6 +77,8 @@ def note_assumption(b: Builder, namespace: Any, name: str) -> Any:
 
 def assume(b: Builder, namespace: Any, name: str) -> Value:
     """Return a global or the like as it is now. The batch is compiled again if it changes."""
+    if (number := read_variable(b, namespace, name)) is not None:
+        return number
     value = note_assumption(b, namespace, name)
     b.check(value is not MISSING, AttributeError, f"there is no attribute {name!r}")
     return lift(b, value)

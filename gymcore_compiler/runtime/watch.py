@@ -1,0 +1,69 @@
+"""Noticing that Python has edited an object of which a kernel's memory has a copy."""
+
+import ctypes
+import operator
+from collections.abc import Iterable
+from itertools import chain, repeat
+from types import MemberDescriptorType
+from typing import Any
+
+from gymcore_compiler.runtime.objects import MISSING
+
+# Beyond so many items, it is quicker to compare all their addresses at once.
+_FEW = 32
+
+
+def _addresses(items: tuple[Any, ...]) -> bytes:
+    return ctypes.string_at(id(items) + tuple.__basicsize__, tuple.__itemsize__ * len(items))
+
+
+class Watch:
+    """Goes by identity, as `==` takes 1 for 1.0, and one array or object for another."""
+
+    def __init__(self) -> None:
+        self._containers: list[Any] = []
+        self._owners: list[Any] = []
+        self._names: list[str] = []
+        self._known: set[tuple[int, str]] = set()
+
+    def __bool__(self) -> bool:
+        return bool(self._containers or self._owners)
+
+    def add_container(self, container: Any) -> None:
+        """Watch the items of a list, a set, a deque or a dict."""
+        is_dict = isinstance(container, dict)
+        self._containers += (container, container.values()) if is_dict else (container,)
+
+    def add_attribute(self, owner: Any, name: str) -> None:
+        """Watch an attribute that lies in no dict."""
+        if (id(owner), name) not in self._known:
+            self._known.add((id(owner), name))
+            self._owners.append(owner)
+            self._names.append(name)
+
+    def add_object(self, instance: Any, names: Iterable[str]) -> None:
+        """Watch an object's dict, and those of its slots that have these names."""
+        if hasattr(instance, "__dict__"):
+            self.add_container(vars(instance))
+        for name in names:
+            if isinstance(getattr(type(instance), name, None), MemberDescriptorType):
+                self.add_attribute(instance, name)
+
+    def _items(self) -> Iterable[Any]:
+        items = chain.from_iterable(self._containers)
+        if not self._owners:
+            return items
+        return chain(items, map(getattr, self._owners, self._names, repeat(MISSING)))
+
+    def start(self) -> None:
+        """Note what is there now. It is kept, so that nothing else can get its address."""
+        self._lengths, self._kept = [*map(len, self._containers)], (*self._items(),)
+        self._addresses = _addresses(self._kept) if len(self._kept) > _FEW else None
+
+    def has_changed(self) -> bool:
+        """Tell whether anything has been added, removed or replaced since `start`."""
+        if [*map(len, self._containers)] != self._lengths:
+            return True
+        if self._addresses is None:
+            return any(map(operator.is_not, self._items(), self._kept))
+        return _addresses((*self._items(),)) != self._addresses
