@@ -154,10 +154,10 @@ class TypeTable:
         return owner.fields[name]
 
     def _look_into_pending(self) -> None:
-        for value, owner, self._attribute, depth in self._pending:  # which grows meanwhile
-            self._depth = depth or 0
+        for value, owner, attribute, depth in self._pending:  # which grows meanwhile
+            self._attribute, self._depth = attribute, depth or 0
             if depth is None:
-                self._note_attribute(owner, value, self._attribute[1])
+                self._note_attribute(owner, value, attribute[1])
             elif owner.cls is dict:
                 for key, item in split_dict(value).items():
                     self.widen(owner, key, self._type_of(item))

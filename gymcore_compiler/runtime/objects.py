@@ -174,7 +174,7 @@ def code_key(function: Any) -> Hashable:
 
 
 def is_same_space(first: Any, second: Any) -> bool:
-    """Tell whether compiled code may take one space for another. `==` lets bounds differ a little."""
+    """Tell whether one space can stand for another. `==` lets their bounds differ a little."""
     if first is second:
         return True
     if type(first) is not type(second) or first != second:

@@ -150,8 +150,9 @@ class EnvMemory:
                 if self.facts_of(kind).may_change or kind.cls is np.random.Generator:
                     self.contested.append(thing)
         pointers = self.metadata.layout("p")
-        for self._owner, (env, originals) in enumerate(zip(envs, self.originals, strict=True)):
-            self.slots[self._owner, memory.ENV], roots = self._allocate(2, pointers, False)
+        for index, (env, originals) in enumerate(zip(envs, self.originals, strict=True)):
+            self._owner = index
+            self.slots[index, memory.ENV], roots = self._allocate(2, pointers, False)
             [roots[0]] = self._whole(env, env_type)
             roots[1], listed = self._allocate(len(originals), pointers, False)
             listed[:] = [address for _, address in originals]
