@@ -56,6 +56,8 @@ class TypeTable:
         self.is_authors, self.is_record_class = authors.wrote, authors.is_record_class
         #: Whether a type has widened, so that code which has been generated may be wrong.
         self.has_changed = False
+        #: Whether arrays without axes may do without memory. The first that needs some ends that.
+        self.inlines_numbers = False
         #: The names of some arrays by their ids, and those that the code may write into.
         self.tables: dict[int, str] = {}
         self.written_tables: set[str] = set()
@@ -124,7 +126,7 @@ class TypeTable:
         if isinstance(first, Array):
             shape = zip(first.shape, second.shape, strict=True)
             lengths = tuple(a if a == b else None for a, b in shape)
-            return Array(first.dtype, lengths, first.tables | second.tables)
+            return replace(first, shape=lengths, tables=first.tables | second.tables)
         if not isinstance(first, Reference):
             return types.widened(first)
         first, second = first.root, second.root
@@ -209,7 +211,8 @@ class TypeTable:
             if not any(stride % value.itemsize for stride in value.strides):
                 tables = frozenset(filter(None, [self.tables.get(id(value))]))
                 return Array(np.dtype(value.dtype.str), types.known_shape(value.shape), tables)
-        if (cls is tuple and len(value) <= _LONGEST_TUPLE) or is_named_tuple(cls):
+        is_named = is_named_tuple(cls) and not getattr(value, "__dict__", None)
+        if is_named or (cls is tuple and len(value) <= _LONGEST_TUPLE):
             return Tuple(tuple(map(self._type_of, value)), cls)
         if cls is FunctionType:
             return self._function_type(value)

@@ -36,7 +36,7 @@ EXTERNAL, READ_ONLY = 0, 1
 # A list, a set, a deque or a long tuple. A bound of -1 is none. A deque's items begin at FIRST,
 # and go round at the end of their block.
 LENGTH, CAPACITY, BOUND, ITEMS, FIRST = range(5)
-LIST_WORDS = 5
+LIST_WORDS = 6
 
 # A NumPy array's object, after Python's header: its data, and where its shape and its strides lie.
 ARRAY_DATA = object.__basicsize__ // 8

@@ -79,7 +79,7 @@ class Metadata:
     def layout_of(self, kind: Reference) -> int:
         """Return the layout of a container's or an object's own block."""
         if kind.cls in types.SEQUENCES:
-            return self.layout("iiipi")
+            return self.layout("iiipi".ljust(memory.LIST_WORDS, "i"))
         fields = (f"i{types.words_of(field)}" for field in kind.fields.values())
         return self.layout("i" + "".join(fields))
 

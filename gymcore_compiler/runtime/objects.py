@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime import dict_order, types
 
 #: The field of a dict that has the list of its other keys, each with its value.
 ENTRIES = ...
@@ -73,7 +73,8 @@ def split_dict(value: dict[Any, Any]) -> dict[Any, Any]:
         if types.is_named_key(key):
             fields[key] = item
         else:
-            fields.setdefault(ENTRIES, []).append((key, item))
+            (entries := fields.setdefault(ENTRIES, [])).append((key, item))
+            dict_order.note_entry(fields, entries)
     return fields
 
 

@@ -13,12 +13,22 @@ import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
 from gymcore.error import DynamicsError
-from gymcore_compiler.runtime import generators, memory, types
-from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES, FACTORIES, Source
+from gymcore_compiler.runtime import dict_order, generators, memory, types
+from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES, FACTORIES, Source, Suspended
 from gymcore_compiler.runtime.types import ITEM, Const, Reference, Scalar, Tuple, Union
 from gymcore_compiler.runtime.writer import EnvMemory, read_words
 
 _to_bytes, _to_float = struct.Struct("=q").pack, struct.Struct("=d").unpack
+
+
+def is_readable(cls: Any) -> bool:
+    """Tell whether Python can be given a `Tuple` of this class, to keep."""
+    if isinstance(cls, Source):
+        return not cls.is_nested
+    is_iterator = isinstance(cls, Suspended) or (
+        isinstance(cls, type) and issubclass(cls, Iterator)
+    )
+    return not (is_iterator or cls is super or getattr(cls, "is_temporary", False))
 
 
 class _SharesItsBlock(Exception):
@@ -40,6 +50,7 @@ class Reader:
         self._objects: dict[int, Any] = {}
         self._blocks: dict[int, Any] = {}
         self._arrays: dict[tuple[int, ...], Any] = {}
+        self._locked: dict[int, tuple[Any, Any]] = {}
         #: The objects yet to fill. A chain of any length is read without recursion that way.
         self._pending: list[tuple[Reference, int, Any, bool]] = []
         #: The sets and the dicts with their contents, which are hashed only when they are whole.
@@ -91,7 +102,11 @@ class Reader:
                 self._objects[words[0]] = self._object(kind, words[0])
             return self._objects[words[0]]
         if not isinstance(kind, Tuple):
-            return self._array(kind.dtype, words)
+            array = self._array(kind.dtype, words)
+            if kind.is_read_only and array.flags.writeable:
+                array = self._locked.setdefault(id(array), (array, array.view()))[1]
+                array.flags.writeable = False
+            return array
         return self._envs.stored[words[0]] if types.is_stored(kind) else self._tuple(kind, words)
 
     def _tuple(self, kind: Tuple, words: list[int]) -> Any:
@@ -209,7 +224,8 @@ class Reader:
 
         keys = sorted((k for k in offsets if words[offsets[k]]), key=lambda k: words[offsets[k]])
         if kind.cls is dict:
-            self._unhashed.append((target, {k: field(k) for k in keys if k is not DICT_KIND}))
+            placed = {k: (words[offsets[k]], field(k)) for k in keys if k is not DICT_KIND}
+            self._unhashed.append((target, placed))
             return
         assigned = kind.root.assigned
         for key in keys:
@@ -222,7 +238,7 @@ class Reader:
                 object.__delattr__(target, key)
 
     def _items(self, kind: Reference, address: int) -> Iterator[tuple[Any, list[int]]]:
-        length, capacity, _, start, first = read_words(address, memory.LIST_WORDS)
+        length, capacity, _, start, first, *_ = read_words(address, memory.LIST_WORDS)
         item = kind.fields.get(ITEM, types.NEVER)
         size = len(types.words_of(item))
         ends = (first, min(length, capacity - first)), (0, first + length - capacity)
@@ -247,13 +263,13 @@ def _hashes_fields(kind: Any) -> bool:
 
 
 def _refill(target: Any, contents: Any) -> None:
-    """Give a set its items, or a dict its fields."""
+    """Give a set its items, or a dict its fields, each of which comes after its place."""
+    target.clear()
     if isinstance(target, set):
-        target.clear()
         target.update(contents)
         return
-    own_keys = {key: key for key in target}  # of which the type knows only equal ones
-    target.clear()
-    for key, value in contents.items():
-        for name, item in value if key is ENTRIES else [(own_keys.get(key, key), value)]:
-            target[name] = item
+    first, entries = contents.pop(ENTRIES, (0, []))
+    places = contents.pop(dict_order.PLACES, (0, []))[1]
+    named = ((place, (key, value)) for key, (place, value) in contents.items())
+    for key, value in dict_order.in_order(named, entries, first, places):
+        target[key] = value

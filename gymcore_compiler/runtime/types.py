@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, fields, is_dataclass
 from enum import Enum
 from pathlib import PurePath
+from types import MethodType
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -100,6 +101,10 @@ class Array:
     shape: tuple[int | None, ...]
     #: The attributes among `TypeTable.tables` whose memory it may be.
     tables: frozenset[str] = frozenset()
+    #: Whether compiled code has made it a view that cannot be written to, as `broadcast_to` does.
+    is_read_only: bool = False
+    #: Whether it has no axes and no memory, and the bits of its number are in its offset's place.
+    is_inline: bool = False
     cls = np.ndarray
 
 
@@ -262,9 +267,10 @@ def family(kind: Any) -> Hashable:
     if isinstance(kind, Const):
         return number_type(kind.value) or kind
     if isinstance(kind, Tuple):
-        return kind.cls, len(kind.items)
+        is_method = kind.cls is MethodType and isinstance(kind.items[0], Const)
+        return kind.cls, kind.items[0] if is_method else len(kind.items)
     if isinstance(kind, Array):
-        return kind.dtype, len(kind.shape), Array
+        return kind.dtype, len(kind.shape), kind.is_read_only, kind.is_inline, Array
     return kind.cls if isinstance(kind, Reference) else kind  # type: ignore[no-any-return]
 
 

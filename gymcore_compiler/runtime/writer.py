@@ -37,6 +37,9 @@ free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythona
 class TypeMismatch(Exception):
     """An object is of no type that the kernel was written for."""
 
+    def __str__(self) -> str:
+        return super().__str__() or "it holds an integer of more than 64 bits, or the like"
+
 
 def read_words(address: int, count: int) -> list[int]:
     """Return the words at an address."""
@@ -321,7 +324,7 @@ class EnvMemory:
             start, items = self._allocate(len(words), self.facts_of(kind).item_layout, is_shared)
             bound = getattr(value, "maxlen", None)
             items[:] = words
-            block[:] = len(value), len(value), -1 if bound is None else bound, start, 0
+            block[: memory.FIRST] = len(value), len(value), -1 if bound is None else bound, start
         elif kind.cls is np.random.Generator:
             block.view(np.uint64)[:] = generators.words_of(value)
         else:
@@ -333,6 +336,9 @@ class EnvMemory:
             fields = split_dict(value)
             if not fields.keys() <= kind.fields.keys():
                 raise TypeMismatch
+            classes = {key: type(key) for key in kind.fields}
+            if any(type(key) is not classes[key] for key in fields):
+                raise TypeMismatch("its dicts have keys that are equal but of different classes")
         else:
             fields = {
                 k: x for k in kind.fields if (x := self._own_attribute(value, k)) is not MISSING
@@ -379,10 +385,14 @@ def _matches(value: Any, kind: Any) -> bool:
         )
     if types.is_stored(kind):
         return cls is kind.cls.of
+    if cls is kind.cls is MethodType:
+        return _matches(value.__func__, kind.items[0])
     if isinstance(kind, Tuple):
-        return cls is kind.cls and len(_items_of(value)) == len(kind.items)
+        has_more = isinstance(value, tuple) and getattr(value, "__dict__", None)
+        return not has_more and cls is kind.cls and len(_items_of(value)) == len(kind.items)
     if isinstance(kind, Reference):
         is_sound = cls is not np.random.Generator or type(value.bit_generator) is np.random.PCG64
         return container_class(value) is kind.cls and is_sound
     is_alike = cls is np.ndarray and (value.dtype, value.ndim) == (kind.dtype, len(kind.shape))
+    is_alike = is_alike and not kind.is_inline and not (kind.is_read_only and value.flags.writeable)
     return is_alike and not any(stride % value.itemsize for stride in value.strides)

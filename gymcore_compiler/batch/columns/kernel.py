@@ -53,7 +53,9 @@ def translate_dynamics(authors: Authors, signature: Signature) -> Program:
     def main(b: Builder, *given: Value) -> Value:
         return Value(types.INT, (_Writer(b, signature, *(each.word for each in given)).write(),))
 
-    return translate(TypeTable(authors), ARGUMENTS, main, Options(is_fast=signature.is_fast))
+    table = TypeTable(authors)
+    table.inlines_numbers = True
+    return translate(table, ARGUMENTS, main, Options(is_fast=signature.is_fast))
 
 
 def _may_always_raise(write: Callable[..., None]) -> Callable[..., None]:

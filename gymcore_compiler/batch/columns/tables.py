@@ -69,7 +69,8 @@ def lay_out(tables: Array, kind: TableType, blocks: list[Array]) -> Array:
         words[:, 1] = _addresses(tables, count) - memory.READ_ONLY
         return words
     items = lay_out(tables.reshape(count * shape[0], *shape[1:]), kind.row, blocks)
-    header = [memory.LIST_WORDS, 0, memory.SHARED, shape[0], shape[0], -1, 0]
+    header = [memory.LIST_WORDS, 0, memory.SHARED, shape[0], shape[0], -1]
+    header += [0] * (memory.LIST_WORDS - memory.ITEMS)
     lists = np.tile(np.array(header, np.int64), (count, 1))
     lists[:, memory.ARENA_HEADER + memory.ITEMS] = _addresses(items, count)
     blocks += items, lists

@@ -21,7 +21,9 @@ from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.inference import TooManyValues, TypeTable
 from gymcore_compiler.frontend.program import Options, Program
 from gymcore_compiler.frontend.values import runtime
+from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import Authors
+from gymcore_compiler.runtime.reader import is_readable
 from gymcore_compiler.runtime.types import Reference
 from gymcore_compiler.translation import translate
 
@@ -51,6 +53,7 @@ def _translate(
     program = translate(
         table, "iiii", lambda b, *given: runtime(b.call(advance, interface, *given)), Options()
     )
+    _require_readable(env_type, table.reference(dict, "extra info"))
     unread = tables.keys() - table.reference(type(layers_of(envs[0])[-1])).fields.keys()
     program.facts = {
         "env_type": env_type,
@@ -59,6 +62,29 @@ def _translate(
         "lines": list(program.lines) if tables else [],
     }
     return program
+
+
+def _require_readable(env_type: Reference, infos: Reference) -> None:
+    """Refuse to keep a value that Python could not be given, such as an iterator."""
+    waiting, visited = [(env_type, "the env"), (infos, "an info")], set[int]()
+    while waiting:
+        kind, where = waiting.pop()
+        if isinstance(kind, Reference) and id(kind.root) not in visited:
+            visited.add(id(kind.root))
+            is_object = kind.cls is not dict and kind.cls not in types.SEQUENCES
+            waiting += [
+                (field, f"{kind.cls.__name__}.{name}" if is_object else where)
+                for name, field in kind.fields.items()
+            ]
+        elif isinstance(kind, types.Union):
+            waiting += [(each, where) for each in kind.variants]
+        elif isinstance(kind, types.Tuple):
+            if not is_readable(kind.cls):
+                raise Unsupported(
+                    f"{where} keeps an iterator or a function that compiled code has made, which "
+                    "cannot be handed to Python: keep a list or a method instead"
+                )
+            waiting += [(each, where) for each in kind.items]
 
 
 def advance(interface: Any, command: int, first: int, last: int, step_limit: int) -> int:

@@ -39,7 +39,7 @@ def build(
         block = b.let(heap.allocate(len(values) * size, b.program.item_layout(kind)))
     for index, value in enumerate(values):
         storage.store(b, b.convert(value, item), block, index * size)
-    header = pack(Value(INT, (word,)) for word in (len(values), len(values), bound, block, 0))
+    header = pack(Value(INT, (word,)) for word in (len(values), len(values), bound, block, 0, 0))
     storage.store(b, header, result.word)
     return result
 
