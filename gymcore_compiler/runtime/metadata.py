@@ -76,12 +76,12 @@ class Metadata:
             self.layouts += description
         return self.layout_starts.get(description, 0)
 
-    def layout_of(self, kind: Reference) -> int:
-        """Return the layout of a container's or an object's own block."""
+    def layout_of(self, kind: Reference, more: str = "") -> int:
+        """Return the layout of a container's or an object's own block, with `more` words after."""
         if kind.cls in types.SEQUENCES:
             return self.layout("iiipi".ljust(memory.LIST_WORDS, "i"))
         fields = (f"i{types.words_of(field)}" for field in kind.fields.values())
-        return self.layout("i" + "".join(fields))
+        return self.layout("i" + "".join(fields) + more)
 
     def item_layout(self, kind: Reference) -> int:
         """Return the layout of the block that has a list's items."""

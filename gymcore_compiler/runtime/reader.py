@@ -231,7 +231,7 @@ class Reader:
         for key in keys:
             if is_new or key in assigned:
                 object.__setattr__(target, key, field(key))
-            elif not self._in_place:  # or else `update` gets to all that is inside it
+            else:  # for what is inside it
                 field(key)
         for key in () if is_new else assigned.difference(keys):
             with suppress(AttributeError):  # it may never have been set

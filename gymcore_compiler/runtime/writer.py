@@ -81,7 +81,7 @@ class Facts(NamedTuple):
 class EnvMemory:
     """Some envs as a kernel has them. Arrays are not copied, and what envs share is there once.
 
-    An env's slot points to two words: the env, and a block that lists all that came from Python.
+    An env's block has one more word, which points to a list of all that came from Python with it.
     Python may still use any of that, so it is kept and read back even if the env has let go of it.
     """
 
@@ -152,14 +152,21 @@ class EnvMemory:
                 self._whole(thing, kind)
                 if self.facts_of(kind).may_change or kind.cls is np.random.Generator:
                     self.contested.append(thing)
-        pointers = self.metadata.layout("p")
-        for index, (env, originals) in enumerate(zip(envs, self.originals, strict=True)):
+        for index, env in enumerate(envs):
             self._owner = index
-            self.slots[index, memory.ENV], roots = self._allocate(2, pointers, False)
-            [roots[0]] = self._whole(env, env_type)
-            roots[1], listed = self._allocate(len(originals), pointers, False)
-            listed[:] = [address for _, address in originals]
+            self.slots[index, memory.ENV] = self._write_env(env, env_type, self.originals[index])
         return len(known) == len(self._shared)
+
+    def _write_env(self, env: Any, kind: Reference, originals: list[tuple[Any, int]]) -> int:
+        if not _matches(env, kind):
+            raise TypeMismatch
+        address = self._block(env, kind, is_env=True)
+        block = self._pending[-1][-1] if self._pending else None  # or else it is shared
+        self._whole(env, kind)
+        if block is not None:
+            block[-1], listed = self._allocate(len(originals), self.metadata.layout("p"), False)
+            listed[:] = [each for _, each in originals]
+        return address
 
     def _whole(self, value: Any, kind: Any) -> list[int]:
         """Return a value's words, and write all that it leads to."""
@@ -291,7 +298,7 @@ class EnvMemory:
             self._facts[key] = Facts(changes, *layouts, offsets, size)
         return self._facts[key]
 
-    def _block(self, value: Any, kind: Reference) -> int:
+    def _block(self, value: Any, kind: Reference, is_env: bool = False) -> int:
         """Return the address of an object's block, which `_whole` goes on to fill."""
         is_shared, facts = self._claim(value, kind), self.facts_of(kind)
         if (key := (id(value), id(kind.root))) in self._blocks:
@@ -299,7 +306,8 @@ class EnvMemory:
         known = self._kinds.setdefault(id(value), kind)
         if known != kind and (facts.may_change or self.facts_of(known).may_change):
             raise TypeMismatch
-        address, block = self._allocate(facts.size, facts.layout, is_shared)
+        layout = self.metadata.layout_of(kind, "p") if is_env else facts.layout
+        address, block = self._allocate(facts.size + is_env, layout, is_shared)
         self._blocks[key], self.objects[address] = address, value
         self._pending.append((value, kind, block))
         if facts.may_change and self._owner is not None and not is_shared:
@@ -328,7 +336,7 @@ class EnvMemory:
         elif kind.cls is np.random.Generator:
             block.view(np.uint64)[:] = generators.words_of(value)
         else:
-            block[:] = self._field_words(value, kind)
+            block[: self.facts_of(kind).size] = self._field_words(value, kind)
         self._owner = owner
 
     def _field_words(self, value: Any, kind: Reference) -> list[int]:

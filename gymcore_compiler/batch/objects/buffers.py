@@ -73,8 +73,7 @@ def _slot(b: Builder, index: Value) -> Any:
 def enter_env(b: Builder, interface: Value, index: Value) -> Value:
     """Return an env."""
     b.emit(ir.store(ir.STATE, memory.ENV_INDEX, index.word))
-    roots = b.let(ir.load(_slot(b, index), memory.ENV))
-    return storage.load(b, known(interface).env_type, roots)
+    return storage.load(b, known(interface).env_type, _slot(b, index), memory.ENV)
 
 
 @operation()
