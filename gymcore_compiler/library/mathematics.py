@@ -2,101 +2,147 @@
 
 import math
 import operator
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
+from gymcore_compiler.frontend import forms
+from gymcore_compiler.frontend.forms import Anything, Bool, Float, Integer, Iterable, Number, Vector
 from gymcore_compiler.frontend.operations.array_likes import is_fixed
+from gymcore_compiler.frontend.operations.callbacks import in_numpy
+from gymcore_compiler.frontend.operations.floating_errors import is_rare
+from gymcore_compiler.frontend.operations.refusals import wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
-from gymcore_compiler.frontend.operations.scalars import c_function
+from gymcore_compiler.frontend.operations.scalars import AnyArray, Other, as_float, c_function
+
+Point: TypeAlias = (
+    Annotated[Any, forms.tuples("a tuple of numbers", Number)]
+    | Annotated[Any, forms.containers("a list of numbers", (list, tuple), Number)]
+    | Vector
+)
+_NUMPY_INTEGERS = {np.dtype(code).type for code in np.typecodes["AllInteger"]}
+# Any other number is rounded by way of a float.
+_WHOLE = int, *(each for each in _NUMPY_INTEGERS if hasattr(each, "__floor__"))
+_TRUNCATED = int, float, *(x for x in (*_NUMPY_INTEGERS, np.float32) if hasattr(x, "__trunc__"))
 
 
 @implements(math.prod)
-def multiply(items: Any, start: Any = 1) -> Any:
+def multiply(items: Iterable, /, *, start: Number | Anything = 1) -> Any:
     for item in items:
         start = start * item
     return start
 
 
 @implements(math.gcd)
-def common_divisor(x: Any, y: Any) -> int:
-    first, second = abs(operator.index(x)), abs(operator.index(y))
-    while second:
-        first, second = second, first % second
-    return first
+def common_divisor(*integers: Integer | Bool) -> int:
+    first = 0
+    for each in integers:
+        second = operator.index(each)
+        while second:
+            first, second = second, first % second
+    return abs(first)
 
 
 @implements(math.floor)
-def floor(x: Any) -> int:
-    return int(c_function("floor", x) if isinstance(x, float | np.floating) else x)
+def floor(x: Number, /) -> int:
+    return int(x if isinstance(x, _WHOLE) else c_function("floor", x))
 
 
 @implements(math.ceil)
-def ceil(x: Any) -> int:
-    return int(c_function("ceil", x) if isinstance(x, float | np.floating) else x)
+def ceil(x: Number, /) -> int:
+    return int(x if isinstance(x, _WHOLE) else c_function("ceil", x))
 
 
 @implements(math.trunc)
-def trunc(x: Any) -> int:
+def trunc(x: Number, /) -> int:
+    if not isinstance(x, _TRUNCATED):
+        wrong_type(x)
     return int(x)
 
 
-@implements(math.log)
-def log(x: Any, base: Any = None) -> Any:
-    if x <= 0:
+def _logarithm(x: Any) -> Any:
+    if (x := as_float(x)) <= 0:
         raise ValueError("math domain error")
-    return c_function("log", x) if base is None else c_function("log", x) / math.log(base)
+    return c_function("log", x)
 
 
-@implements(math.hypot)
-def hypot(*sides: Any) -> Any:
-    # As Python does, this sums the squares with their errors, and then corrects the root.
-    sides = tuple(abs(float(each)) for each in sides)
-    longest = max(0.0, 0.0, *sides)
-    scale = 2.0**-600 if longest > 1e135 else 2.0**600 if longest < 1e-135 else 1.0
+@implements(math.log)
+def log(x: Number | Other, /, *base: Number | Other) -> Any:
+    if len(base) > 1:
+        wrong_type(base)
+    return _logarithm(x) / _logarithm(base[0]) if base else _logarithm(x)
+
+
+@implements()
+def _length(sides: Any) -> Any:
+    """Return a vector's length, or -1.0 where Python's versions may not agree about it.
+
+    Python's is rounded correctly unless it is very near a tie. So is this, which sums the squares
+    with their errors, and then corrects the root.
+    """
     squares = errors = 0.0
-    for side in tuple(each * scale for each in sides):
+    for side in sides:
         square = side * side
         added = squares + square
         lost = min(squares, square) - (added - max(squares, square))
         squares, errors = added, errors + c_function("fma", side, side, -square) + lost
-    root = math.sqrt(squares)
-    if not 0 < root < math.inf:
-        return longest if longest == math.inf else root
-    return (root + (c_function("fma", -root, root, squares) + errors) / (2 * root)) / scale
+    if not 1e-270 < squares < 1e270:
+        return -1.0 if any(sides) else 0.0
+    root = c_function("sqrt", squares)
+    gap = (c_function("fma", -root, root, squares) + errors) / (2 * root)
+    return root + gap if root + gap * 0.999999 == root + gap * 1.000001 else -1.0
+
+
+@implements(math.hypot)
+def hypot(*sides: Number | Other) -> Any:
+    sides = tuple(as_float(each) for each in sides)
+    if is_rare((length := _length(sides)) < 0):
+        return in_numpy(math.hypot, *sides)
+    return length
 
 
 @implements(math.dist)
-def distance(first: Any, second: Any) -> Any:
-    if is_fixed(tuple(first)):
-        return math.hypot(*tuple(float(x) - float(second[i]) for i, x in enumerate(tuple(first))))
-    return float(np.linalg.norm(np.subtract(first, second)))
+def distance(p: Point, q: Point, /) -> Any:
+    if len(p) != len(q):
+        raise ValueError("both points must have the same number of dimensions")
+    if is_fixed(p):
+        return math.hypot(*tuple(as_float(x) - as_float(q[i]) for i, x in enumerate(p)))
+    sides = [as_float(x) - as_float(q[i]) for i, x in enumerate(p)]
+    if is_rare((length := _length(sides)) < 0):
+        return in_numpy(math.dist, sides, [0.0] * len(sides))
+    return length
 
 
 @implements(math.isnan)
-def is_nan(x: Any) -> Any:
-    return bool(x != x)
+def is_nan(x: Number | Other, /) -> Any:
+    return (x := as_float(x)) != x
 
 
 @implements(math.isinf)
-def is_infinite(x: Any) -> Any:
-    return bool(abs(x) == math.inf)
+def is_infinite(x: Number | Other, /) -> Any:
+    return abs(as_float(x)) == math.inf
 
 
 @implements(math.isfinite)
-def is_finite(x: Any) -> Any:
-    return bool(abs(x) < math.inf)
+def is_finite(x: Number | Other, /) -> Any:
+    return abs(as_float(x)) < math.inf
 
 
 @implements(math.isclose)
-def is_close(a: Any, b: Any, *, rel_tol: Any = 1e-9, abs_tol: Any = 0.0) -> Any:
-    x, y = float(a), float(b)
-    is_near = abs(x - y) <= max(rel_tol * max(abs(x), abs(y)), abs_tol)
-    return x == y or (is_near and math.isfinite(x - y))
+def is_close(
+    a: Number | Other, b: Number | Other, *, rel_tol: Number = 1e-9, abs_tol: Number = 0.0
+) -> Any:
+    x, y, relative, absolute = as_float(a), as_float(b), float(rel_tol), float(abs_tol)
+    if relative < 0 or absolute < 0:
+        raise ValueError("tolerances must be non-negative")
+    if x == y or math.isinf(x) or math.isinf(y):
+        return x == y
+    gap = abs(x - y)
+    return gap <= abs(relative * x) or gap <= abs(relative * y) or gap <= absolute
 
 
 @implements(int.bit_count)
-def bit_count(x: Any) -> int:
+def bit_count(x: Integer | Bool, /) -> int:
     rest, count = abs(int(x)), 0
     while rest:
         rest, count = rest & (rest - 1), count + 1
@@ -104,7 +150,7 @@ def bit_count(x: Any) -> int:
 
 
 @implements(int.bit_length)
-def bit_length(x: Any) -> int:
+def bit_length(x: Integer | Bool, /) -> int:
     rest, length = abs(int(x)), 0
     while rest:
         rest, length = rest >> 1, length + 1
@@ -112,15 +158,15 @@ def bit_length(x: Any) -> int:
 
 
 @implements(float.is_integer)
-def is_whole(x: Any) -> Any:
-    return math.isfinite(x) and x == c_function("floor", x)
+def is_whole(x: Float, /) -> Any:
+    return math.isfinite(x) and float(x) == c_function("floor", x)
 
 
 @implements(int.real, float.real, np.ndarray.real, int.conjugate, float.conjugate)
-def real_part(x: Any) -> Any:
-    return int(x) if isinstance(x, bool) else x
+def real_part(x: Number | AnyArray, /) -> Any:
+    return int(x) if isinstance(x, int) else x
 
 
 @implements(int.imag, float.imag)
-def imaginary_part(x: Any) -> Any:
-    return 0.0 if isinstance(x, float) else 0
+def imaginary_part(x: Number, /) -> Any:
+    return type(x)(0) if isinstance(x, np.generic) else 0.0 if isinstance(x, float) else 0

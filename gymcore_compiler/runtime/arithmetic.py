@@ -9,6 +9,8 @@ from gymcore_compiler.runtime.routines import Float, Int, routine
 
 _fmod, _pow = ir.MATH["fmod"], ir.MATH["pow"]
 _NEAR_A_TIE = 0.48 * 2.0**-52
+_DIGITS, _BEYOND_INTEGERS = 62, 2.0**63
+_LAST_DIGIT = 2.0 ** (1 - _DIGITS)
 
 
 @routine(inline=True)
@@ -38,6 +40,33 @@ def integer_power(x: Int, y: Int) -> Int:
     while y > 0:
         result, x, y = result * x if y & 1 else result, x * x, y >> 1
     return result
+
+
+@routine(inline=False)
+def true_divide(x: Int, y: Int) -> Float:
+    """Return `x / y` rounded once, by long division, for a `y` that is not 0."""
+    top, bottom = -x if x < 0 else x, -y if y < 0 else y
+    scale = -_LAST_DIGIT if (x ^ y) < 0 else _LAST_DIGIT
+    while top > 0:
+        top, scale = top << 1, scale * 0.5
+    while bottom > 0:
+        bottom, scale = bottom << 1, scale * 2
+    digits, carry = 0, 0
+    for _ in range(_DIGITS):
+        fits = carry | (not ir.less_unsigned(top, bottom))
+        top = top - bottom if fits else top
+        digits, carry, top = 2 * digits + fits, top < 0, top << 1
+    return ir.to_float(digits | carry | (top != 0)) * scale
+
+
+@routine(inline=False)
+def difference(x: Int, y: Float) -> Float:
+    """Return a float that has the sign of the exact `x - y`."""
+    if ir.to_float(x) != y:
+        return ir.to_float(x) - y
+    if y >= _BEYOND_INTEGERS:
+        return -1.0
+    return ir.to_float(x - ir.truncate(y))
 
 
 @routine(inline=True)

@@ -2,19 +2,25 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder, Condition
-from gymcore_compiler.frontend.operations import scalars
+from gymcore_compiler.frontend.operations import floating_errors, scalars
 from gymcore_compiler.frontend.operations.arrays import View, allocate, product
+from gymcore_compiler.frontend.operations.floating_errors import Gathering, Mode
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, is_size, runtime
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import Source
 from gymcore_compiler.runtime.types import Array
+
+
+def number_of(b: Builder, value: Value) -> Value:
+    """Return the item of an array without axes."""
+    return value
 
 
 @operation(splits=False)
@@ -38,60 +44,113 @@ def elementwise(
     operands: Sequence[Value],
     out: Value = NONE,
     may_overlap: bool = True,
+    is_pure: bool = False,
 ) -> Value:
-    """Return the array of `compute(builder, *items)`, which is `out` if there is one."""
+    """Return the array of `compute(builder, *items)`, which is `out` if there is one.
+
+    The items of `out` are computed in C's order, and those of a new array as they lie in memory.
+    If `compute` `is_pure`, it may be repeated to find out about floating-point errors.
+    """
+    operands = [number_of(b, each) for each in operands]
     if out == NONE and not any(isinstance(each.type, Array) for each in operands):
         return compute(b, *operands)
+    is_silent = floating_errors.is_silent(b)
 
     def body(b: Builder, out: Value, *operands: Value) -> Value:
         views = {i: View.of(x) for i, x in enumerate(operands) if isinstance(x.type, Array)}
+        items = [
+            b.fresh(types.scalar_of(x.type.dtype)) if i in views else x
+            for i, x in enumerate(operands)
+        ]
         if out == NONE:
-            items = [
-                b.fresh(types.scalar_of(x.type.dtype)) if i in views else x
-                for i, x in enumerate(operands)
-            ]
             with b.block():
                 dtype = types.widened(compute(b, *items).type).dtype
             like = list(views.values())
-            target = allocate(b, dtype, _common_shape(b, like), like)
+            target = allocate(b, dtype, common_shape(b, like), like)
         else:
             (target := View.of(out)).require_writable(b)
             views = {
                 i: _apart_from(b, view, target) if may_overlap else view
                 for i, view in views.items()
             }
-
-        def loop(shape: list[Any], strides: dict[Any, list[Any]]) -> Value:
-            with ExitStack() as stack:
-                counters = [stack.enter_context(b.count(0, length)) for length in shape]
-                at = {
-                    i: sum(n * s for n, s in zip(counters, each, strict=True) if s != 0)
-                    for i, each in strides.items()
-                }
-                items = [
-                    views[i].load(b, at[i]) if i in views else x for i, x in enumerate(operands)
-                ]
-                target.store(b, at[None], compute(b, *items))
-            return NONE
-
-        strides: dict[Any, list[Any]] = {
-            i: _broadcast(b, view, target.shape) for i, view in views.items()
-        }
-        strides[None] = target.strides
-        is_flat: Condition = False
-        if len(target.shape) > 1 and all(len(v.shape) == len(target.shape) for v in views.values()):
-            everything = (target._replace(strides=each) for each in strides.values())
-            is_flat = scalars.both(*(view.is_contiguous(b) for view in everything))
-        b.choose(
-            is_flat,
-            lambda: loop([product(b, *target.shape)], {i: [1] for i in strides}),
-            lambda: loop(target.shape, strides),
-        )
+        views = {i: broadcast(b, view, target.shape) for i, view in views.items()}
+        loops = _Loops(b, compute, operands, views, target, is_new=out == NONE)
+        if is_silent:
+            loops.write(Mode.NOTHING)
+        else:
+            loops.write_and_report(is_pure)
         return target.value() if out == NONE else NONE
 
     given = [each if isinstance(each.type, Array) else runtime(each) for each in operands]
-    result = b.outline(key, [out, *given], body, _name_of(key))
+    result = b.outline((key, is_silent), [out, *given], body, _name_of(key))
     return result if out == NONE else out
+
+
+class _Loops(NamedTuple):
+    """Writes loops over the items of `target`, whose shape the `views` of the operands have too."""
+
+    b: Builder
+    compute: Callable[..., Value]
+    operands: Sequence[Value]
+    views: dict[int, View]
+    target: View
+    is_new: bool
+
+    def write_and_report(self, is_pure: bool) -> None:
+        b = self.b
+        if not is_pure:
+            errors = self.write(Mode.ERRORS)
+        else:
+            # The operands of a loop that works in place must be tested before it changes them.
+            with b.block() as first:
+                suspicion = self.write(Mode.SUSPICION, stores=self.is_new)
+            if self.is_new or suspicion.name:
+                b.emit(first)
+            errors = floating_errors.new_gathering(b, Mode.ERRORS)
+            if suspicion.name:
+                with b.when(ir.rarely(suspicion.word)):
+                    self._nest(errors, self.target.shape, self._strides(), stores=False)
+            if not self.is_new:
+                self.write(Mode.NOTHING)
+        if errors.name:
+            floating_errors.note(b, errors.name, ir.not_equal(errors.word, 0), errors.word)
+
+    def write(self, mode: Mode, stores: bool = True) -> Gathering:
+        b, target, strides = self.b, self.target, self._strides()
+        gathering, is_flat = floating_errors.new_gathering(b, mode), False
+        if len(target.shape) > 1 and not any(0 in each for each in strides.values()):
+            are_alike = (each.has_strides(target.strides) for each in self.views.values())
+            is_flat = scalars.both(self.is_new or target.is_contiguous(b), *are_alike)
+        b.choose(
+            is_flat,
+            lambda: self._nest(
+                gathering, [product(b, *target.shape)], {i: [1] for i in strides}, stores
+            ),
+            lambda: self._nest(gathering, target.shape, strides, stores),
+        )
+        return gathering
+
+    def _strides(self) -> dict[Any, list[Any]]:
+        return {i: view.strides for i, view in self.views.items()} | {None: self.target.strides}
+
+    def _nest(
+        self, gathering: Gathering, shape: list[Any], strides: dict[Any, list[Any]], stores: bool
+    ) -> Value:
+        b = self.b
+        with floating_errors.gather(b, gathering), ExitStack() as stack:
+            counters = [stack.enter_context(b.count(0, length)) for length in shape]
+            at = {
+                i: sum(n * s for n, s in zip(counters, each, strict=True) if s != 0)
+                for i, each in strides.items()
+            }
+            items = [
+                self.views[i].load(b, at[i]) if i in self.views else x
+                for i, x in enumerate(self.operands)
+            ]
+            result = scalars.cast(b, self.compute(b, *items), types.scalar_of(self.target.dtype))
+            if stores:
+                self.target.store(b, at[None], result)
+        return NONE
 
 
 def _name_of(key: Any) -> str:
@@ -105,7 +164,8 @@ def _name_of(key: Any) -> str:
     return f"copy_as_{name}" if isinstance(key, type) else name
 
 
-def _common_shape(b: Builder, views: list[View]) -> list[Any]:
+def common_shape(b: Builder, views: list[View]) -> list[Any]:
+    """Return the shape that some arrays have together, if they broadcast."""
     shape = []
     for axis in range(-max(len(view.shape) for view in views), 0):
         lengths = [v.shape[axis] for v in views if len(v.shape) >= -axis and v.shape[axis] != 1]
@@ -116,8 +176,8 @@ def _common_shape(b: Builder, views: list[View]) -> list[Any]:
     return shape
 
 
-def _broadcast(b: Builder, view: View, shape: list[Any]) -> list[Any]:
-    """Return the strides with which an array is read in this shape."""
+def broadcast(b: Builder, view: View, shape: list[Any]) -> View:
+    """Return an array as it is read in this shape, or raise."""
     strides, extra = [], len(view.shape) - len(shape)
     for length, stride, wanted in zip(
         view.shape[::-1], view.strides[::-1], shape[::-1] + [1] * extra, strict=False
@@ -127,14 +187,18 @@ def _broadcast(b: Builder, view: View, shape: list[Any]) -> list[Any]:
             b.check(is_same | ir.equal(length, 1), ValueError, "shapes do not broadcast")
             stride = stride if is_size(length) else b.let(ir.select(is_same, stride, 0))
         strides.append(0 if length == 1 else stride)
-    return (strides + [0] * -extra)[: len(shape)][::-1]
+    return view._replace(shape=shape, strides=(strides + [0] * -extra)[: len(shape)][::-1])
+
+
+def overlaps_partly(b: Builder, view: View, target: View) -> Condition:
+    """Return the condition that two arrays may share memory, other than item for item."""
+    is_same = len(view.shape) == len(target.shape) and view.dtype == target.dtype
+    words = ([each.address, *each.shape, *each.strides] for each in (view, target))
+    is_same = is_same and scalars.all_equal(*words)
+    return scalars.both(ir.equal(view.block, target.block), scalars.negate(is_same))
 
 
 def _apart_from(b: Builder, view: View, target: View) -> View:
     """NumPy acts as if an input were copied first, where it overlaps the output."""
-    is_same = len(view.shape) == len(target.shape) and scalars.all_equal(
-        view.value().words, target.value().words
-    )
-    overlaps = scalars.both(ir.equal(view.block, target.block), scalars.negate(is_same))
-    overlaps = view.dtype == target.dtype and overlaps
+    overlaps = overlaps_partly(b, view, target)
     return View.of(b.choose(overlaps, lambda: b.call(np.copy, view.value()), view.value))

@@ -1,20 +1,23 @@
-"""Single numbers: their truth, conversions, and arithmetic as Python and as NumPy do it."""
+"""Single numbers: their truth, and their conversions."""
 
 import functools
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
+from gymcore_compiler.frontend import forms
 from gymcore_compiler.frontend.builder import Builder, Condition
-from gymcore_compiler.frontend.operations import special_methods
+from gymcore_compiler.frontend.forms import Anything, Form, Integer, Nested, Number
+from gymcore_compiler.frontend.operations import floating_errors, special_methods
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, is_number, runtime
-from gymcore_compiler.runtime import arithmetic, memory, types
+from gymcore_compiler.runtime import numpy_behaviour, types
+from gymcore_compiler.runtime.floating_errors import INVALID, OVERFLOW, UNDERFLOW
 from gymcore_compiler.runtime.types import (
     BOOL,
     FLOAT,
@@ -27,77 +30,28 @@ from gymcore_compiler.runtime.types import (
     describe_type,
 )
 
-COMPARISONS = {np.equal: ir.equal, np.not_equal: ir.not_equal, np.less: ir.less}
-COMPARISONS |= {np.less_equal: ir.less_equal, np.greater: ir.greater}
-COMPARISONS |= {np.greater_equal: ir.greater_equal}
-_CHECKED: dict[Any, ir.Instruction] = {np.add: ir.checked_add, np.subtract: ir.checked_subtract}
-_CHECKED |= {np.multiply: ir.checked_multiply}
-_PERIODIC = ir.MATH["sin"], ir.MATH["cos"]
-_GROWING = arithmetic.power, *(ir.MATH[x] for x in ("exp", "exp2", "expm1", "sinh", "cosh"))
-_ANGLES = np.radians, np.deg2rad, np.degrees, np.rad2deg
+
+def _is_other(kind: Any) -> bool:
+    is_text = not isinstance(kind.cls, type) and getattr(kind.cls, "is_text", False)
+    return not (is_text or forms.accepts(Number, kind))
 
 
-def _same(x: Any) -> Any:
-    return x
+AnyArray: TypeAlias = Annotated[Any, forms.arrays("an array", ranks=range(65))]
+#: What `cast` converts by its special methods, or raises Python's error for.
+Other: TypeAlias = Annotated[Any, Form("anything else but text built at run time", _is_other)]
+_Literal: TypeAlias = Annotated[
+    Any, Form("a string literal", lambda x: isinstance(x, Const) and x.cls is str, ("12", "inf"))
+]
 
 
-def _is_true(x: Any) -> Any:
+def is_true(x: Any) -> Any:
+    """Return the condition that a word is not zero."""
     return ir.not_equal(x, 0)
 
 
-def _is_nan(x: Any) -> Any:
-    return ir.not_equal(x, x)
-
-
-def _is_finite(x: Any) -> Any:
+def is_finite(x: Any) -> Any:
+    """Return the condition that a float is neither infinite nor a NaN."""
     return ir.less(ir.fabs(x), math.inf)
-
-
-def _sign(x: Any) -> Any:
-    return ir.greater(x, 0) - ir.less(x, 0)
-
-
-# For each ufunc, its code for floats, for integers if that differs, and for bools if that does.
-_RULES: dict[Any, tuple[Any, ...]] = {
-    np.add: (ir.add,),
-    np.subtract: (ir.subtract,),
-    np.multiply: (ir.multiply,),
-    np.true_divide: (ir.divide,),
-    np.floor_divide: (arithmetic.float_floor_divide, arithmetic.floor_divide),
-    np.remainder: (arithmetic.float_modulo, arithmetic.modulo),
-    np.power: (arithmetic.power, arithmetic.integer_power),
-    np.negative: (ir.negate,),
-    np.positive: (_same,),
-    np.square: (lambda x: ir.multiply(x, x),),
-    np.absolute: (ir.fabs, lambda x: ir.select(ir.less(x, 0), ir.negate(x), x)),
-    np.sign: (lambda x: ir.select(_is_nan(x), x, ir.to_float(_sign(x))), _sign),
-    np.maximum: (lambda x, y: ir.select(ir.greater_equal(x, y) | _is_nan(x), x, y),),
-    np.minimum: (lambda x, y: ir.select(ir.less_equal(x, y) | _is_nan(x), x, y),),
-    np.bitwise_and: (ir.bitwise_and,),
-    np.bitwise_or: (ir.bitwise_or,),
-    np.bitwise_xor: (ir.bitwise_xor,),
-    np.invert: (None, lambda x: ir.subtract(-1, x), lambda x: ir.equal(x, 0)),
-    np.left_shift: (ir.shift_left,),
-    np.right_shift: (ir.shift_right,),
-    np.logical_and: (lambda x, y: _is_true(x) & _is_true(y),),
-    np.logical_or: (lambda x, y: _is_true(x) | _is_true(y),),
-    np.logical_xor: (lambda x, y: _is_true(x) ^ _is_true(y),),
-    np.logical_not: (lambda x: ir.equal(x, 0),),
-    np.isnan: (_is_nan,),
-    np.isinf: (lambda x: ir.equal(ir.fabs(x), math.inf), lambda x: 0),
-    np.isfinite: (_is_finite, lambda x: 1),
-    **{each: (functools.partial(ir.multiply, float(each(1.0))),) for each in _ANGLES},
-    **{getattr(np, name): (ir.MATH[name], _same) for name in ("floor", "ceil", "trunc")},
-    np.fmod: (ir.MATH["fmod"], arithmetic.remainder),
-}
-for _name, _instruction in ir.MATH.items():
-    if hasattr(np, _name):
-        _RULES.setdefault(getattr(np, _name), (_instruction,))
-UFUNCS = (*_RULES, *COMPARISONS)
-
-
-def _for_precision(b: Builder, rule: Any) -> Any:
-    return arithmetic.FAST.get(rule, rule) if b.program.options.is_fast else rule
 
 
 def negate(condition: Condition) -> Condition:
@@ -134,10 +88,10 @@ def truth(b: Builder, value: Value) -> Condition:
     if isinstance(kind, Const):
         return bool(kind.value)
     if isinstance(kind, Scalar):
-        return value.word if kind.dtype.kind == "b" else _is_true(value.word)
+        return value.word if kind.dtype.kind == "b" else is_true(value.word)
     if isinstance(kind, Union):
         if words := _number_words(value, "biuf"):
-            return functools.reduce(ir.bitwise_or, map(_is_true, words.values()))
+            return functools.reduce(ir.bitwise_or, map(is_true, words.values()))
         return truth(b, b.distribute(bool, [value], to_bool))
     if isinstance(kind, Array):
         return truth(b, b.call(np.ndarray.item, value))
@@ -149,7 +103,7 @@ def truth(b: Builder, value: Value) -> Condition:
 
 
 @operation(bool, operator.truth, splits=False)
-def to_bool(b: Builder, value: Value = const(False)) -> Value:  # noqa: B008
+def to_bool(b: Builder, value: Anything = const(False), /) -> Value:  # noqa: B008
     """Do `bool(value)`."""
     return b.scalar(BOOL, truth(b, value))
 
@@ -166,10 +120,16 @@ def as_number(value: Value) -> Value:
     return value
 
 
+def _only_item(b: Builder, array: Value) -> Value:
+    return Value(types.scalar_of(array.type.dtype), runtime(b.call(np.ndarray.item, array)).words)
+
+
 @operation(operator.index, splits=False)
-def index(b: Builder, value: Value) -> Value:
+def index(b: Builder, value: Integer | Anything, /) -> Value:
     """Return an integer of any type as Python's."""
     value = special_methods.convert(b, value, operator.index) or value
+    if isinstance(value.type, Array) and not value.type.shape:
+        value = _only_item(b, value)
     kind = (value := as_number(value)).type
     if isinstance(kind, Union):
         words = _number_words(value, "iu")
@@ -185,16 +145,30 @@ def index_word(b: Builder, value: Value) -> Any:
 
 
 def cast(b: Builder, value: Value, target: Scalar, is_checked: bool = False) -> Value:
-    """Convert a number. An integer that does not fit wraps around, unless it `is_checked`."""
+    """Convert a number as `astype` does, or if it `is_checked` by way of Python's `int`.
+
+    A float of Python's always goes that way, where an integer that does not fit is an error.
+    """
     value, dtype = runtime(as_number(value)), target.dtype
     if isinstance(value.type, Union):
-        words = _number_words(value, "biuf")
-        if words is None or len(words) > 1:
+        words = _number_words(value, "biuf") or {}
+        # Elsewhere, Python's floats and NumPy's have different rules.
+        is_alike = "i" in words or target in (INT, BOOL) or dtype == np.float64
+        if len(words) != 1 or not is_alike or dtype == np.float32:
             key = cast, target, is_checked
             return b.distribute(key, [value], lambda b, each: cast(b, each, target, is_checked))
         value = Value(FLOAT if "f" in words else INT, tuple(words.values()))
     if isinstance(value.type, Array):
-        return cast(b, b.call(np.ndarray.item, value), target, is_checked)
+        if (
+            value.type.shape
+            and dtype.kind != "b"
+            and not numpy_behaviour.arrays_convert_to_numbers()
+        ):
+            problem = f"expected a number, found {describe_type(value.type)}"
+            if target.is_python:
+                raise WrongType(problem)
+            b.fail(ValueError, problem)
+        return cast(b, _only_item(b, value), target, is_checked)
     if not isinstance(value.type, Scalar):
         plain = {"f": float, "b": bool}.get(dtype.kind, int)
         if (own := special_methods.convert(b, value, plain)) is not None:
@@ -202,20 +176,53 @@ def cast(b: Builder, value: Value, target: Scalar, is_checked: bool = False) -> 
         raise WrongType(f"expected a number, found {describe_type(value.type)}")
     source, word = value.type.dtype, value.word
     if source != dtype and dtype.kind == "b":
-        word = _is_true(word)
+        word = is_true(word)
+    elif source != dtype and dtype == np.float32:
+        word = _to_float32(b, value)
     elif dtype.kind == "f":
         word = word if source.kind == "f" else ir.to_float(word)
-        word = ir.round32(word) if dtype.itemsize == 4 and source != dtype else word
-    elif not np.can_cast(source, dtype):
+    elif np.can_cast(source, dtype):
+        pass
+    elif is_checked or target == INT or value.type == FLOAT:
         word = b.let(ir.to_int(word)) if source.kind == "f" else word
-        if is_checked and dtype.itemsize < 8:
-            fits = ir.greater_equal(word, np.iinfo(dtype).min) & ir.less_equal(
-                word, np.iinfo(dtype).max
-            )
+        low, high = int(np.iinfo(dtype).min), min(int(np.iinfo(dtype).max), 2**63 - 1)
+        if dtype != np.int64:
+            fits = ir.greater_equal(word, low) & ir.less_equal(word, high)
             b.check(fits, OverflowError, f"an integer is out of bounds for {dtype}")
-        else:
-            word = _narrow(word, dtype)
+    else:
+        word = _truncate(b, word, source, dtype) if source.kind == "f" else narrow(word, dtype)
     return b.scalar(target, word)
+
+
+def _to_float32(b: Builder, value: Value) -> Any:
+    word, is_python = value.word, value.type.is_python
+    if value.type.dtype.kind != "f":  # Python's integers become its floats first
+        return ir.round32(ir.to_float(word)) if is_python else ir.to_float32(word)
+    size = ir.fabs(result := b.let(ir.round32(word)))
+    limits = np.finfo(np.float32)
+    if isinstance(word, ir.Float) and float(limits.tiny) < abs(float(word.text)) < float(
+        limits.max
+    ):
+        return result
+    is_extreme = is_infinite = ir.equal(size, math.inf)
+    if not is_python:
+        is_extreme |= ir.less(size, float(limits.tiny))
+    errors = ir.select(is_infinite, OVERFLOW, UNDERFLOW)
+    floating_errors.note(b, "cast", is_extreme & ir.not_equal(result, word), errors)
+    return result
+
+
+def _truncate(b: Builder, word: Any, source: Any, dtype: Any) -> Any:
+    low, high, others = numpy_behaviour.truncation(source, dtype)
+    fits = b.let(ir.greater(word, low) & ir.less(word, high))
+    result = narrow(ir.truncate(ir.select(fits, word, 0.0)), dtype)
+    if others is None:
+        b.require(fits, f"a float is cast to {dtype}, which has no room for it")
+        return result
+    floating_errors.note(b, "cast", negate(fits), INVALID)
+    for_nan, for_low, for_high = others
+    other = ir.select(ir.less(word, 0), for_low, ir.select(ir.greater(word, 0), for_high, for_nan))
+    return ir.select(fits, result, other)
 
 
 def is_unchanged(converted: ir.Word, original: ir.Word) -> Any:
@@ -223,7 +230,7 @@ def is_unchanged(converted: ir.Word, original: ir.Word) -> Any:
     return ir.equal(ir.to_float(converted) if ir.kind_of(original) == "f" else converted, original)
 
 
-def _narrow(word: Any, dtype: Any) -> Any:
+def narrow(word: Any, dtype: Any) -> Any:
     """Bring the result of 64-bit arithmetic back to a dtype."""
     bits = 8 * dtype.itemsize
     if bits == 64:
@@ -232,7 +239,7 @@ def _narrow(word: Any, dtype: Any) -> Any:
         return ir.round32(word)
     if dtype.kind == "i":
         return ir.shift_left(word, 64 - bits) >> (64 - bits)
-    return _is_true(word) if dtype.kind == "b" else ir.bitwise_and(word, 2**bits - 1)
+    return is_true(word) if dtype.kind == "b" else ir.bitwise_and(word, 2**bits - 1)
 
 
 def require_dtype(dtype: Any) -> Scalar:
@@ -246,127 +253,10 @@ def require_dtype(dtype: Any) -> Scalar:
     return types.scalar_of(dtype)
 
 
-def apply_ufunc(b: Builder, ufunc: Any, *operands: Value) -> Value:
-    """Apply a ufunc to single numbers, in the dtypes that NumPy would choose."""
-    values = list(map(runtime, operands))
-    if ufunc in COMPARISONS and all(each.type.dtype.kind != "f" for each in values):
-        return b.scalar(Scalar(np.bool_), COMPARISONS[ufunc](values[0].word, values[1].word))
-    kinds = [v.type.cls if v.type.cls in (int, float) else v.type.dtype for v in values]
-    try:
-        *inputs, output = map(require_dtype, ufunc.resolve_dtypes((*kinds, None)))
-    except TypeError as error:
-        raise WrongType(str(error)) from None
-    words = [cast(b, v, to, v.type.cls is int).word for v, to in zip(values, inputs, strict=True)]
-    if ufunc in COMPARISONS:
-        return b.scalar(output, COMPARISONS[ufunc](*words))
-    choice = {"f": 0, "b": 2}.get(inputs[0].dtype.kind, 1)
-    if choice and ufunc is np.power:
-        b.check(
-            ir.greater_equal(words[1], 0), ValueError, "integers to negative powers are not allowed"
-        )
-    if ufunc in (np.left_shift, np.right_shift):
-        b.check(ir.less_unsigned(words[1], 64), ValueError, "a shift must be 0 to 63")
-    rule = _RULES[ufunc][: choice + 1][-1]
-    if ufunc in _ANGLES:  # whose factor has the dtype
-        rule = functools.partial(ir.multiply, float(ufunc(output.cls(1))))
-    if ufunc is np.power and output.cls is np.float32:
-        rule = ir.powf
-    return b.scalar(output, _narrow(_for_precision(b, rule)(*words), output.dtype))
-
-
-def apply_python(b: Builder, ufunc: Any, *operands: Value) -> Value:
-    """Apply the operator that is like this ufunc to Python's own numbers."""
-    values = list(map(runtime, operands))
-    is_float = any(each.type == FLOAT for each in values)
-    if is_float or ufunc is np.true_divide:
-        values, is_float = [cast(b, each, FLOAT) for each in values], True
-    words = [each.word for each in values]
-    if ufunc in COMPARISONS:
-        return b.scalar(BOOL, COMPARISONS[ufunc](*words))
-    is_division = ufunc in (np.true_divide, np.floor_divide, np.remainder)
-    if is_division and not (is_float and b.program.options.is_fast):
-        b.check(_is_true(words[1]), ZeroDivisionError, "division by zero")
-    is_logic = ufunc in (np.bitwise_and, np.bitwise_or, np.bitwise_xor)
-    if is_float and (is_logic or ufunc in (np.invert, np.left_shift, np.right_shift)):
-        raise WrongType("this operator needs integers, and found a float")
-    if ufunc is np.power:
-        return _float_power(b, words) if is_float else _integer_power(b, *operands)
-    if is_float:
-        return b.scalar(FLOAT, _for_precision(b, _RULES[ufunc][0])(*words))
-    if ufunc in (np.left_shift, np.right_shift):
-        b.check(ir.greater_equal(words[1], 0), ValueError, "negative shift count")
-        if ufunc is np.right_shift:
-            count = ir.select(ir.greater(words[1], 63), 63, words[1])
-            return b.scalar(INT, ir.shift_right(words[0], count))
-        b.check(ir.less(words[1], 63), *memory.ERRORS[memory.OVERFLOW])
-        ufunc, words[1] = np.multiply, ir.shift_left(1, words[1])
-    if ufunc in _CHECKED and b.program.options.is_checked:
-        return b.scalar(INT, _CHECKED[ufunc](*words))
-    is_bool = is_logic and all(each.type == BOOL for each in values)
-    return b.scalar(BOOL if is_bool else INT, _RULES[ufunc][:2][-1](*words))
-
-
-def _float_power(b: Builder, words: list[Any]) -> Value:
-    if not b.program.options.is_fast:
-        is_sound = _is_true(words[0]) | negate(ir.less(words[1], 0) & _is_finite(words[1]))
-        b.check(is_sound, ZeroDivisionError, "0 cannot be raised to a negative power")
-    return _call_math(b, arithmetic.power, words)
-
-
-def _integer_power(b: Builder, base: Value, exponent: Value) -> Value:
-    x, y = (cast(b, each, INT).word for each in (base, exponent))
-
-    def whole() -> Value:
-        if y == 2:
-            return b.scalar(INT, ir.checked_multiply(x, x))
-        size = ir.fabs(ir.MATH["pow"](ir.to_float(x), ir.to_float(y)))
-        b.check(ir.less(size, 2.0**63), *memory.ERRORS[memory.OVERFLOW])
-        return b.scalar(INT, arithmetic.integer_power(x, y))
-
-    is_whole = y >= 0 if isinstance(exponent.type, Const) else ir.greater_equal(y, 0)
-    return b.choose(
-        is_whole, whole, lambda: apply_python(b, np.power, cast(b, base, FLOAT), exponent)
-    )
-
-
-def _call_math(b: Builder, rule: Any, words: list[Any]) -> Value:
-    """Python raises where the C library makes a NaN of numbers, or an infinity of finite ones."""
-    is_checked = not b.program.options.is_fast
-    if is_checked and rule in _PERIODIC:  # tested first, so that a sine and a cosine stay together
-        b.check(ir.not_equal(ir.fabs(words[0]), math.inf), ValueError, "math domain error")
-    result = b.scalar(FLOAT, _for_precision(b, rule)(*words))
-    if is_checked and rule not in _PERIODIC:
-        with b.when(negate(_is_finite(result.word))):
-            is_nan, has_nan = (negate(both(*map(ir.equal, x, x))) for x in (result.words, words))
-            b.check(negate(is_nan) | has_nan, ValueError, "math domain error")
-            is_odd = negate(both(*map(_is_finite, words)))
-            if rule in _GROWING:
-                b.check(is_odd | ir.equal(words[0], 0.0), OverflowError, "math range error")
-            b.check(is_odd, ValueError, "math domain error")
-    return result
-
-
-def _define_math(function: Any, rule: Any, arity: int) -> None:
-    @operation(function, splits=False)
-    def compute(b: Builder, *operands: Value) -> Value:
-        if len(operands) != arity:
-            raise Unsupported(f"compiled code has math.{function.__name__} only in its usual form")
-        return _call_math(b, rule, [cast(b, each, FLOAT).word for each in operands])
-
-
-for _name in (ir.MATH.keys() & vars(math)) - {
-    "floor",
-    "ceil",
-    "trunc",
-    "log",
-    "hypot",
-    "pow",
-    "fma",
-}:
-    _define_math(getattr(math, _name), ir.MATH[_name], len(ir.MATH[_name].operands))
-_define_math(math.pow, arithmetic.power, 2)
-_define_math(math.radians, _RULES[np.radians][0], 1)
-_define_math(math.degrees, _RULES[np.degrees][0], 1)
+@operation(splits=False)
+def as_float(b: Builder, value: Value) -> Value:
+    """Convert an argument as the functions of `math` do, which unlike `float` take no text."""
+    return cast(b, value, FLOAT)
 
 
 @operation()
@@ -376,21 +266,48 @@ def c_function(b: Builder, name: Value, *operands: Value) -> Value:
     return b.scalar(FLOAT, ir.MATH[name.type.value](*words))
 
 
+def _fold(b: Builder, cls: Any, value: Value) -> Value | None:
+    """Convert a constant, unless that warns."""
+    plain = str | bytes | int | float | np.generic | None
+    if not (isinstance(value.type, Const) and isinstance(value.type.value, plain)):
+        return None
+    try:
+        with np.errstate(all="raise"):
+            return const(cls(value.type.value))
+    except FloatingPointError:
+        return None
+    except TypeError as error:
+        raise WrongType(str(error)) from None
+    except (ValueError, OverflowError) as error:
+        b.fail(type(error), str(error))
+
+
+def _convert(b: Builder, cls: Any, value: Value) -> Value:
+    kind = value.type
+    if (folded := _fold(b, cls, value)) is not None:
+        return folded
+    if isinstance(kind, Union) and not (cls in (int, float) and _number_words(value, "biuf")):
+        return b.distribute(cls, [value], lambda b, each: _convert(b, cls, each))
+    if cls in (int, float):
+        return cast(b, value, Scalar(cls))
+    if is_number(as_number(value)) or (isinstance(kind, Array) and not kind.shape):
+        return cast(b, value, types.scalar_of(cls), issubclass(kind.cls, int))
+    return b.call(np.asarray, value, cls)
+
+
 def _define_conversion(cls: Any) -> None:
-    @operation(cls, splits=False)
-    def convert(b: Builder, value: Value = const(0)) -> Value:  # noqa: B008
-        kind = value.type
-        if isinstance(kind, Const) and isinstance(kind.value, str | int | float | np.generic):
-            try:
-                return const(cls(kind.value))
-            except (ValueError, OverflowError) as error:
-                b.fail(type(error), str(error))
-        if cls in (int, float):
-            return cast(b, value, Scalar(cls))
-        if is_number(value) or _number_words(value, "biuf"):
-            return cast(b, value, types.scalar_of(cls), kind.cls is int)
-        return b.call(np.array, value, cls)
+    def to_python(b: Builder, value: Number | Other | _Literal = const(0), /) -> Value:  # noqa: B008
+        return _convert(b, cls, value)
+
+    def to_numpy(
+        b: Builder,
+        value: Number | AnyArray | Nested | _Literal | None = const(0),
+        /,  # noqa: B008
+    ) -> Value:
+        return _convert(b, cls, value)
+
+    operation(cls, splits=False)(to_python if cls in (int, float) else to_numpy)
 
 
-for _cls in (int, float, *{np.dtype(code).type for code in "?bBhHiIlLqQfd"}):
+for _cls in (int, float, *dict.fromkeys(np.dtype(code).type for code in "?bBhHiIlLqQfd")):
     _define_conversion(_cls)

@@ -1,29 +1,25 @@
 """Ufuncs, and the operators of numbers and arrays."""
 
+import functools
 import operator
 from typing import Any
 
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Unsupported, WrongType
+from gymcore_compiler.errors import WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import scalars
-from gymcore_compiler.frontend.operations.broadcasting import elementwise
+from gymcore_compiler.frontend.forms import Nested, Number
+from gymcore_compiler.frontend.operations import inner_loops, numpy_arithmetic, scalars
+from gymcore_compiler.frontend.operations.arrays import View
+from gymcore_compiler.frontend.operations.broadcasting import elementwise, number_of
+from gymcore_compiler.frontend.operations.numpy_arithmetic import COMPARISONS, apply_ufunc
+from gymcore_compiler.frontend.operations.python_arithmetic import apply_python
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import (
-    NONE,
-    Value,
-    is_number,
-    known,
-    runtime,
-)
-from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.types import (
-    Array,
-    Scalar,
-    Union,
-)
+from gymcore_compiler.frontend.operations.scalars import AnyArray
+from gymcore_compiler.frontend.values import NONE, Value, is_number, runtime
+from gymcore_compiler.runtime import memory, numpy_behaviour, types
+from gymcore_compiler.runtime.types import INT, Array, Const, Scalar, Union
 
 OF_OPERATOR: dict[Any, Any] = {
     **{operator.add: np.add, operator.sub: np.subtract, operator.mul: np.multiply},
@@ -35,23 +31,28 @@ OF_OPERATOR: dict[Any, Any] = {
     **{operator.eq: np.equal, operator.ne: np.not_equal, operator.lt: np.less},
     **{operator.le: np.less_equal, operator.gt: np.greater, operator.ge: np.greater_equal},
 }
-# NumPy's arrays take these ways to a power, whose last bits differ from those of `pow`.
-_POWERS = {2: np.square, 0.5: np.sqrt}
 _WIDE = {np.int64: int, np.float64: float, int: int, float: float}
+_ALIKE = np.add, np.subtract, np.multiply, np.negative, np.absolute, *COMPARISONS
+#: Those of NumPy's ufuncs that make one number of one or two.
+UFUNCS = {
+    each
+    for each in vars(np).values()
+    if isinstance(each, np.ufunc) and each.nout == 1 and not each.signature and each is not np.isnat
+}
 
 
 def apply_operator(b: Builder, op: Any, values: list[Value]) -> Value:
     """Apply an operator to numbers, or to NumPy's values and what NumPy can make arrays of."""
-    ufunc, kinds = OF_OPERATOR[op], [each.type for each in values]
+    ufunc = OF_OPERATOR[op]
     if op is operator.matmul:
+        if all(map(is_number, values)):
+            raise WrongType("numbers have no matrix product")
         return b.call(np.matmul, *values)
-    if all(map(is_number, values)):
-        is_python = all(kind.cls in (bool, int, float) for kind in kinds)
-        return (scalars.apply_python if is_python else scalars.apply_ufunc)(b, ufunc, *values)
-    is_power = op is operator.pow and kinds[1].cls in (int, float) and isinstance(kinds[0], Array)
-    if is_power and kinds[0].dtype.kind == "f" and (shortcut := _POWERS.get(known(values[1]))):
-        return call_ufunc(b, shortcut, values[0])
-    return call_ufunc(b, ufunc, *values)
+    if not all(map(is_number, values)):
+        return _apply_to_arrays(b, ufunc, values)
+    if all(each.type.cls in (bool, int, float) for each in values):
+        return apply_python(b, ufunc, *values)
+    return apply_ufunc(b, ufunc, *values, is_operator=True)
 
 
 def apply_in_place(b: Builder, op: Any, array: Value, value: Value) -> Value:
@@ -59,34 +60,54 @@ def apply_in_place(b: Builder, op: Any, array: Value, value: Value) -> Value:
     if op is operator.matmul:
         b.call(np.copyto, array, b.call(op, array, value))
         return array
-    return b.call(OF_OPERATOR[op], array, scalars.as_number(value), out=array)
+    if isinstance(value.type, Union):
+        return b.distribute(
+            (op, "in place"), [array, value], lambda b, *x: apply_in_place(b, op, *x)
+        )
+    return _apply_to_arrays(b, OF_OPERATOR[op], [array, scalars.as_number(value)], array)
+
+
+def _apply_to_arrays(b: Builder, ufunc: Any, values: list[Value], out: Value = NONE) -> Value:
+    """For some exponents, `**` calls another ufunc, whose last bits differ from those of `power`."""
+    base, exponent, cases = values[0], values[-1], list[Any]()
+    if ufunc is np.power and isinstance(base.type, Array) and is_number(exponent):
+        shortcuts = numpy_behaviour.power_shortcuts(base.type.dtype, exponent.type.cls)
+        for number, shortcut in shortcuts.items():
+            call = functools.partial(call_ufunc, b, shortcut, base, out=out)
+            if shortcut in UFUNCS and not isinstance(exponent.type, Const):
+                cases.append((ir.equal(exponent.word, number), call))
+            elif shortcut in UFUNCS and exponent.type.value == number:
+                return call()
+    return b.branch([*cases, (True, lambda: call_ufunc(b, ufunc, *values, out=out))])
 
 
 def apply_to_unions(b: Builder, op: Any, values: list[Value]) -> Value | None:
     """Apply an operator to numbers of several types without a branch, or else return None.
 
-    Python's 64-bit numbers compute as NumPy's do, so only the result's tag depends on theirs.
+    Python's 64-bit numbers compute as NumPy's do, apart from their errors and their comparisons of
+    large integers with floats. So little but the result's tag depends on theirs.
     """
     ufunc, values = OF_OPERATOR[op], list(map(runtime, values))
     each = [{_WIDE.get(v.cls) for v in types.variants_of(value.type)} for value in values]
-    is_simple = ufunc in (np.add, np.subtract, np.multiply, np.negative, np.absolute)
-    if not (is_simple or ufunc in scalars.COMPARISONS) or any(
-        len(c) > 1 or None in c for c in each
-    ):
+    if ufunc not in _ALIKE or any(len(classes) > 1 or None in classes for classes in each):
         return None
     plain = [Value(Scalar(cls), v.words[-1:]) for v, [cls] in zip(values, each, strict=True)]
+    numpys = [Value(types.scalar_of(v.type.cls), v.words) for v in plain]
     if any(not isinstance(v.type, Union) and not v.type.is_python for v in values):
-        return scalars.apply_ufunc(
-            b, ufunc, *(Value(types.scalar_of(v.type.cls), v.words) for v in plain)
-        )
-    result = scalars.apply_python(b, ufunc, *plain)
-    numpys, tag = types.scalar_of(result.type.cls), b.program.tag
+        return apply_ufunc(b, ufunc, *numpys, is_operator=True)
     pairs = zip(values, plain, strict=True)
     is_python = scalars.both(
         *(b.is_variant(v, p.type) for v, p in pairs if isinstance(v.type, Union))
     )
-    chosen = b.let(ir.select(is_python, tag(result.type), tag(numpys)))
-    return Value(Union((result.type, numpys)), (chosen, result.word))
+    result = apply_ufunc(b, ufunc, *numpys, is_operator=True, warns=scalars.negate(is_python))
+    word, own, tag = result.word, Scalar(type(result.type.cls().item())), b.program.tag
+    if own == INT:
+        wraps = numpy_arithmetic.overflows(ufunc, own.dtype, [v.word for v in plain], word)
+        b.check(scalars.negate(scalars.both(is_python, wraps)), *memory.ERRORS[memory.OVERFLOW])
+    elif ufunc in COMPARISONS and each[0] != each[1]:
+        word = b.let(ir.select(is_python, runtime(apply_python(b, ufunc, *plain)).word, word))
+    chosen = b.let(ir.select(is_python, tag(own), tag(result.type)))
+    return Value(Union((own, result.type)), (chosen, word))
 
 
 def call_ufunc(b: Builder, ufunc: Any, *operands: Value, out: Value = NONE) -> Value:
@@ -94,23 +115,47 @@ def call_ufunc(b: Builder, ufunc: Any, *operands: Value, out: Value = NONE) -> V
     values = [each if is_number(each) else b.call(np.asarray, each) for each in operands]
     if any(isinstance(each.type, Union) for each in values):
         return b.call(ufunc, *values, out=out)
+    values = [number_of(b, each) for each in values]
+    if out == NONE and all(map(is_number, values)):
+        return apply_ufunc(b, ufunc, *values)
+    dtypes = numpy_arithmetic.resolve(b, ufunc, values)
+    if out != NONE:
+        if not np.can_cast(dtypes[-1], out.type.dtype, "same_kind"):
+            numpy_arithmetic.fail_as_numpy(b, ufunc, values, out)
+        ranks = (len(each.type.shape) for each in values if isinstance(each.type, Array))
+        fits = max(ranks, default=0) <= len(View.of(out).shape)
+        b.check(fits, ValueError, "an operand has more axes than the output")
+    values = [
+        numpy_arithmetic.as_operand(b, each, dtype) if is_number(each) else each
+        for each, dtype in zip(values, dtypes, strict=False)
+    ]
+    if numpy_arithmetic.find_rule(b, ufunc, dtypes[0]) is None:
+        return inner_loops.apply_loop(b, ufunc, dtypes, values, out)
 
     def compute(b: Builder, *items: Value) -> Value:
-        result = scalars.apply_ufunc(b, ufunc, *items)
-        if out != NONE and not np.can_cast(result.type.dtype, out.type.dtype, "same_kind"):
-            raise WrongType(f"cannot write {result.type.dtype} results into {out.type.dtype}")
-        return result
+        return apply_ufunc(b, ufunc, *items)
 
-    return elementwise(b, ufunc, compute, values, out)
+    return elementwise(b, ufunc, compute, values, out, is_pure=True)
 
 
 def _define_ufunc(ufunc: Any) -> None:
-    @operation(ufunc)
-    def compute(b: Builder, *operands: Value, out: Value = NONE) -> Value:
-        if len(operands) != ufunc.nin:
-            raise Unsupported(f"give np.{ufunc.__name__} its output as out=")
-        return call_ufunc(b, ufunc, *map(scalars.as_number, operands), out=out)
+    def of_one(
+        b: Builder, x: Number | AnyArray | Nested, /, *, out: AnyArray | None = NONE
+    ) -> Value:
+        return call_ufunc(b, ufunc, scalars.as_number(x), out=out)
+
+    def of_two(
+        b: Builder,
+        x1: Number | AnyArray | Nested,
+        x2: Number | AnyArray | Nested,
+        /,
+        *,
+        out: AnyArray | None = NONE,
+    ) -> Value:
+        return call_ufunc(b, ufunc, scalars.as_number(x1), scalars.as_number(x2), out=out)
+
+    operation(ufunc)(of_one if ufunc.nin == 1 else of_two)
 
 
-for _ufunc in scalars.UFUNCS:
+for _ufunc in sorted(UFUNCS, key=lambda each: each.__name__):
     _define_ufunc(_ufunc)

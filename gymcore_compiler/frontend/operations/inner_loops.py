@@ -1,0 +1,136 @@
+"""Running NumPy's own inner loops over arrays.
+
+A loop picks its way, and so its last bits, by the steps that it is given. Where those would depend
+on how NumPy buffers its operands, the whole call goes to NumPy.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gymcore_compiler import ir
+from gymcore_compiler.frontend.builder import Builder, Condition
+from gymcore_compiler.frontend.operations import broadcasting, callbacks, floating_errors, scalars
+from gymcore_compiler.frontend.operations.arrays import View, allocate, product
+from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.values import NONE, Value, known, pack, runtime, unpack
+from gymcore_compiler.runtime import numpy_loops
+from gymcore_compiler.runtime.deferred import Call
+from gymcore_compiler.runtime.types import INT, Array
+
+
+def _same(b: Builder, item: Value) -> Value:
+    return item
+
+
+def _copy(b: Builder, source: Value, target: Value) -> Value:
+    return broadcasting.elementwise(b, "convert", _same, [source], target, may_overlap=False)
+
+
+def apply_loop(
+    b: Builder, ufunc: Any, dtypes: tuple[Any, ...], operands: Sequence[Value], out: Value
+) -> Value:
+    """Apply a ufunc to arrays, and to numbers that have their `dtypes` already."""
+    if out != NONE and out.type.dtype != dtypes[-1]:
+        (target := View.of(out)).require_writable(b)
+        exact = allocate(b, dtypes[-1], target.shape).value()
+        return _copy(b, apply_loop(b, ufunc, dtypes, operands, exact), out)
+
+    def body(b: Builder, out: Value, *operands: Value) -> Value:
+        given = {i: View.of(x) for i, x in enumerate(operands) if isinstance(x.type, Array)}
+        if out == NONE:
+            like = list(given.values())
+            target = allocate(b, dtypes[-1], broadcasting.common_shape(b, like), like)
+        else:
+            (target := View.of(out)).require_writable(b)
+        views = {i: broadcasting.broadcast(b, view, target.shape) for i, view in given.items()}
+        odd = _odd_steps(b, ufunc, views, target)
+        if out != NONE:
+            odd += [broadcasting.overlaps_partly(b, each, target) for each in given.values()]
+            odd += [scalars.negate(len(target.shape) < 2 or target.is_contiguous(b))]
+
+        def in_python() -> Value:
+            call = pack([ufunc, target.value(), *operands], Call(numpy_loops.call_ufunc))
+            callbacks.call_python(b, call, INT)
+            return NONE
+
+        def directly() -> Value:
+            rows = [
+                _row(b, views[i], dtype, target) if i in views else _repeated(b, each)
+                for i, (each, dtype) in enumerate(zip(operands, dtypes, strict=False))
+            ]
+            rows += [_row(b, target, target.dtype, target)]
+            loop, size = (
+                numpy_loops.on_arrays(ufunc, dtypes, 1, len(rows)),
+                product(b, *target.shape),
+            )
+            with b.when(size):
+                errors = b.let(loop(*(x for x, _ in rows), size, *(step for _, step in rows)))
+                floating_errors.note(b, ufunc.__name__, ir.not_equal(errors, 0), errors)
+            return NONE
+
+        b.choose(
+            ir.rarely(functools.reduce(ir.bitwise_or, odd)) if odd else False, in_python, directly
+        )
+        return target.value() if out == NONE else NONE
+
+    result = b.outline((apply_loop, ufunc, dtypes), [out, *operands], body, ufunc.__name__)
+    return result if out == NONE else out
+
+
+def _odd_steps(b: Builder, ufunc: Any, views: dict[int, View], target: View) -> list[Condition]:
+    # The loop of `power` has short cuts for an exponent whose step is 0.
+    exponent = views.get(1) if ufunc is np.power else None
+    odd = [ir.equal(product(b, *target.shape), 1)] if exponent else []
+    if len(target.shape) < 2:
+        return odd
+    odd += [ir.less(stride, 0) for view in views.values() for stride in view.strides]
+    if exponent:
+        axes = zip(target.shape, target.strides, exponent.strides, strict=True)
+        odd += [ir.greater(n, 1) & ir.equal(own, 1) & ir.equal(step, 0) for n, own, step in axes]
+    return odd
+
+
+def _repeated(b: Builder, number: Value) -> tuple[Any, Any]:
+    cell = allocate(b, number.type.dtype, [1])
+    cell.store(b, 0, number)
+    return cell.address, 0
+
+
+def _row(b: Builder, view: View, dtype: Any, target: View) -> tuple[Any, Any]:
+    """Return where an operand's items begin in the order of the target's, and their step."""
+    if len(view.shape) == 1 and view.dtype == dtype:
+        return view.address, product(b, view.strides[0], dtype.itemsize)
+
+    def copied() -> Value:
+        copy = allocate(b, dtype, view.shape)
+        copy = copy._replace(strides=target.strides) if len(view.shape) > 1 else copy
+        _copy(b, view.value(), copy.value())
+        return b.scalar(INT, copy.address)
+
+    is_ready = view.dtype == dtype and view.has_strides(target.strides)
+    address = b.choose(is_ready, lambda: b.scalar(INT, view.address), copied).word
+    if len(view.shape) == 1:
+        return address, ir.select(view.strides[0], dtype.itemsize, 0)
+    return address, dtype.itemsize
+
+
+@operation()
+def run_core_loop(b: Builder, ufunc: Value, lengths: Value, *operands: Value) -> Value:
+    """Run a generalised ufunc's loop once, and return the floating-point errors that it has met.
+
+    Each array, of which the last is the result, has just its core axes, or one item if it has none.
+    """
+    views, sizes = list(map(View.of, operands)), [each.word for each in unpack(runtime(lengths))]
+    cores = known(ufunc).signature.replace("->", ",")[1:-1].split("),(")
+    steps = [
+        ir.select(ir.equal(length, 1), 0, product(b, stride, view.dtype.itemsize))
+        for view, core in zip(views, cores, strict=True)
+        for length, stride in zip(view.shape, view.strides, strict=True)
+        if core
+    ]
+    steps, dtypes = [0] * len(views) + steps, tuple(each.dtype for each in views)
+    loop = numpy_loops.on_arrays(known(ufunc), dtypes, 1 + len(sizes), len(steps))
+    return b.scalar(INT, loop(*(each.address for each in views), 1, *sizes, *steps))
