@@ -49,7 +49,9 @@ def apply_loop(
         odd = _odd_steps(b, ufunc, views, target)
         if out != NONE:
             odd += [broadcasting.overlaps_partly(b, each, target) for each in given.values()]
-            odd += [scalars.negate(len(target.shape) < 2 or target.is_contiguous(b))]
+            is_row = len(target.shape) == 1
+            is_plain = ir.greater(target.strides[0], 0) if is_row else target.is_contiguous(b)
+            odd += [scalars.negate(is_plain)]
 
         def in_python() -> Value:
             call = pack([ufunc, target.value(), *operands], Call(numpy_loops.call_ufunc))
@@ -72,7 +74,7 @@ def apply_loop(
             return NONE
 
         b.choose(
-            ir.rarely(functools.reduce(ir.bitwise_or, odd)) if odd else False, in_python, directly
+            ir.rarely(functools.reduce(ir.bitwise_or, odd, 0)) if odd else False, in_python, directly
         )
         return target.value() if out == NONE else NONE
 
