@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from gymcore_compiler.frontend.forms import ArrayLike
 from gymcore_compiler.frontend.operations.broadcasting import map_items
 from gymcore_compiler.frontend.operations.callbacks import in_numpy
+from gymcore_compiler.frontend.operations.rare_values import in_numpy_as
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.creation import as_numpy
@@ -30,7 +32,7 @@ def _sorted(row: Any) -> Any:
 
 
 @implements(np.unique)
-def unique(ar: Any) -> Any:
+def unique(ar: ArrayLike) -> Any:
     row = np.ravel(ar)
     if _is_for_numpy(row):
         return in_numpy(np.unique, row)
@@ -42,10 +44,10 @@ def unique(ar: Any) -> Any:
 
 
 @implements(np.median)
-def median(a: Any) -> Any:
+def median(a: ArrayLike) -> Any:
     row = np.ravel(a)
     if _is_for_numpy(row):
-        return in_numpy(np.median, row)
+        return in_numpy_as(np.mean(np.zeros(1, row.dtype)), np.median, row)
     return np.mean(_sorted(row)[(len(row) - 1) // 2 : len(row) // 2 + 1])
 
 
@@ -58,18 +60,26 @@ def _quantile(ranked: Any, q: Any) -> Any:
     return high - (high - low) * (1 - share) if share >= 0.5 else low + (high - low) * share
 
 
+def _has_small_range(row: Any) -> bool:
+    """Tell whether no two items' difference overflows, of which NumPy may warn."""
+    most = np.finfo(row.dtype).max if row.dtype.kind == "f" else np.iinfo(row.dtype).max
+    return float(row.max()) - float(row.min()) < float(most)
+
+
 @implements(np.quantile)
-def quantile(a: Any, q: Any) -> Any:
+def quantile(a: ArrayLike, q: ArrayLike) -> Any:
     row, q = np.ravel(a), as_numpy(q)
     # The dtype of any other result depends on NumPy's version.
     if q.dtype != np.float64 or not (row.dtype == np.float64 or row.dtype.kind in "iu"):
         unsupported("compiled code has quantiles only of integers and 64-bit floats")
-    if _is_for_numpy(row) or not np.size(q):
-        return in_numpy(np.quantile, row, q)
+    if q.ndim > 1:
+        unsupported("compiled code takes quantiles in one axis")
+    if _is_for_numpy(row) or not np.size(q) or not _has_small_range(row):
+        return in_numpy_as(q, np.quantile, row, q)
     ranked = _sorted(row)
     return map_items(lambda each: _quantile(ranked, each), q)
 
 
 @implements(np.percentile)
-def percentile(a: Any, q: Any) -> Any:
+def percentile(a: ArrayLike, q: ArrayLike) -> Any:
     return quantile(a, np.true_divide(q, 100))

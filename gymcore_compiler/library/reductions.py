@@ -1,156 +1,282 @@
-"""Sums, extremes and the like, in the order in which NumPy computes them."""
+"""Sums, extremes and the like, in the order in which NumPy computes them.
 
-from typing import Any
+That order follows the strides, and so does the layout of a result. Arrays of two axes are handled
+either way round. One of more axes goes to NumPy where that matters, unless it is in C's order.
+"""
+
+import math
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from gymcore_compiler.frontend.forms import ArrayLike, Count, Counts, DType, Flag
+from gymcore_compiler.frontend.forms import (
+    ArrayLike,
+    Count,
+    Counts,
+    DType,
+    Flag,
+    Form,
+    Number,
+    accepts,
+)
 from gymcore_compiler.frontend.operations.array_likes import is_fixed, is_known
-from gymcore_compiler.frontend.operations.broadcasting import result_dtype
+from gymcore_compiler.frontend.operations.arrays import is_contiguous, permute, with_shape
+from gymcore_compiler.frontend.operations.broadcasting import map_items, result_dtype
+from gymcore_compiler.frontend.operations.rare_values import in_numpy_as, is_in_c_order
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.creation import as_numpy
-
-_BLOCK = 128
-
-
-def _reduce(a: Any, axis: Any, keepdims: Any, reduce: Any, across: Any = None) -> Any:
-    """Apply `reduce` to rows of one axis, or `across` to those that are not the array's last."""
-    a = np.atleast_1d(a)
-    if axis is None or (a.ndim == 1 and not is_fixed(axis)):
-        result = reduce(a if a.ndim == 1 else a.ravel())
-        return np.full((1,) * a.ndim, result) if keepdims else result
-    axes = tuple(each % a.ndim for each in (axis if is_fixed(axis) else (axis,)))
-    kept = tuple(k for k in range(a.ndim) if k not in axes)
-    if not kept:
-        return _reduce(a, None, keepdims, reduce)
-    if across is not None and a.ndim - 1 in kept:
-        reduce = across
-    moved = a.transpose(kept + axes)
-    result = _reduce_rows(moved, moved.shape[: len(kept)], reduce)
-    return (
-        result.reshape(tuple(1 if k in axes else n for k, n in enumerate(a.shape)))
-        if keepdims
-        else result
-    )
+from gymcore_compiler.library.rearranging import read_axis
+from gymcore_compiler.library.summation import BUFFER, sum_in_order, sum_in_runs, sum_pairwise
 
 
-def _reduce_rows(a: Any, shape: Any, reduce: Any) -> Any:
-    result = np.empty(shape, result_dtype(reduce, a.ravel()))
-    flat = result.ravel()
-    rows = a if a.ndim == 2 else a.ravel().reshape(len(flat), -1)
-    for index in range(len(flat)):
-        flat[index] = reduce(rows[index])
+def _is_float_dtype(kind: Any) -> bool:
+    return accepts(DType, kind) and np.dtype(kind.value).kind == "f"
+
+
+Axes: TypeAlias = Count | Counts | None
+FloatDType: TypeAlias = Annotated[
+    Any, Form("float32 or float64", _is_float_dtype, (float, np.float64, np.float32, "float32"))
+]
+_COUNT = type(np.count_nonzero(1))  # Python's integer up to NumPy 2.2
+
+
+def _reduced_axes(a: Any, axis: Any) -> Any:
+    """Return the axes that a reduction takes away, in order."""
+    if axis is None:
+        return tuple(range(a.ndim))
+    if not a.ndim or (is_fixed(axis) and not axis):
+        unsupported("compiled code reduces at least one axis")
+    if not is_fixed(axis):
+        return (read_axis(axis, a.ndim),)
+    if False in tuple(is_known(each) for each in axis):
+        unsupported("a tuple of axes must be written in the code")
+    given = tuple(read_axis(each, a.ndim) for each in axis)
+    axes = tuple(k for k in range(a.ndim) if k in given)
+    if len(axes) < len(given):
+        raise ValueError("duplicate value in 'axis'")
+    return axes
+
+
+def _kept_axes(a: Any, axes: Any) -> Any:
+    if len(axes) == 1:  # which may be known only at run time
+        return tuple(k + (k >= axes[0]) for k in range(a.ndim - 1))
+    return tuple(k for k in range(a.ndim) if k not in axes)
+
+
+def _length(a: Any, axes: Any) -> Any:
+    """Return the number of items along these axes."""
+    return a.shape[axes[0]] * _length(a, axes[1:]) if axes else 1
+
+
+def _reduce(a: Any, axes: Any, keepdims: Any, rule: Any) -> Any:
+    """Apply `rule` to the rows that run along these axes."""
+    if len(axes) == a.ndim:
+        if a.ndim == 2 and not is_in_c_order(a):
+            a = permute(a, (1, 0))
+        result = rule(a if a.ndim == 1 else np.ravel(a))
+        return np.full((1,) * a.ndim, result) if keepdims and a.ndim else result
+    kept = _kept_axes(a, axes)
+    rows = permute(a, kept + axes)
+    shape = rows.shape[: len(kept)]
+    if a.ndim > 2:
+        rows = with_shape(np.ravel(rows), (_length(a, kept), _length(a, axes)))
+    result = _reduce_rows(rows, rule)
+    if keepdims:
+        shape = tuple(1 if k in axes else n for k, n in enumerate(a.shape))
+    return result if len(shape) == 1 else with_shape(result, shape)
+
+
+def _reduce_rows(rows: Any, rule: Any) -> Any:
+    result = np.empty(len(rows), result_dtype(rule, with_shape(rows, (-1,))))
+    for index in range(len(rows)):
+        result[index] = rule(rows[index])
     return result
 
 
-def _zero(row: Any) -> Any:
-    """Integers are summed in 64 bits."""
-    if row.dtype.kind == "u":
+def _is_for_numpy(a: Any, axes: Any, does_order_matter: Any = False) -> Any:
+    """Tell whether a rare layout decides the result's own, or its bits."""
+    return a.ndim > 2 and (does_order_matter or a.ndim - len(axes) > 1) and not is_in_c_order(a)
+
+
+def _zero(a: Any, dtype: Any) -> Any:
+    """Return the zero of a sum's type. By default, integers are summed in 64 bits."""
+    if dtype is not None:
+        if a.dtype.kind == "f" and np.dtype(dtype).kind in "iu":
+            unsupported("compiled code does not reduce floats as integers")
+        return np.dtype(dtype).type(0)
+    if a.dtype.kind == "u":
         return np.uint64(0)
-    return row.dtype.type(0) if row.dtype.kind == "f" else np.int64(0)
+    return a.dtype.type(0) if a.dtype.kind == "f" else np.int64(0)
 
 
-def _sum_in_order(row: Any) -> Any:
-    total = _zero(row)
-    for item in row:
-        total += item
-    return total
+def _inner_length(a: Any, axes: Any, last: Any) -> Any:
+    """Return the number of reduced items that lie inside each kept axis, up to the axis `last`."""
+    if last < 0 or (last not in axes and a.shape[last] > 1):
+        return 1
+    return a.shape[last] * _inner_length(a, axes, last - 1)
 
 
-def _sum_block(row: Any) -> Any:
-    if len(row) < 8:
-        return _sum_in_order(row)
-    whole = len(row) - len(row) % 8
-    s = tuple(row[k] for k in range(8))
-    for start in range(8, whole, 8):
-        s = tuple(s[k] + row[start + k] for k in range(8))
-    total = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]))
-    for index in range(whole, len(row)):
-        total += row[index]
-    return total
-
-
-def _sum(row: Any) -> Any:
-    if row.dtype.kind != "f" or (is_known(len(row)) and len(row) < 8):
-        return _sum_in_order(row)
-    return _sum_block(row) if len(row) <= _BLOCK else _sum_in_halves(row)
-
-
-def _sum_in_halves(row: Any) -> Any:
-    # Each level has the length of a second half that is still to come, and the first half's sum.
-    lengths, sums = np.empty(64, int), np.empty(64, row.dtype)
-    start, length, depth = 0, len(row), 0
-    while True:
-        while length > _BLOCK:
-            half = length // 2 - length // 2 % 8
-            lengths[depth], length, depth = length - half, half, depth + 1
-        total = _sum_block(row[start : start + length])
-        start += length
-        while depth and not lengths[depth - 1]:
-            depth -= 1
-            total = sums[depth] + total
-        if not depth:
-            return total
-        sums[depth - 1], length, lengths[depth - 1] = total, int(lengths[depth - 1]), 0
+@implements()
+def _sum(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
+    axes, zero = _reduced_axes(a, axis), _zero(a, dtype)
+    is_float = zero.dtype.kind == "f"
+    if not is_float or len(axes) == a.ndim:
+        result = _reduce(a, axes, keepdims, lambda row: sum_pairwise(row, zero))
+    elif a.ndim == 2:
+        is_inner = a.shape[1 - axes[0]] == 1 or is_in_c_order(a) == (axes[0] == 1)
+        result = _reduce(
+            a,
+            axes,
+            keepdims,
+            lambda row: sum_pairwise(row, zero) if is_inner else sum_in_order(row, zero),
+        )
+    else:
+        length = _inner_length(a, axes, a.ndim - 1)
+        result = _reduce(a, axes, keepdims, lambda row: sum_in_runs(row, zero, length))
+    # Where NumPy's buffers end in a long view depends on its version.
+    is_long = is_float and len(axes) > 1 and _length(a, axes) > BUFFER
+    if _is_for_numpy(a, axes, is_float) or (is_long and not is_contiguous(a)):
+        return in_numpy_as(result, np.sum, a, axis, dtype, keepdims=keepdims)
+    return result
 
 
 @implements(np.sum, np.ndarray.sum)
 def total(
-    a: ArrayLike,
-    axis: Count | Counts | None = None,
-    dtype: DType | None = None,
-    *,
-    keepdims: Flag = False,
+    a: ArrayLike, axis: Axes = None, dtype: DType | None = None, *, keepdims: Flag = False
 ) -> Any:
-    return as_numpy(_reduce(as_numpy(a, dtype), axis, keepdims, _sum, _sum_in_order), dtype)
+    return _sum(as_numpy(a), axis, dtype, keepdims)
+
+
+def _count_true(row: Any) -> Any:
+    count = np.int64(0)
+    for item in row:
+        count = np.add(count, item != 0)
+    return count
+
+
+@implements()
+def _exactly(a: Any, axis: Any, keepdims: Any, rule: Any, function: Any) -> Any:
+    """Do a reduction whose result does not depend on the order of the items."""
+    result = _reduce(a, axes := _reduced_axes(a, axis), keepdims, rule)
+    if _is_for_numpy(a, axes):
+        return in_numpy_as(result, function, a, axis, keepdims=keepdims)
+    return result
 
 
 @implements(np.count_nonzero)
-def count_nonzero(a: Any, axis: Any = None) -> Any:
-    return np.sum(as_numpy(a, bool), axis)
+def count_nonzero(a: ArrayLike, axis: Axes = None) -> Any:
+    count = _exactly(as_numpy(a), axis, False, _count_true, np.count_nonzero)
+    return _COUNT(count) if axis is None else count
 
 
-def _product(row: Any) -> Any:
-    product = _zero(row) + 1
+@implements(np.any, np.ndarray.any)
+def is_any(a: ArrayLike, axis: Axes = None, *, keepdims: Flag = False) -> Any:
+    return _exactly(as_numpy(a), axis, keepdims, lambda row: np.bool_(any(row)), np.any)
+
+
+@implements(np.all, np.ndarray.all)
+def are_all(a: ArrayLike, axis: Axes = None, *, keepdims: Flag = False) -> Any:
+    return _exactly(as_numpy(a), axis, keepdims, lambda row: np.bool_(all(row)), np.all)
+
+
+def _multiply_row(row: Any, one: Any) -> Any:
+    product = one
     for item in row:
-        product *= item
+        product = np.multiply(product, type(one)(item))
     return product
 
 
+@implements()
+def _product(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
+    axes, one = _reduced_axes(a, axis), type(_zero(a, dtype))(1)
+    result = _reduce(a, axes, keepdims, lambda row: _multiply_row(row, one))
+    if _is_for_numpy(a, axes, one.dtype.kind == "f"):
+        return in_numpy_as(result, np.prod, a, axis, dtype, keepdims=keepdims)
+    return result
+
+
 @implements(np.prod, np.ndarray.prod)
-def product(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _reduce(a, axis, keepdims, _product)
+def product(
+    a: ArrayLike, axis: Axes = None, dtype: DType | None = None, *, keepdims: Flag = False
+) -> Any:
+    return _product(as_numpy(a), axis, dtype, keepdims)
+
+
+@implements()
+def _divided_sum(a: Any, axis: Any, dtype: Any, keepdims: Any, divisor: Any) -> Any:
+    """NumPy divides in 64 bits, whatever the dtype."""
+    sums = _sum(a, axis, float if dtype is None and a.dtype.kind != "f" else dtype, keepdims)
+    return map_items(lambda each, n: type(each)(np.float64(each) / n), sums, divisor)
+
+
+@implements()
+def _mean(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
+    count = _length(a, _reduced_axes(a, axis))
+    result = _divided_sum(a, axis, dtype, keepdims, max(count, 1))
+    return result if count else in_numpy_as(result, np.mean, a, axis, dtype, keepdims=keepdims)
 
 
 @implements(np.mean, np.ndarray.mean)
-def mean(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    a = as_numpy(a)
-    a = a if a.dtype.kind == "f" else a.astype(float)
-    sums = np.sum(a, axis, keepdims=keepdims)
-    return sums / (a.size // max(sums.size, 1))
+def mean(
+    a: ArrayLike, axis: Axes = None, dtype: FloatDType | None = None, *, keepdims: Flag = False
+) -> Any:
+    return _mean(as_numpy(a), axis, dtype, keepdims)
+
+
+@implements()
+def _weighted_mean(a: Any, weights: Any) -> Any:
+    if a.shape != weights.shape:
+        raise TypeError("an axis must be given when the shapes of a and weights differ")
+    dtype = np.promote_types(a.dtype, weights.dtype) if a.dtype.kind == "f" else np.dtype(float)
+    scale = np.sum(weights, dtype=dtype)
+    if scale == 0:
+        raise ZeroDivisionError("the weights sum to zero")
+    return np.sum(map_items(lambda x, w: dtype.type(x) * dtype.type(w), a, weights)) / scale
 
 
 @implements(np.average)
-def average(a: Any, *, weights: Any = None) -> Any:
-    return np.mean(a) if weights is None else np.sum(np.multiply(a, weights)) / np.sum(weights)
+def average(a: ArrayLike, *, weights: ArrayLike | None = None) -> Any:
+    return np.mean(a) if weights is None else _weighted_mean(as_numpy(a), as_numpy(weights))
+
+
+@implements()
+def _variance(a: Any, axis: Any, dtype: Any, ddof: Any, keepdims: Any) -> Any:
+    count = _length(a, axes := _reduced_axes(a, axis))
+    is_sound = count > 0 and count > float(ddof)  # or else NumPy warns
+    centre = _divided_sum(a, axis, dtype, len(axes) < a.ndim, max(count, 1))
+    squares = map_items(lambda x, m: np.square(x - m), a, centre)
+    result = _divided_sum(squares, axis, dtype, keepdims, count - float(ddof) if is_sound else 1.0)
+    if not is_sound:
+        return in_numpy_as(result, np.var, a, axis, dtype, ddof=ddof, keepdims=keepdims)
+    return result
 
 
 @implements(np.var, np.ndarray.var)
-def variance(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
-    gaps = as_numpy(a) - np.mean(a, axis, keepdims=True)
-    sums = np.sum(gaps * gaps, axis, keepdims=keepdims)
-    return sums / max(gaps.size // max(sums.size, 1) - ddof, 0)
+def variance(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: FloatDType | None = None,
+    *,
+    ddof: Number = 0,
+    keepdims: Flag = False,
+) -> Any:
+    return _variance(as_numpy(a), axis, dtype, ddof, keepdims)
 
 
 @implements(np.std, np.ndarray.std)
-def deviation(a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
-    return np.sqrt(np.var(a, axis, ddof=ddof, keepdims=keepdims))
+def deviation(
+    a: ArrayLike,
+    axis: Axes = None,
+    dtype: FloatDType | None = None,
+    *,
+    ddof: Number = 0,
+    keepdims: Flag = False,
+) -> Any:
+    return np.sqrt(_variance(as_numpy(a), axis, dtype, ddof, keepdims))
 
 
 def _best(row: Any, is_largest: Any) -> Any:
-    if len(row) == 0:
-        raise ValueError("an empty array has no smallest or largest item")
     best = 0
     for index, item in enumerate(row):
         if item != item:
@@ -160,53 +286,81 @@ def _best(row: Any, is_largest: Any) -> Any:
     return np.int64(best)
 
 
+def _require_items(a: Any, axes: Any) -> None:
+    if not _length(a, axes):
+        raise ValueError("an empty array has no smallest or largest item")
+
+
+@implements()
+def _find_best(a: Any, axis: Any, rule: Any) -> Any:
+    a = np.ravel(a) if axis is None and a.ndim > 1 else a  # an index counts in C's order
+    _require_items(a, axes := _reduced_axes(a, axis))
+    return _reduce(a, axes, False, rule)
+
+
 @implements(np.argmax, np.ndarray.argmax)
-def argmax(a: Any, axis: Any = None) -> Any:
-    return _reduce(a, axis, False, lambda row: _best(row, True))
+def argmax(a: ArrayLike, axis: Count | None = None) -> Any:
+    return _find_best(as_numpy(a), axis, lambda row: _best(row, True))
 
 
 @implements(np.argmin, np.ndarray.argmin)
-def argmin(a: Any, axis: Any = None) -> Any:
-    return _reduce(a, axis, False, lambda row: _best(row, False))
+def argmin(a: ArrayLike, axis: Count | None = None) -> Any:
+    return _find_best(as_numpy(a), axis, lambda row: _best(row, False))
+
+
+def _has_both_zeros(row: Any) -> bool:
+    has_positive = has_negative = False
+    for item in row:
+        if item == 0:
+            is_negative = math.copysign(1.0, item) < 0
+            has_positive, has_negative = has_positive or not is_negative, has_negative or is_negative
+    return has_positive and has_negative
+
+
+@implements()
+def _extreme(a: Any, axis: Any, keepdims: Any, is_largest: Any) -> Any:
+    _require_items(a, axes := _reduced_axes(a, axis))
+    if is_largest:
+        result = _reduce(a, axes, keepdims, lambda row: row[_best(row, True)])
+    else:
+        result = _reduce(a, axes, keepdims, lambda row: row[_best(row, False)])
+    # Which of two zeros wins depends on the CPU's vector instructions.
+    has_zero = a.dtype.kind == "f" and not (np.all(result) if result.ndim else result)
+    if _is_for_numpy(a, axes) or (has_zero and _has_both_zeros(np.ravel(a))):
+        return in_numpy_as(result, np.max if is_largest else np.min, a, axis, keepdims=keepdims)
+    return result
 
 
 @implements(np.max, np.amax, np.ndarray.max)
-def largest(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _reduce(a, axis, keepdims, lambda row: row[_best(row, True)])
+def largest(a: ArrayLike, axis: Axes = None, *, keepdims: Flag = False) -> Any:
+    return _extreme(as_numpy(a), axis, keepdims, True)
 
 
 @implements(np.min, np.amin, np.ndarray.min)
-def smallest(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _reduce(a, axis, keepdims, lambda row: row[_best(row, False)])
+def smallest(a: ArrayLike, axis: Axes = None, *, keepdims: Flag = False) -> Any:
+    return _extreme(as_numpy(a), axis, keepdims, False)
 
 
 @implements(np.ptp)
-def spread(a: Any, axis: Any = None) -> Any:
-    return np.max(a, axis) - np.min(a, axis)
+def spread(a: ArrayLike, axis: Axes = None) -> Any:
+    return np.subtract(np.max(a, axis), np.min(a, axis))
 
 
 @implements(np.trapezoid)
-def trapezoid(y: Any, x: Any = None, dx: Any = 1.0) -> Any:
-    if np.ndim(y) != 1 or (x is not None and np.ndim(x) != 1) or np.ndim(dx) != 0:
-        unsupported("compiled code integrates only arrays of one axis, with a single dx")
+def trapezoid(y: ArrayLike, x: ArrayLike | None = None, dx: Number = 1.0) -> Any:
+    if np.ndim(y) != 1 or (x is not None and np.ndim(x) != 1):
+        unsupported("compiled code integrates only arrays of one axis")
     y = as_numpy(y)
     widths = dx if x is None else np.diff(x)
     return np.sum(widths * (y[1:] + y[:-1]) / 2.0)
 
 
-@implements(np.any, np.ndarray.any)
-def is_any(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _reduce(a, axis, keepdims, lambda row: np.bool_(any(row)))
-
-
-@implements(np.all, np.ndarray.all)
-def are_all(a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    return _reduce(a, axis, keepdims, lambda row: np.bool_(all(row)))
-
-
-def _accumulate(a: Any, axis: Any, combine: Any) -> Any:
-    a = np.ravel(a) if axis is None else as_numpy(a)
-    result = a.astype(type(_zero(a)))
+@implements()
+def _accumulate(a: Any, axis: Any, dtype: Any, combine: Any) -> Any:
+    if axis is not None and not a.ndim:
+        unsupported("a number has no axis")
+    cast = type(_zero(a, dtype))
+    result = map_items(cast, np.ravel(a) if axis is None else a)
     rows = result if axis is None else np.swapaxes(result, axis, 0)
     for index in range(1, len(rows)):
         rows[index] = combine(rows[index - 1], rows[index])
@@ -214,10 +368,10 @@ def _accumulate(a: Any, axis: Any, combine: Any) -> Any:
 
 
 @implements(np.cumsum, np.ndarray.cumsum)
-def running_sum(a: Any, axis: Any = None) -> Any:
-    return _accumulate(a, axis, np.add)
+def running_sum(a: ArrayLike, axis: Count | None = None, dtype: DType | None = None) -> Any:
+    return _accumulate(as_numpy(a), axis, dtype, np.add)
 
 
 @implements(np.cumprod, np.ndarray.cumprod)
-def running_product(a: Any, axis: Any = None) -> Any:
-    return _accumulate(a, axis, np.multiply)
+def running_product(a: ArrayLike, axis: Count | None = None, dtype: DType | None = None) -> Any:
+    return _accumulate(as_numpy(a), axis, dtype, np.multiply)
