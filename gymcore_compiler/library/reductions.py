@@ -72,9 +72,7 @@ def _length(a: Any, axes: Any) -> Any:
 def _reduce(a: Any, axes: Any, keepdims: Any, rule: Any) -> Any:
     """Apply `rule` to the rows that run along these axes."""
     if len(axes) == a.ndim:
-        if a.ndim == 2 and not is_in_c_order(a):
-            a = permute(a, (1, 0))
-        result = rule(a if a.ndim == 1 else np.ravel(a))
+        result = rule(a if a.ndim == 1 else _as_one_row(a))
         return np.full((1,) * a.ndim, result) if keepdims and a.ndim else result
     kept = _kept_axes(a, axes)
     rows = permute(a, kept + axes)
@@ -85,6 +83,12 @@ def _reduce(a: Any, axes: Any, keepdims: Any, rule: Any) -> Any:
     if keepdims:
         shape = tuple(1 if k in axes else n for k, n in enumerate(a.shape))
     return result if len(shape) == 1 else with_shape(result, shape)
+
+
+def _as_one_row(a: Any) -> Any:
+    if a.ndim != 2:
+        return np.ravel(a)
+    return with_shape(np.ravel(a if is_in_c_order(a) else permute(a, (1, 0))), (a.size,))
 
 
 def _reduce_rows(rows: Any, rule: Any) -> Any:

@@ -1,27 +1,69 @@
-"""The methods of NumPy's `Generator`, each with the same stream."""
+"""The distributions of NumPy's `Generator`. As there, all parameters are checked before a draw."""
 
-from typing import Any
+import math
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
 
+from gymcore_compiler.frontend.forms import ArrayLike, Bool, Count, Counts, DType, Rng
 from gymcore_compiler.frontend.operations.broadcasting import map_items
 from gymcore_compiler.frontend.operations.draws import draw
+from gymcore_compiler.frontend.operations.rare_values import in_numpy_as
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.creation import as_numpy
+from gymcore_compiler.library.reductions import FloatDType
+
+Size: TypeAlias = Count | Counts | None
+_LARGEST_MEAN = 2.0**63 - 10 * math.sqrt(2.0**63)  # of a Poisson distribution
+
+
+def _probe_uniform() -> bool:
+    drawn, fractions = np.random.default_rng(0).uniform(0.1, 0.8, 64), np.random.default_rng(0)
+    return bool(np.all(drawn == 0.1 + (0.8 - 0.1) * fractions.random(64)))
+
+
+_ROUNDS_EACH_STEP = _probe_uniform()  # and has not fused the product and the sum, as on ARM
+
+
+@implements()
+def _floats(parameter: Any) -> Any:
+    return as_numpy(parameter, float) if np.ndim(parameter) else float(parameter)
+
+
+def _holds(test: Any, *values: Any) -> Any:
+    """Tell whether a test of numbers holds for all the items."""
+    result = map_items(test, *values)
+    return np.all(result) if np.ndim(result) else result
+
+
+def _require(test: Any, parameter: Any) -> None:
+    if not _holds(test, parameter):
+        raise ValueError("a parameter of the distribution is out of its range")
+
+
+def _is_not_negative(x: Any) -> Any:
+    """NumPy lets a NaN pass, but not -0.0."""
+    return math.copysign(1.0, x) > 0 or x != x
+
+
+def _common_shape(first: Any = 0, second: Any = 0) -> Any:
+    """Return the shape that two parameters broadcast to, if they do."""
+    one, other = np.shape(first), np.shape(second)
+    one, other = (1,) * (len(other) - len(one)) + one, (1,) * (len(one) - len(other)) + other
+    return tuple(n if other[k] == 1 else other[k] for k, n in enumerate(one))
 
 
 def _sample(rng: Any, one: Any, size: Any, dtype: Any, *parameters: Any) -> Any:
     """Call `one(rng, *numbers)` for each item, in C's order."""
-    given = tuple(as_numpy(each) for each in parameters)
-    out = None if size is None else np.empty(size, dtype)
-    return map_items(one, rng, *given, out=out)
-
-
-def _require(condition: Any) -> None:
-    if not condition:
-        raise ValueError("a parameter of the distribution is out of its range")
+    shape = _common_shape(*parameters)
+    if size is None and not shape:
+        return one(rng, *parameters)
+    result = np.empty(shape if size is None else size, dtype)
+    if result.ndim < len(shape):
+        raise ValueError("the size has fewer axes than the parameters")
+    return map_items(one, rng, *parameters, out=result)
 
 
 def _fraction(rng: Any) -> Any:
@@ -33,146 +75,168 @@ def _fraction32(rng: Any) -> Any:
 
 
 @implements(Generator.random)
-def random(rng: Any, size: Any = None, dtype: Any = np.float64) -> Any:
-    return _sample(
-        rng, _fraction if np.dtype(dtype) == np.dtype(float) else _fraction32, size, dtype
-    )
+def random(rng: Rng, /, size: Size = None, dtype: FloatDType = np.float64) -> Any:
+    return _sample(rng, _fraction if np.dtype(dtype).itemsize == 8 else _fraction32, size, dtype)
 
 
-def _uniform(rng: Any, low: Any, high: Any) -> Any:
-    width = float(high) - float(low)
-    _require(0 <= width < np.inf)
-    return float(low) + width * _fraction(rng)
+def _uniform(rng: Any, low: Any, width: Any) -> Any:
+    if _ROUNDS_EACH_STEP:  # which saves two calls for each number of many a reset
+        return float(low) + float(width) * _fraction(rng)
+    return draw(rng, "uniform", low, width)
 
 
 @implements(Generator.uniform)
-def uniform(rng: Any, low: Any = 0.0, high: Any = 1.0, size: Any = None) -> Any:
-    return _sample(rng, _uniform, size, float, low, high)
-
-
-def _normal(rng: Any, loc: Any, scale: Any) -> Any:
-    _require(not scale < 0)
-    return float(loc) + float(scale) * draw(rng, "standard_normal")
-
-
-@implements(Generator.normal)
-def normal(rng: Any, loc: Any = 0.0, scale: Any = 1.0, size: Any = None) -> Any:
-    return _sample(rng, _normal, size, float, loc, scale)
+def uniform(rng: Rng, /, low: ArrayLike = 0.0, high: ArrayLike = 1.0, size: Size = None) -> Any:
+    low = _floats(low)
+    width = _floats(high) - low
+    if not _holds(math.isfinite, width):
+        raise OverflowError("high - low is not finite")
+    _require(_is_not_negative, width)
+    return _sample(rng, _uniform, size, float, low, width)
 
 
 @implements(Generator.standard_normal)
-def standard_normal(rng: Any, size: Any = None, dtype: Any = np.float64) -> Any:
-    if np.dtype(dtype) != np.dtype(float):
-        unsupported("draw float64 numbers, and convert them with astype")
-    return rng.normal(size=size)
+def standard_normal(rng: Rng, /, size: Size = None, dtype: FloatDType = np.float64) -> Any:
+    if np.dtype(dtype).itemsize == 8:
+        return _sample(rng, lambda rng: draw(rng, "standard_normal"), size, dtype)
+    return _sample(rng, lambda rng: draw(rng, "standard_normal32"), size, dtype)
+
+
+@implements(Generator.normal)
+def normal(rng: Rng, /, loc: ArrayLike = 0.0, scale: ArrayLike = 1.0, size: Size = None) -> Any:
+    loc, scale = _floats(loc), _floats(scale)
+    _require(_is_not_negative, scale)
+    return _sample(rng, lambda rng, x, y: draw(rng, "normal", x, y), size, float, loc, scale)
 
 
 @implements(Generator.lognormal)
-def lognormal(rng: Any, mean: Any = 0.0, sigma: Any = 1.0, size: Any = None) -> Any:
-    return _sample(
-        rng, lambda rng, m, s: float(np.exp(_normal(rng, m, s))), size, float, mean, sigma
-    )
-
-
-def _exponential(rng: Any, scale: Any) -> Any:
-    _require(not scale < 0)
-    return float(scale) * draw(rng, "standard_exponential")
+def lognormal(rng: Rng, /, mean: ArrayLike = 0.0, sigma: ArrayLike = 1.0, size: Size = None) -> Any:
+    mean, sigma = _floats(mean), _floats(sigma)
+    _require(_is_not_negative, sigma)
+    return _sample(rng, lambda rng, x, y: draw(rng, "lognormal", x, y), size, float, mean, sigma)
 
 
 @implements(Generator.exponential)
-def exponential(rng: Any, scale: Any = 1.0, size: Any = None) -> Any:
-    return _sample(rng, _exponential, size, float, scale)
-
-
-def _gamma(rng: Any, shape: Any, scale: Any) -> Any:
-    _require(shape >= 0 and scale >= 0)
-    return float(scale) * draw(rng, "standard_gamma", float(shape))
+def exponential(rng: Rng, /, scale: ArrayLike = 1.0, size: Size = None) -> Any:
+    _require(_is_not_negative, scale := _floats(scale))
+    return _sample(rng, lambda rng, x: draw(rng, "exponential", x), size, float, scale)
 
 
 @implements(Generator.gamma)
-def gamma(rng: Any, shape: Any, scale: Any = 1.0, size: Any = None) -> Any:
-    return _sample(rng, _gamma, size, float, shape, scale)
-
-
-def _beta(rng: Any, a: Any, b: Any) -> Any:
-    _require(a > 0 and b > 0)
-    return draw(rng, "beta", float(a), float(b))
+def gamma(rng: Rng, /, shape: ArrayLike, scale: ArrayLike = 1.0, size: Size = None) -> Any:
+    _require(_is_not_negative, shape := _floats(shape))
+    _require(_is_not_negative, scale := _floats(scale))
+    return _sample(rng, lambda rng, x, y: draw(rng, "gamma", x, y), size, float, shape, scale)
 
 
 @implements(Generator.beta)
-def beta(rng: Any, a: Any, b: Any, size: Any = None) -> Any:
-    return _sample(rng, _beta, size, float, a, b)
-
-
-def _poisson(rng: Any, lam: Any) -> Any:
-    _require(0 <= lam < 1e18)
-    return draw(rng, "poisson", float(lam))
+def beta(rng: Rng, /, a: ArrayLike, b: ArrayLike, size: Size = None) -> Any:
+    _require(lambda x: not x <= 0, a := _floats(a))
+    _require(lambda x: not x <= 0, b := _floats(b))
+    return _sample(rng, lambda rng, x, y: draw(rng, "beta", x, y), size, float, a, b)
 
 
 @implements(Generator.poisson)
-def poisson(rng: Any, lam: Any = 1.0, size: Any = None) -> Any:
-    return _sample(rng, _poisson, size, int, lam)
-
-
-def _binomial(rng: Any, n: Any, p: Any) -> Any:
-    _require(n >= 0 and 0 <= p <= 1)
-    return draw(rng, "binomial", int(n), float(p))
-
-
-@implements(Generator.binomial)
-def binomial(rng: Any, n: Any, p: Any, size: Any = None) -> Any:
-    return _sample(rng, _binomial, size, int, n, p)
-
-
-def _geometric(rng: Any, p: Any) -> Any:
-    _require(0 < p <= 1)
-    return draw(rng, "geometric", float(p))
+def poisson(rng: Rng, /, lam: ArrayLike = 1.0, size: Size = None) -> Any:
+    _require(lambda x: 0 <= x <= _LARGEST_MEAN, lam := _floats(lam))
+    return _sample(rng, lambda rng, x: draw(rng, "poisson", x), size, int, lam)
 
 
 @implements(Generator.geometric)
-def geometric(rng: Any, p: Any, size: Any = None) -> Any:
-    return _sample(rng, _geometric, size, int, p)
+def geometric(rng: Rng, /, p: ArrayLike, size: Size = None) -> Any:
+    _require(lambda x: 0 < x <= 1, p := _floats(p))
+    return _sample(rng, lambda rng, x: draw(rng, "geometric", x), size, int, p)
 
 
-def _up_to(rng: Any, last: Any) -> Any:
-    return draw(rng, "integer", 0, int(last))
+@implements()
+def _integers(parameter: Any) -> Any:
+    """NumPy truncates a single float. What it does with an array of them depends on the method."""
+    if not np.ndim(parameter):
+        return int(parameter)
+    if not np.can_cast(as_numpy(parameter).dtype, np.int64):
+        unsupported("an array of bounds or counts must have integers, and no uint64")
+    return as_numpy(parameter, int)
 
 
-def _between(rng: Any, low: Any, last: Any) -> Any:
-    if last < low:
-        raise ValueError("low >= high")
-    return np.int64(draw(rng, "integer", int(low), int(last)))
+@implements(Generator.binomial)
+def binomial(rng: Rng, /, n: ArrayLike, p: ArrayLike, size: Size = None) -> Any:
+    if isinstance(n, np.ndarray | np.generic) and not np.can_cast(n.dtype, np.int64):
+        unsupported("the number of trials must be an integer, and no uint64")
+    _require(lambda x: x >= 0, n := _integers(n))
+    _require(lambda x: 0 <= x <= 1, p := _floats(p))
+    return _sample(rng, lambda rng, x, y: draw(rng, "binomial", x, y), size, int, n, p)
 
 
 @implements(Generator.integers)
 def integers(
-    rng: Any,
-    low: Any,
-    high: Any = None,
-    size: Any = None,
-    dtype: Any = np.int64,
-    endpoint: Any = False,
+    rng: Rng,
+    /,
+    low: ArrayLike,
+    high: ArrayLike | None = None,
+    size: Size = None,
+    dtype: DType = np.int64,
+    endpoint: Bool = False,
 ) -> Any:
+    if np.dtype(dtype).kind == "f":
+        raise TypeError("integers() has no dtype of floats")
     if high is None:
         low, high = 0, low
-    last = as_numpy(high, int) - (not endpoint)
+    if np.ndim(low) or np.ndim(high):
+        return _between_arrays(rng, _integers(low), _integers(high), size, dtype, endpoint)
+    result = None if size is None else np.empty(size, dtype)
+    if result is not None and not result.size:  # whose bounds NumPy does not look at
+        return result
+    low, high = int(low), int(high)
+    if not _is_range(low, high, dtype, endpoint):
+        raise ValueError(f"low >= high, or one of them is out of bounds for {np.dtype(dtype)}")
+    last = high - (not endpoint)
     if np.dtype(dtype).itemsize < 4:
-        return _narrow_integers(rng, int(low), int(last), size, np.dtype(dtype))
-    result = _sample(rng, _between, size, int, low, last)
-    return int(result) if dtype is int and not np.ndim(result) else as_numpy(result, dtype)
+        filled = np.empty(1, dtype) if result is None else result
+        _fill_narrow(rng, np.ravel(filled), low, last - low + 1)
+        number = filled[0] if result is None else result
+    else:
+        number = map_items(_between, rng, low, last, out=result)
+    if result is not None:
+        return result
+    return dtype(number) if dtype is int or dtype is bool else np.dtype(dtype).type(number)
 
 
-def _narrow_integers(rng: Any, low: int, last: int, size: Any, dtype: Any) -> Any:
-    """One draw of 32 bits serves several numbers, each by Lemire's method."""
-    bits = 1 if dtype.kind == "b" else 8 * dtype.itemsize
-    result, span, mask = (
-        np.empty(1 if size is None else size, dtype),
-        last - low + 1,
-        (1 << bits) - 1,
+def _between(rng: Any, low: Any, last: Any) -> Any:
+    return draw(rng, "integer", low, last)
+
+
+def _is_range(low: Any, high: Any, dtype: Any, endpoint: Any) -> Any:
+    if not (low <= high if endpoint else low < high):
+        return False
+    if np.dtype(dtype).itemsize == 8:
+        return np.dtype(dtype).kind == "i" or low >= 0
+    least = 0 if np.dtype(dtype).kind == "b" else np.iinfo(dtype).min
+    most = 1 if np.dtype(dtype).kind == "b" else np.iinfo(dtype).max
+    return low >= least and high - (not endpoint) <= most
+
+
+def _between_arrays(rng: Any, low: Any, high: Any, size: Any, dtype: Any, endpoint: Any) -> Any:
+    shape = _common_shape(low, high)
+    result = np.empty(shape if size is None else size, dtype)
+    # NumPy has rules of its own for no items, and for a size that the bounds do not fill.
+    is_plain = result.size > 0 and result.ndim >= len(shape)
+    is_plain = is_plain and False not in tuple(
+        n in (1, result.shape[k - len(shape)]) for k, n in enumerate(shape)
     )
-    _require(0 < span <= mask + 1)
-    flat, spare, left = result.ravel(), 0, 0
-    for index in range(len(flat)):
+    if np.dtype(dtype).itemsize < 4 or not (
+        is_plain and _holds(lambda x, y: _is_range(int(x), int(y), dtype, endpoint), low, high)
+    ):
+        return in_numpy_as(result, Generator.integers, rng, low, high, size, dtype, endpoint)
+    return map_items(
+        lambda rng, x, y: _between(rng, x, int(y) - (not endpoint)), rng, low, high, out=result
+    )
+
+
+def _fill_narrow(rng: Any, row: Any, low: int, span: int) -> None:
+    """One draw of 32 bits serves several numbers, each by Lemire's method."""
+    bits = 1 if row.dtype.kind == "b" else 8 * row.dtype.itemsize
+    mask, spare, left = (1 << bits) - 1, 0, 0
+    for index in range(len(row)):
         scaled = 0
         while span > 1:
             if not left:
@@ -180,93 +244,4 @@ def _narrow_integers(rng: Any, low: int, last: int, size: Any, dtype: Any) -> An
             scaled, spare, left = (spare & mask) * span, spare >> bits, left - bits
             if scaled & mask >= (mask + 1) % span:
                 break
-        flat[index] = low + (scaled >> bits)
-    return flat[0] if size is None else result
-
-
-def _masked_up_to(rng: Any, last: int) -> Any:
-    mask = last
-    for shift in (1, 2, 4, 8, 16):
-        mask |= mask >> shift
-    while (value := draw(rng, "32_bits") & mask) > last:
-        pass
-    return value
-
-
-@implements(Generator.shuffle)
-def shuffle(rng: Any, x: Any) -> None:
-    for i in range(len(x) - 1, 0, -1):
-        j = _masked_up_to(rng, i)
-        if isinstance(x, np.ndarray):
-            x[i], x[j] = x[j].copy(), x[i].copy()
-        else:
-            x[i], x[j] = x[j], x[i]
-
-
-@implements(Generator.permutation)
-def permutation(rng: Any, x: Any) -> Any:
-    result = np.array(x) if np.ndim(x) else np.arange(x)
-    rng.shuffle(result)
-    return result
-
-
-@implements(Generator.choice)
-def choice(rng: Any, a: Any, size: Any = None, replace: Any = True, p: Any = None) -> Any:
-    is_count = isinstance(a, int | np.integer)
-    count = int(a) if is_count else len(a)
-    chosen = np.empty(1 if size is None else size, int)
-    flat = chosen.ravel()
-    if len(flat) > (count if not replace or count <= 0 else len(flat)):
-        raise ValueError("there are too few items to choose from")
-    if p is not None:
-        _choose_by_weight(rng, flat, np.array(p, float), count, replace)
-    elif replace:
-        flat[:] = rng.integers(count, size=len(flat))
-    else:
-        _choose_distinct(rng, flat, count)
-    if is_count:
-        return int(flat[0]) if size is None else chosen
-    if size is None and isinstance(a, list | tuple) and not isinstance(a[0], _NUMERIC):
-        return a[flat[0]]
-    return as_numpy(a)[flat[0] if size is None else chosen]
-
-
-_NUMERIC = int, float, np.generic, np.ndarray, list, tuple
-
-
-def _choose_by_weight(rng: Any, chosen: Any, weights: Any, count: int, replace: Any) -> None:
-    if len(weights) != count or np.any(weights < 0) or not abs(weights.sum() - 1) < 4e-4:
-        raise ValueError("p must have a probability for each item, and sum to 1")
-    if not replace and np.count_nonzero(weights) < len(chosen):
-        raise ValueError("there are too few items to choose from")
-    found = 0
-    while found < len(chosen):
-        limits = np.cumsum(weights)
-        limits /= limits[-1]
-        for fraction in rng.random(len(chosen) - found):
-            index = 0
-            while limits[index] <= fraction:
-                index += 1
-            if replace or weights[index]:
-                chosen[found], found = index, found + 1
-            if not replace:
-                weights[index] = 0
-
-
-def _choose_distinct(rng: Any, chosen: Any, count: int) -> None:
-    size = len(chosen)
-    if count > 10_000 and size > count // 50:
-        everything = np.arange(count)
-        _shuffle_tail(rng, everything, max(count - size, 1))
-        chosen[:] = everything[count - size :]
-        return
-    for index in range(size):  # Floyd's method
-        value = _up_to(rng, count - size + index)
-        chosen[index] = count - size + index if value in chosen[:index] else value
-    _shuffle_tail(rng, chosen, 1)
-
-
-def _shuffle_tail(rng: Any, items: Any, first: int) -> None:
-    for i in range(len(items) - 1, first - 1, -1):
-        j = _up_to(rng, i)
-        items[i], items[j] = items[j], items[i]
+        row[index] = low + (scaled >> bits)

@@ -4,8 +4,9 @@ import numpy as np
 
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import storage
+from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import Value, known, runtime
+from gymcore_compiler.frontend.values import NONE, Value, known, runtime
 from gymcore_compiler.runtime import generators
 from gymcore_compiler.runtime.types import FLOAT, INT
 
@@ -23,3 +24,10 @@ def draw(b: Builder, generator: Value, name: Value, *parameters: Value) -> Value
     note_draw(b, generator)
     word = generators.DRAWS[known(name)](generator.word, *(runtime(x).word for x in parameters))
     return b.scalar(FLOAT if word.kind == "f" else INT, word)
+
+
+@operation()
+def require_writable(b: Builder, array: Value) -> Value:
+    """Raise for a read-only array, as NumPy's `shuffle` does before it draws."""
+    View.of(array).require_writable(b)
+    return NONE
