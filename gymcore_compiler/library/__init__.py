@@ -6,7 +6,6 @@ translating, and the branch that is not taken is left out.
 
 from gymcore_compiler.library import (  # noqa: F401
     builtin_functions,
-    choosing,
     container_operators,
     copies,
     creation,

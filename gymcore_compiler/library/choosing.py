@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from gymcore_compiler.frontend import forms
-from gymcore_compiler.frontend.forms import Anything, Array, Bool, Count, Deque, List, Nested, Rng
+from gymcore_compiler.frontend.forms import Anything, Array, Bool, Count, Counts, Deque, List, Nested, Rng
 from gymcore_compiler.frontend.operations.draws import draw, require_writable
 from gymcore_compiler.frontend.operations.object_items import (
     as_numpy_text,
@@ -17,9 +17,9 @@ from gymcore_compiler.frontend.operations.object_items import (
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.creation import as_numpy
-from gymcore_compiler.library.sampling import Size
 from gymcore_compiler.library.searching import find_place
 
+Size: TypeAlias = Count | Counts | None
 Items: TypeAlias = Annotated[
     Any,
     forms.tuples("a tuple", Anything),

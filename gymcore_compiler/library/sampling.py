@@ -1,21 +1,21 @@
 """The distributions of NumPy's `Generator`. As there, all parameters are checked before a draw."""
 
 import math
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 
-from gymcore_compiler.frontend.forms import ArrayLike, Bool, Count, Counts, DType, Rng
+from gymcore_compiler.frontend.forms import ArrayLike, Bool, DType, Rng
 from gymcore_compiler.frontend.operations.broadcasting import map_items
 from gymcore_compiler.frontend.operations.draws import draw
 from gymcore_compiler.frontend.operations.rare_values import in_numpy_as
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.library.choosing import Size
 from gymcore_compiler.library.creation import as_numpy
 from gymcore_compiler.library.reductions import FloatDType
 
-Size: TypeAlias = Count | Counts | None
 _LARGEST_MEAN = 2.0**63 - 10 * math.sqrt(2.0**63)  # of a Poisson distribution
 
 
