@@ -7,7 +7,17 @@ import numpy as np
 from numpy.random import Generator
 
 from gymcore_compiler.frontend import forms
-from gymcore_compiler.frontend.forms import Anything, Array, Bool, Count, Counts, Deque, List, Nested, Rng
+from gymcore_compiler.frontend.forms import (
+    Anything,
+    Array,
+    Bool,
+    Count,
+    Counts,
+    Deque,
+    List,
+    Nested,
+    Rng,
+)
 from gymcore_compiler.frontend.operations.draws import draw, require_writable
 from gymcore_compiler.frontend.operations.object_items import (
     as_numpy_text,

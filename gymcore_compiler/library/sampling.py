@@ -45,7 +45,7 @@ def _require(test: Any, parameter: Any) -> None:
 
 def _is_not_negative(x: Any) -> Any:
     """NumPy lets a NaN pass, but not -0.0."""
-    return math.copysign(1.0, x) > 0 or x != x
+    return math.copysign(1.0, x) > 0 or math.isnan(x)
 
 
 def _common_shape(first: Any = 0, second: Any = 0) -> Any:
@@ -138,13 +138,13 @@ def beta(rng: Rng, /, a: ArrayLike, b: ArrayLike, size: Size = None) -> Any:
 
 @implements(Generator.poisson)
 def poisson(rng: Rng, /, lam: ArrayLike = 1.0, size: Size = None) -> Any:
-    _require(lambda x: 0 <= x <= _LARGEST_MEAN, lam := _floats(lam))
+    _require(lambda x: 0 <= float(x) <= _LARGEST_MEAN, lam := _floats(lam))
     return _sample(rng, lambda rng, x: draw(rng, "poisson", x), size, int, lam)
 
 
 @implements(Generator.geometric)
 def geometric(rng: Rng, /, p: ArrayLike, size: Size = None) -> Any:
-    _require(lambda x: 0 < x <= 1, p := _floats(p))
+    _require(lambda x: 0 < float(x) <= 1, p := _floats(p))
     return _sample(rng, lambda rng, x: draw(rng, "geometric", x), size, int, p)
 
 
@@ -163,7 +163,7 @@ def binomial(rng: Rng, /, n: ArrayLike, p: ArrayLike, size: Size = None) -> Any:
     if isinstance(n, np.ndarray | np.generic) and not np.can_cast(n.dtype, np.int64):
         unsupported("the number of trials must be an integer, and no uint64")
     _require(lambda x: x >= 0, n := _integers(n))
-    _require(lambda x: 0 <= x <= 1, p := _floats(p))
+    _require(lambda x: 0 <= float(x) <= 1, p := _floats(p))
     return _sample(rng, lambda rng, x, y: draw(rng, "binomial", x, y), size, int, n, p)
 
 
