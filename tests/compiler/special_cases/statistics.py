@@ -67,7 +67,7 @@ _FRACTIONS = [
 _AXES = list(map(constant, (0, -1, 1, (0,), (1, 0), (0, 2))))
 _REDUCTIONS = "sum prod mean var std any all max min argmax argmin cumsum cumprod".split()
 
-EXAMPLES = [*map(_space, SPACES), *map(_env, ("CartPole-v1", "Pendulum-v1", "FrozenLake-v1"))]
+EXAMPLES = [*map(_space, SPACES), *map(_env, ("CartPole-v1", "Pendulum-v1", "Blackjack-v1"))]
 ARGUMENTS = {
     **{(getattr(x, name), "axis"): _AXES for x in (np, np.ndarray) for name in _REDUCTIONS},
     **{(each, "a"): _SORTED for each in (np.searchsorted, np.ndarray.searchsorted)},
