@@ -317,7 +317,10 @@ def _has_both_zeros(row: Any) -> bool:
     for item in row:
         if item == 0:
             is_negative = math.copysign(1.0, item) < 0
-            has_positive, has_negative = has_positive or not is_negative, has_negative or is_negative
+            has_positive, has_negative = (
+                has_positive or not is_negative,
+                has_negative or is_negative,
+            )
     return has_positive and has_negative
 
 

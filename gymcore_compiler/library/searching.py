@@ -99,7 +99,10 @@ def interpolate(
         unsupported("np.interp takes tables of one axis")
     result = _result_for(x, np.float64)
     if _ROUNDS_EACH_STEP and 0 < len(xp) == len(fp) and _is_sorted(xp):
-        first, last = float(fp[0] if left is None else left), float(fp[-1] if right is None else right)
+        first, last = (
+            float(fp[0] if left is None else left),
+            float(fp[-1] if right is None else right),
+        )
         result = _fill(result, lambda each: _interpolate(each, xp, fp, first, last), x)
         if not np.any(np.isnan(result)):  # for which NumPy has further rules
             return result

@@ -35,7 +35,9 @@ _REFERENCE_LIBRARIES = "gymnasium.spaces.", "gym.spaces."
 
 
 def _spaces(cls: type) -> Form:
-    return Form(f"a {cls.__name__}", lambda x: isinstance(x, types.Const) and issubclass(x.cls, cls))
+    return Form(
+        f"a {cls.__name__}", lambda x: isinstance(x, types.Const) and issubclass(x.cls, cls)
+    )
 
 
 AnySpace: TypeAlias = Annotated[
@@ -186,7 +188,9 @@ def standard_class(b: Builder, space: Value) -> Value:
 def _is_flattened_as_usual(b: Builder, space: Value, kind: Value) -> Value:
     """Tell whether nobody has registered another rule for a space."""
     cls, usual = space.type.cls, flatten.dispatch(known(kind) or object)
-    is_usual = flatten.dispatch(cls) is (usual if issubclass(cls, Space) else flatten.dispatch(object))
+    is_usual = flatten.dispatch(cls) is (
+        usual if issubclass(cls, Space) else flatten.dispatch(object)
+    )
     return const(is_usual and known(kind) is not None and usual.__module__ == flatten.__module__)
 
 
@@ -236,7 +240,9 @@ def _check_entry(space: Any, action: Any, key: Any, checked: Any) -> None:
 def flattened(space: AnySpace, /, x: Anything) -> Any:
     kind = standard_class(space)
     if not _is_flattened_as_usual(space, kind):
-        unsupported("compiled code can flatten only array spaces, Tuple and Dict, by their own rules")
+        unsupported(
+            "compiled code can flatten only array spaces, Tuple and Dict, by their own rules"
+        )
     if kind is Tuple and len(x) != len(space.spaces):
         raise InvalidValue(f"flatten: expected {len(space.spaces)} parts, found {x!r}")
     if kind is Tuple or kind is Dict:

@@ -48,7 +48,13 @@ def test_a_matrix_is_reduced_in_the_order_of_its_strides(dtype, tmp_path):
 
 
 def test_more_axes_are_reduced_in_numpys_order(tmp_path):
-    calls = ["a.sum()", "a.sum(k)", "a.sum((0, 2))", "a.sum((2, 1), keepdims=True)", "a.sum((0, 1))"]
+    calls = [
+        "a.sum()",
+        "a.sum(k)",
+        "a.sum((0, 2))",
+        "a.sum((2, 1), keepdims=True)",
+        "a.sum((0, 1))",
+    ]
     calls += ["a.max(1)", "a.any(0)", "a.argmin(1)", "a.var(0)", "a.cumsum(1)"]
     shapes = [(9, 3, 10), (10, 9, 1), (9, 1, 10)]
     require_equal(tmp_path, calls, lambda: layouts(shapes, float))

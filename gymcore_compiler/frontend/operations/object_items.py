@@ -37,7 +37,9 @@ def category(kind: Any) -> str:
 def category_of(b: Builder, value: Value) -> Value:
     """Return a value's `category`, and refuse one that is unknown."""
     if (found := category(value.type)) == "unknown":
-        raise Unsupported(f"compiled code cannot make an array of {types.describe_type(value.type)}")
+        raise Unsupported(
+            f"compiled code cannot make an array of {types.describe_type(value.type)}"
+        )
     return const(found)
 
 
