@@ -22,6 +22,7 @@ from gymcore_compiler.frontend.forms import (
 from gymcore_compiler.frontend.operations.array_likes import is_fixed, is_known
 from gymcore_compiler.frontend.operations.arrays import is_contiguous, permute, with_shape
 from gymcore_compiler.frontend.operations.broadcasting import map_items, result_dtype
+from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.rare_values import in_numpy_as, is_in_c_order
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
@@ -121,6 +122,14 @@ def _inner_length(a: Any, axes: Any, last: Any) -> Any:
     return a.shape[last] * _inner_length(a, axes, last - 1)
 
 
+def _is_finite(sums: Any) -> Any:
+    return _are_finite(with_shape(sums, (-1,))) if sums.ndim else math.isfinite(sums)
+
+
+def _are_finite(row: Any) -> bool:
+    return all(math.isfinite(each) for each in row)
+
+
 @implements()
 def _sum(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
     axes, zero = _reduced_axes(a, axis), _zero(a, dtype)
@@ -140,7 +149,8 @@ def _sum(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
         result = _reduce(a, axes, keepdims, lambda row: sum_in_runs(row, zero, length))
     # Where NumPy's buffers end in a long view depends on its version.
     is_long = is_float and len(axes) > 1 and _length(a, axes) > BUFFER
-    if _is_for_numpy(a, axes, is_float) or (is_long and not is_contiguous(a)):
+    may_warn = is_float and not _is_finite(result)
+    if is_rare(may_warn or _is_for_numpy(a, axes, is_float) or (is_long and not is_contiguous(a))):
         return in_numpy_as(result, np.sum, a, axis, dtype, keepdims=keepdims)
     return result
 
@@ -163,7 +173,7 @@ def _count_true(row: Any) -> Any:
 def _exactly(a: Any, axis: Any, keepdims: Any, rule: Any, function: Any) -> Any:
     """Do a reduction whose result does not depend on the order of the items."""
     result = _reduce(a, axes := _reduced_axes(a, axis), keepdims, rule)
-    if _is_for_numpy(a, axes):
+    if is_rare(_is_for_numpy(a, axes)):
         return in_numpy_as(result, function, a, axis, keepdims=keepdims)
     return result
 
@@ -195,7 +205,7 @@ def _multiply_row(row: Any, one: Any) -> Any:
 def _product(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
     axes, one = _reduced_axes(a, axis), type(_zero(a, dtype))(1)
     result = _reduce(a, axes, keepdims, lambda row: _multiply_row(row, one))
-    if _is_for_numpy(a, axes, one.dtype.kind == "f"):
+    if is_rare(_is_for_numpy(a, axes, one.dtype.kind == "f")):
         return in_numpy_as(result, np.prod, a, axis, dtype, keepdims=keepdims)
     return result
 
@@ -218,7 +228,9 @@ def _divided_sum(a: Any, axis: Any, dtype: Any, keepdims: Any, divisor: Any) -> 
 def _mean(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
     count = _length(a, _reduced_axes(a, axis))
     result = _divided_sum(a, axis, dtype, keepdims, max(count, 1))
-    return result if count else in_numpy_as(result, np.mean, a, axis, dtype, keepdims=keepdims)
+    if is_rare(count == 0):  # of which NumPy warns
+        return in_numpy_as(result, np.mean, a, axis, dtype, keepdims=keepdims)
+    return result
 
 
 @implements(np.mean, np.ndarray.mean)
@@ -251,7 +263,7 @@ def _variance(a: Any, axis: Any, dtype: Any, ddof: Any, keepdims: Any) -> Any:
     centre = _divided_sum(a, axis, dtype, len(axes) < a.ndim, max(count, 1))
     squares = map_items(lambda x, m: np.square(x - m), a, centre)
     result = _divided_sum(squares, axis, dtype, keepdims, count - float(ddof) if is_sound else 1.0)
-    if not is_sound:
+    if is_rare(not is_sound):
         return in_numpy_as(result, np.var, a, axis, dtype, ddof=ddof, keepdims=keepdims)
     return result
 
@@ -312,9 +324,9 @@ def argmin(a: ArrayLike, axis: Count | None = None) -> Any:
     return _find_best(as_numpy(a), axis, lambda row: _best(row, False))
 
 
-def _has_both_zeros(row: Any) -> bool:
+def _has_both_zeros(a: Any) -> bool:
     has_positive = has_negative = False
-    for item in row:
+    for item in a if a.ndim == 1 else np.ravel(a):
         if item == 0:
             is_negative = math.copysign(1.0, item) < 0
             has_positive, has_negative = (
@@ -333,7 +345,7 @@ def _extreme(a: Any, axis: Any, keepdims: Any, is_largest: Any) -> Any:
         result = _reduce(a, axes, keepdims, lambda row: row[_best(row, False)])
     # Which of two zeros wins depends on the CPU's vector instructions.
     has_zero = a.dtype.kind == "f" and not (np.all(result) if result.ndim else result)
-    if _is_for_numpy(a, axes) or (has_zero and _has_both_zeros(np.ravel(a))):
+    if is_rare(_is_for_numpy(a, axes) or (has_zero and _has_both_zeros(a))):
         return in_numpy_as(result, np.max if is_largest else np.min, a, axis, keepdims=keepdims)
     return result
 

@@ -9,6 +9,7 @@ from numpy.random import Generator
 from gymcore_compiler.frontend.forms import ArrayLike, Bool, DType, Rng
 from gymcore_compiler.frontend.operations.broadcasting import map_items
 from gymcore_compiler.frontend.operations.draws import draw
+from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.rare_values import in_numpy_as
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
@@ -223,8 +224,8 @@ def _between_arrays(rng: Any, low: Any, high: Any, size: Any, dtype: Any, endpoi
     is_plain = is_plain and False not in tuple(
         n in (1, result.shape[k - len(shape)]) for k, n in enumerate(shape)
     )
-    if np.dtype(dtype).itemsize < 4 or not (
-        is_plain and _holds(lambda x, y: _is_range(int(x), int(y), dtype, endpoint), low, high)
+    if np.dtype(dtype).itemsize < 4 or is_rare(
+        not (is_plain and _holds(lambda x, y: _is_range(int(x), int(y), dtype, endpoint), low, high))
     ):
         return in_numpy_as(result, Generator.integers, rng, low, high, size, dtype, endpoint)
     return map_items(

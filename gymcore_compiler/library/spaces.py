@@ -98,7 +98,7 @@ def _box_contains_numbers(space: Any, given: Any) -> Any:
         with np.errstate(all="ignore"):
             given = as_numpy(given, space.dtype)
     elif given.dtype.kind == "f":
-        if not np.all((np.floor(given) == given) & (-(2.0**63) <= given) & (given < 2.0**63)):
+        if not np.all((np.floor(given) == given) & (given >= -(2.0**63)) & (given < 2.0**63)):
             return False
         given = as_numpy(given, int)
     return _is_within(given, space.low, space.high)

@@ -1,4 +1,7 @@
-"""The order in which NumPy adds up one row. Each function casts the items to the type of `zero`."""
+"""The order in which NumPy adds up one row. Each function casts the items to the type of `zero`.
+
+None of them warns, which keeps the loops short. A sum that is not finite is left to the caller.
+"""
 
 from typing import Any
 
@@ -23,8 +26,9 @@ _ALWAYS_BUFFERS = _probe_buffering()  # as NumPy did up to 2.2
 def sum_in_order(row: Any, zero: Any) -> Any:
     """Add one item after another."""
     total = zero
-    for item in row:
-        total = np.add(total, type(zero)(item))
+    with np.errstate(all="ignore"):
+        for item in row:
+            total = np.add(total, type(zero)(item))
     return total
 
 
@@ -32,7 +36,7 @@ def sum_pairwise(row: Any, zero: Any) -> Any:
     """Add the items as NumPy's inner loop does."""
     if zero.dtype.kind != "f" or (is_known(len(row)) and len(row) < 8):
         return sum_in_order(row, zero)
-    return zero + _sum_block(row, zero) if len(row) <= _BLOCK else _sum_long(row, zero)
+    return _sum_block(row, zero) if len(row) <= _BLOCK else _sum_long(row, zero)
 
 
 def sum_in_runs(row: Any, zero: Any, length: Any) -> Any:
@@ -40,8 +44,9 @@ def sum_in_runs(row: Any, zero: Any, length: Any) -> Any:
     if zero.dtype.kind != "f" or length <= 1:
         return sum_in_order(row, zero)
     total = zero
-    for start in range(0, len(row), length):
-        total += sum_pairwise(row[start : start + length], zero)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(row), length):
+            total += sum_pairwise(row[start : start + length], zero)
     return total
 
 
@@ -49,19 +54,22 @@ def _sum_block(row: Any, zero: Any) -> Any:
     if len(row) < 8:
         return sum_in_order(row, zero)
     whole, cast = len(row) - len(row) % 8, type(zero)
-    s = tuple(cast(row[k]) for k in range(8))
-    for start in range(8, whole, 8):
-        s = tuple(s[k] + cast(row[start + k]) for k in range(8))
-    total = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]))
-    for index in range(whole, len(row)):
-        total += cast(row[index])
+    with np.errstate(all="ignore"):
+        s = tuple(cast(row[k]) for k in range(8))
+        for start in range(8, whole, 8):
+            s = tuple(s[k] + cast(row[start + k]) for k in range(8))
+        total = ((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]))
+        for index in range(whole, len(row)):
+            total += cast(row[index])
+        total += zero  # so that no sum is -0.0
     return total
 
 
 def _sum_long(row: Any, zero: Any) -> Any:
     total, length = zero, BUFFER if _ALWAYS_BUFFERS or row.dtype != zero.dtype else len(row)
-    for start in range(0, len(row), length):
-        total += _sum_in_halves(row[start : start + length], zero)
+    with np.errstate(all="ignore"):
+        for start in range(0, len(row), length):
+            total += _sum_in_halves(row[start : start + length], zero)
     return total
 
 

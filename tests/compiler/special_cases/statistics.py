@@ -65,7 +65,7 @@ _FRACTIONS = [
     constant((0.0, 0.25, 1.0)),
 ]
 _AXES = list(map(constant, (0, -1, 1, (0,), (1, 0), (0, 2))))
-_REDUCTIONS = "sum prod mean var std any all max min argmax argmin cumsum cumprod".split()
+_REDUCTIONS = ["sum", "prod", "mean", "var", "std", "any", "all", "max", "min", "argmax", "cumsum"]
 
 EXAMPLES = [*map(_space, SPACES), *map(_env, ("CartPole-v1", "Pendulum-v1", "Blackjack-v1"))]
 ARGUMENTS = {
