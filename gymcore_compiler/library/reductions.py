@@ -324,6 +324,14 @@ def argmin(a: ArrayLike, axis: Count | None = None) -> Any:
     return _find_best(as_numpy(a), axis, lambda row: _best(row, False))
 
 
+def _best_item(row: Any, is_largest: Any) -> Any:
+    best, has_nan = row[0], False
+    for item in row:
+        best = item if (item > best if is_largest else item < best) else best
+        has_nan |= bool(item != item)
+    return type(best)(np.nan) if row.dtype.kind == "f" and has_nan else best
+
+
 def _has_both_zeros(a: Any) -> bool:
     has_positive = has_negative = False
     for item in a if a.ndim == 1 else np.ravel(a):
@@ -340,9 +348,9 @@ def _has_both_zeros(a: Any) -> bool:
 def _extreme(a: Any, axis: Any, keepdims: Any, is_largest: Any) -> Any:
     _require_items(a, axes := _reduced_axes(a, axis))
     if is_largest:
-        result = _reduce(a, axes, keepdims, lambda row: row[_best(row, True)])
+        result = _reduce(a, axes, keepdims, lambda row: _best_item(row, True))
     else:
-        result = _reduce(a, axes, keepdims, lambda row: row[_best(row, False)])
+        result = _reduce(a, axes, keepdims, lambda row: _best_item(row, False))
     # Which of two zeros wins depends on the CPU's vector instructions.
     has_zero = a.dtype.kind == "f" and not (np.all(result) if result.ndim else result)
     if is_rare(_is_for_numpy(a, axes) or (has_zero and _has_both_zeros(a))):

@@ -18,7 +18,7 @@ _ARRAY_PROTOCOLS = "__array__", "__array_interface__", "__array_struct__", "__ge
 
 def category(kind: Any) -> str:
     """Return "number", "text", "object" or "sequence", or else "unknown"."""
-    cls = kind.cls
+    cls = kind.cls.of if types.is_stored(kind) else kind.cls
     if forms.accepts(forms.Number, kind):
         return "number"
     if cls in (str, np.str_) or getattr(cls, "is_text", False):
