@@ -6,15 +6,17 @@ from collections import deque
 from typing import Any
 
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import equality, provided
+from gymcore_compiler.frontend.operations import equality, provided, scalars
 from gymcore_compiler.frontend.operations.attributes import is_object
 from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
-from gymcore_compiler.frontend.values import Value, const, pack
-from gymcore_compiler.library.lists import members
+from gymcore_compiler.frontend.operations.sequences import new_sequence
+from gymcore_compiler.frontend.values import Value, const, is_tuple, known, pack, unpack
+from gymcore_compiler.library import deques, dicts, lists, sets
 from gymcore_compiler.runtime.types import DICT_VIEWS
 
-_KEYS: Any = DICT_VIEWS[0]
+_SET_LIKE: Any = set, frozenset, DICT_VIEWS[0]
+_COMPARISONS = operator.eq, operator.lt, operator.le, operator.gt, operator.ge
 
 
 @operation()
@@ -28,84 +30,116 @@ def _compared_fields(b: Builder, value: Value) -> Value:
 
 @implements(provided.apply_operator)
 def apply_operator(op: Any, first: Any, second: Any) -> Any:
-    if isinstance(first, _KEYS) or isinstance(second, _KEYS):
-        if isinstance(first, _KEYS | set) and isinstance(second, _KEYS | set):
-            return op(set(first), set(second))
+    if op is operator.ne:
+        return not apply_operator(operator.eq, first, second)
+    if isinstance(first, set | frozenset) and isinstance(second, set | frozenset):
+        return sets.apply_to_sets(op, first, second)
+    if isinstance(first, DICT_VIEWS) or isinstance(second, DICT_VIEWS):
+        if isinstance(first, _SET_LIKE) and isinstance(second, _SET_LIKE):
+            return sets.apply_to_keys(op, first, second)
         return unsupported("compiled code can combine a dict's keys only with a set: use set()")
+    if isinstance(first, dict) and isinstance(second, dict):
+        return dicts.apply_to_dicts(op, first, second)
+    if op is operator.mul and isinstance(first, list | tuple | deque):
+        return _repeat(first, operator.index(second))
+    if op is operator.mul and isinstance(second, list | tuple | deque):
+        return _repeat(second, operator.index(first))
     is_alike = type(first) is type(second) or (
         isinstance(first, tuple) and isinstance(second, tuple)
     )
-    if op is operator.ne:
-        return not first == second  # noqa: SIM201
-    if op is operator.eq:
-        return is_alike and _are_equal(first, second)
-    if op is operator.mul and isinstance(first, list | tuple):
-        return _repeat(first, second)
-    if op is operator.mul and isinstance(second, list | tuple):
-        return _repeat(second, first)
+    if is_alike and isinstance(first, list | tuple | deque):
+        return _join(first, second) if op is operator.add else _compare(op, first, second)
     if is_alike and is_object(first) and _compared_fields(first) is not None:
         return op(_compared_fields(first), _compared_fields(second))
-    if is_alike and isinstance(first, set | dict):
-        return _combine(op, first, second)
-    if not (is_alike and isinstance(first, list | tuple)):
+    if op is not operator.eq:
         return wrong_type(first)
-    if op is operator.add:
-        joined = [*first, *second]
-        return joined if isinstance(first, list) else tuple(joined)
-    return _compare(op, first, second)
+    if is_alike and isinstance(first, range):
+        return _are_same_numbers(first, second)
+    if is_alike and isinstance(first, slice):
+        return (first.start, first.stop, first.step) == (second.start, second.stop, second.step)
+    return is_alike and first is second
+
+
+def _are_same_numbers(first: Any, second: Any) -> bool:
+    if (size := len(first)) != len(second):
+        return False
+    return size == 0 or (first.start == second.start and (size == 1 or first.step == second.step))
+
+
+def _join(first: Any, second: Any) -> Any:
+    if isinstance(first, deque):
+        deques.extend(result := first.copy(), second)
+    else:
+        result = new_sequence(list if isinstance(first, list) else tuple)
+        lists.extend(result, first)
+        lists.extend(result, second)
+    return result
 
 
 def _repeat(items: Any, count: Any) -> Any:
-    result = [item for _ in range(count) for item in items]
-    return result if isinstance(items, list) else tuple(result)
-
-
-def _are_equal(first: Any, second: Any) -> Any:
-    if is_object(first):
-        fields = _compared_fields(first)
-        return first is second if fields is None else fields == _compared_fields(second)
-    if not isinstance(first, list | tuple | deque | set | dict):
-        return first is second
-    if len(first) != len(second):
-        return False
-    if isinstance(first, set):
-        return all(item in second for item in members(first))
-    if isinstance(first, dict):
-        return all(key in second and second[key] == item for key, item in first.items())
-    return all(first[index] == second[index] for index in range(len(first)))
+    result = new_sequence(tuple if isinstance(items, tuple) else list)
+    for _ in range(count if len(items) else 0):
+        lists.extend(result, items)
+    return deque(result, items.maxlen) if isinstance(items, deque) else result
 
 
 def _compare(op: Any, first: Any, second: Any) -> Any:
-    for x, y in zip(first, second):  # noqa: B905
-        if x != y:
-            return bool(op(x, y))
+    if not _is_comparison(op):
+        return wrong_type(first)
+    if op is operator.eq and not isinstance(first, tuple) and len(first) != len(second):
+        return False
+    if op is operator.eq and isinstance(first, deque) and first is second:
+        return True
+    if _is_fixed(first) and _is_fixed(second):
+        return _compare_fixed(op, first, second)
+    result = _compare_items(op, first, second)
+    return bool(result) if isinstance(first, deque) else result
+
+
+def _compare_items(op: Any, first: Any, second: Any) -> Any:
+    for index in range(min(len(first), len(second))):
+        if not equality.same_or_equal(first[index], second[index]):
+            return op is not operator.eq and op(first[index], second[index])
     return op(len(first), len(second))
 
 
-def _combine(op: Any, first: Any, second: Any) -> Any:
-    if op is operator.or_:
-        result = first.copy()
-        result.update(second)
-        return result
-    if isinstance(first, dict):
-        return unsupported("compiled code has no arithmetic of whole Counters: use each count")
-    if op is operator.and_:
-        return {item for item in members(first) if item in second}
-    if op is operator.sub:
-        return {item for item in members(first) if item not in second}
-    if op is operator.le:
-        return all(item in second for item in members(first))
-    if op is operator.xor:
-        return (first - second) | (second - first)
-    if op is operator.lt:
-        return len(first) < len(second) and first <= second
-    if op is operator.ge:
-        return second <= first
-    return second < first if op is operator.gt else wrong_type(first)
+@operation()
+def _is_comparison(b: Builder, op: Value) -> Value:
+    return const(known(op) in _COMPARISONS)
+
+
+@operation()
+def _is_fixed(b: Builder, value: Value) -> Value:
+    return const(is_tuple(value))
+
+
+@operation()
+def _compare_fixed(b: Builder, op: Value, first: Value, second: Value) -> Value:
+    """Do `_compare_items` for tuples whose items each have a type of their own."""
+
+    def compare(left: list[Value], right: list[Value]) -> Value:
+        if not (left and right):
+            return const(known(op)(len(left), len(right)))
+        return b.choose(
+            scalars.truth(b, b.call(equality.same_or_equal, left[0], right[0])),
+            lambda: compare(left[1:], right[1:]),
+            lambda: const(False) if known(op) is operator.eq else b.call(op, left[0], right[0]),
+        )
+
+    return compare(unpack(first), unpack(second))
 
 
 @implements(equality.same_long_key)
 def _same_long_key(stored: Any, key: Any) -> Any:
-    return len(stored) == len(key) and all(
-        equality.same_key(stored[index], key[index]) for index in range(len(key))
-    )
+    if len(stored) != len(key):
+        return False
+    for index in range(len(key)):  # noqa: SIM110
+        if not equality.same_key(stored[index], key[index]):
+            return False
+    return True
+
+
+@implements(equality.require_hashable_items)
+def _require_hashable_items(items: Any) -> None:
+    for item in items:
+        equality.require_hashable(item)

@@ -2,64 +2,99 @@
 
 import copy
 import dataclasses
-from collections import deque
+import sys
+from collections import Counter, defaultdict, deque
 from types import MethodType
 from typing import Any
 
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.forms import Anything
 from gymcore_compiler.frontend.operations import arrays, iteration, provided, records, sequences
 from gymcore_compiler.frontend.operations.attributes import is_object
-from gymcore_compiler.frontend.operations.refusals import unsupported
+from gymcore_compiler.frontend.operations.deferred import is_text
+from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
-from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, unpack
+from gymcore_compiler.frontend.values import (
+    NONE,
+    Value,
+    const,
+    is_number,
+    is_tuple,
+    known,
+    pack,
+    unpack,
+)
+from gymcore_compiler.library import lists
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_space_class
 
 # A class that defines one of these decides itself what a copy is.
 _OWN_WAYS = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __getstate__ __setstate__ __new__"
+_COPIES_FACTORIES = sys.version_info >= (3, 12)
 
 
 @implements(copy.copy)
-def shallow_copy(value: Any) -> Any:
-    if isinstance(value, list | dict | set | deque | np.ndarray):
-        return value.copy()
-    if isinstance(value, np.random.Generator):
-        unsupported("compiled code cannot copy a generator")
-    return _copy_record(value) if is_object(value) else value
+def shallow_copy(x: Anything) -> Any:
+    if isinstance(x, list | dict | set | deque):
+        return x.copy()
+    if isinstance(x, np.ndarray):
+        return np.copy(x)
+    return _copy_record(x) if is_object(x) else _as_its_own_copy(x)
+
+
+@operation()
+def _as_its_own_copy(b: Builder, value: Value) -> Value:
+    """Return a value that cannot change, and refuse any other."""
+    cls = value.type.cls
+    if cls in types.DICT_VIEWS:
+        raise WrongType("a dict's view cannot be copied")
+    if isinstance(value.type, types.Const):
+        # A hash other than the address is Python's sign of a value that does not change.
+        is_fixed = cls.__hash__ not in (None, object.__hash__) or callable(value.type.value)
+        is_fixed |= value == NONE or is_space_class(cls)
+    elif isinstance(cls, type):
+        is_fixed = issubclass(cls, tuple | frozenset | range | slice | MethodType)
+        is_fixed = is_fixed or is_number(value) or types.is_record(cls)
+    else:
+        is_fixed = isinstance(cls, Source) or is_text(value)
+    if not is_fixed or (is_tuple(value) and _defines(cls, "__copy__ __deepcopy__ __reduce__")):
+        raise Unsupported(f"compiled code cannot copy {types.describe_type(value.type)}")
+    return value
 
 
 @implements(copy.deepcopy)
-def deep_copy(value: Any) -> Any:
-    return value.copy() if isinstance(value, np.ndarray) else _deep_copy(value, [])
+def deep_copy(x: Anything) -> Any:
+    return np.copy(x) if isinstance(x, np.ndarray) else _deep_copy(x, [])
 
 
 @implements()
 def _deep_copy(value: Any, copies: Any) -> Any:
     """`copies` has what has been copied so far, so that the result shares what `value` does."""
     if isinstance(value, tuple):
-        items = tuple(_deep_copy(item, copies) for item in value)
+        items = tuple(_deep_copy(item, copies) for item in _as_its_own_copy(value))
         return items if type(value) is tuple else type(value)(*items)
     if isinstance(value, MethodType):
         unsupported("compiled code cannot make a deep copy of a method that an object has stored")
-    if not (is_object(value) or isinstance(value, list | dict | set | deque | np.ndarray)):
+    if not (is_object(value) or isinstance(value, list | dict | set | frozenset | deque | np.ndarray)):
         return copy.copy(value)
     identity = _identity(value)
     for original, block in copies:
         if original == identity:
             return _copy_at(value, block)
     if isinstance(value, np.ndarray):
-        result = value.copy()
+        copies.append((identity, _block(result := np.copy(value))))
     elif isinstance(value, dict) or is_object(value):
         _refuse_cycle(result := _copy_record(value))
+        copies.append((identity, _block(result)))
         _change_fields(result, _deep_copy, copies)
     else:
-        result = _empty_like(value)
+        copies.append((identity, _block(result := _empty_like(value))))
         for index in range(len(value)):
-            list.append(result, _deep_copy(iteration.item_at(value, index), copies))
-    copies.append((identity, _block(result)))
+            lists.append(result, _deep_copy(sequences.stored_item(value, index), copies))
     return result
 
 
@@ -78,7 +113,10 @@ def _refuse_cycle(b: Builder, value: Value) -> Value:
 
 @operation()
 def _identity(b: Builder, value: Value) -> Value:
-    """Return an object's address, or a hash of where and how an array lies."""
+    """Return an object's address, or a hash of where and how an array lies.
+
+    It is older than the loops that copy it, so they do not move it.
+    """
     identity, *others = value.words
     for word in others:
         identity = b.let(ir.multiply(identity, 6364136223846793005) + word)
@@ -87,15 +125,15 @@ def _identity(b: Builder, value: Value) -> Value:
 
 @operation()
 def _block(b: Builder, value: Value) -> Value:
-    return Value(types.INT, value.words[:1])
+    """Return a pointer to a value's block, which follows when that moves."""
+    return Value(b.table.reference(object), value.words[:1])
 
 
 @operation()
 def _copy_at(b: Builder, value: Value, block: Value) -> Value:
     if not isinstance(value.type, types.Array):
         return Value(value.type, block.words)
-    shape = arrays.View.of(value).shape
-    return arrays.View(value.type.dtype, block.word, 0, shape, arrays.c_strides(b, shape)).value()
+    return arrays.View.of(b.call(np.copy, value))._replace(block=block.word).value()
 
 
 @operation()
@@ -174,17 +212,42 @@ def _map_leaves(value: Any, change: Any) -> Any:
 
 
 @implements(dataclasses.asdict)
-def as_dict(obj: Any) -> Any:
-    if (names := _field_names(obj)) is None:
-        return copy.deepcopy(obj)
-    return _named(names, tuple(_map_leaves(getattr(obj, name), as_dict) for name in names))
+def as_dict(obj: Anything) -> Any:
+    return wrong_type(obj) if _field_names(obj) is None else _as_plain(obj, True)
 
 
 @implements(dataclasses.astuple)
-def as_tuple(obj: Any) -> Any:
-    if (names := _field_names(obj)) is None:
-        return copy.deepcopy(obj)
-    return tuple(_map_leaves(getattr(obj, name), as_tuple) for name in names)
+def as_tuple(obj: Anything) -> Any:
+    return wrong_type(obj) if _field_names(obj) is None else _as_plain(obj, False)
+
+
+@implements()
+def _as_plain(value: Any, has_names: Any) -> Any:
+    if (names := _field_names(value)) is not None:
+        items = tuple(_as_plain(getattr(value, name), has_names) for name in names)
+        return _named(names, items) if has_names else items
+    if isinstance(value, tuple):
+        items = tuple(_as_plain(item, has_names) for item in value)
+        return items if type(value) is tuple else type(value)(*items)
+    if isinstance(value, list):
+        return [_as_plain(item, has_names) for item in value]
+    if not isinstance(value, dict):
+        return copy.deepcopy(value)
+    if records.dict_class(value) is Counter:
+        beyond_limit("asdict() and astuple() count the pairs of a Counter, and do not copy it")
+    if records.dict_class(value) is defaultdict and not _COPIES_FACTORIES:
+        raise TypeError("asdict() and astuple() take a defaultdict only from Python 3.12 on")
+    result: Any = {}
+    if records.has_named(value, DICT_KIND):
+        records.set_named(result, DICT_KIND, records.get_named(value, DICT_KIND))
+    for key in value:
+        _add_plain(result, value, key, has_names)
+    return result
+
+
+@implements()
+def _add_plain(result: Any, mapping: Any, key: Any, has_names: Any) -> None:
+    result[_as_plain(key, has_names)] = _as_plain(mapping[key], has_names)
 
 
 @implements(provided.copy_for_text)

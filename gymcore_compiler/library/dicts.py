@@ -1,63 +1,72 @@
 """Dicts. A key that is text is a field. Numbers and tuples are found in a list of entries."""
 
+import heapq
 import operator
 from collections import Counter, OrderedDict, defaultdict
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
+from gymcore_compiler.frontend.forms import Anything, Count, Dict, Iterable, constants
+from gymcore_compiler.frontend.operations.equality import require_hashable, same_key, same_or_equal
 from gymcore_compiler.frontend.operations.records import (
+    count_insertion,
     delete_named,
+    dict_class,
     get_named,
     has_named,
     is_named,
+    may_be_named,
+    may_mix_keys,
     names_of,
     order_of,
     set_named,
 )
-from gymcore_compiler.frontend.operations.refusals import unsupported
+from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.text_keys import as_name, has_made_key, is_made_text
 from gymcore_compiler.frontend.values import pack
-from gymcore_compiler.library import lists
+from gymcore_compiler.runtime.dict_order import PLACES
 from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES, FACTORIES
 from gymcore_compiler.runtime.types import DICT_VIEWS
+
+_ABSENT: Any = object()
+_Factory: TypeAlias = Annotated[Any, constants(*FACTORIES)]
 
 
 @implements()
 def _find(mapping: Any, key: Any) -> int:
+    require_hashable(key)
     if not has_named(mapping, ENTRIES):
         return -1
     entries = get_named(mapping, ENTRIES)
     # Keys often count up from 0.
-    if isinstance(key, int | np.integer) and 0 <= key < len(entries) and entries[key][0] == key:
-        return operator.index(key)
+    if isinstance(key, int | np.integer) and 0 <= key < len(entries):  # noqa: SIM102
+        if same_key(entries[key][0], key):
+            return operator.index(key)
     return _search(entries, key)
 
 
 def _search(entries: Any, key: Any) -> int:
     for index in range(len(entries)):
-        if entries[index][0] == key:
+        if same_key(entries[index][0], key):
             return index
     return -1
 
 
 @implements(dict.__contains__)
-def contains(mapping: Any, key: Any) -> Any:
+def contains(mapping: Dict, key: Anything, /) -> Any:
     if is_made_text(key):
         return has_made_key(mapping, key)
     return has_named(mapping, key) if is_named(key) else _find(mapping, key) >= 0
 
 
-@implements(dict.__getitem__)
-def get_item(mapping: Any, key: Any) -> Any:
+@implements()
+def _stored(mapping: Any, key: Any) -> Any:
     if is_made_text(key):
-        return mapping[as_name(mapping, key)]
-    if has_named(mapping, DICT_KIND) and key not in mapping:
-        if (kind := get_named(mapping, DICT_KIND)) is Counter:
-            return 0
-        if kind is not OrderedDict:
-            mapping[key] = kind()
+        if key not in mapping:
+            raise KeyError(key)
+        return _stored(mapping, as_name(mapping, key))
     if is_named(key):
         return get_named(mapping, key)
     if (index := _find(mapping, key)) < 0:
@@ -65,60 +74,102 @@ def get_item(mapping: Any, key: Any) -> Any:
     return get_named(mapping, ENTRIES)[index][1]
 
 
+@implements(dict.__getitem__)
+def get_item(mapping: Dict, key: Anything, /) -> Any:
+    if has_named(mapping, DICT_KIND) and key not in mapping:
+        return _missing(mapping, key, get_named(mapping, DICT_KIND))
+    return _stored(mapping, key)
+
+
+@implements()
+def _missing(mapping: Any, key: Any, kind: Any) -> Any:
+    if kind is Counter:
+        return 0
+    if kind is OrderedDict:
+        raise KeyError(key)
+    mapping[key] = value = kind()
+    return value
+
+
 @implements(dict.__setitem__, splits=False)
-def set_item(mapping: Any, key: Any, value: Any) -> None:
+def set_item(mapping: Dict, key: Anything, value: Anything, /) -> None:
     if is_made_text(key):
         mapping[as_name(mapping, key)] = value
-        return
-    if is_named(key):
+    elif is_named(key):
         set_named(mapping, key, value)
-        return
-    if not has_named(mapping, ENTRIES):
-        set_named(mapping, ENTRIES, [])
-    entries, index = get_named(mapping, ENTRIES), _find(mapping, key)
-    if index < 0:
-        entries.append((key, value))
+    elif may_be_named(key):
+        mapping[key] = value  # which tells the key's types apart
+    elif (index := _find(mapping, key)) < 0:
+        _add_entry(mapping, key, value)
     else:
+        entries = get_named(mapping, ENTRIES)
         entries[index] = entries[index][0], value
 
 
+def _add_entry(mapping: Any, key: Any, value: Any) -> None:
+    if not has_named(mapping, ENTRIES):
+        set_named(mapping, ENTRIES, [])
+    get_named(mapping, ENTRIES).append((key, value))
+    place = count_insertion(mapping)
+    if may_mix_keys(mapping):
+        if not has_named(mapping, PLACES):
+            set_named(mapping, PLACES, [])
+        get_named(mapping, PLACES).append(place)
+
+
 @implements(dict.__delitem__)
-def delete(mapping: Any, key: Any) -> None:
+def delete(mapping: Dict, key: Anything, /) -> None:
+    if not (dict_class(mapping) is Counter and key not in mapping):
+        _delete(mapping, key)
+
+
+@implements()
+def _delete(mapping: Any, key: Any) -> None:
     if is_made_text(key):
-        del mapping[as_name(mapping, key)]
+        if key not in mapping:
+            raise KeyError(key)
+        _delete(mapping, as_name(mapping, key))
     elif is_named(key):
         delete_named(mapping, key)
     elif (index := _find(mapping, key)) < 0:
         raise KeyError(key)
     else:
-        del get_named(mapping, ENTRIES)[index]
+        from_end = index - len(entries := get_named(mapping, ENTRIES))
+        if has_named(mapping, PLACES) and -from_end <= len(get_named(mapping, PLACES)):
+            del get_named(mapping, PLACES)[from_end]
+        del entries[index]
 
 
 @implements(dict.get)
-def get(mapping: Any, key: Any, default: Any = None) -> Any:
-    return mapping[key] if key in mapping else default  # noqa: SIM401
+def get(mapping: Dict, key: Anything, default: Anything = None, /) -> Any:
+    return _stored(mapping, key) if key in mapping else default
 
 
 @implements(dict.setdefault)
-def set_default(mapping: Any, key: Any, default: Any = None) -> Any:
-    if key not in mapping:
-        mapping[key] = default
-    return mapping[key]
+def set_default(mapping: Dict, key: Anything, default: Anything = None, /) -> Any:
+    if key in mapping:
+        return _stored(mapping, key)
+    mapping[key] = default
+    return default
 
 
 @implements(dict.pop)
-def pop(mapping: Any, key: Any, *default: Any) -> Any:
-    if key not in mapping:
-        if not default:
+def pop(mapping: Dict, key: Anything, default: Anything = _ABSENT, /) -> Any:
+    # An empty dict does not ask whether the key has a hash.
+    may_have = is_named(key) or len(mapping) > 0 or dict_class(mapping) is OrderedDict
+    if not (may_have and key in mapping):
+        if default is _ABSENT:
             raise KeyError(key)
-        return default[0]
-    value = mapping[key]
-    del mapping[key]
+        return default
+    value = _stored(mapping, key)
+    _delete(mapping, key)
     return value
 
 
 def _define_view(method: Any, cls: Any) -> None:
-    operation(method)(lambda b, mapping: pack([mapping], cls))
+    @operation(method)
+    def view(b: Any, mapping: Dict, /) -> Any:
+        return pack([mapping], cls)
 
 
 for _method, _cls in zip((dict.keys, dict.values, dict.items), DICT_VIEWS, strict=True):
@@ -126,24 +177,28 @@ for _method, _cls in zip((dict.keys, dict.values, dict.items), DICT_VIEWS, stric
 
 
 @implements(dict.__iter__)
-def keys(mapping: Any) -> Any:
-    names = [name for name in names_of(mapping) if has_named(mapping, name)]
-    result, may_be_mixed = [], False
-    for index in lists.sorted_order([order_of(mapping, name) for name in names], False):
-        if may_be_mixed:  # the entries have one place in the order, which is that of the first
-            raise ValueError("in compiled code, a dict's text keys must come before its others")
-        result += (found := _keys_under(mapping, names[index]))
-        may_be_mixed = len(found) > 1
+def keys(mapping: Dict, /) -> Any:
+    """Return a list of the keys."""
+    result: Any = []
+    places: Any = []
+    if has_named(mapping, ENTRIES):
+        for entry in get_named(mapping, ENTRIES):
+            result.append(entry[0])
+        if may_mix_keys(mapping):
+            last = get_named(mapping, PLACES) if has_named(mapping, PLACES) else []
+            places = [order_of(mapping, ENTRIES)] * (len(result) - len(last)) + last
+    for name in tuple(name for name in names_of(mapping) if name is not ENTRIES):
+        if has_named(mapping, name):
+            place, index = order_of(mapping, name), len(places)
+            while index > 0 and places[index - 1] >= place:
+                index -= 1
+            places.insert(index, place)
+            result.insert(index, name)
     return result
 
 
-@implements()
-def _keys_under(mapping: Any, name: Any) -> Any:
-    return [entry[0] for entry in get_named(mapping, name)] if name is ENTRIES else [name]
-
-
 @implements(dict.__len__)
-def length(mapping: Any) -> int:
+def length(mapping: Dict, /) -> int:
     named = sum(
         tuple(has_named(mapping, name) for name in names_of(mapping) if name is not ENTRIES)
     )
@@ -151,91 +206,172 @@ def length(mapping: Any) -> int:
 
 
 @implements(dict.clear)
-def clear(mapping: Any) -> None:
-    for name in names_of(mapping):
+def clear(mapping: Dict, /) -> None:
+    for name in (PLACES, *names_of(mapping)):
         if has_named(mapping, name):
             delete_named(mapping, name)
 
 
 @implements()
 def _copy_key(mapping: Any, other: Any, key: Any) -> None:
-    mapping[key] = other[key]
+    mapping[key] = _stored(other, key) if isinstance(other, dict) else other[key]
 
 
-@implements(dict.update)
-def update(mapping: Any, other: Any = (), /, **named: Any) -> None:
-    if has_named(mapping, DICT_KIND) and get_named(mapping, DICT_KIND) is Counter:
-        unsupported("compiled code cannot update a Counter as a whole: add to each count")
+@implements()
+def _set_all(mapping: Any, other: Any) -> None:
     if isinstance(other, dict):
-        for key in other:
+        for key in keys(other) if names_of(other) else ():
+            _copy_key(mapping, other, key)
+    elif hasattr(other, "keys"):
+        for key in list(other.keys()):
             _copy_key(mapping, other, key)
     else:
         for key, value in other:
             mapping[key] = value
-    for key in named if names_of(named) else ():
-        _copy_key(mapping, named, key)
+
+
+@implements()
+def _count_all(counts: Any, other: Any) -> None:
+    if isinstance(other, dict):
+        is_empty = len(counts) == 0
+        for key in keys(other) if names_of(other) else ():
+            _add_count(counts, other, key, is_empty)
+    elif hasattr(other, "keys"):
+        unsupported("compiled code can add only a dict's counts to a Counter")
+    elif other is not None:
+        for item in other:
+            counts[item] = get(counts, item, 0) + 1
+
+
+@implements()
+def _add_count(counts: Any, other: Any, key: Any, is_first: Any) -> None:
+    counts[key] = _stored(other, key) if is_first else _stored(other, key) + get(counts, key, 0)
+
+
+@implements(dict.update)
+def update(mapping: Dict, other: Dict | Iterable = (), /, **named: Anything) -> None:
+    if dict_class(mapping) is Counter:
+        _count_all(mapping, other)
+        _count_all(mapping, named)
+    else:
+        _set_all(mapping, other)
+        _set_all(mapping, named)
 
 
 @implements(dict)
-def to_dict(other: Any = None, /, **named: Any) -> Any:
-    if other is None:
+def to_dict(other: Dict | Iterable = _ABSENT, /, **named: Anything) -> Any:
+    if other is _ABSENT:
         return named
     result: Any = {}
-    result.update(other, **named)
+    _set_all(result, other)
+    _set_all(result, named)
     return result
 
 
 @implements(dict.__ior__)
-def updated(mapping: Any, other: Any) -> Any:
-    mapping.update(other)
+def updated(mapping: Dict, other: Dict | Iterable, /) -> Any:
+    if dict_class(mapping) is Counter:
+        unsupported(_WHOLE_COUNTERS)
+    _set_all(mapping, other)
     return mapping
 
 
 @implements(dict.copy)
-def copy_dict(mapping: Any) -> Any:
+def copy_dict(mapping: Dict, /) -> Any:
     result: Any = {}
-    for key in mapping:
-        _copy_key(result, mapping, key)
+    _set_all(result, mapping)
     if has_named(mapping, DICT_KIND):
         set_named(result, DICT_KIND, get_named(mapping, DICT_KIND))
     return result
 
 
 @implements(OrderedDict)
-def to_ordered_dict(other: Any = None, /, **named: Any) -> Any:
-    set_named(result := dict(other, **named), DICT_KIND, OrderedDict)
+def to_ordered_dict(other: Dict | Iterable = (), /, **named: Anything) -> Any:
+    result: Any = {}
+    set_named(result, DICT_KIND, OrderedDict)
+    _set_all(result, other)
+    _set_all(result, named)
     return result
 
 
 @implements(defaultdict)
-def to_default_dict(factory: Any) -> Any:
-    if factory not in FACTORIES:
-        unsupported("a defaultdict needs int, float, bool, list, set or dict as its factory")
+def to_default_dict(factory: _Factory, /) -> Any:
     result: Any = {}
     set_named(result, DICT_KIND, factory)
     return result
 
 
+@implements(vars(defaultdict)["default_factory"])
+def factory_of(mapping: Dict, /) -> Any:
+    if dict_class(mapping) is not defaultdict:
+        raise AttributeError("only a defaultdict has a default_factory")
+    return get_named(mapping, DICT_KIND)
+
+
 @implements(Counter)
-def to_counter(items: Any = ()) -> Any:
-    result: Any = dict(items) if isinstance(items, dict) else {}
+def to_counter(items: Dict | Iterable | None = None, /) -> Any:
+    result: Any = {}
     set_named(result, DICT_KIND, Counter)
-    for item in () if isinstance(items, dict) else items:
-        result[item] += 1
+    if isinstance(items, dict):
+        _set_all(result, items)
+    else:
+        _count_all(result, items)
     return result
 
 
 @implements(Counter.most_common)
-def most_common(counts: Any, n: Any = None) -> Any:
-    pairs = sorted(counts.items(), key=lambda pair: pair[1], reverse=True)
-    return pairs if n is None else pairs[: max(n, 0)]
+def most_common(counts: Dict, /, n: Count | None = None) -> Any:
+    if n is None:
+        return sorted(counts.items(), key=lambda pair: pair[1], reverse=True)
+    return heapq.nlargest(n, list(counts.items()), key=lambda pair: pair[1])
 
 
 @implements(Counter.total)
-def total_count(counts: Any) -> Any:
+def total_count(counts: Dict, /) -> Any:
     return sum(counts.values())
 
 
 @implements(vars(dict)["fromkeys"], splits=False)
-def from_keys(keys: Any, value: Any = None) -> Any:
+def from_keys(keys: Iterable, value: Anything = None, /) -> Any:
     return {key: value for key in keys}  # noqa: C420
+
+
+_WHOLE_COUNTERS = "compiled code has no arithmetic of whole Counters: use each count"
+
+
+def apply_to_dicts(op: Any, first: Any, second: Any) -> Any:
+    """Apply an operator other than `!=` to two dicts."""
+    if dict_class(first) is Counter and dict_class(second) is Counter:
+        return _has_counts_of(first, second) if op is operator.eq else unsupported(_WHOLE_COUNTERS)
+    if op is operator.eq:
+        return len(first) == len(second) and _has_items_of(second, first)
+    if op is not operator.or_:
+        return wrong_type(first)
+    result: Any = {}
+    _set_all(result, first)
+    _set_all(result, second)
+    if has_named(first, DICT_KIND) and dict_class(first) is not Counter:
+        set_named(result, DICT_KIND, get_named(first, DICT_KIND))
+    elif has_named(second, DICT_KIND) and dict_class(second) is not Counter:
+        set_named(result, DICT_KIND, get_named(second, DICT_KIND))
+    return result
+
+
+def _has_counts_of(first: Any, second: Any) -> bool:
+    for key in keys(first) + keys(second):  # noqa: SIM110
+        if not first[key] == second[key]:  # noqa: SIM201
+            return False
+    return True
+
+
+def _has_items_of(mapping: Any, other: Any) -> bool:
+    for key in keys(other):
+        if not _has_item_of(mapping, other, key):
+            return False
+    is_ordered = dict_class(mapping) is OrderedDict and dict_class(other) is OrderedDict
+    return not is_ordered or keys(other) == keys(mapping)
+
+
+@implements()
+def _has_item_of(mapping: Any, other: Any, key: Any) -> bool:
+    return key in mapping and same_or_equal(_stored(other, key), _stored(mapping, key))

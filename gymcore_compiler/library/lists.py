@@ -1,123 +1,112 @@
-"""Lists, deques and sets. A set is a list without repeats, whose order no code may see."""
+"""Lists, and what deques and tuples do as lists do."""
 
 import operator
+import sys
 from collections import deque
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
+import numpy as np
+
+from gymcore_compiler.frontend.forms import (
+    Anything,
+    Bool,
+    Count,
+    Deque,
+    Form,
+    Function,
+    Iterable,
+    List,
+    Set,
+    containers,
+    is_fixed_tuple,
+)
 from gymcore_compiler.frontend.operations import provided
+from gymcore_compiler.frontend.operations.equality import require_hashable, same_key, same_or_equal
 from gymcore_compiler.frontend.operations.indexing import slice_range
-from gymcore_compiler.frontend.operations.iteration import item_at
-from gymcore_compiler.frontend.operations.refusals import unsupported
+from gymcore_compiler.frontend.operations.refusals import beyond_limit, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.sequences import (
-    bound_of,
+    hide_items,
     move_items,
     new_sequence,
+    note_mutation,
     put,
     resize,
+    show_items,
+    stored_item,
+    viewed_dict,
 )
+from gymcore_compiler.library.sorting import pythons_order
+from gymcore_compiler.library.sorting import sorted_order as sorted_order
+from gymcore_compiler.runtime import types
+
+_KEYS, _VALUES, _ITEMS = types.DICT_VIEWS
+_REVERSE_IS_INTEGER = sys.version_info < (3, 12)
+
+#: For what goes to `operator.index`, which checks it.
+Index: TypeAlias = Count | Bool | Anything
+Slice: TypeAlias = Annotated[Any, Form("a slice", lambda kind: kind.cls is slice)]
+#: The front end builds tuples of any length with a list's methods.
+_Stored: TypeAlias = Annotated[Any, containers("a list", (list, tuple))]
+Sequence: TypeAlias = Annotated[
+    Any,
+    Form("a sequence", lambda x: is_fixed_tuple(x) or x.cls in (list, tuple, deque, range)),
+]
+_View: TypeAlias = Annotated[
+    Any, Form("a sequence or a dict's view", lambda x: x.cls in (list, *types.DICT_VIEWS))
+]
 
 
 @implements(provided.members)
 def members(items: Any) -> Any:
-    return _set_items(items) if isinstance(items, set | frozenset) else iter(items)
+    return _set_items(items) if isinstance(items, set | frozenset) else items
 
 
 def _set_items(items: Any) -> Any:
-    return [item_at(items, index) for index in range(len(items))]
+    return [stored_item(items, index) for index in range(len(items))]
 
 
 @implements(list)
-def to_list(items: Any = ()) -> Any:
+def to_list(items: Iterable = (), /) -> Any:
     return [item for item in items]  # noqa: C416
 
 
-@implements(set, set.copy)
-def to_set(items: Any = ()) -> Any:
-    return {item for item in members(items)}  # noqa: C416
-
-
-@implements(frozenset)
-def to_frozenset(items: Any = ()) -> Any:
-    result = new_sequence(frozenset)
-    update(result, items)
-    return result
-
-
-@implements(deque)
-def to_deque(iterable: Any = (), maxlen: Any = None) -> Any:
-    result = new_sequence(deque, maxlen)
-    result.extend(iterable)
-    return result
-
-
 @implements(list.copy)
-def copy_list(items: Any) -> Any:
+def copy_list(items: List, /) -> Any:
     return list(items)
 
 
-@implements(deque.copy)
-def copy_deque(items: Any) -> Any:
-    return deque(items, bound_of(items))
-
-
-@implements(deque.maxlen)
-def longest(items: Any) -> Any:
-    return None if bound_of(items) < 0 else bound_of(items)
-
-
 @implements(list.append, splits=False)
-def append(items: Any, value: Any) -> None:
+def append(items: _Stored, value: Anything, /) -> None:
     length = len(items)
     resize(items, length + 1)
     put(items, length, value)
 
 
-@implements(deque.append, splits=False)
-def append_bounded(items: Any, value: Any) -> None:
-    append(items, value)
-    if 0 <= bound_of(items) < len(items):
-        delete(items, 0)
+@implements(list.extend)
+def extend(items: _Stored, values: Iterable, /) -> None:
+    if isinstance(values, list):  # which may be the same list
+        for index in range(len(values)):
+            append(items, stored_item(values, index))
+    else:
+        for value in values:
+            append(items, value)
 
 
-@implements(deque.appendleft, splits=False)
-def prepend(items: Any, value: Any) -> None:
-    insert(items, 0, value)
-    if 0 <= bound_of(items) < len(items):
-        resize(items, len(items) - 1)
-
-
-@implements(list.extend, deque.extend)
-def extend(items: Any, values: Any) -> None:
-    values = iter(values)
-    for index in range(len(values)):
-        if isinstance(items, deque):
-            items.append(item_at(values, index))
-        else:
-            append(items, item_at(values, index))
-
-
-@implements(list.__iadd__, deque.__iadd__)
-def extended(items: Any, values: Any) -> Any:
+@implements(list.__iadd__)
+def extended(items: List, values: Iterable, /) -> Any:
     extend(items, values)
     return items
 
 
-@implements(deque.extendleft)
-def prepend_each(items: Any, values: Any) -> None:
-    for value in list(values):
-        prepend(items, value)
-
-
-@implements(deque.insert, splits=False)
-def insert_bounded(items: Any, index: Any, value: Any) -> None:
-    if len(items) == bound_of(items):
-        raise IndexError("the deque is full")
-    insert(items, index, value)
+@implements(list.__imul__)
+def repeated(items: List, count: Index, /) -> Any:
+    items[:] = items * operator.index(count)
+    return items
 
 
 @implements(list.insert, splits=False)
-def insert(items: Any, index: Any, value: Any) -> None:
+def insert(items: List, index: Index, value: Anything, /) -> None:
     length, index = len(items), operator.index(index)
     index = max(index + length, 0) if index < 0 else min(index, length)
     resize(items, length + 1)
@@ -125,222 +114,195 @@ def insert(items: Any, index: Any, value: Any) -> None:
     put(items, index, value)
 
 
-@implements(list.__delitem__, deque.__delitem__)
-def delete(items: Any, index: Any) -> None:
-    if isinstance(index, slice):
-        if index.step is not None:
-            unsupported("compiled code cannot delete a list's slice that has a step")
-        set_slice(items, index, ())
-        return
-    length = len(items)
+def position_in(items: Any, index: Any) -> Any:
+    """Return an index, which may count from the end, as one that does not."""
+    length, index = len(items), operator.index(index)
     if not -length <= index < length:
         raise IndexError("index out of range")
-    index = index + length if index < 0 else index
-    move_items(items, index, index + 1, length - index - 1)
-    resize(items, length - 1)
+    return index + length if index < 0 else index
 
 
-@implements(list.pop, deque.pop)
-def pop(items: Any, index: Any = -1) -> Any:
-    value = items[index]
-    delete(items, index)
+def delete_at(items: Any, position: Any) -> None:
+    """Remove the item at a position that is known to be in a list or a set."""
+    move_items(items, position, position + 1, len(items) - position - 1)
+    resize(items, len(items) - 1)
+
+
+@implements(list.__delitem__)
+def delete(items: List, index: Slice | Index, /) -> None:
+    if not isinstance(index, slice):
+        delete_at(items, position_in(items, index))
+    elif index.step is None:
+        set_item(items, index, ())
+    else:
+        _delete_every(items, index)
+
+
+def _delete_every(items: Any, bounds: Any) -> None:
+    first, step, length = slice_range(bounds, len(items))
+    for number in range(length):  # from the last, so that the others stay where they are
+        delete_at(items, first + step * (number if step < 0 else length - 1 - number))
+
+
+@implements(list.pop)
+def pop(items: List, index: Index = -1, /) -> Any:
+    position = position_in(items, index)
+    value = stored_item(items, position)
+    delete_at(items, position)
     return value
 
 
-@implements(deque.popleft)
-def pop_first(items: Any) -> Any:
-    return pop(items, 0)
-
-
-@implements(list.clear, deque.clear, set.clear)
-def clear(items: Any) -> None:
+@implements(list.clear, set.clear)
+def clear(items: List | Set, /) -> None:
     resize(items, 0)
 
 
 def _find(items: Any, value: Any) -> int:
     for index in range(len(items)):
-        if item_at(items, index) == value:
+        if index >= len(items):  # an item's `__eq__` may have removed some
+            break
+        if same_or_equal(items[index], value):
             return index
     return -1
 
 
+def find_member(items: Any, value: Any) -> int:
+    """Return where a set has a value, or -1."""
+    for index in range(len(items)):
+        if same_key(stored_item(items, index), value):
+            return index
+    return -1
+
+
+def look_up(items: Any, value: Any) -> int:
+    """Do `find_member` for the author's value. A set stands for the frozenset of its items."""
+    if not isinstance(value, set):
+        require_hashable(value)
+    return find_member(items, value)
+
+
 @implements(list.__contains__, splits=False)
-def contains(items: Any, value: Any) -> bool:
-    if isinstance(items, range) and isinstance(value, int) and items.step == 1:
-        return items.start <= value < items.stop
-    return _find(items, value) >= 0
+def contains(items: Sequence | Set | _View, value: Anything, /) -> bool:
+    if isinstance(items, set | frozenset):
+        return look_up(items, value) >= 0
+    if isinstance(items, _KEYS):
+        return value in viewed_dict(items)
+    if isinstance(items, _ITEMS):
+        return _has_pair(viewed_dict(items), value)
+    if isinstance(items, range) and isinstance(value, int | np.integer):
+        return _is_in_range(items, operator.index(value))
+    return _find(list(items) if isinstance(items, _VALUES) else items, value) >= 0
+
+
+@implements()
+def _has_pair(mapping: Any, pair: Any) -> bool:
+    if not isinstance(pair, tuple) or len(pair) != 2 or pair[0] not in mapping:
+        return False
+    return same_or_equal(mapping[pair[0]], pair[1])
+
+
+def _is_in_range(numbers: Any, value: Any) -> bool:
+    start, stop, step = numbers.start, numbers.stop, numbers.step
+    is_between = start <= value < stop if step > 0 else stop < value <= start
+    return is_between and (step == 1 or value % step == start % step)
 
 
 @implements(list.index, deque.index, tuple.index, splits=False)
-def index_of(items: Any, value: Any) -> int:
+def index_of(items: Sequence, value: Anything, /) -> int:
     if (index := _find(items, value)) < 0:
         raise ValueError(f"{value!r} is not in the sequence")
     return index
 
 
-@implements(list.remove, deque.remove, splits=False)
-def remove(items: Any, value: Any) -> None:
-    delete(items, index_of(items, value))
+@implements(list.remove, splits=False)
+def remove(items: List, value: Anything, /) -> None:
+    if (index := index_of(items, value)) < len(items):
+        delete_at(items, index)
 
 
 @implements(list.count, deque.count, tuple.count, splits=False)
-def count(items: Any, value: Any) -> int:
+def count(items: Sequence, value: Anything, /) -> int:
     found = 0
     for item in items:
-        found += bool(item == value)
+        found += same_or_equal(item, value)
     return found
 
 
 @implements(list.reverse, deque.reverse)
-def reverse(items: Any) -> None:
+def reverse(items: List | Deque, /) -> None:
+    note_mutation(items)
     for index in range(len(items) // 2):
         items[index], items[-1 - index] = items[-1 - index], items[index]
 
 
 @implements(list.__getitem__)
-def get_slice(items: Any, bounds: Any) -> Any:
+def get_item(items: Sequence | Set, bounds: Slice | Index, /) -> Any:
+    if not isinstance(bounds, slice):
+        return items[operator.index(bounds)]
+    if isinstance(items, deque | set | frozenset):
+        return wrong_type(bounds)
+    return _of_range(items, bounds) if isinstance(items, range) else _get_slice(items, bounds)
+
+
+def _get_slice(items: Any, bounds: Any) -> Any:
     first, step, length = slice_range(bounds, len(items))
     result = new_sequence(tuple if isinstance(items, tuple) else list)
     resize(result, length)
     for index in range(length):
-        put(result, index, item_at(items, first + index * step))
+        put(result, index, items[first + index * step])
     return result
 
 
+def _of_range(numbers: Any, bounds: Any) -> Any:
+    size = len(numbers)
+    first, step, _ = slice_range(bounds, size)
+    low, high = (-1, size - 1) if step < 0 else (0, size)
+    if bounds.stop is None:
+        last = low if step < 0 else high
+    else:
+        last = max(bounds.stop + size, low) if bounds.stop < 0 else min(bounds.stop, high)
+    start, stride = numbers.start, numbers.step
+    return range(start + first * stride, start + last * stride, step * stride)
+
+
 @implements(list.__setitem__)
-def set_slice(items: Any, bounds: Any, values: Any) -> None:
-    first, step, length = slice_range(bounds, len(items))
-    if step != 1:
-        if len(given := list(values)) != length:
-            raise ValueError("a slice with a step needs a value for each of its items")
-        for index, value in enumerate(given):
-            put(items, first + index * step, value)
-        return
-    rest = [*values, *items[first + length :]]
-    resize(items, first)
-    extend(items, rest)
+def set_item(items: List, bounds: Slice | Index, values: Anything, /) -> None:
+    if isinstance(bounds, slice):
+        _set_slice(items, bounds, values)
+    else:
+        items[operator.index(bounds)] = values
+
+
+def _set_slice(items: Any, bounds: Any, values: Any) -> None:
+    size = len(items)
+    first, step, length = slice_range(bounds, size)
+    given = [value for value in values]  # noqa: C416
+    if len(items) != size:
+        beyond_limit("a list changes its length while the values for a slice of it are made")
+    if step == 1:
+        resize(items, max(size, size + len(given) - length))
+        move_items(items, first + len(given), first + length, size - first - length)
+        resize(items, size + len(given) - length)
+    elif len(given) != length:
+        raise ValueError("a slice with a step needs a value for each of its items")
+    for index in range(len(given)):
+        put(items, first + index * step, stored_item(given, index))
 
 
 @implements(list.sort)
-def merge_sort(items: Any, *, key: Any = None, reverse: Any = False) -> None:
-    values = list(items)
-    order = sorted_order(values if key is None else [key(item) for item in values], reverse)
-    for index, source in enumerate(order):
-        items[index] = values[source]
-
-
-def sorted_order(keys: Any, reverse: Any) -> Any:
-    """Return the indices of `keys` in their order. Equal ones stay as they were."""
-    size, width = len(keys), 1
-    order, spare = list(range(size)), list(range(size))
-    while width < size:
-        for start in range(0, size, 2 * width):
-            left, right = start, min(start + width, size)
-            middle, end = right, min(start + 2 * width, size)
-            for index in range(start, end):
-                takes_right = left == middle
-                if not takes_right and right < end:
-                    x, y = keys[order[left]], keys[order[right]]
-                    takes_right = bool(x < y if reverse else y < x)
-                spare[index] = order[right if takes_right else left]
-                left, right = left + (not takes_right), right + takes_right
-        order, spare, width = spare, order, 2 * width
-    return order
-
-
-@implements(set.add, splits=False)
-def add(items: Any, value: Any) -> None:
-    if _find(items, value) < 0:
-        append(items, value)
-
-
-@implements(set.discard, splits=False)
-def discard(items: Any, value: Any) -> None:
-    if (index := _find(items, value)) >= 0:
-        delete(items, index)
-
-
-@implements(set.remove, splits=False)
-def remove_member(items: Any, value: Any) -> None:
-    if value not in items:
-        raise KeyError(value)
-    discard(items, value)
-
-
-@implements(set.update)
-def update(items: Any, values: Any) -> None:
-    for value in members(values):
-        add(items, value)
-
-
-@implements(set.__ior__)
-def updated(items: Any, values: Any) -> Any:
-    update(items, values)
-    return items
-
-
-@implements(set.union)
-def union(items: Any, other: Any) -> Any:
-    return items | set(other)
-
-
-@implements(set.intersection)
-def intersection(items: Any, other: Any) -> Any:
-    return items & set(other)
-
-
-@implements(set.difference)
-def difference(items: Any, other: Any) -> Any:
-    return items - set(other)
-
-
-@implements(set.difference_update, set.__isub__)
-def remove_all(items: Any, other: Any) -> Any:
-    for value in list(members(other)):
-        discard(items, value)
-    return items
-
-
-@implements(set.__iand__)
-def keep_common(items: Any, other: Any) -> Any:
-    return remove_all(items, items - other)
-
-
-@implements(set.issubset)
-def is_subset(items: Any, other: Any) -> Any:
-    return items <= set(other)
-
-
-@implements(set.issuperset)
-def is_superset(items: Any, other: Any) -> Any:
-    return items >= set(other)
-
-
-@implements(set.isdisjoint)
-def is_disjoint(items: Any, other: Any) -> Any:
-    return not items & set(other)
-
-
-@implements(set.symmetric_difference)
-def symmetric_difference(items: Any, other: Any) -> Any:
-    return items ^ set(other)
-
-
-@implements(set.__ixor__)
-def toggled(items: Any, other: Any) -> Any:
-    common = items & other
-    update(items, other)
-    return remove_all(items, common)
-
-
-@implements(list.__imul__)
-def repeated(items: Any, count: Any) -> Any:
-    items[:] = items * count
-    return items
-
-
-@implements(deque.rotate)
-def rotate(items: Any, n: Any = 1) -> None:
-    values = list(items)
-    for index, value in enumerate(values):
-        items[(index + n) % len(values)] = value
+def merge_sort(
+    items: List, /, *, key: Function | None = None, reverse: Bool | Count = False
+) -> None:
+    is_reversed = bool(operator.index(reverse) if _REVERSE_IS_INTEGER else reverse)
+    keys = values = list(items)
+    if key is not None:
+        hide_items(items)  # as Python does
+        keys = [key(item) for item in values]
+        if len(items):
+            raise ValueError("the list was changed while it was sorted")
+        show_items(items)
+    order = pythons_order(keys, is_reversed)
+    if len(items) != len(order):
+        raise ValueError("the list was changed while it was sorted")
+    for index in range(len(order)):
+        put(items, index, values[order[index]])

@@ -75,7 +75,12 @@ def grow_list(items: Int, length: Int, words: Int, layout: Int) -> None:
     """Move a list's items, of `words` each, to a block that has room for more than `length`."""
     capacity, used = length + (length >> 1) + 4, 8 * words * load(items, m.LENGTH)
     block = allocate(capacity * words, layout)
-    copy_bytes(block, load(items, m.ITEMS), used)
+    skipped = 8 * words * load(items, m.FIRST)
+    to_end = 8 * words * load(items, m.CAPACITY) - skipped
+    to_end = to_end if to_end < used else used
+    copy_bytes(block, load(items, m.ITEMS) + skipped, to_end)
+    copy_bytes(block + to_end, load(items, m.ITEMS), used - to_end)
+    store(items, m.FIRST, 0)
     if layout:
         clear_bytes(block + used, 8 * capacity * words - used)
     store(items, m.ITEMS, block)

@@ -9,6 +9,8 @@ BITGEN, BINOMIAL = 18, 23
 # What np.errstate has set in compiled code, the floating-point errors that need no report, and room
 # for a report, which is four words.
 ERROR_SETTINGS, QUIET_ERRORS, ERROR_REPORT = 55, 56, 57
+# The lists that seem empty while they are sorted: blocks of the next, the list and its length.
+HIDDEN = 61
 # Room that a kernel may use as it likes.
 SCRATCH, SCRATCH_WORDS = 72, 2048
 STATE_WORDS = SCRATCH + SCRATCH_WORDS
@@ -34,8 +36,8 @@ IN_ARENA, SHARED, FIRST_EPOCH = 0, 1, 2
 EXTERNAL, READ_ONLY = 0, 1
 
 # A list, a set, a deque or a long tuple. A bound of -1 is none. A deque's items begin at FIRST,
-# and go round at the end of their block.
-LENGTH, CAPACITY, BOUND, ITEMS, FIRST = range(5)
+# and go round at the end of their block. It counts its CHANGES for the loops over it.
+LENGTH, CAPACITY, BOUND, ITEMS, FIRST, CHANGES = range(6)
 LIST_WORDS = 6
 
 # A NumPy array's object, after Python's header: its data, and where its shape and its strides lie.

@@ -1,5 +1,6 @@
 """Calling a kernel from any number of threads, and raising its errors as Python's."""
 
+import ctypes
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,6 +61,9 @@ class Runner:
 
     def _explain(self, thread: Thread, raised: BaseException) -> BaseException:
         state = thread.state
+        for note in _take_chain(state, memory.HIDDEN):
+            _, items, length = read_words(note, 3)
+            ctypes.c_int64.from_address(items + 8 * memory.LENGTH).value = length
         index, line = state[[memory.ENV_INDEX, memory.LINE]].tolist()
         try:
             error = self._read_error(thread) if isinstance(raised, memory.Stop) else raised

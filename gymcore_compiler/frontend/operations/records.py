@@ -1,6 +1,7 @@
 """Objects and dicts, which have a field for each name."""
 
 import itertools
+from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Mapping
 from typing import Any
 
@@ -61,6 +62,9 @@ def _name_field(b: Builder, start: int, owner: Value, key: Any) -> None:
 def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
     """Write a field."""
     _field_type(b, owner, key)
+    if isinstance(key, str) and any(key == x and type(key) is not type(x) for x in owner.type.fields):
+        limit = "the same text is a key as a plain string and as an enum, or as two enums"
+        b.require(is_set(b, owner, key), limit)
     kind = b.table.widen(owner.type, key, types.widened(value.type))
     offset, block = types.field_offsets(owner.type)[0][key], owner.word
     owner.type.root.assigned.add(key)
@@ -111,6 +115,37 @@ def keywords_of(b: Builder, values: Value, is_ordered: bool = False) -> dict[str
 def is_named(b: Builder, key: Value) -> Value:
     """Tell whether a dict keeps this key as a field."""
     return const(isinstance(key.type, Const) and types.is_named_key(key.type.value))
+
+
+@operation(splits=False)
+def may_be_named(b: Builder, key: Value) -> Value:
+    """Tell whether one of the types that a key may have is text, or that of a named key."""
+    return const(
+        any(
+            getattr(each.cls, "is_text", False) is True or known(is_named(b, Value(each)))
+            for each in types.variants_of(key.type)
+        )
+    )
+
+
+@operation()
+def may_mix_keys(b: Builder, owner: Value) -> Value:
+    """Tell whether a dict may have named keys beside its entries."""
+    return const(any(map(types.is_named_key, owner.type.fields)))
+
+
+@operation()
+def dict_class(b: Builder, owner: Value) -> Value:
+    """Return `dict`, `Counter`, `OrderedDict` or `defaultdict`."""
+
+    def class_for(kind: Value) -> Value:
+        return kind if known(kind) in (Counter, OrderedDict) else const(defaultdict)
+
+    return b.choose(
+        is_set(b, owner, DICT_KIND),
+        lambda: b.each_variant(read_field(b, owner, DICT_KIND), class_for),
+        lambda: const(dict),
+    )
 
 
 @operation()

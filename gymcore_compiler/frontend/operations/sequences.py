@@ -1,5 +1,6 @@
 """The storage of lists, deques, sets and long tuples."""
 
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,6 +12,7 @@ from gymcore_compiler.frontend.values import (
     NONE,
     Value,
     pack,
+    unpack,
 )
 from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.types import INT, ITEM, NEVER, Reference
@@ -39,7 +41,8 @@ def build(
         block = b.let(heap.allocate(len(values) * size, b.program.item_layout(kind)))
     for index, value in enumerate(values):
         storage.store(b, b.convert(value, item), block, index * size)
-    header = pack(Value(INT, (word,)) for word in (len(values), len(values), bound, block, 0, 0))
+    words = [len(values), len(values), bound, block] + [0] * (memory.LIST_WORDS - memory.FIRST)
+    header = pack(Value(INT, (word,)) for word in words)
     storage.store(b, header, result.word)
     return result
 
@@ -58,7 +61,7 @@ def bound_of(b: Builder, items: Value) -> Value:
 
 @operation()
 def resize(b: Builder, items: Value, length: Value) -> Value:
-    """Change a list's length. New items must be `put` before anything reads them."""
+    """Change a list's length, or a deque's by one. New items must be `put` before they are read."""
     item, new = _item_type(items), scalars.index_word(b, length)
     storage.note_change(b, items)
     size, layout = len(types.words_of(item)), b.program.item_layout(items.type)
@@ -69,11 +72,80 @@ def resize(b: Builder, items: Value, length: Value) -> Value:
         with b.when(ir.less(new, old)):
             b.emit(ir.clear_bytes(_address(b, items, new), (old - new) * (8 * size)))
     b.emit(ir.store(items.word, memory.LENGTH, new))
+    note_mutation(b, items)
     return NONE
+
+
+@operation()
+def note_mutation(b: Builder, items: Value) -> Value:
+    """Have a loop over a deque find that it has changed."""
+    if items.type.cls is deque:
+        storage.note_change(b, items)
+        b.emit(ir.store(items.word, memory.CHANGES, changes(b, items).word + 1))
+    return NONE
+
+
+@operation()
+def changes(b: Builder, items: Value) -> Value:
+    """Return a number that changes whenever a deque does, other than by setting an item."""
+    return storage.load(b, INT, items.word, memory.CHANGES)
+
+
+@operation()
+def drop_first(b: Builder, items: Value) -> Value:
+    """Remove the first item of a deque that has one."""
+    note_mutation(b, items)
+    if b.program.item_layout(items.type):
+        b.emit(ir.clear_bytes(_address(b, items, 0), 8 * len(types.words_of(_item_type(items)))))
+    b.emit(ir.store(items.word, memory.FIRST, _in_ring(b, items, 1)))
+    b.emit(ir.store(items.word, memory.LENGTH, ir.load(items.word, memory.LENGTH) - 1))
+    return NONE
+
+
+@operation()
+def make_room_first(b: Builder, items: Value) -> Value:
+    """Give a deque a new first item, which must be `put` before it is read."""
+    resize(b, items, b.scalar(INT, ir.load(items.word, memory.LENGTH) + 1))
+    last = ir.load(items.word, memory.CAPACITY) - 1
+    b.emit(ir.store(items.word, memory.FIRST, _in_ring(b, items, last)))
+    return NONE
+
+
+@operation()
+def hide_items(b: Builder, items: Value) -> Value:
+    """Have a list seem empty until `show_items`, or until the kernel stops."""
+    storage.note_change(b, items)
+    note = b.let(heap.allocate(3, 0))
+    words = ir.load(ir.STATE, memory.HIDDEN), items.word, ir.load(items.word, memory.LENGTH)
+    b.code += [ir.store(note, index, word) for index, word in enumerate(words)]
+    b.code += [ir.store(ir.STATE, memory.HIDDEN, note), ir.store(items.word, memory.LENGTH, 0)]
+    return NONE
+
+
+@operation()
+def show_items(b: Builder, items: Value) -> Value:
+    """Undo the last `hide_items`."""
+    note = b.let(ir.load(ir.STATE, memory.HIDDEN))
+    b.emit(ir.store(items.word, memory.LENGTH, ir.load(note, 2)))
+    b.emit(ir.store(ir.STATE, memory.HIDDEN, ir.load(note, 0)))
+    return NONE
+
+
+@operation()
+def viewed_dict(b: Builder, view: Value) -> Value:
+    """Return the dict whose keys, values or items these are."""
+    return unpack(view)[0]
+
+
+def _in_ring(b: Builder, items: Value, position: Any) -> Any:
+    capacity = b.let(ir.load(items.word, memory.CAPACITY))
+    place = b.let(ir.load(items.word, memory.FIRST) + position)
+    return b.let(ir.select(ir.less(place, capacity), place, place - capacity))
 
 
 def _address(b: Builder, items: Value, position: Any) -> Any:
     size = 8 * len(types.words_of(_item_type(items)))
+    position = _in_ring(b, items, position) if items.type.cls is deque else position
     return b.let(ir.load(items.word, memory.ITEMS) + position * size)
 
 
@@ -84,13 +156,18 @@ def read_item(b: Builder, items: Value, position: ir.Word) -> Value:
     return storage.load(b, _item_type(items), _address(b, items, position))
 
 
+@operation()
+def stored_item(b: Builder, items: Value, position: Value) -> Value:
+    """Do `read_item`, also of a set."""
+    return read_item(b, items, scalars.index_word(b, position))
+
+
 @operation(splits=False)
 def put(b: Builder, items: Value, position: Value, value: Value) -> Value:
     """Write the item at a position that is known to be in the list."""
     item = b.table.widen(items.type, ITEM, types.widened(value.type))
-    storage.store_into(
-        b, items, b.convert(value, item), _address(b, items, scalars.index_word(b, position))
-    )
+    value, address = b.convert(value, item), _address(b, items, scalars.index_word(b, position))
+    storage.store_into(b, items, value, address, block=ir.load(items.word, memory.ITEMS))
     return NONE
 
 

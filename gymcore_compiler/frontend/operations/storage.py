@@ -33,12 +33,15 @@ def note_change(b: Builder, owner: Value, may_be_global: bool = False) -> None:
     b.check(ir.not_equal(ir.load(owner.word, memory.MARK), memory.SHARED), ValueError, SHARED)
 
 
-def store_into(b: Builder, owner: Value, value: Value, address: ir.Word, first: int = 0) -> None:
-    """Write a value into the owner's own block, or into that of its items."""
+def store_into(
+    b: Builder, owner: Value, value: Value, address: ir.Word, first: int = 0, block: Any = None
+) -> None:
+    """Write a value into the owner's own block, or into the `block` of its items."""
     note_change(b, owner)
     store(b, value, address, first)
     if cells := [i for i, code in enumerate(types.words_of(value.type), first) if code == "p"]:
-        with b.when(ir.not_equal(ir.load(owner.word, memory.MARK), memory.IN_ARENA)):
+        mark = ir.load(owner.word if block is None else block, memory.MARK)
+        with b.when(ir.not_equal(mark, memory.IN_ARENA)):
             b.code += [heap.remember(address + 8 * index, 0) for index in cells]
 
 

@@ -35,7 +35,7 @@ def as_name(b: Builder, mapping: Value, key: Value) -> Value:
     """Return such a key as one of some known strings."""
     numbers = sorted({*range(_NEW_KEYS), *_numbers_in_names(mapping, key)})
     cases: Any = [(ir.equal(key.words[0], n), partial(const, _text(key, n))) for n in numbers]
-    return b.branch([*cases, (True, partial(b.fail, ValueError, _REFUSAL))])
+    return b.branch([*cases, (True, partial(b.refuse, _REFUSAL))])
 
 
 @operation()
