@@ -3,6 +3,7 @@
 import math
 import textwrap
 from collections import deque
+from functools import partial
 
 import numpy as np
 import pytest
@@ -138,15 +139,16 @@ def as_function(line, folder):
     return build(f"{before}\nbox.result = {result}\n", folder)
 
 
-def difference(run):
-    compiled = Compiled(run, [new_box()])
-    return find_difference(outcome(compiled, new_box()), outcome(run, new_box()))
+def compare(compiled, run, make_box):
+    if difference := find_difference(outcome(compiled, make_box()), outcome(run, make_box())):
+        raise AssertionError(difference)
 
 
 @pytest.mark.exhaustive
 @pytest.mark.parametrize("line", SAME)
 def test_a_container_does_as_in_python(line, tmp_path):
-    assert difference(as_function(line, tmp_path)) is None
+    run = as_function(line, tmp_path)
+    compare(Compiled(run, [new_box()]), run, new_box)
 
 
 @pytest.mark.parametrize("line", REFUSED)
@@ -183,7 +185,7 @@ def test_a_deque_goes_round_its_ring(tmp_path):
 
     compiled = Compiled(run := build(RING, tmp_path), [box(0)])
     for seed in range(20):
-        assert find_difference(outcome(compiled, box(seed)), outcome(run, box(seed))) is None
+        compare(compiled, run, partial(box, seed))
 
 
 def test_a_short_list_with_nans_is_sorted_as_python_sorts_it(tmp_path):
@@ -194,4 +196,4 @@ def test_a_short_list_with_nans_is_sorted_as_python_sorts_it(tmp_path):
 
     compiled = Compiled(run := build("numbers.sort(reverse=n == 0)", tmp_path), [box(5)])
     for seed in range(300):
-        assert find_difference(outcome(compiled, box(seed)), outcome(run, box(seed))) is None
+        compare(compiled, run, partial(box, seed))
