@@ -64,7 +64,7 @@ def run(box):
 
 #: Each ends with its result. `n` is 1, `x` is 0.1, and `numbers` is a list of floats with a NaN.
 SAME = [
-    "a = Never(); [a in [a], [a].index(a), [a].count(a), [a] == [a], deque([a]) == deque([a])]",
+    "a = Never(); [a in [a][:], [a].index(a), [a].count(a), [a] == [a], deque([a]) == deque([a])]",
     "a = np.arange(3) * n; b = [a, a + 1]; b.remove(a); b",
     "a = np.arange(3) * n; a + 1 in [a][:]",
     "a, b = [Left(True)], [Left(False)]; [b[0] in a, a[0] in b, a == b, b == a, a.count(b[0])]",
