@@ -9,19 +9,21 @@ import hashlib
 import json
 import linecache
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from gymcore.error import DynamicsError
+from gymcore.error import DynamicsError, Error
 from gymcore.version import __version__
 from gymcore_compiler.backend import cache, machine, stored
 from gymcore_compiler.backend.fingerprint import Fingerprint, TooLarge, digest_of
-from gymcore_compiler.errors import Line, Unsupported
+from gymcore_compiler.errors import InternalError, Line, Unsupported
 from gymcore_compiler.runtime import memory
-from gymcore_compiler.runtime.metadata import Kernel, Metadata
+from gymcore_compiler.runtime.assumptions import Key
+from gymcore_compiler.runtime.metadata import Kernel, Metadata, NotCompiled
 from gymcore_compiler.runtime.objects import Authors
 from gymcore_compiler.runtime.routines import Routine
 
@@ -39,6 +41,7 @@ class Job:
         authors: Whose code is translated.
         constants: All that the translation depends on, and that may be compiled in.
         objects: The rest, of whose numbers it depends only on the types.
+        varying: The globals and class attributes to read at run time, if they are numbers.
     """
 
     #: A letter for each argument of the kernel: "i" an int, "f" a float and "o" any object.
@@ -46,13 +49,20 @@ class Job:
     #: Whether to write out every call, which a vectorised loop needs and a large class cannot bear.
     inlines_all = True
 
-    def __init__(self, name: str, authors: Authors, constants: Any, objects: Any = ()) -> None:
-        self.name, self.authors = name, authors
+    def __init__(
+        self,
+        name: str,
+        authors: Authors,
+        constants: Any,
+        objects: Any = (),
+        varying: frozenset[Key] = frozenset(),
+    ) -> None:
+        self.name, self.authors, self.varying = name, authors, varying
         given = _compiler_digest(), type(self).__name__, __debug__, constants
-        try:
-            self._fingerprint: Fingerprint | None = Fingerprint(authors, given, objects)
-        except TooLarge:
-            self._fingerprint = None
+        self._fingerprint: Fingerprint | None = None
+        if not varying:  # or else the key would differ with each of their values
+            with self._reporting(), suppress(TooLarge):
+                self._fingerprint = Fingerprint(authors, given, objects)
 
     def write(self) -> "Program":
         """Import the front end, and translate the kernel."""
@@ -67,13 +77,23 @@ class Job:
         """A hash of the code and of all the numbers that it starts from, if there is one."""
         return None if self._fingerprint is None else self._fingerprint.key_with_values
 
-    def _translate(self) -> "Program":
+    @contextmanager
+    def _reporting(self) -> Iterator[None]:
+        """Raise a refusal for what has no compiled form, and `InternalError` for anything else."""
         try:
-            return self.write()
+            yield
         except RecursionError:
             raise self.refusal(Unsupported("its calls or its values nest too deeply")) from None
         except Unsupported as problem:
             raise self.refusal(problem) from None
+        except (Error, InternalError, MemoryError, Warning):
+            raise
+        except Exception as cause:
+            raise InternalError(cause) from cause
+
+    def _translate(self) -> "Program":
+        with self._reporting():
+            return self.write()
 
     def _stored_translation(self) -> tuple[str, Metadata] | None:
         fingerprint = self._fingerprint
@@ -98,10 +118,11 @@ class Job:
         from gymcore_compiler import listing
 
         program = self._translate()
-        texts = [listing.as_text(each.instructions) for each in program.functions.values()]
-        digest = digest_of(texts, self.arguments, self.inlines_all)
-        function = load_code(digest) or compile_code(digest, self._lower(program))
-        self._store(digest, program)
+        with self._reporting():
+            texts = [listing.as_text(each.instructions) for each in program.functions.values()]
+            digest = digest_of(texts, self.arguments, self.inlines_all)
+            function = load_code(digest) or compile_code(digest, self._lower(program))
+            self._store(digest, program)
         return Kernel(function, program.metadata(), digest)
 
     def facts(self) -> dict[str, Any]:
@@ -162,7 +183,7 @@ def refusal(name: str, problem: Unsupported) -> DynamicsError:
     """Return the error for an env that cannot be compiled."""
     where = "" if problem.line is None else f"\n{problem.line}"
     way_out = 'To run it uncompiled, use vectorization_mode="sync".'
-    return DynamicsError(f"{name} cannot be compiled: {problem}{where}\n{way_out}")
+    return NotCompiled(f"{name} cannot be compiled: {problem}{where}\n{way_out}")
 
 
 def load_code(digest: str) -> Callable[..., int] | None:

@@ -12,6 +12,7 @@ import sys
 from collections import deque
 from collections.abc import Iterable
 from enum import Enum, auto
+from pathlib import PurePath
 from types import (
     BuiltinFunctionType,
     CodeType,
@@ -177,6 +178,7 @@ class Fingerprint:
             self._visit_items(() if "__builtins__" in value else list(value.items()), inside)
         elif isinstance(value, tuple):
             self._visit_items(value, use)
+            self._visit_attributes(_attributes(value), use)
         elif cls in (list, deque):
             self._visit_items(value, inside)
         elif cls in (set, frozenset):
@@ -186,8 +188,14 @@ class Fingerprint:
             self._visit_items(parts, _Use.CONSTANT if cls is MethodType else _Use.ALL_CONSTANT)
         elif cls is np.random.Generator:
             self._visit(type(value.bit_generator), use)
-        elif isinstance(value, np.dtype | np.finfo | np.iinfo | np.ufunc):
-            self._facts.append(repr(value))
+        elif isinstance(value, np.dtype):
+            self._facts.append(value.str if value.names is None else str(value))
+        elif cls in (np.finfo, np.iinfo):
+            self._facts.append(value.dtype.str)
+        elif cls is np.ufunc and getattr(np, value.__name__, None) is value:
+            self._facts.append(value.__name__)
+        elif isinstance(value, PurePath) and cls.__module__.startswith("pathlib"):
+            self._facts.append(str(value))
         elif self._authors.is_record_class(cls):
             self._visit_attributes(_attributes(value), inside)
         else:

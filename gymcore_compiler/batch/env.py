@@ -31,6 +31,7 @@ from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.columns.typed_actions import convert_by_type
 from gymcore_compiler.batch.interface import (
     NO_LIMIT,
+    START_AGAIN,
     Arrays,
     CompiledEnvs,
     NeedsObjects,
@@ -40,9 +41,12 @@ from gymcore_compiler.batch.interface import (
     refuse,
 )
 from gymcore_compiler.batch.observations import ObservationColumns
-from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
+from gymcore_compiler.batch.recompiles import announce, reason_for
+from gymcore_compiler.batch.scheduler import Scheduler
 from gymcore_compiler.batch.single_envs import SingleEnvs
+from gymcore_compiler.runtime.metadata import NotCompiled
 
+_REFUSALS = NeedsSingleEnvs, NotCompiled
 _BOOL = np.dtype(bool)
 _SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
 #: The attributes that a pickle leaves out, and that are built again.
@@ -80,9 +84,9 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     #: A spec that names this class, or a subclass, leaves its batch to that backend.
     _backend_name = "compiled"
     snapshot_keys = ["max_episode_steps"]
-    snapshot_skips = ("_pickled", "_may_compile_again", "_exchanged")
+    snapshot_skips = ("_pickled", "_may_compile_again", "_has_announced_refusal", "_exchanged")
     _snapshot_kind = "a compiled batch"
-    _may_compile_again = True
+    _may_compile_again, _has_announced_refusal = True, False
     #: The names of the envs' attributes that the program has read or set.
     _exchanged: frozenset[str] = frozenset()
 
@@ -125,15 +129,17 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     def _compile(self, prototype: Any, env_fn: Callable[[], Env] | None) -> CompiledEnvs:
         """Compile the envs. Dynamics from a pickle have no `env_fn`, and have had their trial."""
         require_llvm()
+        limit = self.max_episode_steps
         if env_fn is not None and not self._is_dynamics:
             from gymcore_compiler.batch.objects.envs import build_class_envs
 
-            return build_class_envs(prototype, env_fn, self.num_envs)
+            return build_class_envs(prototype, env_fn, self.num_envs, limit)
         from gymcore_compiler.batch.columns.envs import DynamicsEnvs
 
-        envs = DynamicsEnvs(Columns(prototype, Plan.of(prototype), self.num_envs), self._is_fast)
+        columns = Columns(prototype, Plan.of(prototype), self.num_envs)
+        envs = DynamicsEnvs(columns, self._is_fast, limit)
         if env_fn is not None:
-            envs.try_out(self.max_episode_steps)
+            envs.job  # noqa: B018 (which compiles the rules)
         return envs
 
     def _use_single_envs(self) -> SyncVectorEnv[Any, Any]:
@@ -163,6 +169,14 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         is_wanted = self._singles.is_fallback or isinstance(error, NeedsObjects)
         return is_wanted and self.num_envs <= arguments.MAX_ENVS
 
+    def _fall_back(self, error: Exception) -> SyncVectorEnv[Any, Any]:
+        """Return single envs in the compiled ones' states, and say if the compiler is why."""
+        singles = self._use_single_envs()
+        if isinstance(error, NotCompiled) and not self._has_announced_refusal:
+            self._has_announced_refusal = True
+            announce(f"The batch goes on in Python, because {reason_for(error)}")
+        return singles
+
     def _find_shortcuts(self) -> None:
         """Note whether actions and observations are single arrays, which a step passes through."""
         env = self._envs.prototype
@@ -188,13 +202,17 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             if self._rules_env is not None:
                 eligibility.check_unpatched(self._rules_env, envs.keeps_action_dtypes)
             prepared = envs.prepare_reset(request)
-        except NeedsSingleEnvs as error:
+        except _REFUSALS as error:
             if not self._may_fall_back(error):
                 raise
-            return self._use_single_envs().reset(seed=seed, options=options)
+            return self._fall_back(error).reset(seed=seed, options=options)
         outputs = allocate(envs.output_types)
         try:
             envs.reset(self._scheduler, request.mask, prepared, outputs)
+        except NotCompiled as error:
+            if not self._may_fall_back(error):
+                raise
+            return self._fall_back(error).reset(seed=seed, options=options)
         except BaseException as error:
             self._status.note_failure(error)
             raise
@@ -235,10 +253,16 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
                 last, ended = self._observations(outputs), terminated | truncated
                 observations, infos = self._reset_in_same_step(last, outputs, ended)
                 return observations, rewards, terminated, truncated, infos
+        except _REFUSALS as error:
+            if not self._may_fall_back(error):
+                raise
+            return self._fall_back(error).step(actions)
         except BaseException as error:
             self._status.note_failure(error)
             raise
-        if num_ended == REFUSED:
+        if num_ended < 0:
+            if num_ended == START_AGAIN:
+                return CompiledVectorEnv.step(self, actions)
             self._convert(actions)  # raises, and names the action
             raise InvalidAction("the actions were changed by another thread during the step")
         if num_ended and self.autoreset_mode is _DISABLED:
@@ -315,15 +339,14 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             self._singles.refuse_wrappers_attribute(name, args)
             self._note_exchange(args[0] if name == "get_wrapper_attr" and args else name)
             return tuple(self._envs.call(name, args, kwargs))
-        except NeedsSingleEnvs as error:
+        except _REFUSALS as error:
             if not self._may_fall_back(error):
                 if isinstance(error, NeedsObjects):
                     return tuple(read_only(name, each) for each in self._envs.copies(name))
                 raise
             if not (self._envs.has_attribute(name) or self._singles.is_on_a_wrapper(name)):
                 raise
-            results = getattr(error, "results", None)
-        singles = self._use_single_envs()
+            results, singles = getattr(error, "results", None), self._fall_back(error)
         return singles.call(name, *args, **kwargs) if results is None else tuple(results)
 
     def set_attr(self, name: str, values: Any) -> None:
@@ -340,7 +363,7 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
                 if not self._may_fall_back(error):
                     raise
                 is_done = getattr(error, "results", None) is not None
-            singles = self._use_single_envs()
+                singles = self._fall_back(error)
             if is_done:
                 return None
         return singles.set_attr(name, values)
@@ -437,7 +460,11 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
 
         saved = state.pop("single_envs", None)
         if saved is None:
-            self._envs.load(state.pop("lanes"))
+            try:
+                self._envs.load(state.pop("lanes"))
+            except _REFUSALS as error:  # which has loaded them, and comes again at their next use
+                if not self._may_fall_back(error):
+                    raise
             self._note_exchange("np_random")
             self._status.restore(self._envs.started, state.pop("interruption"), self._envs.ended)
         super().set_snapshot_state(state)
@@ -474,7 +501,10 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             env.get_wrapper_attr("_max_episode_steps") != limit for env in envs
         ):
             refuse("change its time limit")
-        self._envs.copy_from_envs(envs, observations, ended)
+        try:
+            self._envs.copy_from_envs(envs, observations, ended)
+        except NotCompiled as error:
+            raise NeedsSingleEnvs(reason_for(error)) from None
         self._status.restore(True, None, ended)
         self._singles.drop()
 
@@ -522,7 +552,9 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         try:
             if self._is_dynamics:
                 envs.job  # noqa: B018 (which compiles the rules)
-        except NeedsSingleEnvs:  # cloudpickle has kept their code, but not their source
+        except _REFUSALS as error:  # as when cloudpickle has kept their code, but not their source
+            if isinstance(error, NotCompiled) and not self._may_fall_back(error):
+                raise
             own["_may_compile_again"] = False
             self._use_single_envs()
 

@@ -20,6 +20,8 @@ Arrays: TypeAlias = tuple[Array, ...]
 ArrayTypes: TypeAlias = list[tuple[tuple[int, ...], np.dtype[Any]]]
 #: The `step_limit` of a batch without a time limit.
 NO_LIMIT = 2**63 - 2
+#: What a step returns if it has only compiled the envs again, so that `output_types` may be new.
+START_AGAIN = -2
 
 
 class NeedsObjects(NeedsSingleEnvs):
@@ -43,7 +45,8 @@ class CompiledEnvs(Protocol):
     """The envs of a compiled batch.
 
     The batch checks arguments and the order of calls, and allocates each call's `outputs`. An error
-    from `reset`, `step` or `reset_ended` fails the batch. Any other must change nothing.
+    from `reset`, `step` or `reset_ended` fails the batch. Any other must change nothing, and so
+    must a `NotCompiled` or a `NeedsSingleEnvs` from those.
     """
 
     #: A single env with the spaces, the metadata and the plain attributes of all.
@@ -169,7 +172,9 @@ def action_types(space: Space, count: int) -> ArrayTypes:
 def convert_actions(space: Space, actions: Any, types: ArrayTypes | None, count: int) -> Arrays:
     """Return a batch of actions as arrays of `types`, or of their own, or raise `InvalidAction`."""
     checked = [array for _, array in leaves(space, check_action(space, actions, count))]
-    dtypes = [None] * len(checked) if types is None else [dtype for _, dtype in types]
+    dtypes = (
+        [x.dtype.newbyteorder("=") for x in checked] if types is None else [x for _, x in types]
+    )
     with np.errstate(over="ignore"):
         return tuple(map(np.ascontiguousarray, checked, dtypes))
 

@@ -6,30 +6,34 @@ import io
 import logging
 import warnings
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from gymcore._internal.checks import describe
-from gymcore._internal.rewards import reward_space_of
-from gymcore.error import DynamicsError
+from gymcore._internal.rewards import reward_space_of, shape_of
+from gymcore.error import CompileError, DynamicsError
 from gymcore.spaces import Discrete
 from gymcore.spaces.batched_values import assemble, leaves, stack_values, unstack
 from gymcore.vector import layout
 from gymcore.vector.arguments import ResetRequest
-from gymcore.vector.block import EnvBlock
+from gymcore.vector.block import BlockStep, EnvBlock
 from gymcore.vector.rewards import ShapedRewards
-from gymcore_compiler.batch.interface import NO_LIMIT, CompiledEnvs, allocate
+from gymcore_compiler.batch.interface import NO_LIMIT, Arrays, CompiledEnvs, allocate
 from gymcore_compiler.batch.objects.layers import env_name
 from gymcore_compiler.batch.observations import ObservationColumns
 from gymcore_compiler.batch.scheduler import Scheduler
+from gymcore_compiler.errors import InternalError
 from gymcore_compiler.runtime.deferred import LogLevel
-from gymcore_compiler.runtime.metadata import Kernel
+from gymcore_compiler.runtime.metadata import Kernel, NotCompiled
 
 #: The number of envs on each side.
 COUNT = 3
 _FEWEST_STEPS, _MOST_STEPS = 60, 400
-# A float32 has seven digits, and a difference of near numbers shows the error of the larger ones.
+_NUMBERS = "reward", "terminated", "truncated"
+# In fast precision, a float32 has seven digits, and a difference of near numbers shows the error
+# of the larger ones.
 _TOLERANCE, _FLOOR = 1e-4, 1e-6
 
 
@@ -44,6 +48,12 @@ class Sides(NamedTuple):
     calls: Mapping[str, Callable[[list[Any]], Any]]
     #: The time limit, beyond which the envs need not work.
     step_limit: int | None = None
+    #: Options that the kernel has code for, and with which to reset the envs too.
+    options: dict[str, Any] | None = None
+    #: Turns the leaves of some actions into Python's actions and the kernel's, if they are special.
+    convert: Callable[[Arrays], tuple[Any, Arrays]] | None = None
+    #: Whether floats may differ by rounding, as they do in fast precision.
+    may_drift: bool = False
 
 
 def _drop_record(record: logging.LogRecord) -> bool:
@@ -68,7 +78,10 @@ class Trial(contextlib.ExitStack):
                 if isinstance(each, LogLevel):  # a change of level would compile it again
                     each.log.addFilter(_drop_record)
                     stack.callback(each.log.removeFilter, _drop_record)
-            self._python, self._compiled, self._dtypes, self._calls, self._step_limit = build(stack)
+            self._sides = build(stack)
+            self._python, self._compiled, self._dtypes, self._calls, self._step_limit, *_ = (
+                self._sides
+            )
             self.push(stack.pop_all())
         first = self._python.envs[0]
         self.name = env_name(first)
@@ -78,13 +91,12 @@ class Trial(contextlib.ExitStack):
         self._shaped = ShapedRewards.of(reward_space_of(first))
         if self._shaped is not None:
             self._shaped.has_arrays = True  # compiled code takes nothing else
+        self._rewards_shape = COUNT, *shape_of(reward_space_of(first))
         self._actions.seed(0)
         self._masks: Any = None
         #: For each result, its items' largest sizes and errors, and the step of the worst.
         self._gaps: dict[tuple[str, Any], tuple[Any, ...]] = {}
         self._largest_observation, self.num_compared = 0.0, 0
-        #: The first result that differed in its last bits.
-        self.drift: str | None = None
         #: What Python has last raised. Random actions may go where no agent does.
         self.error: Exception | None = None
 
@@ -142,7 +154,23 @@ class Trial(contextlib.ExitStack):
             self.error = error
             return False
         self.end_episodes()  # so that the compiled reset comes first
+        if self._sides.options is not None:
+            self._reset_with_options(ResetRequest(None, self._sides.options, None))
         return True
+
+    def _reset_with_options(self, request: ResetRequest) -> None:
+        self._where, compiled = "a reset", self._compiled
+        try:
+            infos = self._python.reset(request)
+        except Exception as error:
+            self.error = error
+        else:
+            with self._blaming_the_kernel():
+                compiled.reset(
+                    self._scheduler, None, compiled.prepare_reset(request), self._outputs
+                )
+            self._compare_all(self._observed(infos), {})
+        self.end_episodes()
 
     def end_episodes(self) -> None:
         """Have the next step reset all envs, as a time limit does."""
@@ -160,36 +188,25 @@ class Trial(contextlib.ExitStack):
         pairs = zip(leaves(space, batch), self._dtypes, strict=True)
         arrays = tuple(np.ascontiguousarray(part, dtype) for (_, part), dtype in pairs)
         self._where = f"step {step}"
+        actions = unstack(space, assemble(space, (each.copy() for each in arrays)))
+        if self._sides.convert is not None:
+            actions, arrays = self._sides.convert(arrays)
+        results = np.empty(self._rewards_shape), np.empty(COUNT, bool), np.empty(COUNT, bool)
+        advance = partial(compiled.step, self._scheduler, NO_LIMIT, arrays, results, self._outputs)
+        result = None
         try:
-            expected = self._step_python(arrays)
+            expected = self._expected(result := self._python.step(actions))
         except Exception as error:
             self.error = error
+            if result is None:
+                self._require_error(advance)
             return False
-        results = np.empty_like(expected["reward"]), np.empty(COUNT, bool), np.empty(COUNT, bool)
-        try:
-            compiled.step(self._scheduler, NO_LIMIT, arrays, results, self._outputs)
-            observations = list(self._outputs[: len(expected["observation"])])
-            found = {"observation": observations, "info": compiled.infos(self._outputs)}
-            found |= dict(zip(("reward", "terminated", "truncated"), results, strict=True))
+        with self._blaming_the_kernel():
+            advance()
+            found = dict(zip(_NUMBERS, results, strict=True))
             for name, gather in self._calls.items():
                 found[name] = gather(list(compiled.call(name, (), {})))
-        except DynamicsError:
-            raise
-        except Exception as error:
-            lines = [
-                note.partition("\n")[2]
-                for note in getattr(error, "__notes__", ())
-                if "File" in note
-            ]
-            raise self._refusal(
-                "\n".join([f"{error}, which Python does not raise", *lines])
-            ) from None
-        has_drifted = [
-            self._compare(i * (x[0] == "observation"), *x)
-            for i, x in enumerate(self._pairs("", expected, found))
-        ]
-        if any(has_drifted):
-            self._align()
+        self._compare_all(expected, found)
         self.num_compared += not self._is_resetting
         self._steps += not self._is_resetting
         self._is_resetting, self._has_ended = False, expected["terminated"] | expected["truncated"]
@@ -199,17 +216,55 @@ class Trial(contextlib.ExitStack):
         )
         return True
 
-    def _step_python(self, arrays: Any) -> dict[str, Any]:
-        python, space = self._python, self._python.envs[0].observation_space
-        result = python.step(
-            unstack(self._actions, assemble(self._actions, (a.copy() for a in arrays)))
-        )
-        observations = self._columns.arrays(stack_values(space, python.observations))
-        expected = {"observation": observations, "info": layout.stack_infos(result.infos, COUNT)}
-        numbers = layout.stack_numbers(result, 0, self._shaped)
-        expected |= zip(("reward", "terminated", "truncated"), numbers, strict=True)
+    @contextlib.contextmanager
+    def _blaming_the_kernel(self) -> Iterator[None]:
+        try:
+            yield
+        except (NotCompiled, InternalError):
+            raise
+        except Exception as error:
+            notes = getattr(error, "__notes__", ())
+            lines = [note.partition("\n")[2] for note in notes if "File" in note]
+            problem = str(error).partition(". To run it uncompiled")[0]
+            if not isinstance(error, CompileError):
+                problem += ", which Python does not raise"
+            raise self._refusal("\n".join([problem, *lines])) from None
+
+    def _require_error(self, advance: Callable[[], int]) -> None:
+        """Take a compiled step at which Python has raised."""
+        try:
+            advance()
+        except (NotCompiled, InternalError):
+            raise
+        except Exception:
+            return
+        if not self._sides.may_drift:
+            raise self._refusal(f"Python raises {self.error!r}, and compiled code does not")
+
+    def _observed(self, infos: Any) -> dict[str, Any]:
+        python = self._python
+        batch = stack_values(python.envs[0].observation_space, python.observations)
+        return {
+            "observation": self._columns.arrays(batch),
+            "info": layout.stack_infos(infos, COUNT),
+        }
+
+    def _expected(self, result: BlockStep) -> dict[str, Any]:
+        expected = self._observed(result.infos)
+        expected |= zip(_NUMBERS, layout.stack_numbers(result, 0, self._shaped), strict=True)
         calls = self._calls.items()
-        return expected | {name: gather(python.call(name, (), {})) for name, gather in calls}
+        return expected | {name: gather(self._python.call(name, (), {})) for name, gather in calls}
+
+    def _compare_all(self, expected: dict[str, Any], found: dict[str, Any]) -> None:
+        """Compare the results in `found`, and the observations and infos of the latest call."""
+        found["observation"] = list(self._outputs[: len(expected["observation"])])
+        found["info"] = self._compiled.infos(self._outputs)
+        has_drifted = [
+            self._compare(i * (x[0] == "observation"), *x)
+            for i, x in enumerate(self._pairs("", expected, found))
+        ]
+        if any(has_drifted):
+            self._align()
 
     def _pairs(self, path: str, expected: Any, found: Any) -> Iterator[tuple[str, Any, Any]]:
         if isinstance(expected, dict) and isinstance(found, dict):
@@ -227,17 +282,23 @@ class Trial(contextlib.ExitStack):
             yield path, expected, found
 
     def _compare(self, part: int, path: str, expected: Any, found: Any) -> bool:
-        """Raise if two results differ by more than rounding, and tell whether they differ."""
+        """Raise if two results differ by more than they may, and tell whether they differ."""
         theirs, ours = np.asarray(expected), np.asarray(found)
-        if ours.dtype.kind == "f" and theirs.dtype.kind in "biu":  # as a column of floats has them
-            theirs = theirs.astype(ours.dtype)
-        if theirs.shape != ours.shape or (theirs.dtype.kind == "f") != (ours.dtype.kind == "f"):
+        if theirs.shape != ours.shape:
             raise self._differs(path, expected, found)
+        if theirs.dtype != ours.dtype and theirs.dtype.kind in "biuf":
+            raise self._differs(f"dtype of {path}", str(theirs.dtype), str(ours.dtype))
         if theirs.dtype.kind != "f":
-            if not np.array_equal(theirs, ours):
+            # An object that compares by identity is another on each side.
+            if not (np.array_equal(theirs, ours) or _are_alike(expected, found)):
                 raise self._differs(path, expected, found)
             return False
-        is_same = (theirs == ours) | (np.isnan(theirs) & np.isnan(ours))
+        is_same = (theirs == ours) & (np.signbit(theirs) == np.signbit(ours))
+        is_same |= np.isnan(theirs) & np.isnan(ours)
+        if not self._sides.may_drift:
+            if not is_same.all():
+                raise self._differs(path, expected, found, ~is_same)
+            return False
         if not (is_same | (np.isfinite(theirs) & np.isfinite(ours))).all():
             raise self._differs(path, expected, found)
         theirs, ours = (
@@ -250,15 +311,14 @@ class Trial(contextlib.ExitStack):
         scale, old, *earlier = self._gaps.get(key, (0, np.zeros(1), *worst))
         worst = worst if gap.max(initial=0) > old.max(initial=0) else tuple(earlier)
         self._gaps[key] = np.maximum(scale, size), np.maximum(old, gap), *worst
-        if is_same.all():
-            return False
-        self.drift = self.drift or path
-        return True
+        return not is_same.all()
 
-    def _differs(self, path: str, expected: Any, found: Any) -> DynamicsError:
-        if isinstance(found, np.ndarray) and np.shape(expected) == found.shape and found.ndim:
-            gaps = np.abs(np.nan_to_num(found.astype(float) - expected, nan=np.inf))
-            index = np.unravel_index(gaps.argmax(), found.shape)  # which begins with the env's
+    def _differs(self, path: str, expected: Any, found: Any, wrong: Any = None) -> DynamicsError:
+        is_array = isinstance(found, np.ndarray) and found.dtype.kind in "biuf"
+        if is_array and np.shape(expected) == found.shape and found.ndim:
+            if wrong is None:
+                wrong = np.abs(np.nan_to_num(found.astype(float) - expected, nan=np.inf))
+            index = np.unravel_index(wrong.argmax(), found.shape)  # which begins with the env's
             path += str(list(map(int, index[1:])) or "")
             expected, found = expected[index].item(), found[index].item()
         return self._refusal(
@@ -266,10 +326,14 @@ class Trial(contextlib.ExitStack):
         )
 
     def _refusal(self, problem: str) -> DynamicsError:
-        return DynamicsError(
+        return NotCompiled(
             f"{self.name} cannot be compiled: at {self._where} of a trial, {problem}\n"
             'To run it uncompiled, use vectorization_mode="sync".'
         )
+
+
+def _are_alike(first: Any, second: Any) -> bool:
+    return type(first) is type(second) and type(first).__eq__ is object.__eq__
 
 
 def _has_items(value: Any) -> bool:

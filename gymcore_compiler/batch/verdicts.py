@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from typing import NamedTuple
 
 from gymcore import logger
 from gymcore_compiler import compilation
@@ -10,49 +9,25 @@ from gymcore_compiler.backend import cache
 from gymcore_compiler.batch.trial import Trial
 from gymcore_compiler.runtime.metadata import Kernel
 
-
-class Verdict(NamedTuple):
-    """What a trial that has passed leaves to say."""
-
-    #: The first result that differed in its last bits.
-    drift: str | None
-    #: Why few steps were compared, if so.
-    shortfall: str | None
+_passed: set[str] = set()
 
 
-_verdicts: dict[str, Verdict] = {}
-
-
-def drift_of(kernel: Kernel) -> str | None:
-    """Return the result that differed from Python's in its last bits in the trial, if one did."""
-    return _verdicts.get(kernel.digest, Verdict(None, None)).drift
-
-
-def require_trial(
-    job: compilation.Job, kernel: Kernel, new_trial: Callable[[], Trial], may_drift: bool = False
-) -> None:
-    """Raise `DynamicsError` if a kernel's results differ, and warn if only in their last bits."""
-    if kernel.digest in _verdicts:
+def require_trial(job: compilation.Job, kernel: Kernel, new_trial: Callable[[], Trial]) -> None:
+    """Raise `NotCompiled` if a kernel's results differ, and warn if few could be compared."""
+    if kernel.digest in _passed:
         return
     key = job.key_with_values and compilation.machine_key(kernel.digest, job.key_with_values)
     if key and (stored := cache.read(key)):
-        verdict = Verdict(*json.loads(stored))
+        shortfall = json.loads(stored)
     else:
         with new_trial() as trial:
             trial.play_episodes()
-        shortfall = (
+        shortfall = trial.is_cut_short and (
             f"raises {trial.error!r} under random actions, so only {trial.num_compared} of its "
             "compiled steps were compared with Python's"
         )
-        verdict = Verdict(trial.drift, shortfall if trial.is_cut_short else None)
         if key:
-            cache.write(key, json.dumps(verdict).encode())
-    _verdicts[kernel.digest] = verdict
-    if verdict.shortfall:
-        logger.warn("%s", f"{job.name} {verdict.shortfall}")
-    if verdict.drift and not may_drift:
-        logger.warn(
-            "%s",
-            f"{job.name}'s {verdict.drift} differs in its last bits when compiled, as NumPy's "
-            "own sums, products and logarithms may. Batches may drift from single envs",
-        )
+            cache.write(key, json.dumps(shortfall).encode())
+    _passed.add(kernel.digest)
+    if shortfall:
+        logger.warn("%s", f"{job.name} {shortfall}")

@@ -5,10 +5,15 @@ from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
+from gymcore.error import DynamicsError
 from gymcore_compiler.errors import Line
 from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.assumptions import Assumptions, Key, Variable
 from gymcore_compiler.runtime.types import ITEM, Reference, Type
+
+
+class NotCompiled(DynamicsError):
+    """A kernel has been refused, or has failed its trial. No env has moved, so Python can go on."""
 
 
 class ClassBody:

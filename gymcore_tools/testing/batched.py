@@ -8,7 +8,7 @@ import numpy as np
 from gymcore.spaces.batched_values import unstack
 from gymcore.utils.data import copy_or_share, first_difference
 from gymcore.vector import AutoresetMode, SyncVectorEnv, VectorEnv
-from gymcore_tools.testing.subject import Fault, NotApplicable, Run, Subject, require_same
+from gymcore_tools.testing.subject import Fault, Run, Subject, require_same
 
 _NAMES = ("observation", "reward", "terminated", "truncated")
 _COUNT, _SEED = 3, 5
@@ -18,8 +18,6 @@ def check_batch(subject: Subject) -> None:
     """Env `i` of the default batch is the single env seeded with `s + i`, in each mode."""
     subject.require_determinism()
     with subject.make_vec(_COUNT) as envs:
-        if drift := getattr(vars(envs).get("_envs"), "drift", None):
-            raise NotApplicable(f"its {drift} differs in its last bits, so see the check of rules")
         actions = subject.actions(envs)
         run = _play(envs, actions)
         each = [unstack(envs.single_action_space, batch) for batch in actions]

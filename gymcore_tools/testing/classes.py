@@ -43,7 +43,6 @@ def _compare(subject: Subject, envs: Any) -> None:
                     goes_on = goes_on and trial.step(batch, step)
                     if goes_on and not step % limit:
                         trial.end_episodes()
-    trial.judge_rounding()
     if trial.error is not None:
         raise Fault(f"it raises {trial.error!r}{authors_line(trial.error)}") from trial.error
     missed = [

@@ -14,6 +14,7 @@ from gymcore.envs.registration import hints, own_batches
 from gymcore.envs.registration.batch_request import BatchRequest, MakeBatch
 from gymcore.envs.registration.standard_wrappers import require_skippable
 from gymcore.error import (
+    CompileError,
     DependencyNotInstalled,
     InvalidType,
     InvalidValue,
@@ -27,7 +28,7 @@ _OWN = "vector_entry_point"
 
 
 class _Unusable(NeedsSingleEnvs):
-    """A default backend fails to load, or lacks a package, which the user should hear about."""
+    """A default backend fails to load, lacks a package or cannot compile. The user is told."""
 
 
 def serve(request: BatchRequest) -> VectorEnv:
@@ -138,6 +139,10 @@ def _ask_default(name: str, request: BatchRequest) -> VectorEnv:
         return _find(name)(request)
     except (DependencyNotInstalled, PluginError) as problem:
         raise _Unusable(str(problem)) from None
+    except CompileError as problem:
+        if request.mode is not None or request.num_envs > MAX_ENVS:
+            raise
+        raise _Unusable(str(problem).partition("\nTo run it uncompiled")[0]) from None
 
 
 def _find(mode: Any) -> MakeBatch:

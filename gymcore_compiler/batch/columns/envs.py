@@ -1,6 +1,7 @@
 """The envs of a compiled batch, when they are written as `Dynamics`."""
 
 import copy
+import dataclasses
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -8,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from gymcore import logger
 from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore._internal.typing import Array
 from gymcore.core import Env
@@ -22,84 +22,133 @@ from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.batch import verdicts
 from gymcore_compiler.batch.columns import attributes, saving
 from gymcore_compiler.batch.columns.followed import Followed
+from gymcore_compiler.batch.columns.number_classes import common_dtype
 from gymcore_compiler.batch.columns.plan import Plan, record_words
-from gymcore_compiler.batch.columns.runner import DynamicsRunner
+from gymcore_compiler.batch.columns.runner import DynamicsRunner, KernelRunner
 from gymcore_compiler.batch.columns.signature import CHECK, RESET, RESET_ENDED, STEP
 from gymcore_compiler.batch.columns.storage import SPACES, Columns
 from gymcore_compiler.batch.columns.typed_actions import UncastActions
 from gymcore_compiler.batch.eligibility import check_class
-from gymcore_compiler.batch.interface import Arrays, allocate, need_objects
+from gymcore_compiler.batch.interface import START_AGAIN, Arrays, allocate, need_objects
+from gymcore_compiler.batch.recompiles import Recompiles
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
 from gymcore_compiler.batch.trial import COUNT, Sides, Trial
 from gymcore_compiler.compilation import Job
+from gymcore_compiler.errors import InternalError
+from gymcore_compiler.runtime.metadata import NotCompiled
 
-# The steps between two looks for a changed global, in a run that never calls `reset`.
-_CHECK_INTERVAL = 256
 _LOOK_UPS = "get_wrapper_attr", "has_wrapper_attr"
+
+
+def _as_uncast(env: Any, dynamics: Any, arrays: Arrays) -> tuple[Any, Arrays]:
+    """Return actions that take the transition of these dynamics, for Python and for a kernel."""
+    uncast = UncastActions(arrays)
+    uncast.transition = dynamics.transition
+    is_for_lists = env.dynamics.transition_by_type[np.float64] is not dynamics.transition
+    return arrays[0].tolist() if is_for_lists else arrays[0].copy(), uncast
 
 
 class DynamicsEnvs:
     """`CompiledEnvs` for a `DynamicsEnv`: its columns, and the kernel that runs its rules."""
 
     keeps_action_dtypes = False
-    _step_limit: int | None = None
+    #: Whether these are a trial's envs, which keep the kernel and the parameters that they have.
+    _is_on_trial = False
 
-    def __init__(self, columns: Columns, is_fast: bool) -> None:
+    def __init__(self, columns: Columns, is_fast: bool, step_limit: int | None) -> None:
         self._followed, self.is_following = Followed(), False
-        self.columns, self.prototype, self._is_fast = columns, columns.prototype, is_fast
-        outputs = columns.plan.outputs
-        self.output_types = [((columns.count, *each.shape), each.dtype) for each in outputs]
-        self._info_keys = [(i, each.key) for i, each in enumerate(outputs) if each.key is not None]
+        self.prototype, self._is_fast, self._step_limit = columns.prototype, is_fast, step_limit
+        self._use_columns(columns)
         #: The options of the latest reset, whose strings the kernel knows beside the defaults.
         self._options = read_options(self.prototype.dynamics.options, None)
         self._compiled: DynamicsRunner | None = None
-        self._steps_to_check = _CHECK_INTERVAL
+        self._recompiles = Recompiles()
         #: Whether the columns have changed in a way for which the rules did not compile.
         self._is_stale = False
+
+    def _use_columns(self, columns: Columns) -> None:
+        self.columns, outputs = columns, columns.plan.outputs
+        self.output_types = [((columns.count, *each.shape), each.dtype) for each in outputs]
+        self._info_keys = [(i, each.key) for i, each in enumerate(outputs) if each.key is not None]
 
     @property
     def _runner(self) -> DynamicsRunner:
         if self._compiled is None:
-            self._compiled = DynamicsRunner(self.columns, self._options, self._is_fast)
+            self._compiled = self._compile(self.columns, self._options)
         return self._compiled
-
-    def _follow_changed_rules(self, keeps_states: bool) -> None:
-        """Compile the rules as they are now, or raise and change nothing."""
-        check_class(self.prototype)
-        columns, plan = copy.copy(self.columns), Plan.of(self.prototype)
-        if plan.state_kinds != columns.plan.state_kinds:
-            if keeps_states and columns.started:
-                raise DynamicsError(
-                    f"{self._runner.find_change()} has changed the types in the state: "
-                    "reset() all envs of the batch"
-                )
-            columns.states = np.zeros((len(plan.state_kinds), columns.states.shape[1]), np.int64)
-        columns.plan = plan
-        new = DynamicsEnvs(columns, self._is_fast)
-        new.try_out(self._step_limit)
-        vars(self).update(vars(new), _followed=self._followed, is_following=self.is_following)
-
-    def _warn_of_changed_rules(self) -> None:
-        if (name := self._runner.find_change()) is None:
-            self._steps_to_check = _CHECK_INTERVAL
-        else:
-            logger.warn(
-                f"{name} has changed, which a compiled batch follows only from its next reset(). "
-                "To change it between steps, make it a parameter and use set_attr()"
-            )
 
     @property
     def job(self) -> Job:
         """What the kernel is made from."""
         return self._runner.job
 
-    def try_out(self, step_limit: int | None) -> None:
-        """Compare the kernel with the rules as Python, unless that has been done."""
-        runner, self._step_limit = self._runner, step_limit
-        verdicts.require_trial(runner.job, runner.kernel, self._new_trial, may_drift=self._is_fast)
+    def _compile(self, columns: Columns, options: Any, codes: Any = ()) -> DynamicsRunner:
+        """Return a runner that has passed its trial."""
+        build = partial(DynamicsRunner, columns, options, self._is_fast, codes)
+        runner = self._recompiles.compile(build)
+        self._try_out(runner, runner, columns, options)
+        is_new = self._compiled is not None and self._compiled.kernel.digest != runner.kernel.digest
+        cause = "a parameter, an option or a state has a new string, type or shape"
+        self._recompiles.note_kernel(runner.job.name, is_new, cause)
+        return runner
 
-    def _new_trial(self) -> Trial:
-        plan, dtypes = self.columns.plan, self._runner.job.signature.action_dtypes
+    def _runner_for(self, actions: UncastActions) -> KernelRunner:
+        """Return the runner for these actions' transition, which is compiled at its first use."""
+        main, transition = self._runner, actions.transition
+        if transition in main.others:
+            return main.others[transition]
+        runner = self._recompiles.compile(partial(main.for_transition, transition))
+        if more := runner.state_codes - main.state_codes:  # of which the other must know too
+            self._compiled = self._compile(self.columns, self._options, more)
+            return self._runner_for(actions)
+        main.others[transition] = runner
+        try:
+            self._try_out(main, runner, self.columns, self._options)
+        except BaseException:
+            del main.others[transition]
+            raise
+        self._recompiles.note_kernel(runner.job.name, True, "its actions are not of float32")
+        return runner
+
+    def _follow_changes(self, keeps_states: bool) -> bool:
+        """Follow what has been done to the globals, and tell whether that took a new kernel."""
+        if changes := self._runner.find_changes():
+            self._recompiles.note_changes(changes)
+        elif self._runner.take_edits():
+            return False
+        else:
+            self._recompiles.cause = "a global holds a value of a new type"
+        self._follow_changed_rules(keeps_states)
+        return True
+
+    def _follow_changed_rules(self, keeps_states: bool) -> None:
+        """Compile the rules as they are now, or raise and change nothing."""
+        check_class(env := self.prototype)
+        try:
+            plan = Plan.of(env)
+        except DynamicsError as error:
+            raise NotCompiled(str(error)) from None
+        columns = copy.copy(self.columns)
+        if plan.state_kinds != columns.plan.state_kinds:
+            if keeps_states and columns.started:
+                raise NotCompiled(
+                    f"{self._recompiles.cause}, and with it the types in the state: "
+                    "reset() all envs of the batch"
+                )
+            columns.states = np.zeros((len(plan.state_kinds), columns.states.shape[1]), np.int64)
+            columns.state_codes = np.zeros(columns.states.shape, np.uint8)
+        columns.plan, options = plan, self._options
+        if type(options) is not env.dynamics.options:
+            options = read_options(env.dynamics.options, None)
+        self._compiled, self._options = self._compile(columns, options), options
+        self._use_columns(columns)
+        self._is_stale = False
+
+    def _try_out(
+        self, main: DynamicsRunner, runner: KernelRunner, columns: Columns, options: Any
+    ) -> None:
+        """Compare a kernel with the rules as Python, unless that has been done."""
+        plan, signature = columns.plan, runner.job.signature
 
         def numbers(each: list[Any]) -> Array:
             rows = [[x for *_, x in states.flatten_state(plan.state, state)] for state in each]
@@ -107,14 +156,27 @@ class DynamicsEnvs:
 
         def build(_: ExitStack) -> Sides:
             few = Columns(self.prototype, plan, COUNT)
+            few.take_parameters(columns, np.linspace(0, columns.count - 1, COUNT, dtype=int))
             # These stand for the batch's own env, so they are not closed.
             python = EnvBlock(
                 [partial(few.detach, i) for i in range(COUNT)], AutoresetMode.NEXT_STEP
             )
-            compiled = DynamicsEnvs(few, self._is_fast)
-            return Sides(python, compiled, dtypes, {"full_state": numbers}, self._step_limit)
+            compiled = DynamicsEnvs(few, self._is_fast, None)
+            compiled._compiled, compiled._is_on_trial = copy.copy(main), True
+            compiled._compiled.bind(few)
+            is_usual = options == read_options(self.prototype.dynamics.options, None)
+            return Sides(
+                python,
+                compiled,
+                signature.action_dtypes,
+                {"full_state": numbers},
+                self._step_limit,
+                None if is_usual else dataclasses.asdict(options),
+                None if runner is main else partial(_as_uncast, self.prototype, signature.dynamics),
+                may_drift=self._is_fast,
+            )
 
-        return Trial(self._runner.kernel, build)
+        verdicts.require_trial(runner.job, runner.kernel, lambda: Trial(runner.kernel, build))
 
     @property
     def elapsed_steps(self) -> Array:
@@ -135,9 +197,10 @@ class DynamicsEnvs:
         """Check the options, seed the envs, and return the `options` for `reset`."""
         options = read_options(self.prototype.dynamics.options, request.options)
         check_class(self.prototype)
-        if self._runner.find_change():
+        runner = self._runner
+        if request.mask is not None and (runner.memory.is_watching or runner.find_changes()):
             self._keep_observations()
-            self._follow_changed_rules(keeps_states=request.mask is not None)
+        self._follow_changes(keeps_states=request.mask is not None)
         if self._is_stale or not self._runner.knows_strings_of(options):
             before, self._options = self._options, options
             try:
@@ -178,12 +241,21 @@ class DynamicsEnvs:
         outputs: Arrays,
     ) -> int:
         """Reset the envs that have ended, step the others, and return how many end."""
-        if self._is_stale:
-            self._take_over(self.columns)
-        runner, columns = self._compiled or self._runner, self.columns
-        arrays = runner.arrays
-        if type(actions) is UncastActions:
-            runner = runner.for_actions(actions)
+        runner: Any = self._compiled or self._runner
+        if (
+            not runner.hold()
+            or self._is_stale
+            or runner.info != runner.known_info
+            or runner.memory.is_watching
+            or type(actions) is UncastActions
+        ):
+            if self._is_stale:
+                self._take_over(self.columns)
+                return START_AGAIN
+            if self._follow_changes(keeps_states=True):
+                return START_AGAIN
+            runner = self._runner_for(actions) if type(actions) is UncastActions else runner
+        columns, arrays = self.columns, self._compiled.arrays  # type: ignore[union-attr]
         try:
             if scheduler.is_serial:
                 num_ended = runner.step_all(
@@ -202,9 +274,6 @@ class DynamicsEnvs:
             if self.is_following:
                 self._followed.note_step()
                 self.is_following = bool(self._followed)
-        self._steps_to_check -= 1
-        if not self._steps_to_check:
-            self._warn_of_changed_rules()
         return num_ended
 
     def reset_ended(self, scheduler: Scheduler, outputs: Arrays) -> None:
@@ -220,6 +289,11 @@ class DynamicsEnvs:
             else:
                 infos[key], infos[f"_{key}"] = outputs[index].copy(), mask.copy()
                 infos[key][~mask] = 0
+        for index in self._runner.kernel.metadata.facts.get("varying_infos", ()) if infos else ():
+            dtypes = self._runner.arrays.info_dtypes[index]
+            if bits := int(np.bitwise_or.reduce(dtypes if mask is None else dtypes[mask])):
+                key = str(self.columns.plan.outputs[index].key)
+                infos[key] = infos[key].astype(common_dtype(bits), copy=False)
         if (types := self.prototype.dynamics.reset_info_types) is not None:
             steps = self.columns.elapsed_steps if mask is None else self.columns.elapsed_steps[mask]
             if len(steps) and not (steps[0] or steps.any()):  # sync widens a reset's among steps'
@@ -371,9 +445,9 @@ class DynamicsEnvs:
     def _keep_observations(self) -> None:
         """Observe the envs before a change, for a partial reset to report those that it skips."""
         columns = self.columns
-        if not columns.started or columns.observations is not None or self._is_stale:
+        if not columns.started or columns.observations is not None:
             return
-        if self._compiled is None:  # as in a pickle whose rules have no source
+        if self._compiled is None or self._is_stale:  # as in a pickle whose rules have no source
             each = [columns.load(index)._get_obs() for index in range(columns.count)]
             columns.observations = self._leaves_of(each)
         else:
@@ -381,6 +455,8 @@ class DynamicsEnvs:
             none_ended = self._runner.arrays._replace(ended=np.zeros(columns.count, bool))
             try:
                 self._runner.run_all(Scheduler(1, columns.count), RESET, none_ended, outputs)
+            except InternalError:
+                raise
             except Exception:  # so did the latest call, and the change may be meant to mend that
                 return
             columns.observations = outputs[: len(outputs) - len(self._info_keys)]
@@ -391,11 +467,11 @@ class DynamicsEnvs:
 
     def _take_over(self, columns: Columns) -> None:
         self.columns, self._is_stale = columns, True
-        if self._compiled is not None and not self._runner.take_over(columns, self._options):
-            if self._runner.find_change():
-                self._follow_changed_rules(keeps_states=True)
-            else:
-                self._compiled = DynamicsRunner(columns, self._options, self._is_fast)
+        if self._is_on_trial:
+            self._runner.bind(columns)
+        elif self._compiled is not None and not self._runner.take_over(columns, self._options):  # noqa: SIM102
+            if not self._follow_changes(keeps_states=True):
+                self._compiled = self._compile(columns, self._options)
         self._is_stale = False
 
     def render(self, count: int) -> list[Any]:
@@ -425,5 +501,7 @@ class DynamicsEnvs:
         """Go on from these single envs, with their latest observations."""
         columns = saving.from_envs(self.columns, envs, ended)
         columns.observations = self._leaves_of(observations)
+        if self._is_on_trial:
+            columns.take_parameters(self.columns, range(columns.count))
         self._take_over(columns)
         self._followed = Followed()

@@ -47,13 +47,13 @@ _DOUBTFUL = 2
 _load_flag, _store_flag = LOADS["u1"], STORES["u1"]
 
 
-def translate_dynamics(authors: Authors, signature: Signature) -> Program:
+def translate_dynamics(authors: Authors, varying: frozenset[Any], signature: Signature) -> Program:
     """Translate the kernel."""
 
     def main(b: Builder, *given: Value) -> Value:
         return Value(types.INT, (_Writer(b, signature, *(each.word for each in given)).write(),))
 
-    table = TypeTable(authors)
+    table = TypeTable(authors, varying)
     table.inlines_numbers = True
     return translate(table, ARGUMENTS, main, Options(is_fast=signature.is_fast))
 
@@ -68,6 +68,18 @@ def _may_always_raise(write: Callable[..., None]) -> Callable[..., None]:
     return write_what_is_reached
 
 
+def _has_loop(function: ir.Function) -> bool:
+    """Tell whether a function, or one that it calls, has a loop."""
+    waiting = [each.code for each in (function, *listing.callees(function))]
+    while waiting:
+        for node in waiting.pop():
+            if isinstance(node, ir.Loop | ir.For):
+                return True
+            if isinstance(node, list | tuple):
+                waiting.append(list(node))
+    return False
+
+
 class _Writer:
     def __init__(self, b: Builder, signature: Signature, *words: Any) -> None:
         self._b, self._signature = b, signature
@@ -75,9 +87,11 @@ class _Writer:
         self._is_step = b.let(equal(self._command, STEP))
         objects = KernelArrays(*self._items(own, len(KernelArrays._fields)))
         self._data = KernelArrays._make([*map(self._data_of, objects[:-1]), ()])
-        self._state_stride, self._scalar_stride = (
-            self._length(each, 1) for each in (objects.states, objects.scalars)
+        self._state_stride, self._scalar_stride, self._count = (
+            self._length(each, 1) for each in (objects.states, objects.scalars, objects.info_dtypes)
         )
+        for row, code in signature.state_codes:
+            rules.note_state_code(b, row, code)
         tables = self._items(objects.tables, len(signature.specialisation.tables))
         self._tables = [(self._data_of(each), self._length(each, 0)) for each in tables]
         self._actions, self._outputs, (self._rewards, self._terminated, self._truncated) = (
@@ -130,17 +144,28 @@ class _Writer:
     def _state_place(self, row: int, env: Any) -> tuple[Any, Any]:
         return self._data.states, self._state_stride * row + env
 
+    def _code_place(self, row: int, env: Any) -> tuple[Any, Any]:
+        return self._data.state_codes, self._state_stride * row + env
+
     def _state(self, env: Any) -> Value:
-        words = [load(*self._state_place(row, env)) for row in range(len(self._kinds))]
-        numbers = [rules.from_word(self._b, *pair) for pair in zip(self._kinds, words, strict=True)]
+        b, numbers = self._b, []
+        for row, kind in enumerate(self._kinds):
+            number = rules.from_word(b, kind, load(*self._state_place(row, env)))
+            code = functools.partial(_load_flag, *self._code_place(row, env))
+            numbers.append(rules.in_its_class(b, number, row, code))
         return rules.build_state(self._signature.plan.state, iter(numbers))
 
     def _write_state(self, env: Any, numbers: Value, mask: Any = None) -> None:
-        for row, word in enumerate(map(rules.as_word, unpack(numbers))):
+        def write(dtype: str, place: tuple[Any, Any], word: Any) -> None:
             if mask is not None:
-                old = self._b.let(load(*self._state_place(row, env)))
+                old = self._b.let(LOADS[dtype](*place))
                 word = old ^ ((old ^ word) & mask)
-            self._b.emit(store(*self._state_place(row, env), word))
+            self._b.emit(STORES[dtype](*place, word))
+
+        for row, (number, code) in enumerate(map(unpack, unpack(numbers))):
+            write("i8", self._state_place(row, env), rules.as_word(number))
+            if len(rules.state_codes(self._b, row)) > 1:
+                write("u1", self._code_place(row, env), code.word)
 
     def _generator(self, env: Any) -> Value:
         address = self._b.let(self._data.generators + env * (8 * generators.WORDS))
@@ -177,14 +202,25 @@ class _Writer:
         apart.instructions.inline = False
         return self._b.call_function(apart, args)
 
-    def _speculate(self, rule: Callable[..., Value], args: Sequence[Value]) -> tuple[Value, Any]:
-        """Return a rule's result, and whether it may have raised."""
+    def _speculate(
+        self, rule: Callable[..., Value], args: Sequence[Value], is_due: Any = None
+    ) -> tuple[Value, Any]:
+        """Return a rule's result, and whether it may have raised. Both are idle unless `is_due`."""
         b, function = self._b, self._function(rule, args)
         result, is_doubtful = b.fresh(function.result), b.variable()
         words = (word for each in args for word in each.words)
-        b.emit(
-            ir.Let((*result.words, is_doubtful), function.instructions(*words, speculative=True))
+        call, targets = (
+            function.instructions(*words, speculative=True),
+            (*result.words, is_doubtful),
         )
+        if is_due is None or not _has_loop(function.instructions):
+            b.emit(ir.Let(targets, call))
+            return result, is_doubtful
+        # A loop need not end for an action that Python would never have been given.
+        b.emit(ir.Assign(targets, tuple(ir.as_word(0, each.kind) for each in targets)))
+        with b.when(is_due):
+            b.emit(ir.Let(found := tuple(b.variable(each.kind) for each in targets), call))
+            b.emit(ir.Assign(targets, found))
         return result, is_doubtful
 
     def _preview(self, rule: Callable[..., Value], arguments: Callable[[Any], Any]) -> Function:
@@ -245,7 +281,11 @@ class _Writer:
 
     def _write_outputs(self, env: Any, results: Value) -> None:
         b, outputs = self._b, self._signature.plan.outputs
-        for output, data, pieces in zip(outputs, self._outputs, unpack(results), strict=True):
+        for number, (dtypes, pieces) in enumerate(map(unpack, unpack(results))):
+            output, data = outputs[number], self._outputs[number]
+            if number in b.program.facts.get("varying_infos", ()):
+                cell = self._count * number + env
+                b.emit(STORES["u2"](self._data.info_dtypes, cell, dtypes.word))
             place, dtype = b.let(env * math.prod(output.shape)), output.dtype
             for piece in unpack(pieces):
                 if not isinstance(piece.type, types.Array):
@@ -273,6 +313,8 @@ class _Writer:
             self._env_by_env()
         else:
             self._tile_by_tile()
+        rows = range(len(self._kinds))
+        b.program.facts["state_codes"] = {(i, x) for i in rows for x in rules.state_codes(b, i)}
         return self._num_ended
 
     def _check_actions(self) -> None:
@@ -345,9 +387,10 @@ class _Writer:
         every_bit = b.let(ir.opaque(-1))
         b.emit(ir.Assign((has_doubts,), (0,)))
         with b.count(begin, end, is_parallel=True) as env:
-            result, is_doubtful = self._speculate(rules.transition, self._step_arguments(env))
-            numbers, reward, terminates = unpack(result)
             is_due = b.let(equal(_load_flag(self._data.ended, env), 0))
+            args = self._step_arguments(env)
+            result, is_doubtful = self._speculate(rules.transition, args, is_due)
+            numbers, reward, terminates = unpack(result)
             is_doubtful = b.let(is_doubtful & is_due)
             moves = b.let(is_due ^ is_doubtful)
             self._write_state(env, numbers, b.let(select(moves, every_bit, 0)))

@@ -21,6 +21,7 @@ from gymcore.spaces.batched_values import leaves
 
 # An action becomes a tuple, and the time to compile grows steeply with a tuple's length.
 MAX_ACTION_SIZE = 128
+_MOST_TRIES = 100
 
 
 class Output(NamedTuple):
@@ -65,8 +66,14 @@ class Plan(NamedTuple):
         state = dynamics._start(parameters, rng)
         actions = copy.deepcopy(env.action_space)
         actions.seed(0)
-        action = values.to_rules(actions, check_action(actions, actions.sample()))
-        result = dynamics.transition(parameters, state, action, rng)
+        for is_last in [False] * _MOST_TRIES + [True]:
+            action = values.to_rules(actions, check_action(actions, actions.sample()))
+            try:
+                result = dynamics.transition(parameters, state, action, rng)
+                break
+            except Exception:  # the rules may forbid this action
+                if is_last:
+                    raise
         if not isinstance(result, tuple) or len(result) != 3:
             raise dynamics._misshapen(result)
         _check_same_types(state, result[0])

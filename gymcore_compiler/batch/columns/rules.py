@@ -1,6 +1,7 @@
 """The rules as functions of one env's words: what they are given, and what is taken from them."""
 
 import functools
+import itertools
 import operator
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -9,9 +10,9 @@ import numpy as np
 
 from gymcore.dynamics import values
 from gymcore.dynamics.records import field_kinds
-from gymcore.error import NeedsSingleEnvs
 from gymcore.spaces import Dict, Tuple
 from gymcore_compiler import ir
+from gymcore_compiler.batch.columns.number_classes import CLASSES, LARGEST_WHOLE, code_of, dtype_bit
 from gymcore_compiler.batch.columns.plan import Output, scalar_fields, to_word
 from gymcore_compiler.batch.columns.signature import Signature
 from gymcore_compiler.batch.columns.tables import TableType
@@ -19,7 +20,15 @@ from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import scalars
 from gymcore_compiler.frontend.operations.arrays import View
-from gymcore_compiler.frontend.values import Value, const, is_tuple, pack, runtime, unpack
+from gymcore_compiler.frontend.values import (
+    Value,
+    const,
+    is_number,
+    is_tuple,
+    pack,
+    runtime,
+    unpack,
+)
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.types import BOOL, FLOAT, Array, Scalar
 
@@ -61,9 +70,8 @@ def read_record(
 def table_type(b: Builder, table: TableType) -> Any:
     """Return the type of the words that `tables.lay_out` gives."""
     scalars.require_dtype(table.dtype)
-    if not table.shape:  # NumPy's own numbers are taken for Python's, unless they are narrow
-        plain = next((cls for cls in (bool, int, float) if np.dtype(cls) == table.dtype), None)
-        return types.scalar_of(table.dtype) if plain is None else Scalar(plain)
+    if not table.shape:
+        return table.item
     if table.nesting[0] is np.ndarray:
         return Array(np.dtype(table.dtype.str), table.shape)
     item = table_type(b, table.row)
@@ -138,24 +146,63 @@ def _flat(parts: Any) -> Value:
     return pack([number for part in parts for number in unpack(part)])
 
 
-def _refuse_narrow(b: Builder, number: Value) -> None:
-    """A single env would go on computing in such a dtype, and a column forgets it."""
-    for kind in map(types.widened, types.variants_of(number.type)):
-        is_narrow = isinstance(kind, Scalar) and kind.dtype.kind != "b" and kind.dtype.itemsize < 8
-        if is_narrow and not (b.program.options.is_fast and kind.dtype.kind == "f"):
-            raise NeedsSingleEnvs(
-                f"its state holds a NumPy {kind.dtype}, and a compiled one only Python's numbers: "
-                "put float() or int() around it"
-            )
+def state_codes(b: Builder, row: int) -> list[int]:
+    """Return the codes of the classes that a row of the states may hold. The first is 0."""
+    return sorted({0, *(code for each, code in _known_codes(b).fields if each == row)})
 
 
-def _numbers_of_state(b: Builder, state: Value, example: Any) -> Value:
+def note_state_code(b: Builder, row: int, code: int) -> None:
+    """Have a row of the states hold a class too, which may take another pass."""
+    if code:
+        b.table.widen(_known_codes(b), (row, code), types.NONE)
+
+
+def _known_codes(b: Builder) -> types.Reference:
+    return b.table.reference(dict, "state codes")
+
+
+def in_its_class(b: Builder, number: Value, row: int, code: Callable[[], Any]) -> Value:
+    """Return a number of the state in the class that `code()` stands for."""
+    if len(codes := state_codes(b, row)) == 1:
+        return number
+    word = b.let(code())
+    cases = [
+        (ir.equal(word, each), functools.partial(scalars.cast, b, number, Scalar(CLASSES[each])))
+        for each in codes[1:]
+    ]
+    return b.branch([*cases, (True, lambda: number)])
+
+
+def _with_code(b: Builder, row: int, column: Scalar, number: Value) -> Value:
+    """Return a number as its column has it, and the code of its class."""
+    if not is_number(number):
+        raise Unsupported(
+            f"expected a number in the state, found {types.describe_type(number.type)}"
+        )
+    kind, converted = types.widened(number.type), convert_number(b, number, column)
+    code = code_of(kind.cls, column.cls) or 0
+    if kind.dtype.kind == "f" and b.program.options.is_fast:
+        code = 0
+    elif kind.dtype.kind in "iu" and column == FLOAT:
+        is_small = ir.less_unsigned(runtime(number).word + LARGEST_WHOLE, 2 * LARGEST_WHOLE)
+        b.require(is_small, "a float of the state has been given an integer beyond 2**53")
+    elif kind.dtype.kind in "iu" and column == BOOL:
+        raise Unsupported("a state entry is a bool after a reset, and an integer later")
+    note_state_code(b, row, code)
+    return runtime(pack([converted, code]))
+
+
+def _numbers_of_state(b: Builder, state: Value, example: Any, row: int = 0) -> Value:
+    """Return a pair for each number from this row on: itself, and the code of its class."""
     if not isinstance(example, tuple):
-        _refuse_narrow(b, state)
-        return pack([convert_number(b, state, Scalar(type(example)))])
+        convert_one = functools.partial(_with_code, b, row, Scalar(type(example)))
+        return pack([b.each_variant(state, convert_one)])
+    sizes = (len(list(values.flatten_state(part, part))) for part in example)
+    rows = list(itertools.accumulate(sizes, initial=row))
 
     def convert(parts: list[Value]) -> Value:
-        return _flat(_numbers_of_state(b, *pair) for pair in zip(parts, example, strict=True))
+        each = zip(parts, example, rows, strict=False)
+        return _flat(_numbers_of_state(b, *facts) for facts in each)
 
     return _parts(b, state, len(example), convert)
 
@@ -179,15 +226,36 @@ def transition(signature: Signature, b: Builder, *given: Value) -> Value:
 
 
 def outputs(signature: Signature, b: Builder, *given: Value) -> Value:
-    """Return for each output its pieces in order, which are numbers of its dtype or arrays."""
+    """Return for each output the set of its dtypes, and its pieces: numbers or arrays, in order."""
     dynamics, results = signature.dynamics, []
     observation = b.call(dynamics.observation, *given)
-    for output in signature.plan.outputs:
+    for number, output in enumerate(signature.plan.outputs):
         value = observation if output.key is None else b.call(dynamics.info[output.key], *given)
         for index in output.path:
             value = b.call(operator.getitem, value, index)
-        results.append(_pieces(b, value, output, output.shape))
+        pieces = _pieces(b, value, output, output.shape)
+        dtypes = const(0) if output.key is None else _dtypes_in(b, value, output, number)
+        results.append(pack([dtypes, pieces]))
     return runtime(pack(results))
+
+
+def _dtypes_in(b: Builder, info: Value, output: Output, number: int) -> Value:
+    """Return the set of the dtypes in an info, and note the output if it is not always its own."""
+    if isinstance(kind := types.widened(info.type), types.Union):
+        return b.each_variant(info, lambda each: _dtypes_in(b, each, output, number))
+    if is_tuple(info):
+        parts = (runtime(_dtypes_in(b, each, output, number)).word for each in unpack(info))
+        return b.scalar(types.INT, functools.reduce(operator.or_, parts, 0))
+    if not isinstance(kind, Scalar | Array):
+        return _dtypes_in(b, b.call(np.asarray, info), output, number)
+    if not np.can_cast(kind.dtype, output.dtype):
+        raise Unsupported(
+            f"info[{output.key!r}] is of {output.dtype} after a reset, and may be of {kind.dtype} "
+            "later: give it one type"
+        )
+    if kind.dtype != output.dtype:
+        b.program.facts.setdefault("varying_infos", set()).add(number)
+    return const(dtype_bit(kind.dtype))
 
 
 def _pieces(b: Builder, value: Value, output: Output, shape: tuple[int, ...]) -> Value:

@@ -13,25 +13,51 @@ from gymcore_compiler.batch.columns.job import DynamicsJob
 from gymcore_compiler.batch.columns.plan import record_words, scalar_fields
 from gymcore_compiler.batch.columns.signature import STEP, KernelArrays, Signature, Specialisation
 from gymcore_compiler.batch.columns.storage import Columns
-from gymcore_compiler.batch.columns.typed_actions import UncastActions
-from gymcore_compiler.batch.eligibility import RUN_BY_THE_KERNEL
 from gymcore_compiler.batch.interface import Arrays, action_types, allocate
 from gymcore_compiler.batch.scheduler import Scheduler
 from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.runtime.assumptions import Change, Key
+from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.runner import Runner
 from gymcore_compiler.runtime.writer import TypeMismatch
 
 _NO_RESULTS = np.empty(0), np.empty(0, bool), np.empty(0, bool)
 
 
-class _KernelRunner(Runner):
+class KernelRunner(Runner):
+    """A kernel of dynamics, with the globals that it reads."""
+
     def __init__(self, job: DynamicsJob) -> None:
         try:
-            super().__init__(job.cached() or job.compile())
+            if not ((kernel := job.cached()) and self._load(kernel)):
+                super().__init__(job.compile())
+        except TypeMismatch as mismatch:
+            raise job.refusal(Unsupported(str(mismatch))) from None
+        metadata = self.kernel.metadata
+        self.job, self.has_deferred_calls = job, bool(metadata.events)
+        #: Tells whether the names that the kernel was made from are bound as they were.
+        self.hold = metadata.assumptions.hold
+
+    def _load(self, kernel: Kernel) -> bool:
+        try:
+            super().__init__(kernel)
         except TypeMismatch:
-            problem = Unsupported("a global holds an integer of more than 64 bits, or the like")
-            raise job.refusal(problem) from None
-        self.job, self.has_deferred_calls = job, bool(self.kernel.metadata.events)
+            return False
+        return True
+
+    @property
+    def state_codes(self) -> set[tuple[int, int]]:
+        """The rows of the states, with each code that the kernel knows there."""
+        codes: set[tuple[int, int]] = self.kernel.metadata.facts["state_codes"]
+        return codes
+
+    def find_changes(self) -> list[Change]:
+        """Return the names that the kernel was made from, and that have changed since."""
+        return self.kernel.metadata.assumptions.find_changes()
+
+    def take_edits(self) -> bool:
+        """Take over the edits to global objects, or return False if they need another kernel."""
+        return not self.memory.is_outdated() or self._load(self.kernel)
 
     def step_all(
         self, count: int, arrays: Any, limit: int, actions: Any, results: Any, outputs: Any
@@ -51,12 +77,17 @@ class _KernelRunner(Runner):
             self._idle.append(thread)
 
 
-class DynamicsRunner(_KernelRunner):
-    """Compiles the rules for the values in `columns`, and for the strings in `options`."""
+class DynamicsRunner(KernelRunner):
+    """Compiles the rules for the values in `columns`, and for the strings in `options`.
 
-    def __init__(self, columns: Columns, options: Any, is_fast: bool) -> None:
+    `codes` has further rows of the states, each with the code of a class that it may hold.
+    """
+
+    def __init__(
+        self, columns: Columns, options: Any, is_fast: bool, codes: Any, varying: frozenset[Key]
+    ) -> None:
         env, self._is_fast = columns.prototype, is_fast
-        self._env, self._defaults = env, read_options(env.dynamics.options, None)
+        self._defaults = read_options(env.dynamics.options, None)
         self._no_actions = allocate(action_types(env.action_space, 0))
         signature = Signature(
             env.dynamics,
@@ -67,13 +98,18 @@ class DynamicsRunner(_KernelRunner):
             columns.plan,
             self._specialisation(columns, options),
             is_fast,
+            tuple(sorted({*columns.unusual_codes(), *codes})),
         )
-        super().__init__(DynamicsJob(type(env).__name__, signature))
-        self._info, self._others = dict(env.dynamics.info), dict[Any, _KernelRunner]()
-        for name in ("dynamics", *RUN_BY_THE_KERNEL):
-            self.kernel.metadata.assumptions.add(type(env), name, getattr(type(env), name))
+        super().__init__(DynamicsJob(type(env).__name__, signature, varying))
+        #: The rules of the infos, and those that they were.
+        self.info, self.known_info = env.dynamics.info, dict(env.dynamics.info)
+        #: The runners for other types of actions, by their transitions.
+        self.others: dict[Any, KernelRunner] = {}
+        assumptions = self.kernel.metadata.assumptions
+        assumptions.add(type(env), "dynamics", type(env).dynamics)
+        self.hold = assumptions.hold
         self._laid_out: Arrays | None = None
-        self._bind(columns)
+        self.bind(columns)
 
     def _specialisation(self, columns: Columns, options: Any) -> Specialisation:
         strings = tuple(
@@ -84,22 +120,28 @@ class DynamicsRunner(_KernelRunner):
         known = columns.known_values(with_switches=self._is_fast)
         return Specialisation(columns.varies, known, strings, columns.table_types())
 
-    def _bind(self, columns: Columns) -> None:
+    def bind(self, columns: Columns) -> None:
+        """Go on with these columns, whose parameters the kernel must be able to take."""
         if self._laid_out is not columns.tables:
             blocks: list[Array] = []
-            pairs = zip(columns.tables, self.job.signature.specialisation.tables, strict=True)
-            self._words = tuple(tables.lay_out(*pair, blocks) for pair in pairs)
+            kinds = self.job.signature.specialisation.tables
+            each = zip(columns.tables, columns.table_codes.values(), kinds, strict=True)
+            self._words = tuple(tables.lay_out(*x, self.kernel.metadata, blocks) for x in each)
             self._laid_out, self._blocks = columns.tables, blocks
         self.arrays = KernelArrays(
             *(columns.states, columns.elapsed_steps, columns.ended, columns.generators.words),
-            *(columns.scalars, record_words(self._defaults), self._words),
+            *(columns.scalars, record_words(self._defaults), columns.state_codes),
+            np.zeros((len(columns.plan.outputs), columns.count), np.uint16),
+            self._words,
         )
 
     def take_over(self, columns: Columns, options: Any) -> bool:
         """Go on with changed columns, or return False if they need another kernel."""
         if self._specialisation(columns, options) != self.job.signature.specialisation:
             return False
-        self._bind(columns)
+        if not self.state_codes.issuperset(columns.unusual_codes()):
+            return False
+        self.bind(columns)
         return True
 
     def knows_strings_of(self, options: Any) -> bool:
@@ -107,26 +149,25 @@ class DynamicsRunner(_KernelRunner):
         known = self.job.signature.specialisation.options
         return all(getattr(options, name) in values for name, values in known)
 
-    def find_change(self) -> str | None:
-        """Name something that the kernel was made from, and that has changed since."""
-        for each in (self, *self._others.values()):
-            if changes := each.kernel.metadata.assumptions.find_changes():
-                return str(changes[0])
-            if each.memory.is_outdated():
-                return "A global list, dict or object"
-        return None if self._info == self._env.dynamics.info else "dynamics.info"
+    def find_changes(self) -> list[Change]:
+        """Return the names that the kernels were made from, and that have changed since."""
+        changes = super().find_changes()
+        changes += [change for each in self.others.values() for change in each.find_changes()]
+        return changes + [Change(None, "dynamics.info", None)] * (self.info != self.known_info)
 
-    def for_actions(self, actions: UncastActions) -> Any:
-        """Return the runner for these actions' transition, which is compiled at its first use."""
-        if actions.transition not in self._others:
-            signature = self.job.signature._replace(
-                dynamics=dataclasses.replace(
-                    self.job.signature.dynamics, transition=actions.transition
-                ),
-                action_dtypes=tuple(each.dtype for each in actions),
-            )
-            self._others[actions.transition] = _KernelRunner(DynamicsJob(self.job.name, signature))
-        return self._others[actions.transition]
+    def take_edits(self) -> bool:
+        """Take over the edits to global objects, or return False if they need other kernels."""
+        return super().take_edits() and all(each.take_edits() for each in self.others.values())
+
+    def for_transition(self, transition: Any, varying: frozenset[Key]) -> KernelRunner:
+        """Return a runner for another transition, which takes float64 actions."""
+        old = self.job.signature
+        signature = old._replace(
+            dynamics=dataclasses.replace(old.dynamics, transition=transition),
+            action_dtypes=(np.dtype(np.float64),),
+            state_codes=tuple(sorted(pair for pair in self.state_codes if pair[1])),
+        )
+        return KernelRunner(DynamicsJob(self.job.name, signature, varying))
 
     def run_all(
         self, scheduler: Scheduler, command: int, arrays: KernelArrays, outputs: Arrays

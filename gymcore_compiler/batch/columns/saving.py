@@ -16,6 +16,7 @@ from gymcore.error import SnapshotError
 from gymcore.utils.data import same_data
 from gymcore_compiler.batch import eligibility
 from gymcore_compiler.batch.columns.generators import Generators
+from gymcore_compiler.batch.columns.number_classes import CLASSES
 from gymcore_compiler.batch.columns.plan import scalar_fields, table_fields
 from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, Columns
 from gymcore_compiler.batch.interface import refuse
@@ -41,6 +42,10 @@ def save(columns: Columns) -> dict[str, Any]:
         "attributes": columns.extras,
         "started": columns.started,
     }
+    if columns.state_codes.any():
+        saved["state_classes"] = columns.state_codes[:, : columns.count].T
+    if codes := {name: each for name, each in columns.table_codes.items() if each is not None}:
+        saved["table_classes"] = codes
     if columns.observations is not None:
         saved["observations"] = columns.observations
     if columns.nestings != columns.first_nestings:
@@ -67,11 +72,26 @@ def load(columns: Columns, saved: dict[str, Any]) -> Columns:
         _checked(name, parameters[name], table, {1, count}, is_table=True)
         for name, table in zip(table_fields(columns.record), columns.tables, strict=True)
     )
+    codes = _checked_codes(saved.get("state_classes"), saved["states"])
+    new.state_codes[:, :count] = 0 if codes is None else codes.T
+    new.table_codes = {
+        name: _checked_codes(saved.get("table_classes", {}).get(name), table)
+        for name, table in zip(table_fields(columns.record), new.tables, strict=True)
+    }
     new.strings, new.extras, new.started = saved["strings"], saved["attributes"], saved["started"]
     new.observations = saved.get("observations")
     examples = saved.get("nestings", {}).items()
     new.nestings = columns.first_nestings | {k: tuple(map(type, each)) for k, each in examples}
     return new
+
+
+def _checked_codes(codes: Any, numbers: Array) -> Array | None:
+    if codes is None:
+        return None
+    fits = type(codes) is np.ndarray and (codes.dtype, codes.shape) == (np.uint8, numbers.shape)
+    if not fits or codes.max(initial=0) >= len(CLASSES):
+        raise SnapshotError(f"the snapshot's classes: expected codes, found {describe(codes)}")
+    return np.array(codes)
 
 
 def _example(cls: Any) -> Any:

@@ -27,6 +27,9 @@ class KernelArrays(NamedTuple):
     generators: Array
     scalars: Array
     options: Array
+    state_codes: Array
+    #: For each output and each env, the set of the dtypes in its info, if that can vary.
+    info_dtypes: Array
     #: For each table, a row of words for each env, or one for all.
     tables: tuple[Array, ...]
 
@@ -55,3 +58,5 @@ class Signature(NamedTuple):
     plan: Plan
     specialisation: Specialisation
     is_fast: bool
+    #: The rows of the states with the codes that are in them already. The rules may add more.
+    state_codes: tuple[tuple[int, int], ...]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.checks import describe
 from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
@@ -14,6 +15,12 @@ from gymcore.dynamics.records import TABLES, coerce, field_kinds, settable_field
 from gymcore.spaces import Space
 from gymcore.utils.data import same_data
 from gymcore_compiler.batch.columns.generators import Generators
+from gymcore_compiler.batch.columns.number_classes import (
+    LARGEST_WHOLE,
+    code_of,
+    codes_in,
+    with_classes,
+)
 from gymcore_compiler.batch.columns.plan import (
     Plan,
     from_words,
@@ -22,7 +29,13 @@ from gymcore_compiler.batch.columns.plan import (
     table_fields,
     to_word,
 )
-from gymcore_compiler.batch.columns.tables import Nesting, TableType, nesting_of, rebuild
+from gymcore_compiler.batch.columns.tables import (
+    Nesting,
+    TableType,
+    item_codes,
+    nesting_of,
+    rebuild,
+)
 from gymcore_compiler.batch.interface import Arrays, refuse
 
 #: The attributes of a single env that the arrays hold.
@@ -45,6 +58,8 @@ class Columns:
         padded = count + 8 * (count % 512 == 0)
         #: A row of words for each number of the state.
         self.states = np.zeros((len(plan.state_kinds), padded), np.int64)
+        #: The code of each of those numbers' classes.
+        self.state_codes = np.zeros(self.states.shape, np.uint8)
         self.elapsed_steps, self.ended = np.zeros(count, np.int64), np.zeros(count, bool)
         self.generators = Generators(count)
         self.started = False
@@ -55,6 +70,11 @@ class Columns:
         #: The classes that each table was given in, by its name.
         self.nestings = {name: _common_nesting(name, [getattr(parameters, name)]) for name in names}
         self.first_nestings = self.nestings
+        #: The codes of the classes of each table's items, or None, by its name.
+        self.table_codes = {
+            name: item_codes(name, [getattr(parameters, name)], table, self.nestings[name])
+            for name, table in zip(names, self.tables, strict=True)
+        }
         #: The strings behind the hashes in `scalars`.
         given = (getattr(parameters, name) for name in field_kinds(type(parameters)))
         self.strings = {to_word(str, each): each for each in given if type(each) is str}
@@ -78,7 +98,7 @@ class Columns:
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         # A copy has its own arrays, though `copy.copy` or pickle shares them or locks them.
-        for name in ("states", "elapsed_steps", "ended", "scalars"):
+        for name in ("states", "state_codes", "elapsed_steps", "ended", "scalars"):
             setattr(self, name, getattr(self, name).copy())
 
     @property
@@ -115,14 +135,34 @@ class Columns:
 
     def table_types(self) -> tuple[TableType, ...]:
         """Return what a kernel knows of each table."""
-        return tuple(map(TableType.of, self.tables, self.nestings.values()))
+        return tuple(
+            map(TableType.of, self.tables, self.nestings.values(), self.table_codes.values())
+        )
+
+    def unusual_codes(self) -> tuple[tuple[int, int], ...]:
+        """Return each row of the states with each code in it, but for 0."""
+        rows = enumerate(self.state_codes) if self.state_codes.any() else ()
+        return tuple((row, code) for row, codes in rows for code in codes_in(codes) if code)
+
+    def take_parameters(self, other: "Columns", envs: Any) -> None:
+        """Give each env the parameters that the other columns have for one of these envs."""
+
+        def pick(array: Any, axis: int = 0) -> Any:
+            is_shared = array is None or array.shape[axis] == 1
+            return array if is_shared else array.take(envs, axis)
+
+        self.scalars, self.tables = pick(other.scalars, 1), tuple(map(pick, other.tables))
+        self.table_codes = {name: pick(codes) for name, codes in other.table_codes.items()}
+        self.nestings, self.strings = other.nestings, other.strings
 
     def parameter(self, name: str, envs: range) -> Iterable[Any]:
         """Return a copy of one parameter for each of these envs."""
         kind = field_kinds(self.record)[name]
         if kind in TABLES:
             table = self.tables[table_fields(self.record).index(name)]
-            return (rebuild(table[index % len(table)], self.nestings[name]) for index in envs)
+            nesting, codes = self.nestings[name], self.table_codes[name]
+            rows = (index % len(table) for index in envs)
+            return (rebuild(table[i], nesting, None if codes is None else codes[i]) for i in rows)
         row = self.scalars[list(scalar_fields(self.record)).index(name)]
         words = row[envs.start : envs.stop] if len(row) > 1 else row.repeat(len(envs))
         return [self.strings[w] for w in words.tolist()] if kind is str else from_words(kind, words)
@@ -136,7 +176,10 @@ class Columns:
         if kind in TABLES:
             index, tables = table_fields(self.record).index(name), list(self.tables)
             tables[index] = _stack_tables(name, given, like=tables[index])
-            self.nestings = self.nestings | {name: _common_nesting(name, given)}
+            nesting = _common_nesting(name, given)
+            codes = item_codes(name, given, tables[index], nesting)
+            self.nestings = self.nestings | {name: nesting}
+            self.table_codes = self.table_codes | {name: codes}
             self.tables = tuple(tables)
             return
         row = [to_word(kind, value) for value in given]
@@ -157,6 +200,8 @@ class Columns:
             return map(example._make, parts) if hasattr(example, "_make") else parts
 
         columns = map(from_words, self.plan.state_kinds, rows)
+        if (codes := self.state_codes[:, envs.start : envs.stop]).any():
+            columns = map(with_classes, columns, codes)
         return list(values.build_state(self.plan.state, columns, join))
 
     def load(self, index: int) -> DynamicsEnv:
@@ -202,7 +247,8 @@ class Columns:
             generators[id(bits)] = bits
             new.generators.store(index, env.np_random, env.np_random_seed)
             if self.started:
-                numbers = values.flatten_state(self.plan.state, env.full_state)
+                numbers = list(values.flatten_state(self.plan.state, env.full_state))
+                new.state_codes[:, index] = [_state_code(*each) for each in numbers]
                 new.states[:, index] = [to_word(kind, number) for _, kind, number in numbers]
             elif env._rule_state is not None or env._lent is not None:
                 refuse("take a state before its first reset")
@@ -215,6 +261,16 @@ class Columns:
         for name, each in parameters.items():
             new.set_parameter(name, each)
         vars(self).update(vars(new))
+
+
+def _state_code(path: str, kind: type, number: Any) -> int:
+    """Return the code of a number's class, or refuse one that its column does not hold."""
+    code, found = code_of(type(number), kind), values.kind_of(number, path)
+    limit = LARGEST_WHOLE if kind is float else 2**63
+    is_huge = found is int and not -limit <= int(number) < limit
+    if code is None or is_huge or not np.can_cast(found, kind):
+        refuse(f"hold {describe(number)} in {path}")
+    return code
 
 
 def _borrowed_by(env: DynamicsEnv) -> list[Any]:

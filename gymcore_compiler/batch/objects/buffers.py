@@ -5,6 +5,7 @@ import itertools
 import operator
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
+from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -81,6 +82,12 @@ def leave_env(b: Builder, index: Value) -> Value:
     """Keep what the env still refers to, and free the arena."""
     b.emit(heap.release_arena(_slot(b, index)))
     return NONE
+
+
+@operation()
+def takes_options(b: Builder, interface: Value) -> Value:
+    """Tell whether the kernel has `RESET_WITH_OPTIONS`."""
+    return const("reset" in known(interface).signature.methods)
 
 
 @operation()
@@ -181,8 +188,9 @@ def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> V
         b.fail(TypeError, f"the info: expected a dict, found {types.describe_type(info.type)}")
     extra = b.table.reference(dict, "extra info")
 
-    def mark(path: tuple[Any, ...], form: Any) -> InfoColumn:
-        column = InfoColumn(known(method), path, form)
+    def mark(path: tuple[Any, ...], form: Any, cls: type | None = None) -> InfoColumn:
+        column = InfoColumn(known(method), path, form, None if method == NONE else cls)
+        b.program.facts.setdefault("info_classes", {}).setdefault(column, set()).add(cls)
         _row(b, column, np.dtype(bool), (), index).store(b, 0, const(True))
         return column
 
@@ -202,18 +210,20 @@ def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> V
 
     def write_value(path: tuple[Any, ...], value: Value) -> Value:
         kind = value.type
-        if kind.cls is dict and records.has_only_names(kind) and len(path) < 8:
+        deepest = 8 if method == NONE else 1
+        if kind.cls is dict and records.has_only_names(kind) and len(path) < deepest:
             if path:
                 mark(path, dict)
             for key in list(kind.fields):
                 write = functools.partial(write_field, path, value, key)
                 b.choose(records.is_set(b, value, key), write, lambda: NONE)
         elif is_number(value):
-            dtype = types.widened(kind).dtype
-            _row(b, (mark(path, (dtype, 0)), "values"), dtype, (), index).store(b, 0, value)
-        elif isinstance(kind, Const):
+            number = types.widened(kind)
+            column = mark(path, (number.dtype, 0), number.cls)
+            _row(b, (column, "values"), number.dtype, (), index).store(b, 0, value)
+        elif isinstance(kind, Const) and isinstance(kind.value, str | Enum | None):
             mark(path, kind)
-        elif isinstance(kind, Array):
+        elif isinstance(kind, Array) and kind.shape:
             form = kind.dtype, len(kind.shape)
             key = InfoColumn(known(method), path, form), "values"
             row = _row(b, key, kind.dtype, (None,) * len(kind.shape), index)
@@ -250,5 +260,9 @@ def call_method(b: Builder, interface: Value, number: Value, env: Value, index: 
         return b.call(write_info, index, with_result, name)
 
     methods = enumerate(known(interface).signature.methods)
-    cases = [(ir.equal(number.word, i), lambda name=name: call(name)) for i, name in methods]
+    cases = [
+        (ir.equal(number.word, i), lambda name=name: call(name))
+        for i, name in methods
+        if name != "reset"
+    ]
     return b.branch([*cases, (True, lambda: NONE)])

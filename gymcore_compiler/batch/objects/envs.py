@@ -5,6 +5,7 @@ a seeded reset, rendering or a snapshot, and goes back into memory before the ne
 """
 
 import contextlib
+import copy
 import functools
 import sys
 from collections import Counter
@@ -26,7 +27,6 @@ from gymcore.utils.data import copy_or_share
 from gymcore.vector import layout
 from gymcore.vector.arguments import MAX_ENVS, ResetRequest, read_values
 from gymcore.vector.block import EnvBlock
-from gymcore.vector.infos import info_of
 from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.batch import verdicts
 from gymcore_compiler.batch.interface import Arrays, ArrayTypes, need_objects, refuse
@@ -34,14 +34,22 @@ from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.holders import Holders, is_plain_data, stays_current
 from gymcore_compiler.batch.objects.job import ClassJob
 from gymcore_compiler.batch.objects.runner import ClassRunner, Infos
-from gymcore_compiler.batch.objects.signature import FIRST_METHOD, RESET, STEP, Signature
+from gymcore_compiler.batch.objects.signature import (
+    FIRST_METHOD,
+    RESET,
+    RESET_WITH_OPTIONS,
+    STEP,
+    Signature,
+)
 from gymcore_compiler.batch.objects.tables import SharedTables, lock_shared, used_elsewhere
 from gymcore_compiler.batch.observations import ObservationColumns
+from gymcore_compiler.batch.recompiles import Recompiles
 from gymcore_compiler.batch.references import is_held_elsewhere
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
 from gymcore_compiler.batch.trial import COUNT, Sides, Trial
 from gymcore_compiler.errors import Unsupported
-from gymcore_compiler.runtime.metadata import Kernel
+from gymcore_compiler.runtime.assumptions import Key
+from gymcore_compiler.runtime.metadata import Kernel, NotCompiled
 from gymcore_compiler.runtime.objects import across_bridges
 from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.writer import TypeMismatch
@@ -55,7 +63,9 @@ _NEXT_STEP = AutoresetMode.NEXT_STEP
 _PLAIN = int, float, np.generic, np.ndarray
 
 
-def build_class_envs(first: Env, env_fn: Callable[[], Env], count: int) -> "ClassEnvs":
+def build_class_envs(
+    first: Env, env_fn: Callable[[], Env], count: int, step_limit: int | None
+) -> "ClassEnvs":
     """Build the envs after the `first`, and compile them all."""
     require_integer("num_envs of a compiled class", count, 1, MAX_ENVS)
     tables = SharedTables(layers.layers_of(first)[-1], functools.partial(_written_tables, first))
@@ -67,7 +77,7 @@ def build_class_envs(first: Env, env_fn: Callable[[], Env], count: int) -> "Clas
     block = EnvBlock([lambda: first, *[build] * (count - 1)], _NEXT_STEP)
     try:
         layout.require_alike(list(map(layout.EnvDescription.of, block.envs)), "same")
-        return ClassEnvs(block, build)
+        return ClassEnvs(block, build, step_limit)
     except BaseException:
         block.close()
         raise
@@ -84,7 +94,7 @@ def _written_tables(env: Env, tables: dict[str, Any]) -> set[str]:
     masks = tuple(name for name in _MASK_METHODS if layers.is_plain_method(target, name))
     try:
         facts = ClassJob([target], Signature(*spaces, dtypes, masks), tables).facts()
-    except DynamicsError:
+    except NotCompiled:
         return set(tables)
     # What stays in Python, such as `render`, may write into any table that it touches.
     touched = used_elsewhere(type(layers.layers_of(env)[-1]), facts["lines"])
@@ -102,12 +112,17 @@ class ClassEnvs:
     _holders: Holders | None = None
 
     def __init__(
-        self, block: EnvBlock, build: Callable[[], Env] | None, like: "ClassEnvs | None" = None
+        self,
+        block: EnvBlock,
+        build: Callable[[], Env] | None,
+        step_limit: int | None = None,
+        like: "ClassEnvs | None" = None,
     ) -> None:
         self._block, self.prototype, self.count = block, block.envs[0], len(block.envs)
         self._targets = list(map(across_bridges, block.envs))
         self._spaces = _spaces_of(self.prototype)
-        self._build = build
+        self._build, self._step_limit = build, step_limit
+        self._recompiles = Recompiles() if like is None else copy.copy(like._recompiles)
         self._action_dtypes = tuple(leaf.dtype for leaf, _ in leaves(self._spaces[0]))
         self._methods = tuple(
             name for name in _MASK_METHODS if layers.is_plain_method(self._targets[0], name)
@@ -116,10 +131,12 @@ class ClassEnvs:
             self._action_dtypes, self._methods = like._action_dtypes, like._methods
         self._calls = Counter[str]()
         #: The methods that have returned numbers or arrays, which alone are worth compiling.
-        self._result_classes: dict[str, type] = {}
+        self._plain_methods = {"reset"}
         self._kernel: Kernel | None = None if like is None else like._kernel
         self._runner: ClassRunner | None = None
-        self._is_python_current, self._has_compiled = True, False
+        self._is_python_current = True
+        #: That of the latest kernel, which may be outdated.
+        self._digest: str | None = None
         self.elapsed_steps, self.ended = np.zeros(self.count, np.int64), np.zeros(self.count, bool)
         self.started = False
         self._prepare()
@@ -131,9 +148,13 @@ class ClassEnvs:
 
     def _prepare(self) -> ClassRunner:
         """Return the envs in memory, after compiling them if their types or their code are new."""
-        if self._kernel is not None and self._kernel.metadata.assumptions.find_changes():
+        kernel = self._kernel
+        if kernel is not None and (changes := kernel.metadata.assumptions.find_changes()):
+            self._recompiles.note_changes(changes)
             self._recompile()
-        if self._runner is not None and self._runner.memory.is_outdated():
+        runner = self._runner
+        if runner is not None and runner.memory.is_watching and runner.memory.is_outdated():
+            del runner
             self._to_python()
         if self._runner is None:
             for target in self._targets:
@@ -150,37 +171,58 @@ class ClassEnvs:
     @property
     def job(self) -> ClassJob:
         """What a kernel for the Python objects is made from."""
-        return ClassJob(self._targets, Signature(*self._spaces, self._action_dtypes, self._methods))
+        return self._job(self._recompiles.varying)
 
-    def _compile(self) -> ClassRunner:
-        job = self.job
+    def _job(self, varying: frozenset[Key]) -> ClassJob:
+        signature = Signature(*self._spaces, self._action_dtypes, self._methods)
+        return ClassJob(self._targets, signature, varying=varying)
+
+    def _runner_for(self, varying: frozenset[Key]) -> tuple[ClassJob, ClassRunner]:
+        job = self._job(varying)
         try:
             # The cache goes by the first env, and the others may hold more types.
-            runner = self._put_in_memory(job.cached()) or self._put_in_memory(job.compile())
-        except DynamicsError:
-            if not self._methods:
-                raise
-            self._calls.update({self._methods[-1]: _CALLS_BEFORE_COMPILING + 1})
-            self._methods = self._methods[:-1]  # which then runs in Python
-            return self._compile()
-        if runner is None:
-            problem = Unsupported("an attribute holds an integer of more than 64 bits, or the like")
-            raise job.refusal(problem)
-        earlier, self._kernel = self._kernel, runner.kernel
+            runner = self._put_in_memory(job.cached()) or ClassRunner(job.compile(), self._targets)
+        except TypeMismatch as mismatch:
+            raise job.refusal(Unsupported(str(mismatch))) from None
+        return job, runner
+
+    def _compile(self) -> ClassRunner:
+        methods = self._methods
         try:
-            if self._build is not None:
-                verdicts.require_trial(job, runner.kernel, lambda: self._trial(runner.kernel))
+            job, runner = self._compile_what_it_can()
+        except NotCompiled:
+            self._methods = methods  # which were not to blame
+            raise
+        self._calls.update(dict.fromkeys({*methods} - {*self._methods}, _CALLS_BEFORE_COMPILING))
+        earlier, self._kernel = self._kernel, runner.kernel
+        if self._build is None:
+            return runner
+        try:
+            verdicts.require_trial(job, runner.kernel, lambda: self._trial(runner.kernel))
         except BaseException:
             self._kernel = earlier
             raise
-        self._has_compiled = True
+        is_new = self._digest not in (None, runner.kernel.digest)
+        self._digest = runner.kernel.digest
+        self._recompiles.note_kernel(
+            job.name, is_new, "it holds a value of a new type, or a new string"
+        )
         return runner
+
+    def _compile_what_it_can(self) -> tuple[ClassJob, ClassRunner]:
+        while True:
+            try:
+                return self._recompiles.compile(self._runner_for)
+            except NotCompiled:
+                if not self._methods:
+                    raise
+                self._methods = self._methods[:-1]  # which then runs in Python
 
     def _trial(self, kernel: Kernel) -> Trial:
         def build_env() -> Env:
             assert self._build is not None
             env = self._build()
-            if self._has_compiled:  # it may have been changed since
+            if self._digest is not None:  # it may have been changed since
                 layers.copy_state(self.prototype, env, self._shared())
             return env
 
@@ -190,7 +232,9 @@ class ClassEnvs:
                 for _ in range(2)
             )
             masks = {name: np.array for name in self._methods if name in _MASK_METHODS}
-            return Sides(python, ClassEnvs(block, None, self), self._action_dtypes, masks)
+            compiled = ClassEnvs(block, None, like=self)
+            options: Any = {} if "reset" in self._methods else None
+            return Sides(python, compiled, self._action_dtypes, masks, self._step_limit, options)
 
         return Trial(kernel, build)
 
@@ -199,14 +243,9 @@ class ClassEnvs:
         self._update_objects()
         return self._trial(self._prepare().kernel)
 
-    @property
-    def drift(self) -> str | None:
-        """The result that differed from Python's in its last bits in the trial, if one did."""
-        return verdicts.drift_of(self._prepare().kernel)
-
-    def _recompile(self) -> None:
+    def _recompile(self, cause: str | None = None) -> None:
         self._to_python()
-        self._kernel = None
+        self._kernel, self._recompiles.cause = None, cause or self._recompiles.cause
 
     def _update_objects(self) -> None:
         """Bring the Python objects up to date."""
@@ -269,11 +308,13 @@ class ClassEnvs:
     ) -> None:
         """Reset these envs. With a seed or options, which may be anything, Python does that."""
         chosen = np.ones(self.count, bool) if mask is None else mask
-        if options.seed is None and options.options in (None, {}) and self.started:
+        is_plain = self.started and options.seed is None and not options.options
+        if is_plain and (options.options is None or self._is_compiled("reset")):
+            command = RESET if options.options is None else RESET_WITH_OPTIONS
             self._infos = self._prepare().new_infos()
-            self._run(scheduler, RESET, {"chosen": chosen}, self._infos)
+            self._run(scheduler, command, {"chosen": chosen}, self._infos)
         else:
-            block, self._infos = self._to_python(), Infos(self.count, (), {})
+            block, self._infos = self._to_python(), Infos(self.count, {}, {})
             self._infos.rows = dict(block.reset(options))
             indices = np.flatnonzero(chosen)
             self._set_observations(indices, [block.observations[index] for index in indices])
@@ -303,7 +344,7 @@ class ClassEnvs:
             return REFUSED
         if (dtypes := tuple(each.dtype for each in actions)) != self._action_dtypes:
             self._action_dtypes = dtypes  # which decide those of all that is computed from them
-            self._recompile()
+            self._recompile(f"its actions have come as {', '.join(map(str, dtypes))}")
         arrays: dict[Hashable, Array] = {("action", i): array for i, array in enumerate(actions)}
         for name, array in zip(("rewards", "terminated", "truncated"), results, strict=True):
             array.fill(0)
@@ -333,15 +374,9 @@ class ClassEnvs:
             and not (args or kwargs)
             and name != "render"
             and layers.is_plain_method(self._targets[0], name)
+            and self._is_compiled(name)
         ):
-            self._calls[name] += 1
-            is_due = self._calls[name] == _CALLS_BEFORE_COMPILING and name in self._result_classes
-            if name not in self._methods and is_due:
-                self._methods += (name,)
-                self._recompile()
-                self._prepare()
-            if name in self._methods:
-                return self._call_compiled(name)
+            return self._call_compiled(name)
         self._update_objects()
         if name in _DESCRIPTIONS or not layers.runs_code(self._targets[0], name):
             results = self._block.call(name, args, kwargs)
@@ -351,8 +386,10 @@ class ClassEnvs:
         self._before_exchange()
         references = list(map(sys.getrefcount, self._targets))
         results = self._block.call(name, args, kwargs)
-        if len(classes := set(map(type, results))) == 1 and issubclass(type(results[0]), _PLAIN):
-            self._result_classes[name] = classes.pop()
+        # Compiled code would return a copy of an array that the env keeps.
+        is_plain = all(isinstance(each, _PLAIN) for each in results)
+        if is_plain and not is_held_elsewhere(results, lambda _: False):
+            self._plain_methods.add(name)
         given = *args, *kwargs.values()
         if (
             not all(map(is_plain_data, given))
@@ -406,14 +443,22 @@ class ClassEnvs:
             self._to_python()
             refuse("change an object that its envs share")
 
+    def _is_compiled(self, name: str) -> bool:
+        """Count a call of a method, and tell whether it is to run in compiled code."""
+        self._calls[name] += 1
+        is_due = self._calls[name] == _CALLS_BEFORE_COMPILING and name in self._plain_methods
+        if is_due and name not in self._methods:
+            self._methods += (name,)
+            self._recompile(f"its {name}() is called often")
+        if name in self._methods:
+            self._prepare()  # which may leave it to Python after all
+        return name in self._methods
+
     def _call_compiled(self, name: str) -> Iterable[Any]:
-        results, command = self._prepare().new_infos(name), FIRST_METHOD + self._methods.index(name)
+        assert self._runner is not None
+        results, command = self._runner.new_infos(name), FIRST_METHOD + self._methods.index(name)
         self._run(Scheduler(1, self.count), command, {}, results)
-        column = results.batched()[None]  # type: ignore[index]
-        if isinstance(column, dict):
-            return [info_of(column, index) for index in range(self.count)]
-        is_numpys = issubclass(self._result_classes.get(name, object), np.generic)
-        return list(column.tolist() if column.ndim == 1 and not is_numpys else column)
+        return results.results()
 
     def set_attr(self, name: str, values: Any) -> None:
         """Give each env its entry of a list or a tuple, or give all of them any other value."""
@@ -425,11 +470,14 @@ class ClassEnvs:
             )
         self._before_exchange()
         undo = self._block.set_attr(name, each)
+        self._recompiles.cause = f"{name!r} has been set to a value of a new type, or a new string"
         try:
             self._prepare()
         except DynamicsError:
             undo()
             raise
+        finally:
+            self._recompiles.cause = None
         if not all(map(is_plain_data, each)):
             self._to_python()
             need_objects(name, ())

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from gymcore_compiler.batch.objects.layers import env_name, layers_of
 from gymcore_compiler.batch.objects.signature import Signature
 from gymcore_compiler.compilation import Job
+from gymcore_compiler.runtime.assumptions import Key
 from gymcore_compiler.runtime.objects import Authors
 
 if TYPE_CHECKING:
@@ -22,14 +23,18 @@ class ClassJob(Job):
     arguments, inlines_all = "iiii", False
 
     def __init__(
-        self, envs: Sequence[Any], signature: Signature, tables: Mapping[str, Any] = {}
+        self,
+        envs: Sequence[Any],
+        signature: Signature,
+        tables: Mapping[str, Any] = {},
+        varying: frozenset[Key] = frozenset(),
     ) -> None:
         self._given = envs, signature, tables
         authors = Authors(map(type, layers_of(envs[0])))
-        super().__init__(env_name(envs[0]), authors, (*signature, *tables), envs[0])
+        super().__init__(env_name(envs[0]), authors, (*signature, *tables), envs[0], varying)
 
     def write(self) -> "Program":
         """Import the front end, and translate the kernel."""
         from gymcore_compiler.batch.objects import kernel
 
-        return kernel.translate_class(self.authors, *self._given)
+        return kernel.translate_class(self.authors, self.varying, *self._given)

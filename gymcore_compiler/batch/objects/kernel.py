@@ -10,13 +10,21 @@ from gymcore_compiler.batch.objects.buffers import (
     leave_env,
     read,
     read_action,
+    takes_options,
     write,
     write_info,
     write_observation,
     write_reward,
 )
 from gymcore_compiler.batch.objects.layers import layers_of
-from gymcore_compiler.batch.objects.signature import FIRST_METHOD, RECOVER, RESET, STEP, Signature
+from gymcore_compiler.batch.objects.signature import (
+    FIRST_METHOD,
+    RECOVER,
+    RESET,
+    RESET_WITH_OPTIONS,
+    STEP,
+    Signature,
+)
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.inference import TooManyValues, TypeTable
 from gymcore_compiler.frontend.program import Options, Program
@@ -29,13 +37,17 @@ from gymcore_compiler.translation import translate
 
 
 def translate_class(
-    authors: Authors, envs: Sequence[Any], signature: Signature, tables: Mapping[str, Any]
+    authors: Authors,
+    varying: frozenset[Any],
+    envs: Sequence[Any],
+    signature: Signature,
+    tables: Mapping[str, Any],
 ) -> Program:
     """Translate `advance` for these envs."""
     stored: frozenset[Any] = frozenset()
     while True:
         try:
-            return _translate(TypeTable(authors, (), stored), envs, signature, tables)
+            return _translate(TypeTable(authors, varying, stored), envs, signature, tables)
         except TooManyValues as problem:
             if problem.attributes <= stored:
                 raise
@@ -55,7 +67,7 @@ def _translate(
     )
     _require_readable(env_type, table.reference(dict, "extra info"))
     unread = tables.keys() - table.reference(type(layers_of(envs[0])[-1])).fields.keys()
-    program.facts = {
+    program.facts |= {
         "env_type": env_type,
         "extra_info": table.reference(dict, "extra info"),
         "unshared_tables": table.written_tables | unread,
@@ -91,21 +103,23 @@ def advance(interface: Any, command: int, first: int, last: int, step_limit: int
     """Run a command on a range of envs, and return how many episodes a step has ended."""
     num_ended = 0
     for index in range(first, last):
-        if command == RESET and not read("chosen", index):
+        if RESET <= command <= RESET_WITH_OPTIONS and not read("chosen", index):
             continue
         env = enter_env(interface, index)
         if command >= FIRST_METHOD:
             call_method(interface, command - FIRST_METHOD, env, index)
         elif command == STEP and not read("ended", index):
             num_ended += _step(interface, env, index, step_limit)
+        elif takes_options(interface) and command == RESET_WITH_OPTIONS:
+            _reset(interface, env, index, {})
         elif command != RECOVER:
-            _reset(interface, env, index)
+            _reset(interface, env, index, None)
         leave_env(index)
     return num_ended
 
 
-def _reset(interface: Any, env: Any, index: int) -> None:
-    observation, info = env.reset(seed=None, options=None)
+def _reset(interface: Any, env: Any, index: int, options: Any) -> None:
+    observation, info = env.reset(seed=None, options=options)
     write_observation(interface, index, observation)
     write_info(index, info)
     write("elapsed", index, 0)

@@ -1,13 +1,12 @@
 """An env with its wrappers as compiled code sees it, which is without any bridges."""
 
-import copy
 import inspect
 from collections.abc import Iterable
-from types import CellType, FunctionType
 from typing import Any
 
 from gymcore._internal.attributes import attributes_of
 from gymcore.dynamics import DynamicsEnv
+from gymcore_compiler.batch.objects.copies import copy_values
 from gymcore_compiler.runtime.objects import PARAMETER_RECORDS, across_bridges
 
 
@@ -39,41 +38,18 @@ def copy_state(source: Any, target: Any, shared: Iterable[Any] = ()) -> None:
     pairs = list(zip(layers_of(source)[::-1], layers_of(target)[::-1], strict=False))
     memo = {id(each): each for each in shared} | {id(one): other for one, other in pairs}
     prepare(source)
+    values = {}
     for depth, (one, other) in enumerate(pairs):
         if one is other:
             continue
-        skipped = ("spec", "action_space", "observation_space", *["env"] * bool(depth))
-        for name, value in attributes_of(one, everything=True).items():
-            if name not in skipped:
-                _rebind_closures(value, memo)
-                try:
-                    value = copy.deepcopy(value, memo)
-                except Exception:  # a window, say, which is no part of an episode
-                    continue
-                object.__setattr__(other, name, value)
-
-
-def _rebind_closures(value: Any, memo: dict[int, Any], depth: int = 2) -> None:
-    """Have `deepcopy` give a lambda that has captured one env as one that has the other."""
-    if type(value) is FunctionType and value.__closure__ and id(value) not in memo:
-        cells = tuple(
-            CellType(memo[id(cell.cell_contents)]) if _is_known(cell, memo) else cell
-            for cell in value.__closure__
-        )
-        if any(new is not old for new, old in zip(cells, value.__closure__, strict=True)):
-            memo[id(value)] = FunctionType(
-                value.__code__, value.__globals__, None, value.__defaults__, cells
-            )
-    elif depth and isinstance(value, dict | list | tuple):
-        for each in value.values() if isinstance(value, dict) else value:
-            _rebind_closures(each, memo, depth - 1)
-
-
-def _is_known(cell: CellType, memo: dict[int, Any]) -> bool:
-    try:
-        return id(cell.cell_contents) in memo
-    except ValueError:  # it is empty
-        return False
+        skipped = {"spec", "action_space", "observation_space", *["env"] * bool(depth)}
+        own = attributes_of(one, everything=True)
+        values |= {(depth, name): each for name, each in own.items() if name not in skipped}
+        if type(one) is type(other):
+            for name in attributes_of(other).keys() - own.keys() - skipped:
+                object.__delattr__(other, name)
+    for (depth, name), value in copy_values(values, memo).items():
+        object.__setattr__(pairs[depth][1], name, value)
 
 
 def replaced_methods(env: Any) -> set[str]:

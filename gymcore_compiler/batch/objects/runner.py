@@ -1,6 +1,6 @@
 """Calling the kernel for an ordinary class, and the infos that come back beside its arrays."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,11 +14,14 @@ from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.runner import Runner, Thread
 from gymcore_compiler.runtime.types import Const
 
+#: The columns of a call's infos. Each has the class of its numbers, if they are all of one.
+Columns = Mapping[InfoColumn, Any]
+
 
 class Infos:
     """The infos of one call: columns that the kernel fills, and the dicts that fit none."""
 
-    def __init__(self, count: int, columns: Sequence[InfoColumn], shapes: dict[Any, Any]) -> None:
+    def __init__(self, count: int, columns: Columns, shapes: dict[Any, Any]) -> None:
         self._count, self._columns = count, columns
         self.arrays: dict[Hashable, Array] = {}
         self.rows: dict[int, dict[str, Any]] = {}
@@ -36,17 +39,40 @@ class Infos:
             array[envs] = 0
         self.rows = {index: info for index, info in self.rows.items() if not envs[index]}
 
+    def _entries(self, column: InfoColumn, mask: Array) -> Iterator[tuple[int, Any]]:
+        """Return the indices that a mask marks, each with the value that its env has given."""
+        indices = np.flatnonzero(mask)
+        values: Any
+        if isinstance(column.form, tuple):
+            values = self.arrays[column, "values"][indices]
+            values = values.tolist() if self._columns[column] in (bool, int, float) else values
+        else:
+            values = [{} if column.form is dict else column.form.value for _ in indices]
+        return zip(indices.tolist(), values, strict=True)
+
+    def results(self) -> list[Any]:
+        """Return each env's result of a method."""
+        found = {index: info[None] for index, info in self.rows.items()}
+        for column in self._columns:
+            found.update(self._entries(column, self.arrays[column]))
+        return [found[index] for index in range(self._count)]
+
     def batched(self, chosen: Array | None = None) -> dict[str, Any]:
         """Return the batch's infos, or a copy of those of some envs."""
-        infos: dict[str, Any] = {}
+        masks = {}
         for column in self._columns:
             mask = self.arrays[column] if chosen is None else self.arrays[column] & chosen
-            if not np.count_nonzero(mask):
-                continue
+            if np.count_nonzero(mask):
+                masks[column] = mask
+        rows = sorted(each for each in self.rows.items() if chosen is None or chosen[each[0]])
+        if len(masks) + len(rows) > 1 and _disagree(masks, rows):
+            return self._env_by_env(masks, rows)
+        infos: dict[str, Any] = {}
+        for column, mask in masks.items():
             values: Any = {} if column.form is dict else self.arrays.get((column, "values"))
             if isinstance(column.form, Const):
                 values = np.full(self._count, None, object)
-                values[mask] = [column.form.value]
+                values[mask] = np.array([column.form.value], object)
             *outer, key = column.path
             if chosen is None and not outer and key not in infos:
                 infos[key], infos[f"_{key}"] = values, mask
@@ -54,10 +80,47 @@ class Infos:
             for key in reversed(column.path):
                 values = {key: values, f"_{key}": mask}
             add_infos(infos, values, np.arange(self._count), self._count)
-        for index, info in sorted(self.rows.items()):
-            if chosen is None or chosen[index]:
-                add_info(infos, info, index, self._count)
+        for index, info in rows:
+            add_info(infos, info, index, self._count)
         return infos
+
+    def _env_by_env(self, masks: dict[InfoColumn, Array], rows: Any) -> dict[str, Any]:
+        """Merge as the sync backend does, whose result depends on the order if types differ."""
+        each: list[dict[Any, Any]] = [{} for _ in range(self._count)]
+        for column, mask in masks.items():
+            for index, value in self._entries(column, mask):
+                _put(each[index], column.path, value)
+        for index, info in rows:
+            _merge(each[index], info)
+        infos: dict[str, Any] = {}
+        for index, info in enumerate(each):
+            add_info(infos, info, index, self._count)
+        return infos
+
+
+def _disagree(columns: Iterable[InfoColumn], rows: list[tuple[int, dict[Any, Any]]]) -> bool:
+    """Tell whether a key has values of kinds that may end in an array of objects."""
+    kinds: dict[tuple[Any, ...], Any] = {}
+    for _, path, form, _ in columns:
+        kind = form[1] if isinstance(form, tuple) else dict if form is dict else Const
+        if kinds.setdefault(path, kind) != kind:
+            return True
+    keys = {path[0] for path in kinds} if rows else set()
+    return any(not keys.isdisjoint(info) for _, info in rows)
+
+
+def _put(info: dict[Any, Any], path: tuple[Any, ...], value: Any) -> None:
+    for key in path[:-1]:
+        info = info.setdefault(key, {})
+    _merge(info, {path[-1]: value} if path else value)
+
+
+def _merge(info: dict[Any, Any], more: dict[Any, Any]) -> None:
+    for key, value in more.items():
+        if type(value) is dict and type(info.get(key)) is dict:
+            _merge(info[key], value)
+        else:
+            info[key] = value
 
 
 class ClassRunner(Runner):
@@ -67,17 +130,16 @@ class ClassRunner(Runner):
         self.env_type = kernel.metadata.facts["env_type"]
         super().__init__(kernel, self.env_type, envs)
         self._count, self._keys = len(envs), list(kernel.metadata.buffers)
-        self._columns: dict[str | None, list[InfoColumn]] = {}
-        for key in self._keys:
-            if isinstance(key, InfoColumn):
-                self._columns.setdefault(key.method, []).append(key)
+        self._columns: dict[str | None, dict[InfoColumn, Any]] = {}
+        for column, (cls, *others) in kernel.metadata.facts.get("info_classes", {}).items():
+            self._columns.setdefault(column.method, {})[column] = None if others else cls
         #: The shape of the arrays in each column of infos, as last seen.
         self.shapes: dict[InfoColumn, tuple[int, ...]] = {}
         self._extra = kernel.metadata.facts["extra_info"]
 
     def new_infos(self, method: str | None = None) -> Infos:
         """Return empty infos, or room for the results of a method."""
-        return Infos(self._count, self._columns.get(method, ()), self.shapes)
+        return Infos(self._count, self._columns.get(method, {}), self.shapes)
 
     def bind(self, arrays: dict[Hashable, Array]) -> None:
         """Give the next calls their arrays, which must be contiguous. No other may be used."""
@@ -111,6 +173,4 @@ class ClassRunner(Runner):
     def _note_extra(self, info: dict[Any, Any], path: Any, value: Any, method: str | None) -> None:
         if isinstance(value, np.ndarray):
             self.shapes[InfoColumn(method, path, (value.dtype, value.ndim))] = value.shape
-        for key in path[:-1]:
-            info = info.setdefault(key, {})
-        info.update({path[-1]: value} if path else value)
+        _put(info, path, value)

@@ -7,7 +7,8 @@ import numpy as np
 from gymcore.spaces import Space
 
 #: A higher command calls a method. `RECOVER` only tidies the memory of an env that has raised.
-STEP, RESET, RECOVER, FIRST_METHOD = range(4)
+#: `RESET_WITH_OPTIONS` passes an empty dict, as the sync backend does for a mask.
+STEP, RESET, RESET_WITH_OPTIONS, RECOVER, FIRST_METHOD = range(5)
 
 
 class Signature(NamedTuple):
@@ -18,7 +19,7 @@ class Signature(NamedTuple):
     reward_shape: tuple[int, ...]
     #: The dtype in which each leaf of the actions comes.
     action_dtypes: tuple[np.dtype[Any], ...]
-    #: The methods that `call` runs in compiled code.
+    #: The methods that `call` runs in compiled code. "reset" stands for `RESET_WITH_OPTIONS`.
     methods: tuple[str, ...]
 
 
@@ -30,3 +31,5 @@ class InfoColumn(NamedTuple):
     path: tuple[Any, ...]
     #: A dtype and a number of axes, with its array under `(self, "values")`; a `Const`; or `dict`.
     form: Any
+    #: For a method's result, the class of its numbers.
+    cls: type | None = None
