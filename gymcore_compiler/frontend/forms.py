@@ -138,11 +138,12 @@ def _is_callable(kind: Any) -> bool:
     return isinstance(kind.cls, Source) or kind.cls is MethodType or "__call__" in dir(kind.cls)
 
 
+ANYTHING = Form("anything", lambda kind: True)
 _NONE = constants(None)
 _DTYPES = bool, int, float, np.uint8, np.int8, np.int32, "float32", np.dtype(np.float32)
 
 #: For a value that is only stored or passed on, or that goes to operations that check it.
-Anything: TypeAlias = Annotated[Any, Form("anything", lambda kind: True)]
+Anything: TypeAlias = Annotated[Any, ANYTHING]
 Bool: TypeAlias = Annotated[Any, numbers("a bool", "b")]
 #: A switch that decides the type of a result, and so must be known.
 Flag: TypeAlias = Annotated[Any, constants(False, True)]

@@ -7,17 +7,15 @@ import functools
 import inspect
 import linecache
 import sys
-from collections.abc import Iterator
 from types import CodeType, FunctionType
-from typing import Any, cast
+from typing import Any
 
 from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.errors import SourceNotFound, Unsupported
+from gymcore_compiler.frontend.scopes import walk_scope
 from gymcore_compiler.runtime.objects import FunctionNode, Source, constant_text
 
-_WITHOUT_EFFECTS = {"abs", "int", "len", "min", "max", "set", "tuple", "range"}
 _PADDING = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
-_SCOPES = ast.FunctionDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp
 
 
 def source_of(function: FunctionType) -> Source:
@@ -107,40 +105,10 @@ def _first_line(node: FunctionNode) -> int:
     return min([node.lineno, *(each.lineno for each in getattr(node, "decorator_list", ()))])
 
 
-def walk_scope(node: ast.AST) -> Iterator[ast.AST]:
-    """Yield what is inside `node`, without entering a nested function or comprehension."""
-    for child in ast.iter_child_nodes(node):
-        yield child
-        if not isinstance(child, _SCOPES):
-            yield from walk_scope(child)
-
-
-@functools.lru_cache(8192)
-def assigned_names(node: ast.AST) -> tuple[str, ...]:
-    """Return the variables that a function or a statement assigns."""
-    names = [each.target.id for each in ast.walk(node) if isinstance(each, ast.NamedExpr)]
-    for each in walk_scope(node):
-        if isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load):
-            names.append(each.id)
-        elif isinstance(each, ast.FunctionDef | ast.MatchAs) and each.name:
-            names.append(each.name)
-        elif isinstance(each, ast.YieldFrom):
-            names.append(ast.unparse(as_loop(each).target))
-        elif isinstance(each, ast.alias):
-            names.append((each.asname or each.name).partition(".")[0])
-    return tuple(dict.fromkeys(names))
-
-
 @functools.lru_cache(4096)
 def body_of(node: FunctionNode) -> list[ast.stmt]:
     """Return a function's statements: in each pass the same, as they name a container's type."""
     return node.body if isinstance(node.body, list) else [ast.Return(node.body, lineno=node.lineno)]
-
-
-@functools.lru_cache(4096)
-def has_loop(node: ast.AST) -> bool:
-    """Tell whether a function has a loop, and so is not worth writing out at each call."""
-    return any(isinstance(each, ast.For | ast.While | ast.ListComp) for each in ast.walk(node))
 
 
 @functools.lru_cache(4096)
@@ -149,47 +117,7 @@ def is_generator(node: ast.AST) -> bool:
     return any(isinstance(each, ast.Yield | ast.YieldFrom) for each in walk_scope(node))
 
 
-def ignores_order(node: Any) -> bool:
-    """Tell whether a loop, or a comprehension's item, is the same in any order of its iterations.
-
-    That is so for one without calls that may have effects, and for a loop that only marks cells.
-    """
-    if isinstance(node, ast.For):
-        names = {each.id for each in ast.walk(node.target) if isinstance(each, ast.Name)}
-        [first, *others] = [*node.body, *node.orelse]
-        if others or not (isinstance(first, ast.Assign) and len(first.targets) == 1):
-            return False
-        target, parts = first.targets[0], list(ast.walk(first.value))
-        is_same = not any(
-            isinstance(each, ast.Subscript) or getattr(each, "id", None) in names for each in parts
-        )
-        is_cell = isinstance(target, ast.Subscript) and isinstance(
-            target.value, ast.Name | ast.Attribute
-        )
-        return is_cell and is_same and ignores_order(first)
-    calls = [each.func for each in ast.walk(node) if isinstance(each, ast.Call)]
-    return all(getattr(each, "id", None) in _WITHOUT_EFFECTS for each in calls)
-
-
 @functools.lru_cache(4096)
-def parents_in(function: ast.AST) -> dict[ast.AST, ast.AST]:
-    """Return the node around each node of a function."""
-    return {child: node for node in ast.walk(function) for child in ast.iter_child_nodes(node)}
-
-
-@functools.lru_cache(1024)
-def as_generator_expression(call: ast.Call) -> ast.GeneratorExp:
-    """Return a generator expression for the items of a call's result, which is lazy for `map`."""
-    item: Any = ast.Name(f"<item {call.lineno} {call.col_offset}>", ast.Load())
-    target, items = ast.Name(item.id, ast.Store()), cast(ast.expr, call)
-    if getattr(call.func, "id", None) == "map" and len(call.args) == 2:
-        item, items = ast.Call(call.args[0], [item], []), call.args[1]
-    return ast.GeneratorExp(item, [ast.comprehension(target, items, [], 0)])
-
-
-@functools.lru_cache(1024)
-def as_loop(node: ast.YieldFrom) -> ast.For:
-    """Return the loop that `yield from` stands for."""
-    name = f"<item {node.lineno} {node.col_offset}>"
-    body = ast.copy_location(ast.Expr(ast.Yield(ast.Name(name, ast.Load()))), node)
-    return ast.For(ast.Name(name, ast.Store()), node.value, [body], [])
+def has_loop(node: ast.AST) -> bool:
+    """Tell whether a function has a loop, and so is not worth writing out at each call."""
+    return any(isinstance(each, ast.For | ast.While | ast.ListComp) for each in ast.walk(node))

@@ -1,46 +1,250 @@
-"""`itertools`, `functools` and `operator`, and NumPy's loops over indices."""
+"""Iterators: those of `itertools`, and NumPy's over indices. Also `functools` and `operator`.
+
+Each is as lazy as Python's. So a function does at once what Python's does when it is called, and
+returns a generator for the rest.
+"""
 
 import functools
 import itertools
 import operator
 import typing
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.frontend.operations.iteration import has_item, item_at
-from gymcore_compiler.frontend.operations.refusals import unsupported
-from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.forms import (
+    Anything,
+    ArrayLike,
+    Count,
+    Counts,
+    Function,
+    Iterable,
+    Number,
+    constants,
+)
+from gymcore_compiler.frontend.operations import iteration, provided
+from gymcore_compiler.frontend.operations.attributes import Name
+from gymcore_compiler.frontend.operations.equality import same_or_equal
+from gymcore_compiler.frontend.operations.iteration import (
+    AnIterator,
+    has_item,
+    is_generator,
+    item_at,
+)
+from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported
+from gymcore_compiler.frontend.operations.registry import implements, operation
+from gymcore_compiler.frontend.operations.sequences import put, resize
+from gymcore_compiler.frontend.values import Value, const
 
 _ABSENT = object()
+_Repeats: TypeAlias = Annotated[Any, constants(*range(9))]
+
+
+@operation(splits=False)
+def _is_shared_generator(b: Builder, items: Value) -> Value:
+    return const(iteration.is_shared_generator(items.type))
+
+
+@operation(splits=False)
+def _shareable(b: Builder, value: Value) -> Value:
+    return iteration.shareable(b, value)
+
+
+@implements(provided.run_once)
+def run_once(generator: Any, progress: Any) -> Any:
+    if progress["position"] > 0:
+        beyond_limit("compiled code cannot go on with a generator that a loop has left: use a list")
+    if progress["position"] == 0:
+        progress["position"] = 1
+        yield from generator
+        progress["position"] = -1
+
+
+@implements(next)
+def next_item(iterator: AnIterator, default: Anything = _ABSENT, /) -> Any:
+    if _is_shared_generator(iterator):
+        unsupported("compiled code has next() only for a generator that is made there: use a list")
+    for item in iterator:
+        return item
+    if default is _ABSENT:
+        raise StopIteration
+    return default
+
+
+@implements(provided.collect)
+def collect(result: Any, iterator: Any) -> Any:
+    for item in iterator:
+        resize(result, len(result) + 1)
+        put(result, len(result) - 1, item)
+    return result
+
+
+@implements(provided.is_among, splits=False)
+def is_among(iterator: Any, value: Any) -> Any:
+    return any(same_or_equal(item, value) for item in iterator)
+
+
+@implements(provided.numbered)
+def numbered(generator: Any, start: Any) -> Any:
+    for item in generator:
+        yield start, item
+        start += 1
+
+
+@implements(provided.map_rows)
+def map_rows(function: Any, generator: Any) -> Any:
+    for row in generator:
+        yield _shareable(function(*row))
+
+
+@implements(itertools.starmap)
+def star_map(function: Function, iterable: Iterable, /) -> Any:
+    return map_rows(function, iter(iterable))
+
+
+@implements(filter)
+def to_filter(function: Function | None, iterable: Iterable, /) -> Any:
+    return _filter(function, iter(iterable))
+
+
+def _filter(function: Any, items: Any) -> Any:
+    for item in items:
+        if item if function is None else function(item):
+            yield item
+
+
+def _take(sources: Any, index: int) -> Any:
+    """Return an item of each iterator in turn, or the place of the first that has none."""
+    if not sources:
+        return ()
+    if not has_item(sources[0], index):
+        return 0
+    item, rest = item_at(sources[0], index), _take(sources[1:], index)
+    return (item, *rest) if isinstance(rest, tuple) else rest + 1
+
+
+def _require_ended(sources: Any, index: int, ended: Any) -> None:
+    """Do `zip`'s check, of the iterators after one that has ended at this place."""
+    if ended or any(tuple(has_item(each, index) for each in sources)):
+        raise ValueError("the arguments of zip() differ in length")
+
+
+@implements(provided.zip_in_turn)
+def zip_in_turn(before: Any, middle: Any, after: Any, strict: Any) -> Any:
+    index, first = 0, _take(before, 0)
+    if not isinstance(first, tuple):
+        if strict:
+            _require_ended((*before[1:], *after), 0, first or any(True for _ in middle))
+        return
+    for item in middle:
+        if not isinstance(first, tuple):  # a strict zip has asked for one more item, and got it
+            _require_ended((), index, True)
+        if not isinstance(last := _take(after, index), tuple):
+            if strict:
+                _require_ended((), index, True)
+            return
+        yield *_as_row(first), item, *_as_row(last)
+        index += 1
+        first = _take(before, index)
+        if not isinstance(first, tuple):
+            if not strict:
+                return
+            _require_ended(before[1:], index, first)
+    if strict:
+        _require_ended(after, index, isinstance(first, tuple) and len(before) > 0)
+
+
+@implements()
+def _as_row(row: Any) -> Any:
+    if not isinstance(row, tuple):
+        raise AssertionError
+    return row
+
+
+@implements(provided.zip_of)
+def zip_of(rows: Any, strict: Any = False) -> Any:
+    return _zip_of([_positional(row) for row in rows], strict)
+
+
+@implements()
+def _positional(iterable: Any) -> Any:
+    if is_generator(items := iter(iterable)):
+        unsupported("compiled code cannot take items from a generator here: make it a list")
+    return items
+
+
+def _zip_of(sources: Any, strict: Any) -> Any:
+    index = 0
+    while sources:
+        row = []
+        for each in sources:
+            if not has_item(each, index):
+                if strict and (row or any(has_item(other, index) for other in sources)):
+                    raise ValueError("the arguments of zip() differ in length")
+                return
+            row.append(item_at(each, index))
+        yield tuple(row)
+        index += 1
+
+
+@implements(itertools.zip_longest)
+def zip_longest(*iterables: Iterable, fillvalue: Anything = None) -> Any:
+    return _zip_longest(tuple(_positional(each) for each in iterables), fillvalue)
+
+
+def _zip_longest(sources: Any, fillvalue: Any) -> Any:
+    index, is_open = 0, [True] * len(sources)
+    while any(tuple(is_open[k] and has_item(x, index) for k, x in enumerate(sources))):
+        yield tuple(_item_or(x, index, is_open, k, fillvalue) for k, x in enumerate(sources))
+        index += 1
+
+
+def _item_or(source: Any, index: int, is_open: Any, place: int, default: Any) -> Any:
+    is_open[place] = is_open[place] and has_item(source, index)
+    return item_at(source, index) if is_open[place] else default
 
 
 @implements(itertools.product)
-def to_product(*iterables: Any, repeat: Any = 1) -> Any:
-    factors = iterables * repeat
+def to_product(*iterables: Iterable, repeat: _Repeats = 1) -> Any:
+    factors = tuple(tuple(each) for each in iterables * (repeat > 0)) * repeat
     if len(factors) == 2:
-        return [(x, y) for x in factors[0] for y in factors[1]]
-    if len(factors) == 3:
-        return [(x, y, z) for x in factors[0] for y in factors[1] for z in factors[2]]
-    return product_of(factors)
+        return _pairs(*factors)
+    return _triples(*factors) if len(factors) == 3 else product_of(factors)
+
+
+def _pairs(first: Any, second: Any) -> Any:
+    for x in first:
+        for y in second:
+            yield x, y
+
+
+def _triples(first: Any, second: Any, third: Any) -> Any:
+    for x in first:
+        for y, z in _pairs(second, third):
+            yield x, y, z
 
 
 @implements(provided.product_of)
 def product_of(factors: Any) -> Any:
-    pools, total = tuple(list(factor) for factor in factors), 1
-    strides = [1] * len(pools)
+    return _product(tuple(list(factor) for factor in factors))
+
+
+def _product(pools: Any) -> Any:
+    strides, total = [1] * len(pools), 1
     for axis in range(len(pools) - 1, -1, -1):
         strides[axis], total = total, total * len(pools[axis])
-    return [
-        tuple(pool[number // strides[axis] % len(pool)] for axis, pool in enumerate(pools))
-        for number in range(total)
-    ]
+    for number in range(total):
+        yield tuple(pool[number // strides[axis] % len(pool)] for axis, pool in enumerate(pools))
 
 
 @implements(itertools.combinations)
-def combinations(iterable: Any, r: Any) -> Any:
-    items, chosen = list(iterable), list(range(_count(r)))
+def combinations(iterable: Iterable, r: Count) -> Any:
+    return _combinations(list(iterable), _count(r))
+
+
+def _combinations(items: Any, r: Any) -> Any:
+    chosen = list(range(r))
     while r <= len(items):
         yield tuple(items[chosen[place]] for place in range(r))
         place = r - 1
@@ -52,8 +256,14 @@ def combinations(iterable: Any, r: Any) -> Any:
 
 
 @implements(itertools.permutations)
-def permutations(iterable: Any, r: Any = None) -> Any:
-    items, size = list(iterable), len(iterable) if r is None else _count(r)
+def permutations(iterable: Iterable, r: Count | None = None) -> Any:
+    items = tuple(iterable)
+    if not (r is None or isinstance(r, int)):
+        raise TypeError("permutations() takes only Python's integers")
+    return _permutations(items, len(items) if r is None else _count(r))
+
+
+def _permutations(items: Any, size: Any) -> Any:
     total = 1
     for place in range(size):
         total *= max(len(items) - place, 0)
@@ -69,113 +279,125 @@ def permutations(iterable: Any, r: Any = None) -> Any:
 def _count(number: Any) -> Any:
     if number < 0:
         raise ValueError("expected a count or an index from 0 up")
-    return number
+    return operator.index(number)
 
 
 @implements(itertools.chain)
-def chain(*iterables: Any) -> Any:
+def chain(*iterables: Iterable) -> Any:
     if iterables:  # each may have a type of its own, and so needs its own loop
         yield from iterables[0]
         yield from chain(*iterables[1:])
 
 
 @implements(vars(itertools.chain)["from_iterable"])
-def chain_of(iterables: Any) -> Any:
+def chain_of(iterables: Iterable, /) -> Any:
     """Do `itertools.chain(*iterables)`."""
+    return _chain_of(iter(iterables))
+
+
+def _chain_of(iterables: Any) -> Any:
     for items in iterables:
         yield from items
 
 
-@implements(provided.zip_of)
-def zip_of(rows: Any, strict: Any = False) -> Any:
-    sources, index = [iter(row) for row in rows], 0
-    while sources and all(has_item(each, index) for each in sources):
-        yield tuple(item_at(each, index) for each in sources)
-        index += 1
-    if strict and any(has_item(each, index) for each in sources):
-        raise ValueError("the arguments of zip() differ in length")
-
-
-@implements(itertools.zip_longest)
-def zip_longest(*iterables: Any, fillvalue: Any = None) -> Any:
-    sources, index = tuple(iter(each) for each in iterables), 0
-    while any(tuple(has_item(each, index) for each in sources)):
-        yield tuple(item_at(x, index) if has_item(x, index) else fillvalue for x in sources)
-        index += 1
-
-
 @implements(itertools.accumulate)
-def accumulate(iterable: Any, func: Any = None, *, initial: Any = None) -> Any:
-    total = initial
-    if initial is not None:
-        yield initial
-    for item in iterable:
-        total = item if total is None else total + item if func is None else func(total, item)
+def accumulate(
+    iterable: Iterable, func: Function | None = None, *, initial: Number | None = None
+) -> Any:
+    return _accumulate(iter(iterable), operator.add if func is None else func, initial)
+
+
+def _accumulate(items: Any, function: Any, initial: Any) -> Any:
+    has_total = initial is not None
+    if has_total:
+        yield (total := initial)
+    for item in items:
+        total, has_total = function(total, item) if has_total else item, True
         yield total
 
 
 @implements(itertools.islice)
-def slice_of(iterable: Any, *bounds: Any) -> Any:
-    source, chosen = iter(iterable), slice(*bounds)
-    index = 0 if chosen.start is None else _count(chosen.start)
-    while (chosen.stop is None or index < _count(chosen.stop)) and has_item(source, index):
-        yield item_at(source, index)
-        index += 1 if chosen.step is None else 1 + _count(chosen.step - 1)
+def slice_of(iterable: Iterable, /, *bounds: Count | None) -> Any:
+    chosen = slice(*bounds)
+    start, step = 0 if chosen.start is None else _count(chosen.start), chosen.step
+    stop = -1 if chosen.stop is None else _count(chosen.stop)
+    return _slice_of(iter(iterable), start, stop, 1 if step is None else 1 + _count(int(step) - 1))
+
+
+def _slice_of(items: Any, start: int, stop: int, step: int) -> Any:
+    last = -1 if stop < 0 else max(start, stop)  # as many as Python takes
+    if last == 0:
+        return
+    for index, item in enumerate(items):
+        if index >= start and (index - start) % step == 0:
+            yield item
+        if index + 1 == last:
+            return
 
 
 @implements(itertools.pairwise)
-def pairwise(iterable: Any) -> Any:
-    source, index = iter(iterable), 1
-    if has_item(source, 0):
-        first = item_at(source, 0)
-        while has_item(source, index):
-            yield first, (second := item_at(source, index))
-            first, index = second, index + 1
+def pairwise(iterable: Iterable, /) -> Any:
+    return _pairwise(iter(iterable))
+
+
+def _pairwise(items: Any) -> Any:
+    is_first = True
+    for item in items:
+        if not is_first:
+            yield before, item  # noqa: F821
+        before, is_first = item, False  # noqa: F841
 
 
 @implements(np.ndindex)
-def indices(*shape: Any) -> Any:
+def indices(*shape: Count | Counts) -> Any:
     lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
-    yield from itertools.product(*tuple(range(_count(length)) for length in lengths))
+    if any(tuple(isinstance(length, tuple) for length in lengths)):
+        raise TypeError("np.ndindex takes integers, or one tuple of them")
+    ranges = tuple(range(_count(length)) for length in lengths)
+    return _pairs(*ranges) if len(ranges) == 2 else product_of(ranges)
 
 
 @implements(np.ndenumerate)
-def enumerate_array(arr: Any) -> Any:
-    array = np.asarray(arr)
+def enumerate_array(arr: ArrayLike) -> Any:
+    return _enumerate_array(np.asarray(arr))
+
+
+def _enumerate_array(array: Any) -> Any:
     for index in np.ndindex(array.shape):
         yield index, array[index]
 
 
 @implements(functools.reduce)
-def reduce(function: Any, iterable: Any, initial: Any = _ABSENT) -> Any:
-    items = list(iterable)
-    if initial is _ABSENT and not items:
+def reduce(function: Function, iterable: Iterable, initial: Anything = _ABSENT, /) -> Any:
+    has_total = initial is not _ABSENT
+    if has_total:
+        total = initial
+    for item in iterable:
+        total, has_total = function(total, item) if has_total else item, True
+    if not has_total:
         raise TypeError("reduce() needs an item or an initial value")
-    total = items.pop(0) if initial is _ABSENT else initial
-    for item in items:
-        total = function(total, item)
     return total
 
 
 @implements(functools.partial, splits=False)
-def partial(function: Any, /, *first: Any, **named: Any) -> Any:
+def partial(function: Function, /, *first: Anything, **named: Anything) -> Any:
     return lambda *rest: function(*first, *rest, **named)
 
 
 @implements(operator.itemgetter)
-def item_getter(*keys: Any) -> Any:
-    return lambda items: items[keys[0]] if len(keys) == 1 else tuple(items[key] for key in keys)
+def item_getter(first: Count | Anything, /, *rest: Count | Anything) -> Any:
+    return lambda items: tuple(items[key] for key in (first, *rest)) if rest else items[first]
 
 
 @implements(operator.attrgetter)
-def attribute_getter(*names: Any) -> Any:
-    if any(tuple("." in name for name in names)):
+def attribute_getter(first: Name, /, *rest: Name) -> Any:
+    if any(tuple("." in name for name in (first, *rest))):
         unsupported("compiled code has attrgetter only for plain names: use a lambda")
-    if len(names) == 1:
-        return lambda owner: getattr(owner, names[0])
-    return lambda owner: tuple(getattr(owner, name) for name in names)
+    return lambda x: (
+        tuple(getattr(x, name) for name in (first, *rest)) if rest else getattr(x, first)
+    )
 
 
 @implements(typing.cast, splits=False)
-def cast(typ: Any, val: Any) -> Any:
+def cast(typ: Anything, val: Anything) -> Any:
     return val

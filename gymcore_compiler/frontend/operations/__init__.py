@@ -6,6 +6,7 @@ from gymcore_compiler.frontend.operations import (  # noqa: F401
     attributes,
     broadcasting,
     callbacks,
+    classes,
     deferred,
     draws,
     events,

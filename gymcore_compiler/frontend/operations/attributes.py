@@ -1,84 +1,139 @@
-"""Attributes, and the built-in functions that look at types."""
+"""Reading and setting attributes."""
 
 import functools
 import inspect
 import itertools
 import logging
-import operator
-from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Mapping
 from enum import Enum
-from types import FunctionType, GetSetDescriptorType, MemberDescriptorType, MethodType, ModuleType
-from typing import Any
+from types import (
+    ClassMethodDescriptorType,
+    FunctionType,
+    GetSetDescriptorType,
+    MemberDescriptorType,
+    MethodType,
+    ModuleType,
+)
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from gymcore._internal.old_api import AttributeHint
-from gymcore_compiler.errors import Unsupported, WrongType
+from gymcore_compiler.errors import NoAttribute, Unsupported
 from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.forms import Anything, Form
 from gymcore_compiler.frontend.operations import (
     arrays,
-    deferred,
+    assumptions,
+    classes,
     descriptors,
-    iteration,
     provided,
     records,
     scalars,
+    special_methods,
 )
-from gymcore_compiler.frontend.operations.assumptions import (
-    IMMUTABLE,
-    assume,
-    lift,
-    note_assumption,
-)
+from gymcore_compiler.frontend.operations.assumptions import assume, lift
+from gymcore_compiler.frontend.operations.catching import catch
+from gymcore_compiler.frontend.operations.classes import is_object  # noqa: F401
 from gymcore_compiler.frontend.operations.registry import find_implementation, operation
-from gymcore_compiler.frontend.values import (
-    NONE,
-    Value,
-    const,
-    is_number,
-    known,
-    pack,
-    require_known,
-    unpack,
-)
+from gymcore_compiler.frontend.operations.special_methods import look_up
+from gymcore_compiler.frontend.values import NONE, Value, const, is_number, known, pack, unpack
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.metadata import ClassBody
 from gymcore_compiler.runtime.objects import MISSING, is_named_tuple, is_space_class
-from gymcore_compiler.runtime.types import BOOL, Array, Const, Reference, Tuple, Union
+from gymcore_compiler.runtime.types import BOOL, Array, Const, Tuple, Union, describe_type
+
+Name: TypeAlias = Annotated[
+    Any, Form("a name that is written in the code", lambda kind: kind.cls is str, ("x", "shape"))
+]
+_LAYOUT = "shape", "ndim", "dtype", "size"
+_TUPLE_FIELD = type(vars(Value)["type"])
 
 
-def get_attribute(b: Builder, owner: Value, name: str) -> Value:
-    """Do `owner.name`."""
+def get_attribute(b: Builder, owner: Value, name: str, is_library: bool = False) -> Value:
+    """Do `owner.name`. To the library, Python's numbers have a shape and a dtype too."""
     kind = owner.type
     if isinstance(kind, Union):
-        return b.distribute((getattr, name), [owner], lambda b, each: get_attribute(b, each, name))
+        key = getattr, name, is_library
+        return b.distribute(key, [owner], lambda b, each: get_attribute(b, each, name, is_library))
+    if name == "__class__":
+        return b.call(type, owner)
     if isinstance(kind, Array) or is_number(owner):
+        if not (is_library or hasattr(kind.cls, name)):
+            raise NoAttribute(f"{describe_type(kind)} has no attribute {name!r}")
         return _of_array(b, owner, name)
+    if special_methods.has_own_class(b, owner):
+        return _with_fallback(b, owner, name)
     if isinstance(kind, Const):
         return _of_constant(b, owner, name)
     if kind.cls is super:
-        start, owner = unpack(owner)
-        classes = owner.type.cls.__mro__
-        return _of_class(b, owner, classes[classes.index(known(start)) + 1 :], name)
+        return _of_super(b, *unpack(owner), name)
     if isinstance(kind, Tuple) and name in (fields := types.field_names(kind.cls)):
         return unpack(owner)[fields.index(name)]
-    if not isinstance(kind.cls, type):
-        raise Unsupported(f"compiled code cannot read .{name} of a function or of text")
-    if isinstance(kind, Reference) and b.table.is_record_class(kind.cls):
-        return _of_object(b, owner, name)
-    if kind.cls is dict:  # or one of the subclasses that are stored as it is
-        return _of_class(b, owner, (dict, Counter, OrderedDict, defaultdict, object), name)
-    if is_named_tuple(kind.cls) and name in _TUPLE_METHODS:
+    if not isinstance(kind.cls, type) or hasattr(kind.cls, "is_temporary"):
+        raise Unsupported(f"compiled code cannot read .{name} of {describe_type(kind)}")
+    if kind.cls is dict and not hasattr(dict, name):  # but one of its subclasses may have it
+        own = classes.type_of(b, owner)
+        return b.each_variant(own, lambda cls: _of_class(b, owner, known(cls).__mro__, name))
+    is_search = kind.cls is range and name in ("index", "count")
+    return _of_class(b, owner, (tuple if is_search else kind.cls).__mro__, name)
+
+
+def _with_fallback(b: Builder, owner: Value, name: str) -> Value:
+    """Read an attribute of a value whose class is the author's, and may have a `__getattr__`."""
+    cls = owner.type.cls
+    if inspect.isfunction(cls.__getattribute__):
+        raise Unsupported(f"{cls.__name__} has a __getattribute__ of its own")
+
+    def read(b: Builder, owner: Value) -> Value:
+        return (_of_object if special_methods.is_object(b, owner) else _of_value)(b, owner, name)
+
+    if not any("__getattr__" in vars(each) for each in cls.__mro__):
+        return read(b, owner)
+    fallback = special_methods.find(b, owner, "__getattr__")
+    return catch(b, name, [owner], read, AttributeError, lambda: b.call(fallback, owner, name))
+
+
+def _of_value(b: Builder, owner: Value, name: str) -> Value:
+    """Read an attribute of a named tuple, of an enum's member, or of the parameters of dynamics."""
+    cls, fields = owner.type.cls, types.field_names(owner.type.cls)
+    found = inspect.getattr_static(cls, name, MISSING)
+    if isinstance(owner.type, Const):
+        is_code = isinstance(found, property | FunctionType | classmethod | staticmethod)
+        if type(found).__module__ == "enum" or not is_code:
+            return _of_member(b, owner, name, found)
+    elif name in fields and (types.is_record(cls) or isinstance(found, _TUPLE_FIELD)):
+        return unpack(owner)[fields.index(name)]
+    elif name in _TUPLE_METHODS and getattr(found, "__module__", None) == "collections":
         return pack([_TUPLE_METHODS[name], owner], MethodType)
-    return _of_class(b, owner, (tuple if kind.cls is range else kind.cls).__mro__, name)
+    return _of_class(b, owner, cls.__mro__, name)
+
+
+def _of_member(b: Builder, member: Value, name: str, found: Any) -> Value:
+    getter = getattr(found, "fget", None)
+    if getter is not None and getter.__module__ != "enum":
+        return b.call(getter, member)
+    return assume(b, known(member), name)
+
+
+def _of_super(b: Builder, start: Value, owner: Value, name: str) -> Value:
+    is_class = isinstance(known(owner), type)
+    order = (known(owner) if is_class else owner.type.cls).__mro__
+    later = order[order.index(known(start)) + 1 :]
+    if not is_class:
+        return _of_class(b, owner, later, name)
+    if isinstance(found := look_up(b, later, name), classmethod):
+        return pack([found.__func__, owner], MethodType)
+    b.check(found is not MISSING, AttributeError, f"no base class has an attribute {name!r}")
+    return lift(b, found.__func__ if isinstance(found, staticmethod) else found)
 
 
 @operation(splits=False)
 def _replace_fields(b: Builder, owner: Value, /, **changes: Value) -> Value:
-    old = dict(zip(owner.type.cls._fields, unpack(owner), strict=True))
-    b.check(changes.keys() <= old.keys(), ValueError, "_replace() was given an unknown field")
-    return pack((old | changes).values(), owner.type.cls)
+    cls = owner.type.cls
+    old = dict(zip(cls._fields, unpack(owner), strict=True))
+    try:
+        tuple.__new__(cls, old)._replace(**changes)
+    except (TypeError, ValueError) as error:  # which of them depends on Python's version
+        b.fail(type(error), str(error))
+    return pack((old | changes).values(), cls)
 
 
 @operation()
@@ -90,22 +145,25 @@ _TUPLE_METHODS = {"_replace": _replace_fields, "_asdict": _fields_as_dict}
 
 
 def _of_array(b: Builder, owner: Value, name: str) -> Value:
+    if name not in _LAYOUT:
+        is_pythons = owner.type.cls in (bool, int, float)
+        is_floats = owner.type.cls is np.float64 and not hasattr(np.ndarray, name)
+        home = owner.type.cls if is_pythons else float if is_floats else np.ndarray
+        if not hasattr(home, name) and hasattr(owner.type.cls, name):
+            raise Unsupported(f"compiled code cannot read .{name} of NumPy's numbers")
+        return _of_class(b, owner, home.__mro__, name)
     shape = unpack(b.call(np.shape, owner))
     if name == "shape":
         return pack(shape)
-    if name in ("ndim", "dtype"):
-        return const(len(shape) if name == "ndim" else types.widened(owner.type).dtype)
     if name == "size":
-        words = [scalars.index_word(b, each) for each in shape]
-        return arrays.integer(arrays.product(b, *words))
-    is_pythons = owner.type.cls in (bool, int, float)
-    return _of_class(b, owner, owner.type.cls.__mro__ if is_pythons else (np.ndarray,), name)
+        return arrays.integer(arrays.product(b, *(scalars.index_word(b, each) for each in shape)))
+    return const(len(shape) if name == "ndim" else types.widened(owner.type).dtype)
 
 
 def _of_constant(b: Builder, owner: Value, name: str) -> Value:
     value = owner.type.value
-    if value is None:
-        raise WrongType(f"None has no attribute {name!r}")
+    if value is None and not hasattr(None, name):
+        raise NoAttribute(f"None has no attribute {name!r}")
     if is_space_class(type(value)) and name in ("contains", "__contains__"):
         return pack([provided.space_contains, owner], MethodType)
     if is_space_class(type(value)) and name in ("sample", "np_random", "seed"):
@@ -116,76 +174,78 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
         return const(vars(value)[name])  # which would be bound anew each time
     if isinstance(value, logging.Logger) and inspect.isfunction(getattr(type(value), name, None)):
         return pack([getattr(type(value), name), owner], MethodType)
-    is_inert = isinstance(value, (*IMMUTABLE, ModuleType, type, Enum, FunctionType))
+    is_inert = isinstance(value, (*assumptions.IMMUTABLE, ModuleType, type, Enum, FunctionType))
     is_inert |= isinstance(value, np.random.RandomState)
     if not (is_inert or is_space_class(type(value))):
-        raise Unsupported(f"compiled code cannot use {types.describe_type(owner.type)}")
+        raise Unsupported(f"compiled code cannot use {describe_type(owner.type)}")
+    if isinstance(value, type) and b.table.is_authors(value.__module__):
+        found = look_up(b, value.__mro__, name)
+        if isinstance(found, classmethod) and isinstance(found.__func__, FunctionType):
+            return pack([found.__func__, owner], MethodType)
+        is_computed = hasattr(type(found), "__get__") and b.table.is_authors(type(found).__module__)
+        if is_computed or isinstance(getattr(type(value), name, None), property):
+            raise Unsupported(f"compiled code cannot compute {value.__name__}.{name} of a class")
     return assume(b, value, name)
 
 
-def _class_attribute(classes: Any, name: str) -> Any:
-    found = next((vars(cls)[name] for cls in classes if name in vars(cls)), MISSING)
-    return MISSING if isinstance(found, AttributeHint) else found
-
-
-def _is_authors_object(b: Builder, value: Value) -> bool:
-    kind = value.type
-    return (
-        b.table.is_record_class(kind.cls)
-        if isinstance(kind, Reference)
-        else types.is_record(kind.cls)
-    )
-
-
-def _of_class(b: Builder, owner: Value, classes: Any, name: str) -> Value:
-    found, cls = _class_attribute(classes, name), owner.type.cls
-    if _is_authors_object(b, owner) or (is_named_tuple(cls) and b.table.is_authors(cls.__module__)):
-        for each in classes[:-1]:
-            if name in vars(each) or each is classes[0]:
-                is_bound_anew = isinstance(vars(each).get(name), classmethod)
-                note_assumption(b, ClassBody(each) if is_bound_anew else each, name)
-        if found is MISSING and hasattr(cls, "__getattr__"):
-            return b.call(cls.__getattr__, owner, name)
-    b.check(found is not MISSING, AttributeError, f"{cls.__name__} has no attribute {name!r}")
-    if isinstance(found, MemberDescriptorType) and find_implementation(found) is None:
-        b.fail(AttributeError, f"{cls.__name__} has no attribute {name!r}")
-    if isinstance(found, GetSetDescriptorType) and find_implementation(found) is None:
-        raise Unsupported(f"compiled code cannot read .{name} of {cls.__name__} values")
-    if isinstance(found, property | GetSetDescriptorType | MemberDescriptorType):
-        return b.call(found.fget if isinstance(found, property) else found, owner)
-    if isinstance(found, functools.cached_property):
-        if isinstance(owner.type, Tuple):  # which cannot change
-            return b.call(found.func, owner)
-        b.choose(
-            records.is_set(b, owner, name),
-            lambda: NONE,
-            lambda: records.set_field(b, owner, name, b.call(found.func, owner)),
-        )
-        return records.read_field(b, owner, name)
-    if isinstance(found, staticmethod):
+def _of_class(b: Builder, owner: Value, order: tuple[type, ...], name: str) -> Value:
+    cls = owner.type.cls
+    is_own = order[0] is cls and special_methods.has_own_class(b, owner)
+    if is_own and (number := assumptions.read_variable(b, cls, name)) is not None:
+        return number
+    found = look_up(b, order, name)
+    is_empty_slot = isinstance(found, MemberDescriptorType) and special_methods.is_object(b, owner)
+    if found is MISSING or is_empty_slot:
+        raise NoAttribute(f"{cls.__name__} has no attribute {name!r}")
+    if isinstance(found, GetSetDescriptorType | MemberDescriptorType):
+        if find_implementation(found) is None:
+            raise Unsupported(f"compiled code cannot read .{name} of {cls.__name__} values")
+        return b.call(found, owner)
+    if type(found) is property:
+        b.check(found.fget is not None, AttributeError, f"{name!r} has no getter")
+        return b.call(found.fget, owner)
+    if type(found) is functools.cached_property:
+        return _cached(b, owner, found, name)
+    if type(found) is staticmethod:
         return lift(b, found.__func__)
-    if isinstance(found, classmethod):
+    if type(found) is classmethod and isinstance(found.__func__, FunctionType):
         return pack([found.__func__, cls], MethodType)
-    if inspect.isroutine(found) and callable(found):
-        return pack([found, owner], MethodType)
-    if hasattr(type(found), "__get__"):
-        raise Unsupported(f"{cls.__name__}.{name} is a {type(found).__name__}: use a property")
-    return lift(b, found)
+    if not hasattr(type(found), "__get__"):
+        return lift(b, found)
+    if callable(found) and not b.table.is_authors(type(found).__module__):
+        is_static = isinstance(found, ClassMethodDescriptorType)
+        return const(found) if is_static else pack([found, owner], MethodType)
+    raise Unsupported(f"{cls.__name__}.{name} is a {type(found).__name__}: use a property")
+
+
+def _cached(b: Builder, owner: Value, found: Any, name: str) -> Value:
+    if types.is_record(owner.type.cls) and isinstance(owner.type, Tuple):  # which cannot change
+        return b.call(found.func, owner)
+    if not (special_methods.is_object(b, owner) and owner.type.cls.__dictoffset__):
+        raise Unsupported(f"{owner.type.cls.__name__} cannot keep {name} in compiled code")
+    b.choose(
+        records.is_set(b, owner, name),
+        lambda: NONE,
+        lambda: records.set_field(b, owner, name, b.call(found.func, owner)),
+    )
+    return records.read_field(b, owner, name)
+
+
+def _is_data_descriptor(found: Any) -> bool:
+    return inspect.isdatadescriptor(found) and not isinstance(found, MemberDescriptorType)
 
 
 def _of_object(b: Builder, owner: Value, name: str) -> Value:
     cls = owner.type.cls
-    if name == "__class__":
-        return const(cls)
     if name == "__dict__":
         raise Unsupported("compiled code has no __dict__: read each attribute by its name")
     if _is_generator_property(cls, name):
         name = "_np_random"
-    found = _class_attribute(cls.__mro__, name)
-    if isinstance(found, property):
-        return _of_class(b, owner, cls.__mro__, name)
+    found = special_methods.peek(cls.__mro__, name)
     if (described := descriptors.read(b, found, owner, name)) is not None:
         return described
+    if _is_data_descriptor(found):
+        return _of_class(b, owner, cls.__mro__, name)
     is_set = records.is_set(b, owner, name)
     if is_set is not False and (found is MISSING or name == "_np_random"):
         b.check(is_set, AttributeError, f"{cls.__name__} has no attribute {name!r} yet")
@@ -198,106 +258,97 @@ def _of_object(b: Builder, owner: Value, name: str) -> Value:
 
 
 def _is_generator_property(cls: type, name: str) -> bool:
-    """The batch gives each env its generator, which the property would otherwise make."""
+    """The batch gives each env its generator, which its base class would otherwise make."""
+    home = next((each for each in cls.__mro__ if name in vars(each)), object)
     is_wrapper = hasattr(cls, "class_name")
-    return name == "np_random" and hasattr(cls, "np_random_seed") and not is_wrapper
+    return name == "np_random" and "np_random_seed" in vars(home) and not is_wrapper
 
 
 @operation(setattr, splits=False)
-def set_attribute(b: Builder, owner: Value, name: Value, value: Value) -> Value:
+def set_attribute(b: Builder, owner: Anything, name: Name, value: Anything, /) -> Value:
     """Do `owner.name = value`."""
-    kind = owner.type
-    if isinstance(kind, Union) or isinstance(name.type, Union):
+    if isinstance(owner.type, Union) or isinstance(name.type, Union):
         return b.distribute(setattr, [owner, name, value], set_attribute)
-    if not (isinstance(kind, Reference) and b.table.is_record_class(kind.cls)):
-        if kind == types.NONE:
-            raise WrongType("None has no attributes")
+    if (own := special_methods.find(b, owner, "__setattr__")) is not None:
+        b.call(own, owner, name, value)
+        return NONE
+    return set_plainly(b, owner, name, value)
+
+
+@operation(object.__setattr__, splits=False)
+def set_plainly(b: Builder, owner: Anything, name: Name, value: Anything, /) -> Value:
+    """Do `object.__setattr__(owner, name, value)`."""
+    cls = owner.type.cls
+    if isinstance(owner.type, Union) or isinstance(name.type, Union):
+        return b.distribute(set_plainly, [owner, name, value], set_plainly)
+    if not special_methods.is_object(b, owner):
+        if owner == NONE or (is_named_tuple(cls) and not cls.__dictoffset__):
+            raise NoAttribute(f"{describe_type(owner.type)} cannot be given attributes")
         raise Unsupported("compiled code can set attributes only of the env and of its own objects")
-    if kind.cls.__setattr__ is not object.__setattr__ and isinstance(
-        kind.cls.__setattr__, FunctionType
-    ):
-        raise Unsupported(f"{kind.cls.__name__} has a __setattr__ of its own")
-    text = require_known(name, "an attribute's name")
-    if isinstance(found := _class_attribute(kind.cls.__mro__, text), property):
-        return b.call(found.fset, owner, value)
-    if hasattr(type(found), "__set__") and not isinstance(found, MemberDescriptorType):
-        raise Unsupported(f"{kind.cls.__name__}.{text} is a {type(found).__name__}: use a property")
+    found = special_methods.peek(cls.__mro__, text := known(name))
+    if type(found) is property:
+        look_up(b, cls.__mro__, text)
+        b.check(found.fset is not None, AttributeError, f"{text!r} has no setter")
+        b.call(found.fset, owner, value)
+        return NONE
+    if _is_data_descriptor(found):
+        raise Unsupported(f"{cls.__name__}.{text} is a {type(found).__name__}: use a property")
+    has_room = bool(cls.__dictoffset__) or isinstance(found, MemberDescriptorType)
+    b.check(has_room, AttributeError, f"{cls.__name__} has no slot {text!r}")
     return records.set_field(b, owner, text, value)
 
 
 @operation(hasattr)
-def has_attribute(b: Builder, owner: Value, name: Value) -> Value:
+def has_attribute(b: Builder, owner: Anything, name: Name, /) -> Value:
     """Do `hasattr(owner, name)`."""
-    kind, text = owner.type, require_known(name, "an attribute's name")
-    if isinstance(kind, Const):
-        if isinstance(kind.value, ModuleType | type | FunctionType):
-            note_assumption(b, kind.value, text)
-        return const(hasattr(kind.value, text))
-    if isinstance(kind, Tuple) and text in types.field_names(kind.cls):
+    if (is_there := _is_there(b, owner, known(name))) is not None:
+        return is_there
+
+    def read(b: Builder, owner: Value) -> Value:
+        get_attribute(b, owner, known(name))
         return const(True)
-    found = _class_attribute(kind.cls.__mro__, text)
-    is_object = isinstance(kind, Reference) and b.table.is_record_class(kind.cls)
-    if is_object and (found is MISSING or isinstance(found, MemberDescriptorType)):
-        return b.scalar(BOOL, records.is_set(b, owner, text))
-    return const(found is not MISSING)
+
+    return catch(b, (hasattr, name), [owner], read, AttributeError, lambda: const(False))
+
+
+def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
+    """Tell whether an attribute exists, or return None if it takes the author's code to tell."""
+    kind = owner.type
+    if special_methods.has_own_class(b, owner):
+        found = look_up(b, kind.cls.__mro__, name)
+        is_plain = isinstance(found, FunctionType | staticmethod | classmethod)
+        is_plain |= isinstance(found, MemberDescriptorType) or not hasattr(type(found), "__get__")
+        is_special = hasattr(kind.cls, "__getattr__") or inspect.isfunction(
+            kind.cls.__getattribute__
+        )
+        if is_special or not (is_plain and special_methods.is_object(b, owner)):
+            return None
+        if found is MISSING or isinstance(found, MemberDescriptorType):
+            return b.scalar(BOOL, records.is_set(b, owner, name))
+        return const(True)
+    if isinstance(kind, Const) and not is_number(owner):
+        is_there = hasattr(kind.value, name)
+        is_fixed = not hasattr(kind.value, "__dict__") and not hasattr(kind.value, "__slots__")
+        if not (is_fixed or isinstance(inspect.getattr_static(kind.value, name, 0), FunctionType)):
+            assumptions.note_assumption(b, kind.value, name)
+        return const(is_there)
+    if kind.cls is super or types.is_stored(kind):
+        return None
+    return b.each_variant(b.call(type, owner), lambda cls: const(name in dir(known(cls))))
 
 
 @operation(getattr, splits=False)
-def get_by_name(b: Builder, owner: Value, name: Value, *default: Value) -> Value:
+def get_by_name(b: Builder, owner: Anything, name: Name, default: Anything = MISSING, /) -> Value:
     """Do `getattr(owner, name)`."""
-    if isinstance(name.type, Union) or (default and isinstance(owner.type, Union)):
-        return b.distribute(getattr, [owner, name, *default], get_by_name)
-    text = require_known(name, "an attribute's name")
-    has_it = scalars.truth(b, has_attribute(b, owner, name)) if default else True
-    return b.choose(has_it, lambda: get_attribute(b, owner, text), lambda: default[0])
+    if isinstance(name.type, Union) or (default is not MISSING and isinstance(owner.type, Union)):
+        given = [owner, name] + [default] * (default is not MISSING)
+        return b.distribute(getattr, given, get_by_name)
 
+    def read(b: Builder, owner: Value) -> Value:
+        return get_attribute(b, owner, known(name))
 
-@operation()
-def is_object(b: Builder, value: Value) -> Value:
-    """Tell whether a value is an instance of one of the author's classes."""
-    return const(isinstance(value.type, Reference) and b.table.is_record_class(value.type.cls))
-
-
-@operation(super)
-def to_super(b: Builder, start: Value, owner: Value) -> Value:
-    """Do `super(cls, self)`."""
-    return pack([start, owner], super)
-
-
-@operation(type)
-def type_of(b: Builder, value: Value) -> Value:
-    """Do `type(value)`."""
-    if deferred.is_text(value):
-        return const(str)
-    return const(value.type.cls if isinstance(value.type.cls, type) else FunctionType)
-
-
-@operation(isinstance)
-def is_instance(b: Builder, value: Value, classes: Value) -> Value:
-    """Do `isinstance(value, classes)`."""
-    return const(issubclass(known(type_of(b, value)), require_known(classes, "a class")))
-
-
-@operation(operator.contains, splits=False)
-def contains(b: Builder, container: Value, item: Value) -> Value:
-    """Do `item in container`."""
-    kind = container.type
-    if isinstance(kind, Union) or (isinstance(item.type, Union) and isinstance(kind, Const)):
-        return b.distribute(operator.contains, [container, item], contains)
-    if isinstance(kind, Const) and is_space_class(kind.cls):
-        return b.call(provided.space_contains, container, item)
-    if isinstance(kind, Const) and kind.value is not None:
-        if isinstance(kind.value, Mapping) or known(item) is MISSING:
-            raise Unsupported(f"compiled code cannot look into {types.describe_type(kind)}")
-        return const(known(item) in kind.value)
-    has_only_items = iteration.yields_items(container) and not hasattr(kind.cls, "__contains__")
-    if kind.cls in types.DICT_VIEWS or has_only_items:
-        return b.call(list.__contains__, b.call(list, container), item)
-    if isinstance(kind, Array):
-        return b.call(np.any, b.call(operator.eq, container, item))
-    if isinstance(kind, Reference) and kind.cls not in types.SEQUENCES:
-        return b.call(kind.cls.__contains__, container, item)
-    if not (isinstance(kind, Tuple) and kind.cls is tuple):
-        return b.call(list.__contains__, container, item)
-    tests = [scalars.truth(b, b.call(operator.eq, each, item)) for each in unpack(container)]
-    return b.scalar(BOOL, scalars.negate(scalars.both(*map(scalars.negate, tests))))
+    if default is MISSING:
+        return read(b, owner)
+    if (is_there := _is_there(b, owner, known(name))) is None:
+        return catch(b, (getattr, name), [owner], read, AttributeError, lambda: default)
+    return b.choose(scalars.truth(b, is_there), lambda: read(b, owner), lambda: default)

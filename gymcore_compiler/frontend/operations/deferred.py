@@ -1,19 +1,33 @@
 """Text and exceptions, which Python builds after the step."""
 
+import operator
 from collections.abc import Mapping, Sequence
 from enum import Enum
-from typing import Any, NoReturn
+from typing import Annotated, Any, NoReturn, TypeAlias
 
 from gymcore.spaces import TextChoice
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import provided, scalars, storage
+from gymcore_compiler.frontend.forms import Anything, Count, Form, Number
+from gymcore_compiler.frontend.operations import (
+    iteration,
+    provided,
+    scalars,
+    special_methods,
+    storage,
+)
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import Value, const, known, pack, unpack
+from gymcore_compiler.frontend.values import Value, const, is_number, is_tuple, known, pack, unpack
 from gymcore_compiler.runtime import heap, memory, types
-from gymcore_compiler.runtime.deferred import Call, is_exception
+from gymcore_compiler.runtime.deferred import Call, format_field, is_exception
 from gymcore_compiler.runtime.objects import MISSING
+
+Text: TypeAlias = Annotated[
+    Any,
+    Form("text", lambda kind: is_text(Value(kind)), ("", ".2f", "03d", ">5")),
+]
+Texts: TypeAlias = Annotated[Any, Form("a TextChoice", lambda kind: kind.cls is TextChoice)]
 
 
 def is_text(value: Value) -> bool:
@@ -24,14 +38,37 @@ def is_text(value: Value) -> bool:
 
 def refuse_foreign(*values: Value) -> None:
     """Refuse values that compiled code can only pass on, and that Python might compute with."""
-    for kind in (each.type for each in values):
-        if isinstance(kind.cls, Call) or kind == types.STORED_TEXT:
+    for value in values:
+        kind = value.type
+        if is_text(value) and not isinstance(kind, types.Const):
             raise Unsupported(
                 "text that is put together at run time can only be kept, shown or raised"
             )
         is_object = isinstance(kind, types.Const) and not types.number_type(kind.value)
-        if is_object and not (isinstance(kind.value, str | Enum | None) or callable(kind.value)):
+        is_plain = is_object and (
+            isinstance(kind.value, Enum | None) or kind.cls in (str, object) or callable(kind.value)
+        )
+        if (is_object and not is_plain) or types.is_stored(kind) or isinstance(kind.cls, Call):
             raise Unsupported(f"compiled code cannot use {types.describe_type(kind)}")
+
+
+def _is_fixed(b: Builder, value: Value) -> bool:
+    """Tell whether a value's text is known, and runs none of the author's code."""
+    names = "__str__", "__repr__", "__format__"
+    has_own = any(special_methods.find(b, value, name) for name in names)
+    return special_methods.is_unchanging(b, value) and not has_own
+
+
+def _example(b: Builder, value: Value) -> Any:
+    """Return a value that text takes or refuses just as it does this one, or `MISSING`."""
+    if _is_fixed(b, value):
+        return known(value)
+    if is_number(value):
+        return value.type.cls(1)
+    if value.type.cls is tuple and is_tuple(value):
+        items = tuple(_example(b, each) for each in unpack(value))
+        return MISSING if any(each is MISSING for each in items) else items
+    return MISSING
 
 
 def defer(
@@ -39,26 +76,101 @@ def defer(
 ) -> Value:
     """Return the result of a call that only Python can make. Known text is made at once."""
     call, values = Call(function, tuple(keywords)), [*args, *keywords.values()]
-    if not is_exception(function) and all(known(each) is not MISSING for each in values):
-        return const(call(*map(known, values)))
+    examples = [MISSING] if is_exception(function) else [_example(b, each) for each in values]
+    if all(each is not MISSING for each in examples):
+        try:  # a wrong format raises here, whether or not anything reads the text
+            text = call(*examples)
+        except (ArithmeticError, LookupError, TypeError, ValueError) as error:
+            b.fail(type(error), str(error))
+        if all(known(each) is not MISSING for each in values):
+            return const(text)
     return pack([as_it_is_now(b, each) for each in values], call)
+
+
+def apply_operator(b: Builder, op: Any, operands: list[Value]) -> Value | None:
+    """Return the text that an operator makes, or None if it makes none."""
+    texts, last = list(map(is_text, operands)), operands[-1]
+    is_repeated = op is operator.mul and any(texts) and any(map(is_number, operands))
+    is_joined = op is operator.add and all(texts)
+    if len(operands) == 1 or not (is_repeated or is_joined or (op is operator.mod and texts[0])):
+        return None
+    return defer(b, op, [operands[0], last])
 
 
 def as_it_is_now(b: Builder, value: Value) -> Value:
     """Return a value whose text stays the same, whatever the step goes on to change."""
+    if iteration.is_iterator(value):
+        raise Unsupported("compiled code cannot show an iterator: make it a list")
     return b.call(provided.copy_for_text, value) if "p" in types.words_of(value.type) else value
 
 
-def _define_text(function: Any) -> None:
-    operation(function, splits=False)(lambda b, *args: defer(b, function, args))
+def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None:
+    """Run the author's method now, as it may read what the step goes on to change."""
+    cls, find = value.type.cls, special_methods.find
+    if name == "__format__" and args == (const(""),) and cls.__format__ is object.__format__:
+        name, args = "__str__", ()
+    if name == "__str__" and cls.__str__ is object.__str__:
+        name = "__repr__"
+    if not special_methods.has_own_class(b, value) or not _is_written(b, getattr(cls, name)):
+        return None
+    text = b.call(find(b, value, name), value, *args)
+    if not all(is_text(Value(each)) for each in types.variants_of(text.type)):
+        raise WrongType(f"{name} must return a str, not {types.describe_type(text.type)}")
+    return text
 
 
-for _function in (str, repr, format):
-    _define_text(_function)
+def _is_written(b: Builder, method: Any) -> bool:
+    """Tell whether a method is the author's, and not one that a dataclass or the like was given."""
+    code = getattr(method, "__code__", None)
+    module = getattr(method, "__globals__", {}).get("__name__")
+    return (
+        code is not None and b.table.is_authors(module) and "__create_fn__" not in code.co_qualname
+    )
+
+
+def _is_among_several(b: Builder, value: Value) -> bool:
+    kinds = types.variants_of(value.type)
+    return len(kinds) > 1 and any(special_methods.has_own_class(b, Value(each)) for each in kinds)
+
+
+@operation(str, splits=False)
+def to_text(b: Builder, object: Number | Anything = const("")) -> Value:  # noqa: B008
+    """Do `str(object)`."""
+    if _is_among_several(b, object):
+        return b.each_variant(object, lambda each: to_text(b, each))
+    return _own_text(b, object, "__str__") or defer(b, str, [object])
+
+
+@operation(repr, splits=False)
+def to_representation(b: Builder, value: Number | Anything, /) -> Value:
+    """Do `repr(value)`."""
+    if _is_among_several(b, value):
+        return b.each_variant(value, lambda each: to_representation(b, each))
+    return _own_text(b, value, "__repr__") or defer(b, repr, [value])
+
+
+@operation(format, splits=False)
+def formatted(b: Builder, value: Number | Anything, spec: Text = const(""), /) -> Value:  # noqa: B008
+    """Do `format(value, spec)`."""
+    return field(b, value, const(-1), spec)
+
+
+def field(b: Builder, value: Value, conversion: Value, spec: Value) -> Value:
+    """Return one field of an f-string."""
+    if _is_among_several(b, value):
+        return b.each_variant(value, lambda each: field(b, each, conversion, spec))
+    name = {ord("r"): "__repr__", ord("s"): "__str__", ord("a"): "__repr__"}.get(known(conversion))
+    if name is None and (text := _own_text(b, value, "__format__", spec)) is not None:
+        return text
+    if name is not None and (text := _own_text(b, value, name)) is not None:
+        if known(conversion) == ord("a"):
+            raise Unsupported("compiled code has `!a` only for Python's own values")
+        value, conversion = text, const(-1)
+    return defer(b, format_field, [value, conversion, spec])
 
 
 @operation(TextChoice.text_at)
-def text_at(b: Builder, space: Value, index: Value) -> Value:
+def text_at(b: Builder, space: Texts, index: Count) -> Value:
     """Return one of a space's strings, as its index."""
     word, count = scalars.index_word(b, index), len(known(space).texts)
     b.check(ir.less_unsigned(word, count), IndexError, "the space has no text at the index")
@@ -79,6 +191,14 @@ def index_of_text(b: Builder, space: Value, text: Value) -> Value:
 
 def raise_value(b: Builder, error: Value) -> NoReturn:
     """Raise an exception, or a class of them."""
+    if isinstance(error.type, types.Union):
+        b.each_variant(error, lambda each: raise_value(b, each))
+    kind = error.type
+    made = kind.cls.function if isinstance(kind.cls, Call) else known(error)
+    if types.is_stored(kind):
+        refuse_foreign(error)
+    if not (is_exception(made) or isinstance(made, BaseException)):
+        raise WrongType(f"{types.describe_type(kind)} is no exception")
     with b.block() as details:
         storage.store(b, error, block := b.let(heap.allocate(len(error.words), 0)))
         b.emit(ir.store(ir.STATE, memory.ERROR_VALUE, block))

@@ -29,6 +29,7 @@ def _lasting(b: Builder, value: Value) -> Value:
 def _record(b: Builder, function: Any, args: Any, keywords: dict[str, Value]) -> Value:
     given = [_lasting(b, each) for each in (*args, *keywords.values())]
     call = pack(given, Call(function, tuple(keywords)))
+    b.draws += 1  # which counts as an effect
     event = b.program.events.setdefault(call.type, len(b.program.events))
     block = b.let(heap.malloc(8 * (3 + len(call.words))))
     heads = ir.load(ir.STATE, memory.EVENTS), ir.load(ir.STATE, memory.ENV_INDEX), event

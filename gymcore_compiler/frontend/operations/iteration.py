@@ -1,17 +1,31 @@
-"""Everything that has a length, or that a loop can run over."""
+"""Everything that a loop can run over.
 
-import inspect
+A loop asks `has_item` and then `item_at`, once for each position in turn. Only a generator is
+different, as its body is written out around the loop's. So an iterator is a description that has no
+state, which is right if it is used once. One that the author can use again is made `shareable`.
+"""
+
 import operator
-from typing import Any
-
-import numpy as np
+from collections import deque
+from collections.abc import Callable, Sequence
+from enum import Enum
+from typing import Annotated, Any, TypeAlias
 
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
-from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import arrays, scalars, storage
+from gymcore_compiler.frontend.builder import Builder, Condition
+from gymcore_compiler.frontend.forms import Anything, Bool, Count, Flag, Form, Function, Iterable
+from gymcore_compiler.frontend.operations import (
+    arrays,
+    provided,
+    records,
+    scalars,
+    sequences,
+    special_methods,
+    storage,
+)
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.operations.sequences import build, is_list, read_item
+from gymcore_compiler.frontend.operations.sequences import is_list
 from gymcore_compiler.frontend.values import (
     NONE,
     Value,
@@ -24,99 +38,213 @@ from gymcore_compiler.frontend.values import (
     unpack,
 )
 from gymcore_compiler.runtime import arithmetic, memory, types
-from gymcore_compiler.runtime.objects import MISSING
-from gymcore_compiler.runtime.types import INT, Array, Const, Reference, Union
+from gymcore_compiler.runtime.objects import Suspended
+from gymcore_compiler.runtime.types import BOOL, INT, Array, Const, Reference, Union, describe_type
 
 _MOST_UNROLLED = 16
+_EXHAUSTED = -1
+
+
+class Iterator:
+    """The class of a tuple that stands for an iterator. This one's item is a sequence."""
+
+    is_temporary = True
+
+
+class _DequeIterator(Iterator):
+    """Its items are a deque, its length, and where it begins."""
+
+
+class _DictIterator(Iterator):
+    """Its items are a dict, a list of its keys, the class of the view, and its count of insertions."""
+
+
+class _Shared(Iterator):
+    """Its items are an iterator, and a dict that has its position."""
+
+
+_ITERATORS = Iterator, _DequeIterator, _DictIterator, _Shared, enumerate, zip, map, reversed
+
+
+def _is_iterator(kind: Any) -> bool:
+    return isinstance(kind, types.Tuple) and (
+        kind.cls in _ITERATORS or isinstance(kind.cls, Suspended)
+    )
+
+
+AnIterator: TypeAlias = Annotated[Any, Form("an iterator", _is_iterator)]
+
+
+def is_iterator(value: Value) -> bool:
+    """Tell whether a value is an iterator or a generator."""
+    return _is_iterator(value.type)
+
+
+def has_generator(value: Value) -> bool:
+    """Tell whether a value may be a generator, which has no positions."""
+    return any(isinstance(each.cls, Suspended) for each in types.variants_of(value.type))
+
+
+@operation(splits=False)
+def is_generator(b: Builder, value: Value) -> Value:
+    """Do `has_generator`."""
+    return const(has_generator(value))
+
+
+def _has_effects(kind: Any) -> bool:
+    """Tell whether taking an iterator's item can be noticed."""
+    if isinstance(kind, Union):
+        return any(map(_has_effects, kind.variants))
+    if kind.cls in (enumerate, zip):
+        return any(map(_has_effects, kind.items))
+    return _is_iterator(kind) and (kind.cls in (map, _Shared) or isinstance(kind.cls, Suspended))
+
+
+def _runs_once(generator: Suspended) -> bool:
+    return generator.source.is_library and generator.source.name == provided.run_once.__name__
+
+
+def is_shared_generator(kind: Any) -> bool:
+    """Tell whether a generator runs one that the author can use again."""
+    if not isinstance(kind.cls, Suspended):
+        return any(map(is_shared_generator, getattr(kind, "variants", getattr(kind, "items", ()))))
+    return _runs_once(kind.cls) or any(map(is_shared_generator, kind.items))
+
+
+def shareable(b: Builder, value: Value) -> Value:
+    """Return a value as it is, but an iterator with the state that lets it be used again."""
+    if not any(map(_is_iterator, types.variants_of(value.type))):
+        return value
+    if isinstance(value.type, Union):
+        return b.each_variant(value, lambda each: shareable(b, each))
+    cls = value.type.cls
+    if cls is _Shared or (isinstance(cls, Suspended) and _runs_once(cls)):
+        return value
+    state = records.new_record(b, dict, site=_Shared)
+    records.set_field(b, state, "position", const(0))
+    if isinstance(cls, Suspended):
+        return b.call(provided.run_once, value, state)
+    return pack([value, state], _Shared)
 
 
 @operation(len)
-def length(b: Builder, value: Value) -> Value:
+def length(b: Builder, value: Anything, /) -> Value:
     """Do `len(value)`."""
     kind = value.type
+    if (method := special_methods.find(b, value, "__len__")) is not None:
+        size = runtime(scalars.index(b, b.call(method, value)))
+        b.check(ir.greater_equal(size.word, 0), ValueError, "__len__ must not be negative")
+        return size
     if is_list(value):
         return storage.load(b, INT, value.word, memory.LENGTH)
-    if isinstance(kind, Array):
+    if isinstance(kind, Array) and kind.shape:
         return arrays.integer(arrays.View.of(value).shape[0])
     if is_tuple(value):
         return const(len(kind.items))
-    if known(value) is not MISSING and hasattr(known(value), "__len__"):
+    if special_methods.is_unchanging(b, value) and hasattr(type(known(value)), "__len__"):
         return const(len(known(value)))
     if kind.cls is range:
         start, stop, step = (runtime(each).word for each in unpack(value))
-        count = b.let(stop - start if step == 1 else -arithmetic.floor_divide(start - stop, step))
+        span = b.let(stop if start == 0 else ir.checked_subtract(stop, start))
+        count = b.let(span if step == 1 else -arithmetic.floor_divide(-span, step))
         return b.scalar(INT, ir.select(ir.greater(count, 0), count, 0))
-    if kind.cls is enumerate:
-        return b.call(len, unpack(value)[0])
     if kind.cls in types.DICT_VIEWS:
-        return b.call(len, unpack(value)[-1])
-    if kind.cls is reversed:
-        return unpack(value)[1]
-    if kind.cls is zip:
-        return b.call(min, pack([b.call(len, each) for each in unpack(value)]))
-    if isinstance(kind, Reference) and hasattr(kind.cls, "__len__"):
-        return b.call(kind.cls.__len__, value)
-    raise WrongType(f"{types.describe_type(kind)} has no len()")
+        return b.call(len, unpack(value)[0])
+    if kind.cls is dict:
+        return b.call(dict.__len__, value)
+    raise WrongType(f"{describe_type(kind)} has no len()")
 
 
-def yields_items(value: Value) -> bool:
-    """Tell whether a value is an object whose `__iter__` is a generator."""
-    method = getattr(value.type.cls, "__iter__", None)
-    return isinstance(value.type, Reference) and inspect.isgeneratorfunction(method)
+def _count(b: Builder, items: Value) -> Value:
+    """Return how many items there are to come, as far as a loop leaves them alone."""
+    if isinstance(items.type, Union):
+        return b.distribute(_count, [items], _count)
+    if not is_iterator(items):
+        return b.call(len, items)
+    cls, parts = items.type.cls, unpack(items)
+    if cls is zip:
+        return b.call(min, pack([_count(b, each) for each in parts])) if parts else const(0)
+    if cls is _Shared:
+        return runtime(_count(b, parts[0]))
+    return parts[1] if cls is reversed else _count(b, parts[cls is _DictIterator])
+
+
+count_items = operation(splits=False)(_count)
 
 
 @operation(iter)
-def iterate(b: Builder, value: Value) -> Value:
-    """Return what a loop runs over: something with a length, and an `item_at` each position."""
+def iterate(b: Builder, value: Iterable, /) -> Value:
+    """Do `iter(value)`."""
     kind = value.type
+    if is_iterator(value):
+        return value
+    if (method := special_methods.find(b, value, "__iter__")) is not None:
+        return b.each_variant(b.call(method, value), _require_iterator)
     if kind.cls in types.SETS:
         raise Unsupported("a set's order is not known in compiled code: use sorted(), or a list")
-    if kind.cls is dict:
-        return b.call(dict.__iter__, value)
-    if kind.cls in types.DICT_VIEWS:
-        mapping = unpack(value)[0]
-        return value if len(kind.items) > 1 else pack([mapping, b.call(iter, mapping)], kind.cls)
-    if isinstance(kind, Const) and kind.value is not None:
-        if isinstance(kind.value, str | type):
-            return const(tuple(kind.value))  # type: ignore[arg-type]
-        raise Unsupported(f"compiled code cannot loop over {types.describe_type(kind)}")
-    if (
-        is_list(value)
-        or is_tuple(value)
-        or kind.cls in (np.ndarray, range, enumerate, zip, reversed)
-    ):
-        return value
-    if yields_items(value):
-        return b.run_ahead(lambda: b.call(list, b.call(kind.cls.__iter__, value)))
-    if isinstance(kind, Reference):
-        raise Unsupported(f"compiled code cannot loop over {types.describe_type(kind)}")
-    raise WrongType(f"{types.describe_type(kind)} is not iterable")
+    if kind.cls is dict or kind.cls in types.DICT_VIEWS:
+        mapping, view = (
+            (value, types.DICT_VIEWS[0]) if kind.cls is dict else (*unpack(value), kind.cls)
+        )
+        return pack(
+            [mapping, b.call(dict.__iter__, mapping), view, records.insertions(b, mapping)],
+            _DictIterator,
+        )
+    if kind.cls is deque:
+        start = storage.load(b, INT, value.word, memory.FIRST)
+        return pack([value, b.call(len, value), start], _DequeIterator)
+    if isinstance(kind, Const) and isinstance(kind.value, str | type(Enum)):
+        return pack([tuple(kind.value)], Iterator)
+    if is_list(value) or is_tuple(value) or kind.cls is range:
+        return pack([value], Iterator)
+    if isinstance(kind, Array) and kind.shape:
+        return pack([value], Iterator)
+    if isinstance(kind, Const | Reference) and {"__iter__", "__getitem__"} & {*dir(kind.cls)}:
+        raise Unsupported(f"compiled code cannot loop over {describe_type(kind)}")
+    raise WrongType(f"{describe_type(kind)} is not iterable")
+
+
+def _require_iterator(value: Value) -> Value:
+    if hasattr(value.type.cls, "__next__") and not is_iterator(value):
+        raise Unsupported("compiled code has no __next__: write __iter__ with `yield`")
+    if not is_iterator(value):
+        raise WrongType(f"__iter__ must return an iterator, not {describe_type(value.type)}")
+    return value
 
 
 @operation()
 def item_at(b: Builder, items: Value, position: Value) -> Value:
     """Return the item at a position that is known to be in range."""
-    kind, word = items.type, scalars.index_word(b, position)
+    cls = items.type.cls
     if is_list(items):
-        return read_item(b, items, word)
+        return sequences.read_item(b, items, scalars.index_word(b, position))
     if is_tuple(items):
         return _select(b, unpack(items), position)
-    if isinstance(kind, Array):
+    if isinstance(items.type, Array):
         return b.call(operator.getitem, items, position)
     parts = unpack(items)
-    if kind.cls is range:
+    if cls in (Iterator, _DequeIterator):
+        return b.call(item_at, parts[0], position)
+    if cls is range:
         return b.call(operator.add, parts[0], b.call(operator.mul, position, parts[2]))
-    if kind.cls is enumerate:
+    if cls is enumerate:
         return pack([b.call(operator.add, position, parts[1]), b.call(item_at, parts[0], position)])
-    if kind.cls is zip:
+    if cls is zip:
         return pack([b.call(item_at, each, position) for each in parts])
-    if kind.cls is reversed:
+    if cls is map:
+        return shareable(b, b.call(parts[1], *unpack(b.call(item_at, parts[0], position))))
+    if cls is reversed:
         return b.call(item_at, *_from_the_end(b, items, position))
-    key = b.call(item_at, parts[1], position)
-    if kind.cls is types.DICT_VIEWS[0]:
+    if cls is _Shared:
+        position = records.read_field(b, parts[1], "position")
+        records.set_field(b, parts[1], "position", b.scalar(INT, position.word + 1))
+        return b.call(item_at, parts[0], position)
+    mapping, keys, view, _ = parts
+    key = b.call(item_at, keys, position)
+    if known(view) is types.DICT_VIEWS[0]:
         return key
-    value = b.call(operator.getitem, parts[0], key)  # only now, as the loop may have changed it
-    return value if kind.cls is types.DICT_VIEWS[1] else pack([key, value])
+    value = b.call(operator.getitem, mapping, key)  # only now, as the loop may have changed it
+    return value if known(view) is types.DICT_VIEWS[1] else pack([key, value])
 
 
 def _from_the_end(b: Builder, items: Value, position: Value) -> tuple[Value, Value]:
@@ -126,16 +254,61 @@ def _from_the_end(b: Builder, items: Value, position: Value) -> tuple[Value, Val
 
 @operation()
 def has_item(b: Builder, items: Value, position: Value) -> Value:
-    """Tell whether a loop goes on. It may have changed the length of a list that it runs over."""
-    if items.type.cls in (enumerate, zip):
-        parts = unpack(items)[: 1 if items.type.cls is enumerate else None]
-        holds = scalars.both(*(scalars.truth(b, b.call(has_item, x, position)) for x in parts))
-        return b.scalar(types.BOOL, holds)
-    goes_on = ir.less(runtime(position).word, runtime(b.call(len, items)).word)
-    if items.type.cls is reversed and is_list(unpack(items)[0]):
-        is_there = scalars.truth(b, b.call(has_item, *_from_the_end(b, items, position)))
-        return b.scalar(types.BOOL, scalars.both(goes_on, is_there))
-    return b.scalar(types.BOOL, goes_on)
+    """Tell whether a loop goes on. It may have changed what it runs over."""
+    return b.scalar(BOOL, _has_item(b, items, position))
+
+
+def _has_item(b: Builder, items: Value, position: Value) -> Condition:
+    def holds(inner: Value, position: Value) -> Condition:
+        return scalars.truth(b, b.call(has_item, inner, position))
+
+    cls, word = items.type.cls, runtime(position).word
+    if not is_iterator(items):
+        return ir.less(word, runtime(b.call(len, items)).word)
+    parts = unpack(items)
+    if cls is zip:
+        return bool(parts) and scalars.negate(
+            any_of(b, parts, lambda each: scalars.negate(holds(each, position)))
+        )
+    if cls is reversed:
+        is_there = ir.less(word, runtime(parts[1]).word)
+        if parts[0].type.cls is Iterator and parts[0].type.items[0].cls is not list:
+            return is_there
+        return scalars.both(is_there, holds(*_from_the_end(b, items, position)))
+    if cls is _Shared:
+        position = records.read_field(b, parts[1], "position")
+        is_open = ir.not_equal(position.word, _EXHAUSTED)
+        goes_on = b.choose(
+            is_open, lambda: b.call(has_item, parts[0], position), lambda: const(False)
+        )
+        with b.when(ir.equal(runtime(goes_on).word, 0)):
+            records.set_field(b, parts[1], "position", const(_EXHAUSTED))
+        return scalars.truth(b, goes_on)
+    if cls is _DequeIterator:
+        now = b.call(len, parts[0]).word, ir.load(parts[0].word, memory.FIRST)
+        is_same = scalars.all_equal(now, (runtime(each).word for each in parts[1:]))
+        b.check(is_same, RuntimeError, "a deque has changed during a loop over it")
+    if cls is _DictIterator:
+        is_as_long = ir.equal(*(runtime(b.call(len, each)).word for each in parts[:2]))
+        b.check(is_as_long, RuntimeError, "a dict has changed its size during a loop over it")
+        is_same = ir.equal(records.insertions(b, parts[0]).word, parts[3].word)
+        b.require(is_same, "a dict has changed its keys during a loop over it")
+    return holds(parts[cls is _DictIterator], position)
+
+
+def any_of(b: Builder, items: Sequence[Any], test: Callable[[Any], Condition]) -> Condition:
+    """Return the condition that a test holds for some item. None is tried after that one."""
+    if not items:
+        return False
+    if (first := test(items[0])) is True or len(items) == 1:
+        return first
+    if first is False:
+        return any_of(b, items[1:], test)
+
+    def rest() -> Value:
+        return b.scalar(BOOL, any_of(b, items[1:], test))
+
+    return scalars.truth(b, b.choose(first, lambda: const(True), rest))
 
 
 def _select(b: Builder, items: list[Value], position: Value) -> Value:
@@ -155,10 +328,9 @@ def _select(b: Builder, items: list[Value], position: Value) -> Value:
 
 
 def get(b: Builder, items: Value, key: Value) -> Value:
-    """Do `items[key]` for an integer."""
-    if items.type.cls in types.SETS:
-        raise WrongType("a set has no indices")
-    key, size = scalars.index(b, key), length(b, items)
+    """Do `items[key]` for an integer and a sequence."""
+    key = scalars.index(b, key)
+    size = const(len(items.type.items)) if is_tuple(items) else length(b, items)
     if isinstance(key.type, Const) and isinstance(size.type, Const):
         b.check(-size.type.value <= key.type.value < size.type.value, *memory.ERRORS[memory.BOUNDS])
         return b.call(item_at, items, key.type.value % size.type.value)
@@ -166,14 +338,20 @@ def get(b: Builder, items: Value, key: Value) -> Value:
     return b.call(item_at, items, position)
 
 
-def items_if_fixed(b: Builder, value: Value) -> list[Value] | None:
-    """Return the items of something whose length is known, and is small."""
-    size = b.call(len, items := b.call(iter, value))
-    if not isinstance(size.type, Const) or (
-        size.type.value > _MOST_UNROLLED and not is_tuple(items)
-    ):
+def fixed_count(b: Builder, iterator: Value) -> int | None:
+    """Return how many items an iterator has, if that is known, and is small or written out."""
+    if has_generator(iterator) or isinstance(iterator.type, Union):
         return None
-    return [b.call(item_at, items, index) for index in range(size.type.value)]
+    count = known(_count(b, iterator))
+    is_written_out = iterator.type.cls is Iterator and is_tuple(unpack(iterator)[0])
+    return count if isinstance(count, int) and (count <= _MOST_UNROLLED or is_written_out) else None
+
+
+def items_if_fixed(b: Builder, value: Value) -> list[Value] | None:
+    """Return the items of something whose `fixed_count` is known. An iterator is else left alone."""
+    if (count := fixed_count(b, items := b.call(iter, value))) is None:
+        return None
+    return [b.call(item_at, items, index) for index in range(count)]
 
 
 def fixed_items(b: Builder, value: Value) -> list[Value]:
@@ -188,7 +366,11 @@ def split(b: Builder, value: Value, count: int, star: int | None) -> list[Value]
     if isinstance(value.type, Union):
         key = split, count, star
         return unpack(b.distribute(key, [value], lambda b, each: pack(split(b, each, count, star))))
-    size = runtime(b.call(len, items := b.call(iter, value))).word
+    items = b.call(iter, value)
+    if _has_effects(items.type) or isinstance(items.type, Union):
+        fixed = items_if_fixed(b, items)
+        items = b.call(iter, b.call(list, items) if fixed is None else pack(fixed))
+    size = runtime(_count(b, items)).word
     fits: Any = ir.equal(size, count) if star is None else ir.greater_equal(size, count - 1)
     if is_size(size):
         fits = size == count if star is None else size >= count - 1
@@ -196,23 +378,26 @@ def split(b: Builder, value: Value, count: int, star: int | None) -> list[Value]
     if star is None:
         return [b.call(item_at, items, index) for index in range(count)]
     rest = b.call(operator.getitem, b.call(list, items), slice(star, star + 1 - count or None))
-    return [
-        rest if i == star else get(b, items, const(i - count * (i > star))) for i in range(count)
-    ]
+    after = [b.call(operator.sub, _count(b, items), count - i) for i in range(star + 1, count)]
+    found = [b.call(item_at, items, index) for index in (*range(star), *after)]
+    return [*found[:star], rest, *found[star:]]
 
 
 @operation(tuple)
-def to_tuple(b: Builder, value: Value = const(())) -> Value:  # noqa: B008
+def to_tuple(b: Builder, value: Iterable = const(()), /) -> Value:  # noqa: B008
     """Do `tuple(value)`."""
-    if (items := items_if_fixed(b, value)) is not None:
-        return pack(items)
-    b.call(list.extend, result := build(b, tuple, []), value)
-    return result
+    if value.type.cls is tuple:
+        return value
+    if (fixed := items_if_fixed(b, items := b.call(iter, value))) is not None:
+        return pack(fixed)
+    return b.call(provided.collect, sequences.build(b, tuple, []), items)
 
 
 @operation(range, splits=False)
-def to_range(b: Builder, *bounds: Value) -> Value:
+def to_range(b: Builder, *bounds: Count | Bool) -> Value:
     """Do `range(...)`."""
+    if not 1 <= len(bounds) <= 3:
+        raise WrongType("range() takes from one to three arguments")
     given = [scalars.index(b, each) for each in bounds]
     start, stop, step = [const(0)] * (len(given) == 1) + given + [const(1)] * (len(given) < 3)
     b.check(scalars.truth(b, step), ValueError, "the step of a range must not be zero")
@@ -220,31 +405,54 @@ def to_range(b: Builder, *bounds: Value) -> Value:
 
 
 @operation(slice, splits=False)
-def to_slice(b: Builder, *bounds: Value) -> Value:
+def to_slice(b: Builder, *bounds: Count | Anything) -> Value:
     """Do `slice(...)`."""
-    given = [NONE] * (len(bounds) == 1) + list(bounds) + [NONE] * (len(bounds) < 3)
-    return pack([each if each == NONE else scalars.index(b, each) for each in given], slice)
+    if not 1 <= len(bounds) <= 3:
+        raise WrongType("slice() takes from one to three arguments")
+    return pack([NONE] * (len(bounds) == 1) + list(bounds) + [NONE] * (len(bounds) < 3), slice)
 
 
 @operation(enumerate, splits=False)
-def to_enumerate(b: Builder, items: Value, start: Value = const(0)) -> Value:  # noqa: B008
-    """Do `enumerate(items)`."""
-    return pack([b.call(iter, items), scalars.index(b, start)], enumerate)
+def to_enumerate(b: Builder, iterable: Iterable, start: Count = const(0)) -> Value:  # noqa: B008
+    """Do `enumerate(iterable)`."""
+    first, items = scalars.index(b, start), b.call(iter, iterable)
+    if has_generator(items):
+        return b.call(provided.numbered, items, first)
+    return pack([items, first], enumerate)
 
 
 @operation(zip, splits=False)
-def to_zip(b: Builder, *iterables: Value, strict: Value = NONE) -> Value:
+def to_zip(b: Builder, *iterables: Iterable, strict: Flag = const(False)) -> Value:  # noqa: B008
     """Do `zip(...)`."""
     parts = [b.call(iter, each) for each in iterables]
-    for other in parts[1:] if scalars.truth(b, strict) is not False else ():
-        is_as_long = scalars.truth(
-            b, b.call(operator.eq, *(b.call(len, x) for x in (parts[0], other)))
+    if sum(map(has_generator, parts)) > 1:
+        raise Unsupported(
+            "compiled code can run only one generator at a time: make the others lists"
         )
-        b.check(is_as_long, ValueError, "the arguments of zip() differ in length")
-    return pack(parts, zip)
+    is_in_turn = len(parts) > 1 and (known(strict) or any(_has_effects(x.type) for x in parts))
+    if not (is_in_turn or any(map(has_generator, parts))):
+        return pack(parts, zip)
+    at = next((index for index, each in enumerate(parts) if has_generator(each)), 0)
+    return b.call(provided.zip_in_turn, pack(parts[:at]), parts[at], pack(parts[at + 1 :]), strict)
 
 
-@operation(reversed, splits=False)
-def to_reversed(b: Builder, items: Value) -> Value:
+@operation(map, splits=False)
+def to_map(b: Builder, function: Function, /, *iterables: Iterable) -> Value:
+    """Do `map(function, ...)`."""
+    if not iterables:
+        raise WrongType("map() needs something to run over")
+    if has_generator(rows := to_zip(b, *iterables)):
+        return b.call(provided.map_rows, function, rows)
+    return pack([rows, function], map)
+
+
+@operation(reversed)
+def to_reversed(b: Builder, items: Iterable, /) -> Value:
     """Do `reversed(items)`."""
-    return pack([inner := b.call(iter, items), b.call(len, inner)], reversed)
+    if (method := special_methods.find(b, items, "__reversed__")) is not None:
+        return b.call(method, items)
+    if any(special_methods.find(b, items, name) for name in ("__getitem__", "__iter__", "__len__")):
+        raise Unsupported(f"reversed() needs a __reversed__ of {describe_type(items.type)}")
+    if is_iterator(items) or items.type.cls in types.SETS or special_methods.is_object(b, items):
+        raise WrongType(f"{describe_type(items.type)} cannot be reversed")
+    return pack([inner := b.call(iter, items), _count(b, inner)], reversed)

@@ -1,15 +1,27 @@
 """Operators, for whatever their operands are."""
 
 import operator
+from collections.abc import Callable
+from enum import Enum, Flag
 from types import UnionType
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import deferred, provided, scalars, ufuncs
+from gymcore_compiler.frontend.forms import Anything, Array, Nested, Number
+from gymcore_compiler.frontend.operations import (
+    deferred,
+    iteration,
+    provided,
+    scalars,
+    special_methods,
+    ufuncs,
+)
+from gymcore_compiler.frontend.operations.equality import same_or_equal
 from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.operations.special_methods import find, is_object, unless_declined
 from gymcore_compiler.frontend.values import (
     NONE,
     Value,
@@ -22,123 +34,318 @@ from gymcore_compiler.frontend.values import (
     unpack,
 )
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import MISSING
-from gymcore_compiler.runtime.types import (
-    BOOL,
-    Array,
-    Const,
-    Reference,
-    Union,
-    describe_type,
-)
+from gymcore_compiler.runtime.objects import Source
+from gymcore_compiler.runtime.types import BOOL, Const, Reference, Union, describe_type
+
+#: `apply` has a case for each kind of value, and refuses what is left.
+Operand: TypeAlias = Number | Array | Nested | Anything
+_MIRRORED: dict[Any, Any] = {operator.lt: operator.gt, operator.le: operator.ge}
+_MIRRORED |= {second: first for first, second in _MIRRORED.items()}
+_EQUALITY = operator.eq, operator.ne
+_MIRRORED |= {op: op for op in _EQUALITY}
+_BITWISE = operator.and_, operator.or_, operator.xor
+_UNARY = operator.neg, operator.pos, operator.invert, abs
+
+
+def _name(op: Any, prefix: str = "") -> str:
+    return f"__{prefix}{op.__name__.rstrip('_')}__"
+
+
+def _is_sequence(value: Value) -> bool:
+    is_listed = value.type.cls in (*types.SEQUENCES, range) and value.type.cls not in types.SETS
+    return is_tuple(value) or is_listed
 
 
 def _is_container(value: Value) -> bool:
-    return is_tuple(value) or value.type.cls in (*types.SEQUENCES, range)
+    return _is_sequence(value) or value.type.cls in (dict, *types.SETS, *types.DICT_VIEWS)
+
+
+def _is_numpys(value: Value) -> bool:
+    kind = value.type
+    return isinstance(kind, types.Array) or (is_number(value) and issubclass(kind.cls, np.generic))
 
 
 def apply(b: Builder, op: Any, *operands: Value) -> Value:
     """Apply an operator."""
-    values = list(map(scalars.as_number, operands))
-    kinds = [each.type for each in values]
-    if any(isinstance(kind, Union) for kind in kinds):
-        if (result := ufuncs.apply_to_unions(b, op, values)) is not None:
+    has_methods = any(special_methods.has_own_class(b, each) for each in operands)
+    if any(isinstance(each.type, Union) for each in operands):
+        if not has_methods and (result := ufuncs.apply_to_unions(b, op, [*operands])) is not None:
             return result
-        given = values if op is operator.pow else list(map(runtime, values))
+        given = operands if op is operator.pow else list(map(runtime, operands))
         return b.distribute(op, given, lambda b, *each: apply(b, op, *each))
-    if all(known(value) is not MISSING for value in values):
-        return _fold(b, op, list(map(known, values)))
-    is_numeric = all(is_number(v) or isinstance(v.type, Array) or _is_container(v) for v in values)
-    has_array = any(isinstance(kind, Array) for kind in kinds)
-    if all(map(is_number, values)) or (is_numeric and has_array):
+    if has_methods and len(operands) == 2:
+        return apply_by_methods(b, op, *operands, lambda: _apply_built_in(b, op, *operands))
+    if (method := find(b, operands[0], _name(op))) is not None:
+        return b.call(method, *operands)
+    return _apply_built_in(b, op, *operands)
+
+
+def _bound(b: Builder, owner: Value, name: str, other: Value) -> Callable[[], Value] | None:
+    """Return the call of one of the author's methods. Without its own, `!=` negates `==`."""
+    if (method := find(b, owner, name)) is not None:
+        return lambda: b.call(method, owner, other)
+    is_derived = name == "__ne__" and owner.type.cls.__ne__ is object.__ne__
+    if not (is_derived and (equals := find(b, owner, "__eq__"))):
+        return None
+
+    def negated(result: Value) -> Value:
+        is_declined = result == special_methods.DECLINED
+        return result if is_declined else b.scalar(BOOL, scalars.negate(scalars.truth(b, result)))
+
+    return lambda: b.each_variant(b.call(equals, owner, other), negated)
+
+
+def apply_by_methods(
+    b: Builder, op: Any, first: Value, second: Value, built_in: Callable[[], Value]
+) -> Value:
+    """Give each operand its turn, in Python's order. `built_in` serves those without a method."""
+    reflected = _name(_MIRRORED[op]) if op in _MIRRORED else _name(op, "r")
+    left, right = first.type.cls, second.type.cls
+    turns = [(first, _name(op), second)]
+    if op in _MIRRORED or left is not right:
+        turns.append((second, reflected, first))
+    is_subclass = isinstance(right, type) and left in right.__mro__[1:]
+    if is_subclass and (
+        op in _MIRRORED or getattr(left, reflected, None) is not getattr(right, reflected, None)
+    ):
+        turns.reverse()
+    calls = [_bound(b, *turn) for turn in turns]
+
+    def take_turn(index: int) -> Value:
+        if index == len(turns):
+            # Joining and repeating a sequence come last.
+            is_due = op is operator.mul or (op is operator.add and calls[0] is None)
+            others = (turn[0] for turn, call in zip(turns, calls, strict=True) if call is None)
+            is_sequences = is_due and any(map(_is_sequence, others))
+            return built_in() if is_sequences else _by_identity(b, op, first, second)
+        (owner, _, other), call = turns[index], calls[index]
+        if call is not None:
+            return unless_declined(b, call(), lambda: take_turn(index + 1))
+        if _is_numpys(owner) and not (is_tuple(other) or is_number(scalars.as_number(other))):
+            cls = other.type.cls
+            if getattr(cls, "__array_ufunc__", 0) is None:
+                return take_turn(index + 1)
+            return _through_numpy(b, op, first, second)
+        return built_in() if _takes(op, owner, other) else take_turn(index + 1)
+
+    return take_turn(0) if any(calls) else built_in()
+
+
+def _takes(op: Any, owner: Value, other: Value) -> bool:
+    """Tell whether one of Python's or NumPy's own classes has a result for another operand."""
+    if _is_numpys(owner) or (deferred.is_text(owner) and op is operator.mod):
+        return True
+    left, right = (
+        each.type.cls if isinstance(each.type.cls, type) else str for each in (owner, other)
+    )
+    if issubclass(left, int | float):
+        return issubclass(right, int) or (issubclass(left, float) and issubclass(right, float))
+    return op in _MIRRORED and any(
+        issubclass(left, base) and issubclass(right, base) for base in (tuple, str)
+    )
+
+
+def _through_numpy(b: Builder, op: Any, first: Value, second: Value) -> Value:
+    """NumPy makes Python's number of its own, and then applies the operator to an object."""
+    numpys, other = (first, second) if _is_numpys(first) else (second, first)
+    protocols = "__array__", "__array_ufunc__", "__array_priority__", "__array_wrap__", "__len__"
+    is_plain = not any(hasattr(other.type.cls, name) for name in protocols)
+    if not (is_number(numpys) and is_plain) or op not in ufuncs.OF_OPERATOR:
+        raise Unsupported(
+            f"NumPy would make an array of {describe_type(other.type)} here: convert one operand"
+        )
+    item = b.call(np.ndarray.item, numpys)
+    return apply(b, op, *((item, other) if numpys is first else (other, item)))
+
+
+def _by_identity(b: Builder, op: Any, *operands: Value) -> Value:
+    """Do what Python does once each operand has declined."""
+    if op not in _EQUALITY:
+        names = " and ".join(describe_type(each.type) for each in operands)
+        raise WrongType(f"{_name(op).strip('_')} does not take {names}")
+    holds = scalars.truth(b, is_same(b, *operands))
+    return b.scalar(BOOL, holds if op is operator.eq else scalars.negate(holds))
+
+
+def _apply_built_in(b: Builder, op: Any, *operands: Value) -> Value:
+    if all(special_methods.is_unchanging(b, each) for each in operands):
+        if (result := _fold(b, op, list(map(known, operands)))) is not None:
+            return result
+    elif op in _BITWISE and any(isinstance(known(each), Flag) for each in operands):
+        raise Unsupported("compiled code combines a Flag only with another: use its .value")
+    has_numpys = any(map(_is_numpys, operands))
+    values = [_as_number(each, has_numpys) for each in operands]
+    if has_numpys and any(is_object(b, each) for each in values):
+        return _through_numpy(b, op, *values)
+    has_array = any(isinstance(each.type, types.Array) for each in values)
+    is_numeric = all(is_number(each) or _is_numpys(each) or _is_sequence(each) for each in values)
+    is_repeated = op is operator.mul and not has_array
+    if all(map(is_number, values)) or (is_numeric and has_numpys and not is_repeated):
         return ufuncs.apply_operator(b, op, values)
-    return _apply_to_others(b, op, values)
+    if NONE not in values:
+        if (text := deferred.apply_operator(b, op, values)) is not None:
+            return text
+        deferred.refuse_foreign(*values)
+    if has_numpys and not is_numeric:
+        return _beside_numpy(b, op, *values)
+    if len(values) == 1 and values[0].type.cls is dict:
+        raise Unsupported("compiled code has no arithmetic of whole Counters: use each count")
+    if len(values) == 2 and all(map(is_tuple, values)) and op in (operator.add, *_EQUALITY):
+        return _apply_to_tuples(b, op, *values)
+    if op is operator.mul and is_tuple(values[0]) and isinstance(known(values[1]), int):
+        return pack(unpack(values[0]) * known(values[1]))
+    if len(values) == 2 and any(map(_is_container, values)):
+        return b.call(provided.apply_operator, op, *values)
+    return _by_identity(b, op, *values)
 
 
-def _fold(b: Builder, op: Any, operands: list[Any]) -> Value:
+def _as_number(value: Value, is_for_numpy: bool) -> Value:
+    """Most versions of NumPy take a member of an `IntEnum` for an int64, and not for Python's."""
+    number = scalars.as_number(value)
+    if number == value or not is_for_numpy:
+        return number
+    is_weak = np.add(np.zeros(1, np.float32), known(value)).dtype == np.float32
+    return number if is_weak else const(np.int64(known(number)))
+
+
+def _beside_numpy(b: Builder, op: Any, first: Value, second: Value) -> Value:
+    """Apply an operator to one of NumPy's values and something that holds no numbers."""
+    numpys, other = (first, second) if _is_numpys(first) else (second, first)
+    if other == NONE and op not in _EQUALITY:
+        return _by_identity(b, op, first, second)
+    if not (op in _EQUALITY and special_methods.is_unchanging(b, other)):
+        raise Unsupported(f"compiled code cannot hand {describe_type(other.type)} to NumPy")
+    if isinstance(numpys.type, types.Array):
+        answer = op is operator.ne
+        return (
+            b.call(np.full_like, numpys, answer, bool)
+            if numpys.type.shape
+            else const(np.bool_(answer))
+        )
+    example = numpys.type.cls(0)
+    return const(op(example, known(other)) if numpys is first else op(known(other), example))
+
+
+def _apply_to_tuples(b: Builder, op: Any, first: Value, second: Value) -> Value:
+    if op is operator.add:
+        return pack([*unpack(first), *unpack(second)])
+    pairs = zip(unpack(first), unpack(second), strict=False)
+    differs = iteration.any_of(
+        b, [*pairs], lambda pair: scalars.negate(scalars.truth(b, b.call(same_or_equal, *pair)))
+    )
+    holds = scalars.both(len(first.type.items) == len(second.type.items), scalars.negate(differs))
+    return b.scalar(BOOL, holds if op is operator.eq else scalars.negate(holds))
+
+
+def _fold(b: Builder, op: Any, operands: list[Any]) -> Value | None:
+    """Compute with constants. Return None for numbers that must warn or be refused at run time."""
     try:
-        with np.errstate(all="ignore"):
+        with np.errstate(all="raise"):
             result = op(*operands)
-    except Exception as error:
+    except FloatingPointError:
+        return None
+    except TypeError as error:
+        raise WrongType(str(error)) from None
+    except (ArithmeticError, ValueError) as error:
         b.fail(type(error), str(error))
-    if isinstance(result, np.ndarray):  # of a NumPy number and a tuple
-        return ufuncs.apply_operator(b, op, list(map(const, operands)))
-    if not isinstance(result, str | tuple | int | float | np.generic | UnionType):
+    if isinstance(result, np.ndarray | complex):
+        return None
+    if not isinstance(result, str | tuple | int | float | np.generic | Enum | UnionType):
         raise Unsupported(f"compiled code cannot compute with {describe_type(Const(result))}")
     return const(result)
 
 
-def _apply_to_others(b: Builder, op: Any, values: list[Value]) -> Value:
-    first, name = values[0], op.__name__.rstrip("_")
-    for method, operands in ((f"__{name}__", values), (f"__r{name}__", values[::-1])):
-        kind = operands[0].type
-        if isinstance(kind, Reference) and b.table.is_record_class(kind.cls):
-            function = getattr(kind.cls, method, None)
-            if getattr(function, "__code__", None) and function.__code__.co_filename[0] != "<":  # type: ignore[union-attr]
-                return b.call(function, *operands)
-    if deferred.is_text(first) and op in (operator.mod, operator.add, operator.mul):
-        return deferred.defer(b, op, values)
-    if NONE not in values:
-        deferred.refuse_foreign(*values)
-    if len(values) == 1:
-        raise WrongType(f"bad operand for {name}: {describe_type(first.type)}")
-    second = values[1]
-    if op is operator.add and is_tuple(first) and is_tuple(second):
-        return pack([*unpack(first), *unpack(second)])
-    if op is operator.mul and is_tuple(first) and isinstance(second.type, Const):
-        return pack(unpack(first) * second.type.value)
-    if op in (operator.eq, operator.ne) and is_tuple(first) and is_tuple(second):
-        pairs = list(zip(unpack(first), unpack(second), strict=False))
-        same = [scalars.truth(b, apply(b, operator.eq, *pair)) for pair in pairs]
-        holds = scalars.both(len(first.type.items) == len(second.type.items), *same)
-        return b.scalar(BOOL, holds if op is operator.eq else scalars.negate(holds))
-    has_numpys = any(is_number(v) and not types.widened(v.type).is_python for v in values)
-    if has_numpys and any(map(_is_container, values)) and op is not operator.mul:
-        return ufuncs.apply_operator(b, op, values)
-    return b.call(provided.apply_operator, op, first, second)
+def _apply_in_place(b: Builder, op: Any, target: Value, value: Value) -> Value:
+    kind, name = target.type, _name(op, "i")
+    may_have_method = isinstance(kind, Union) and not all(
+        isinstance(each, types.Scalar) or each == types.NONE for each in kind.variants
+    )
+    is_mutable = isinstance(kind, types.Array | Reference)
+    if may_have_method or (is_mutable and isinstance(value.type, Union)):
+        return b.distribute(name, [target, value], lambda b, *given: _apply_in_place(b, op, *given))
+    if (method := find(b, target, name)) is not None:
+        result = b.call(method, target, value)
+        return unless_declined(b, result, lambda: apply(b, op, target, value))
+    if isinstance(kind, types.Array):
+        if is_object(b, value):
+            return _through_numpy(b, op, target, value)
+        return ufuncs.apply_in_place(b, op, target, _as_number(value, True))
+    if isinstance(kind, Reference) and hasattr(kind.cls, name):
+
+        def built_in() -> Value:
+            return b.call(getattr(kind.cls, name), target, value)
+
+        if kind.cls is dict or (kind.cls is set and value.type.cls in types.SETS):
+            return built_in()
+        # The other operand's arithmetic comes before a sequence's joining and repeating.
+        if (reflected := _bound(b, value, _name(op, "r"), target)) is not None:
+            return unless_declined(b, reflected(), built_in)
+        is_numpys_turn = _is_numpys(value) and not (op is operator.mul and is_number(value))
+        if kind.cls is not set and not is_numpys_turn:
+            return built_in()
+    return apply(b, op, target, value)
 
 
 def _define_operator(op: Any) -> None:
-    @operation(op, splits=False)
-    def compute(b: Builder, *operands: Value) -> Value:
-        return apply(b, op, *operands)
+    def unary(b: Builder, a: Operand, /) -> Value:
+        return apply(b, op, a)
 
-    name = f"i{op.__name__.rstrip('_')}"
-    if name != "iabs" and hasattr(operator, name):
-        operation(getattr(operator, name), splits=False)(
-            lambda b, target, value: _apply_in_place(b, op, f"__{name}__", target, value)
-        )
+    def binary(b: Builder, first: Operand, second: Operand, /) -> Value:
+        return apply(b, op, first, second)
 
+    def in_place(b: Builder, target: Operand, value: Operand, /) -> Value:
+        return _apply_in_place(b, op, target, value)
 
-def _apply_in_place(b: Builder, op: Any, method: str, target: Value, value: Value) -> Value:
-    kind = target.type
-    if isinstance(kind, Union) and any(isinstance(v, Array | Reference) for v in kind.variants):
-        return b.distribute(
-            method, [target, value], lambda b, *v: _apply_in_place(b, op, method, *v)
-        )
-    if isinstance(kind, Array):
-        return ufuncs.apply_in_place(b, op, target, value)
-    if isinstance(kind, Reference) and hasattr(kind.cls, method):
-        return b.call(getattr(kind.cls, method), target, value)
-    return apply(b, op, target, value)
+    operation(op, splits=False)(unary if op in _UNARY else binary)
+    if op not in _UNARY and op not in _MIRRORED:
+        operation(getattr(operator, _name(op, "i")), splits=False)(in_place)
 
 
 for _op in ufuncs.OF_OPERATOR:
     _define_operator(_op)
 
 
+@operation(splits=False)
+def is_identical(b: Builder, first: Value, second: Value) -> Value:
+    """Do `first is second` for the author, to whom two views of the same items are two objects."""
+    arrays = [
+        {types.family(each) for each in types.variants_of(x.type) if isinstance(each, types.Array)}
+        for x in (first, second)
+    ]
+    if arrays[0] & arrays[1]:
+        raise Unsupported("compiled code cannot tell an array from a view of all of it with `is`")
+    return is_same(b, first, second)
+
+
 @operation(operator.is_, splits=False)
-def is_same(b: Builder, first: Value, second: Value) -> Value:
+def is_same(b: Builder, first: Anything, second: Anything, /) -> Value:
     """Do `first is second`."""
     if isinstance(first.type, Const) and not isinstance(second.type, Const):
         first, second = second, first
     kind, other = first.type, second.type
-    if isinstance(kind, Union) and isinstance(other, Const) and not is_number(second):
-        return b.scalar(BOOL, other in kind.variants and b.is_variant(first, other))
+    is_singleton = not (is_number(second) or other.cls is str)
+    if isinstance(kind, Union) and isinstance(other, Const) and is_singleton:
+        if not any(types.is_stored(x) and x.cls.of is other.cls for x in kind.variants):
+            return b.scalar(BOOL, other in kind.variants and b.is_variant(first, other))
     if isinstance(kind, Union) or isinstance(other, Union):
         return b.distribute(is_same, [first, second], is_same)
-    if isinstance(kind, Const) or kind.cls is not other.cls:
-        return const(kind == other)
-    if kind == BOOL or isinstance(kind, Reference | Array):
+    classes = {_class_of(first), _class_of(second)}
+    if len(classes) > 1 or (isinstance(kind, Const) and kind != other):
+        return const(False)
+    if isinstance(kind, Const) and (is_singleton or kind.cls in (bool, np.bool_)):
+        return const(True)
+    if isinstance(kind, types.Array) and types.family(kind) != types.family(other):
+        return const(False)
+    is_unique = isinstance(kind, Reference | types.Array) or (
+        types.is_stored(kind) and kind == other
+    )
+    if kind.cls in (bool, np.bool_) or (is_unique and kind.cls not in (tuple, frozenset)):
         return b.scalar(BOOL, scalars.all_equal(first.words, runtime(second).words))
     raise Unsupported(f"`is` is not reliable for {describe_type(kind)}: use ==")
+
+
+def _class_of(value: Value) -> Any:
+    kind = value.type
+    if isinstance(kind.cls, Source):
+        return type(_class_of)
+    return str if deferred.is_text(value) else kind.cls.of if types.is_stored(kind) else kind.cls

@@ -25,3 +25,27 @@ def zip_of(rows: Any, strict: Any = False) -> Any:
 
 def product_of(factors: Any) -> Any:
     """Do `itertools.product(*factors)`."""
+
+
+def is_among(iterator: Any, value: Any) -> Any:
+    """Do `value in iterator`."""
+
+
+def collect(result: Any, iterator: Any) -> Any:
+    """Fill an empty list or long tuple with an iterator's items, and return it."""
+
+
+def run_once(generator: Any, progress: Any) -> Any:
+    """Run a generator that the author can use again. `progress` is a dict with its "position"."""
+
+
+def numbered(generator: Any, start: Any) -> Any:
+    """Do `enumerate(generator, start)`."""
+
+
+def map_rows(function: Any, generator: Any) -> Any:
+    """Do `itertools.starmap(function, generator)`."""
+
+
+def zip_in_turn(before: Any, middle: Any, after: Any, strict: Any) -> Any:
+    """Do `zip(*before, middle, *after)` item by item. Only `middle` may be a generator."""

@@ -1,9 +1,115 @@
-"""The special methods of the author's classes."""
+"""The special methods of the author's classes, which count for named tuples and enums too."""
 
+import functools
+import operator
+from collections.abc import Callable
+from decimal import Decimal
+from enum import Enum
+from fractions import Fraction
+from pathlib import PurePath
+from types import EllipsisType, FunctionType, ModuleType, NoneType
 from typing import Any
 
+import numpy as np
+
+from gymcore._internal.old_api import AttributeHint
+from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.values import Value
+from gymcore_compiler.frontend.operations import assumptions
+from gymcore_compiler.frontend.values import Value, const, known, unpack
+from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.metadata import ClassBody
+from gymcore_compiler.runtime.objects import MISSING, is_named_tuple, is_space_class
+from gymcore_compiler.runtime.types import Const, Reference, Scalar, Tuple, Union, describe_type
+
+DECLINED = const(NotImplemented)
+_UNCHANGING = (
+    *(bool, int, float, complex, str, bytes, NoneType, EllipsisType, type(NotImplemented)),
+    *(Fraction, Decimal, FunctionType, ModuleType, object),
+)
+_CONVERSIONS: dict[Any, tuple[str, ...]] = {
+    bool: ("__bool__",),
+    int: ("__int__", "__index__"),
+    float: ("__float__", "__index__"),
+    operator.index: ("__index__",),
+}
+
+
+def is_object(b: Builder, value: Value) -> bool:
+    """Tell whether a value is an instance of one of the author's classes, with attributes."""
+    return isinstance(value.type, Reference) and b.table.is_record_class(value.type.cls)
+
+
+def has_own_class(b: Builder, value: Value) -> bool:
+    """Tell whether the author may have given a value's class methods."""
+    kind = value.type
+    if isinstance(kind, Tuple):
+        return is_named_tuple(kind.cls) or types.is_record(kind.cls)
+    return is_object(b, value) or (isinstance(kind, Const) and isinstance(kind.value, Enum))
+
+
+def is_unchanging(b: Builder, value: Value) -> bool:
+    """Tell whether a value is known, and Python's operations on it always give the same."""
+    kind = value.type
+    if isinstance(kind, Tuple) and known(value) is not MISSING:
+        return not has_own_class(b, value) and all(is_unchanging(b, x) for x in unpack(value))
+    if not isinstance(kind, Const):
+        return False
+    is_described = is_space_class(kind.cls) or isinstance(kind.value, np.dtype | np.generic | type)
+    return kind.cls in _UNCHANGING or is_described or isinstance(kind.value, Enum | PurePath)
+
+
+def peek(classes: tuple[type, ...], name: str) -> Any:
+    """Return what the first of some classes defines under a name, or `MISSING`."""
+    found = (vars(cls)[name] for cls in classes if name in vars(cls))
+    return next((each for each in found if not isinstance(each, AttributeHint)), MISSING)
+
+
+def look_up(b: Builder, classes: tuple[type, ...], name: str) -> Any:
+    """Do `peek`, and have a change of the answer compile the kernel again."""
+    for cls in classes:  # watching the first shows a new attribute of any that it inherits from
+        if b.table.is_authors(cls.__module__) and (name in vars(cls) or cls is classes[0]):
+            is_computed = hasattr(type(vars(cls).get(name)), "__get__")
+            is_plain = not is_computed or isinstance(vars(cls)[name], FunctionType | property)
+            assumptions.note_assumption(b, cls if is_plain else ClassBody(cls), name)
+    return peek(classes, name)
+
+
+def find(b: Builder, value: Value, name: str) -> Any:
+    """Return the special method that the author has given a value's class, or None."""
+    if not has_own_class(b, value):
+        return None
+    classes = value.type.cls.__mro__
+    method = look_up(b, classes, name)
+    home = next((cls for cls in classes if name in vars(cls)), object)
+    if home is object or not (is_object(b, value) or b.table.is_authors(home.__module__)):
+        return None
+    if method is None:
+        raise WrongType(f"{describe_type(value.type)} has turned off {name}")
+    is_enums = isinstance(value.type, Const) and getattr(method, "__module__", "") == "enum"
+    if is_enums:  # which copies some of its own methods into each class
+        return None
+    if not (isinstance(method, FunctionType) or hasattr(method, "cache_info")):
+        raise Unsupported(f"compiled code cannot use {home.__name__}.{name}: define it with `def`")
+    return method
+
+
+def unless_declined(b: Builder, result: Value, otherwise: Callable[[], Value]) -> Value:
+    """Return a method's result, or `otherwise()` where that is `NotImplemented`."""
+    kinds = types.variants_of(result.type)
+    if DECLINED.type not in kinds:
+        return result
+    if len(kinds) == 1:
+        return otherwise()
+    rest = tuple(each for each in kinds if each != DECLINED.type)
+    given = b.as_variant(result, rest[0]) if len(rest) == 1 else Value(Union(rest), result.words)
+    return b.choose(b.is_variant(result, DECLINED.type), otherwise, lambda: given)
+
+
+def _require_class(b: Builder, name: str, cls: type, result: Value) -> Value:
+    if not (isinstance(types.widened(result.type), Scalar) and issubclass(result.type.cls, cls)):
+        raise WrongType(f"{name} must return a {cls.__name__}, not {describe_type(result.type)}")
+    return b.call(cls, result)
 
 
 def convert(b: Builder, value: Value, to: Any) -> Value | None:
@@ -11,10 +117,17 @@ def convert(b: Builder, value: Value, to: Any) -> Value | None:
 
     `to` is `bool`, `int`, `float` or `operator.index`.
     """
+    kind = value.type
+    is_opaque = isinstance(kind, Const) and not is_unchanging(b, value)
+    if is_opaque and to is bool and (hasattr(kind.cls, "__bool__") or hasattr(kind.cls, "__len__")):
+        raise Unsupported(f"compiled code cannot use {describe_type(kind)}")
+    for name in _CONVERSIONS[to]:
+        if (method := find(b, value, name)) is not None:
+            cls = {"__bool__": bool, "__float__": float}.get(name, int)
+            result = b.each_variant(
+                b.call(method, value), functools.partial(_require_class, b, name, cls)
+            )
+            return b.call(float, result) if to is float else result
+    if to is bool and not hasattr(kind.cls, "__bool__") and find(b, value, "__len__"):
+        return b.call(bool, b.call(len, value))
     return None
-
-
-def find(b: Builder, value: Value, name: str) -> Any:
-    """Return the special method that the author has given a value's class, or None."""
-    method = getattr(value.type.cls, name, None)
-    return method if b.table.is_authors(getattr(method, "__module__", "builtins")) else None

@@ -2,10 +2,7 @@
 
 import dataclasses
 import functools
-import inspect
 import logging
-import operator
-from enum import Enum
 from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
@@ -15,21 +12,26 @@ from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
     assumptions,
-    attributes,
     callbacks,
     deferred,
+    iteration,
     records,
-    scalars,
+    sequences,
+    special_methods,
 )
 from gymcore_compiler.frontend.operations.registry import Implementation, find_implementation
 from gymcore_compiler.frontend.source import has_loop, is_generator, source_of
-from gymcore_compiler.frontend.syntax.library_calls import call_library
+from gymcore_compiler.frontend.syntax import construction
+from gymcore_compiler.frontend.syntax.library_calls import call_library, hand_over
 from gymcore_compiler.frontend.syntax.statements import FunctionTranslator
-from gymcore_compiler.frontend.values import Value, const, known, pack, runtime, unpack
+from gymcore_compiler.frontend.syntax.variables import default_of
+from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import MISSING, Source, Suspended, is_named_tuple
-from gymcore_compiler.runtime.types import Const, Reference, Union
+from gymcore_compiler.runtime.objects import Source, Suspended
+from gymcore_compiler.runtime.types import Const, Scalar, Union
 
+_CACHED = type(functools.cache(abs))
+_ORDERINGS = "__lt__", "__le__", "__gt__", "__ge__"
 Keywords = dict[str, Value]
 # Without side effects, so a call whose arguments are all known can be made while translating.
 _PURE = {ord, chr, issubclass, callable, hex, bin, np.dtype, np.iinfo, np.finfo, np.issubdtype}
@@ -46,9 +48,10 @@ def call(b: Builder, callee: Value, args: list[Value], keywords: Keywords) -> Va
         return call(b, function, [owner, *args], keywords)
     if isinstance(kind.cls, Source):
         return _call_source(b, kind.cls, args, keywords, unpack(callee))
-    if isinstance(kind, Reference) and "__call__" in dir(kind.cls):
-        return call(b, attributes.get_attribute(b, callee, "__call__"), args, keywords)
+    if (method := special_methods.find(b, callee, "__call__")) is not None:
+        return call(b, const(method), [callee, *args], keywords)
     if not (isinstance(kind, Const) and (callable(kind.value) or find_implementation(kind.value))):
+        deferred.refuse_foreign(callee)
         raise WrongType(f"{types.describe_type(kind)} is not callable")
     return _call_object(b, kind.value, args, keywords)
 
@@ -56,40 +59,76 @@ def call(b: Builder, callee: Value, args: list[Value], keywords: Keywords) -> Va
 def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keywords) -> Value:
     if (found := find_implementation(function)) is not None:
         return call_library(b, found, functools.partial(_implement, found), args, keywords)
-    if isinstance(function, functools.partial):
+    if type(function) is functools.partial:
         own = {name: assumptions.lift(b, each) for name, each in function.keywords.items()}
         first = [assumptions.lift(b, each) for each in function.args]
-        return _call_object(b, function.func, first + args, own | keywords)
-    if (
-        isinstance(function, type)
-        and (built := _construct(b, function, args, keywords)) is not None
+        return call(b, assumptions.lift(b, function.func), first + args, own | keywords)
+    if isinstance(function, FunctionType) and _is_translated(b, function):
+        return _call_source(b, source_of(function), args, keywords, [])
+    if _is_pure(function):
+        return _call_pure(b, function, args, keywords)
+    if callbacks.is_numpys(function) or type(function).__module__.startswith("numba."):
+        return hand_over(b, "it has no compiled form", function, args, keywords)
+    args = [iteration.shareable(b, each) for each in args]
+    if isinstance(function, type) and (
+        built := construction.construct(b, function, args, keywords)
     ):
         return built
-    plain = getattr(function, "py_func", function)  # of numba.njit
-    plain = plain.__wrapped__ if hasattr(plain, "cache_info") else plain
-    if isinstance(plain, FunctionType) and b.table.is_authors(plain.__module__):
-        return _call_source(b, source_of(plain), args, keywords, [])
-    if function is dataclasses.replace and isinstance(args[0].type, Reference):
-        names = [each.name for each in dataclasses.fields(args[0].type.cls) if each.init]
-        old = {name: attributes.get_attribute(b, args[0], name) for name in names}
-        return _call_object(b, args[0].type.cls, [], old | keywords)
-    if _is_pure(function):
-        return b.distribute(function, args, lambda b, *given: _fold(b, function, given, keywords))
-    if callbacks.is_numpys(function):
-        return callbacks.hand_over(b, "it has no compiled form", function, args, keywords)
+    if construction.is_generated(function):
+        return construction.call_generated(b, function, args, keywords)
+    if function is dataclasses.replace and len(args) == 1:
+        return b.each_variant(args[0], lambda each: construction.replace(b, each, keywords))
+    if isinstance(function, _CACHED):
+        return _call_cached(b, function, args, keywords)
+    if function is object.__init__ and len(args) == 1 and not keywords:
+        return NONE
     raise Unsupported(_refusal(function))
+
+
+def _is_translated(b: Builder, function: FunctionType) -> bool:
+    """`functools.wraps` changes a function's module, but not its globals."""
+    module = function.__globals__.get("__name__")
+    is_ordering = module == "functools" and function.__name__ in _ORDERINGS
+    is_authors = b.table.is_authors(function.__module__) and not construction.is_generated(function)
+    return is_ordering or is_authors
+
+
+def _call_cached(b: Builder, function: Any, args: list[Value], keywords: Keywords) -> Value:
+    """Leave out a cache that cannot be noticed: one of a pure function of numbers or tuples."""
+    given, effects = [*args, *keywords.values()], b.draws
+    if not any(_is_mutable(each.type) for each in given):
+        result = _call_object(b, function.__wrapped__, args, keywords)
+        # A cache takes 1 and 1.0 for one key, and so may give the result for the other.
+        kinds = tuple(types.widened(each.type) for each in given)
+        first = b.program.facts.setdefault(("cached", function.__qualname__, len(kinds)), kinds)
+        is_typed = function.cache_parameters()["typed"] or all(map(_is_one_key_type, first, kinds))
+        if b.draws == effects and is_typed and not _is_mutable(result.type):
+            return result
+    raise Unsupported(
+        f"compiled code has no cache for {function.__name__}, which can do without one only if it "
+        "takes and returns plain numbers or tuples, always of one kind, and has no effects"
+    )
+
+
+def _is_mutable(kind: Any) -> bool:
+    return "p" in types.words_of(kind)
+
+
+def _is_one_key_type(first: Any, second: Any) -> bool:
+    """Tell whether two arguments that are equal are sure to be of one type."""
+    if first.cls is second.cls is tuple:
+        return all(map(_is_one_key_type, first.items, second.items))
+    numbers = {
+        x for kind in (first, second) for x in types.variants_of(kind) if isinstance(x, Scalar)
+    }
+    return len(numbers) < 2
 
 
 def _implement(found: Implementation, b: Builder, args: list[Value], keywords: Keywords) -> Value:
     if not found.is_operation:
-        return _call_source(b, source_of(found.function), args, keywords, [], found.target)
+        return _call_source(b, source_of(found.function), args, keywords, [])
     result: Value = found.function(b, *args, **keywords)
     return result
-
-
-@functools.cache
-def _signature(function: Any) -> inspect.Signature:
-    return inspect.signature(function)
 
 
 def _is_pure(function: Any) -> bool:
@@ -99,17 +138,30 @@ def _is_pure(function: Any) -> bool:
     return isinstance(owner, str | bytes) or any(function is each for each in _PURE)
 
 
+def _call_pure(b: Builder, function: Any, args: list[Value], keywords: Keywords) -> Value:
+    if function.__name__ == "join":
+        args = [b.call(tuple, each) for each in args]
+    count, names = len(args), list(keywords)
+
+    def body(b: Builder, *given: Value) -> Value:
+        return _fold(b, function, given[:count], dict(zip(names, given[count:], strict=True)))
+
+    return b.distribute((function, *names), [*args, *keywords.values()], body)
+
+
 def _fold(b: Builder, function: Any, args: Any, keywords: Keywords) -> Value:
-    given, named = list(map(known, args)), {name: known(each) for name, each in keywords.items()}
-    if any(each is MISSING for each in (*given, *named.values())):
-        if function.__name__ in ("format", "join", "chr", "bin", "hex"):
-            return deferred.defer(b, function, args, keywords)
+    values = [*args, *keywords.values()]
+    if function.__name__ in ("format", "join", "chr", "bin", "hex"):
+        return deferred.defer(b, function, args, keywords)
+    if not all(special_methods.is_unchanging(b, each) for each in values):
         raise Unsupported(f"the arguments of {function.__name__} must be written in the code")
     try:
-        result = function(*given, **named)
+        result = function(*map(known, args), **{name: known(x) for name, x in keywords.items()})
     except Exception as error:
         b.fail(type(error), str(error))
-    return const(tuple(result) if type(result) is list else result)
+    if type(result) is list:
+        return sequences.build(b, list, list(map(const, result)))
+    return const(result)
 
 
 def _refusal(function: Any) -> str:
@@ -130,33 +182,26 @@ def _refusal(function: Any) -> str:
     return f"compiled code has no {module}{getattr(function, '__qualname__', name)}()"
 
 
-def _bind(function: Any, signature: Any, args: Any, keywords: Any, error: Any) -> Any:
-    try:
-        return signature.bind(*args, **keywords)
-    except TypeError as cause:
-        raise error(f"{getattr(function, '__name__', function)}(): {cause}") from None
-
-
 def _call_source(
     b: Builder,
     source: Source,
     args: list[Value],
     keywords: Keywords,
     captured: list[Value],
-    stands_for: Any = None,
 ) -> Value:
-    error = Unsupported if source.is_library else WrongType
-    bound = _bind(stands_for or source.name, source.signature, args, keywords, error).arguments
+    bound = construction.bind(source.name, source.signature, args, keywords)
     arguments = dict(zip(source.captured, captured, strict=True))
+    keep = (lambda value: value) if source.is_library else functools.partial(iteration.shareable, b)
     for name, parameter in source.signature.parameters.items():
         if parameter.kind is parameter.VAR_POSITIONAL:
-            arguments[name] = pack(bound.get(name, ()))
+            arguments[name] = pack(map(keep, bound.get(name, ())))
         elif parameter.kind is parameter.VAR_KEYWORD:
             arguments[name] = records.new_dict(b, bound.get(name, {}))
+        elif name in bound:
+            arguments[name] = keep(bound[name])
         else:
-            arguments[name] = (
-                bound[name] if name in bound else assumptions.lift(b, parameter.default)
-            )
+            default = arguments.get(default_of(name))
+            arguments[name] = default or assumptions.lift(b, parameter.default)
     if is_generator(source.node):
         return pack(arguments.values(), Suspended(source, tuple(arguments)))
     if source.is_library and not has_loop(source.node):
@@ -172,45 +217,3 @@ def _call_source(
         for name, each in arguments.items()
     ]
     return b.outline(source, values, body, source.name)
-
-
-def _construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Value | None:
-    if issubclass(cls, BaseException):
-        return deferred.defer(b, cls, args, keywords)
-    if issubclass(cls, Enum):
-        return _enum_member(b, list(cls), *args, *keywords.values())
-    if is_named_tuple(cls):
-        bound = _bind(cls, _signature(cls), args, keywords, WrongType)
-        bound.apply_defaults()
-        return pack(bound.args, cls)
-    if not b.table.is_record_class(cls):
-        return None
-    result = records.new_record(b, cls)
-    constructor = cls.__init__
-    if hasattr(cls, "__dataclass_fields__") and not constructor.__code__.co_filename.endswith(
-        ".py"
-    ):
-        given = _bind(cls, _signature(cls), args, keywords, WrongType).arguments
-        for field in dataclasses.fields(cls):
-            if field.name in given:
-                records.set_field(b, result, field.name, given[field.name])
-            elif field.default_factory is not dataclasses.MISSING:
-                records.set_field(b, result, field.name, b.call(field.default_factory))
-            elif field.default is not dataclasses.MISSING:
-                records.set_field(b, result, field.name, assumptions.lift(b, field.default))
-        if hasattr(cls, "__post_init__"):
-            b.call(cls.__post_init__, result)
-    elif constructor is not object.__init__:
-        b.call(constructor, result, *args, **keywords)
-    return result
-
-
-def _enum_member(b: Builder, members: list[Any], value: Value) -> Value:
-    if not members:
-        b.fail(ValueError, "the value is not a member of the enum")
-    if known(value) is members[0]:
-        return value
-    is_equal = scalars.truth(b, b.call(operator.eq, value, members[0].value))
-    return b.choose(
-        is_equal, lambda: const(members[0]), lambda: _enum_member(b, members[1:], value)
-    )

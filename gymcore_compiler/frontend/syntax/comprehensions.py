@@ -7,18 +7,15 @@ from contextlib import contextmanager
 from typing import Any
 
 from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend import scopes
 from gymcore_compiler.frontend.builder import Condition
 from gymcore_compiler.frontend.operations import iteration, provided, records, sequences
 from gymcore_compiler.frontend.operations.scalars import negate, truth
-from gymcore_compiler.frontend.source import (
-    as_generator_expression,
-    assigned_names,
-    ignores_order,
-    parents_in,
-)
+from gymcore_compiler.frontend.syntax import set_order
 from gymcore_compiler.frontend.syntax.expressions import ExpressionTranslator
-from gymcore_compiler.frontend.values import NONE, Value, const, pack
+from gymcore_compiler.frontend.values import NONE, Value, const, pack, unpack
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.objects import Suspended
 
 Body = Callable[[], Any]
 
@@ -45,78 +42,98 @@ class ComprehensionTranslator(ExpressionTranslator):
     @contextmanager
     def _own_variables(self, node: Any) -> Iterator[None]:
         """A comprehension's variables hide those of the function only while it runs."""
-        names = [name for each in node.generators for name in assigned_names(each)]
-        hidden = {key: self.b.variables.get(key) for key in map(self.key, names)}
-        outer, self.locals = self.locals, self.locals | set(names)
+        names = scopes.own_names(node)
+        hidden = {key: self.b.variables.pop(key, None) for key in map(self.key, sorted(names))}
+        outer, self.locals = self.locals, self.locals | names
         try:
+            self.make_cells(node, {})
             yield
         finally:
             self.locals = outer
         kept = self.b.variables | hidden
         self.b.variables = {key: value for key, value in kept.items() if value is not None}
 
-    def _generate(self, node: Any, body: Body, depth: int = 0, stop: Any = None) -> None:
+    def _generate(self, node: Any, first: Value, body: Body, stop: Any = None) -> None:
         """Run `body` for each iteration of a comprehension, until the variable `stop` is true."""
-        if depth == len(node.generators):
-            body()
-            return
-        clause, b = node.generators[depth], self.b
+        b, is_unordered = self.b, self._is_unordered(node)
 
-        def iterate(tests: list[ast.expr]) -> None:
-            if tests:
-                self._when(self.condition(tests[0]), lambda: iterate(tests[1:]))
+        def loop(depth: int) -> None:
+            if depth == len(node.generators):
+                body()
                 return
-            self._generate(node, body, depth + 1, stop)
-            if stop is not None:
-                self._when(truth(b, b.variables[stop]), lambda: self.Break(ast.Break()))
+            clause = node.generators[depth]
 
-        names = [n for each in node.generators[depth:] for n in assigned_names(each)]
-        names = list(map(self.key, dict.fromkeys([*names, *assigned_names(ast.Expr(node))])))
-        items = self.value(clause.iter)
-        if may_be_set(items) and self._is_order_unseen(node):
-            items = b.call(provided.members, items)
-        self._for(clause.target, items, names, lambda: iterate(clause.ifs), lambda: None)
+            def iterate(tests: list[ast.expr]) -> None:
+                if tests:
+                    self._when(self.condition(tests[0]), lambda: iterate(tests[1:]))
+                    return
+                loop(depth + 1)
+                if stop is not None:
+                    self._when(truth(b, b.variables[stop]), lambda: self.Break(ast.Break()))
 
-    def _is_order_unseen(self, node: Any) -> bool:
-        parent: Any = parents_in(self.source.node).get(node)
-        is_reduced = isinstance(parent, ast.Call) and parent.args == [node] and not parent.keywords
-        name = getattr(parent.func, "id", None) if is_reduced else None
-        is_unordered = name in ("any", "all", "min", "max", "set", "sorted", "len")
-        is_count = name == "sum" and isinstance(node.elt, ast.Compare | ast.Constant)
-        return (is_unordered or is_count or isinstance(node, ast.SetComp)) and ignores_order(node)
+            names = [n for each in node.generators[depth:] for n in scopes.assigned_names(each)]
+            keys = list(map(self.key, dict.fromkeys([*names, *scopes.named_expressions(node)])))
+            items = self.value(clause.iter) if depth else first
+            if is_unordered and may_be_set(items):
+                items = b.call(provided.members, items)
+            self._for(clause.target, items, keys, lambda: iterate(clause.ifs), lambda: None)
 
-    def _collect(self, node: Any, result: Value, add: Any, *parts: ast.expr) -> Value:
         with self._own_variables(node):
-            self._generate(node, lambda: self.b.call(add, result, *map(self.value, parts)))
+            loop(0)
+
+    def _is_unordered(self, node: Any) -> bool:
+        parent = scopes.parents_in(self.source.node).get(node)
+        return set_order.is_unordered(node, parent, self.is_built_in)
+
+    def _collect(self, node: Any, first: Value, result: Value, add: Any, *parts: ast.expr) -> Value:
+        self._generate(node, first, lambda: self.b.call(add, result, *map(self.value, parts)))
         return result
 
-    def ListComp(self, node: ast.ListComp | ast.GeneratorExp) -> Value:
-        return self._collect(node, sequences.build(self.b, list, []), list.append, node.elt)
+    def _first(self, node: Any) -> Value:
+        """Translate the one part of a comprehension that runs outside it, and at once."""
+        return self.value(node.generators[0].iter)
+
+    def _as_list(self, node: ast.ListComp | ast.GeneratorExp, first: Value) -> Value:
+        return self._collect(node, first, sequences.build(self.b, list, []), list.append, node.elt)
+
+    def ListComp(self, node: ast.ListComp) -> Value:
+        return self._as_list(node, self._first(node))
 
     def GeneratorExp(self, node: ast.GeneratorExp) -> Value:
-        if not self.is_argument(node):
-            raise Unsupported("a loop cannot run over a generator expression here: use a list")
-        return self.as_list(node, lambda: self.ListComp(node))
+        b, first = self.b, self._first(node)
+        has_sets = may_be_set(first) or len(node.generators) > 1
+        is_argument = isinstance(scopes.parents_in(self.source.node).get(node), ast.Call)
+        if (has_sets and self._is_unordered(node)) or (self.source.is_library and is_argument):
+            return b.call(iter, self._as_list(node, first))
+        if scopes.named_expressions(node):
+            raise Unsupported("a generator expression cannot have `:=` here: use a list")
+        items, function = b.call(iter, first), self.closure(scopes.as_function(node))
+        source = function.type.cls
+        names = scopes.FIRST_ITERABLE, *source.captured
+        return pack([items, *unpack(function)], Suspended(source, names))
 
     def SetComp(self, node: ast.SetComp) -> Value:
-        return self._collect(node, sequences.build(self.b, set, []), set.add, node.elt)
+        first = self._first(node)
+        return self._collect(node, first, sequences.build(self.b, set, []), set.add, node.elt)
 
     def DictComp(self, node: ast.DictComp) -> Value:
-        result = records.new_record(self.b, dict)
-        return self._collect(node, result, operator.setitem, node.key, node.value)
+        first, result = self._first(node), records.new_record(self.b, dict)
+        return self._collect(node, first, result, operator.setitem, node.key, node.value)
 
     def call_with_generator(self, function: Any, node: ast.Call) -> Value | None:
-        """Translate `any`, `all` and `next`, which stop early, and `tuple`, which may unroll."""
-        generator = node.args[0] if node.args else None
-        if isinstance(generator, ast.Call) and _stops_early(function) and self._is_lazy(generator):
-            generator = as_generator_expression(generator)
-        if not isinstance(generator, ast.GeneratorExp):
+        """Write a generator expression out in place for `any`, `all` and `next`, or in a `tuple`."""
+        generator, *rest = node.args or [None]
+        if not isinstance(generator, ast.GeneratorExp) or node.keywords:
             return None
-        if function is tuple:
-            return self._unroll(generator)
-        if not _stops_early(function):
+        if function is tuple and not rest:
+            return self._as_tuple(generator)
+        is_plain = all(isinstance(each, ast.Constant) for each in rest) and len(rest) <= (
+            function is next
+        )
+        if not (is_plain and any(function is each for each in (any, all, next))):
             return None
         b, stop, found = self.b, (node, "stop"), (node, "found")
+        first = self._first(generator)
         b.variables[stop], b.variables[found] = const(False), NONE
 
         def test() -> None:
@@ -128,41 +145,28 @@ class ComprehensionTranslator(ExpressionTranslator):
                     types.BOOL, holds if function is any else negate(holds)
                 )
 
-        with self._own_variables(generator):
-            self._generate(generator, test, 0, stop)
+        self._generate(generator, first, test, stop)
         has_stopped, item = truth(b, b.variables.pop(stop)), b.variables.pop(found)
         if function is not next:
             return b.scalar(types.BOOL, has_stopped if function is any else negate(has_stopped))
-        if len(node.args) == 1:
+        if not rest:
             b.check(has_stopped, StopIteration, "")
             return item
-        default = self.value(node.args[1])
-        return b.choose(has_stopped, lambda: item, lambda: default)
+        return b.choose(has_stopped, lambda: item, lambda: self.value(rest[0]))
 
-    def _is_lazy(self, call: ast.Call) -> bool:
-        """Tell whether a call may make its items as they are asked for. A set's maker does not."""
-        return not self.source.is_library and getattr(call.func, "id", None) != "set"
-
-    def _unroll(self, node: ast.GeneratorExp) -> Value | None:
-        clause = node.generators[0]
-        if len(node.generators) > 1:
-            return None
-        with self.b.block() as code:
-            items = iteration.items_if_fixed(self.b, self.value(clause.iter))
-        if items is None or (clause.ifs and not self.source.is_library):
-            return None
-        self.b.emit(code)
+    def _as_tuple(self, node: ast.GeneratorExp) -> Value:
+        """Return a tuple whose length is known, where that of its source is."""
+        b, clause, first = self.b, node.generators[0], self.b.call(iter, self._first(node))
+        is_plain = len(node.generators) == 1 and (self.source.is_library or not clause.ifs)
+        if not is_plain or (count := iteration.fixed_count(b, first)) is None:
+            return b.call(tuple, self._as_list(node, first))
         results = []
         with self._own_variables(node):
-            for item in items:
-                self._assign(clause.target, item)
+            for index in range(count):
+                self._assign(clause.target, b.call(iteration.item_at, first, index))
                 if all(self.condition(each) is True for each in clause.ifs):
                     results.append(self.value(node.elt))
         return pack(results)
-
-
-def _stops_early(function: Any) -> bool:
-    return any(function is each for each in (any, all, next))
 
 
 def may_be_set(value: Value) -> bool:

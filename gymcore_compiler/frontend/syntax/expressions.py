@@ -1,34 +1,44 @@
 """Translating the expressions of one call of a function."""
 
 import ast
-import builtins
 import functools
 import inspect
+import itertools
 import operator
 from collections.abc import Callable, Sequence
-from types import MethodType
+from types import MethodType, NoneType
 from typing import Any
 
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Line, Unreachable, Unsupported
-from gymcore_compiler.frontend.builder import UNSET, UNTRACKED, Builder, Condition
+from gymcore_compiler.errors import Line, Unsupported, WrongType
+from gymcore_compiler.frontend import scopes
+from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import (
-    assumptions,
     attributes,
+    deferred,
     iteration,
+    operators,
+    provided,
     records,
     scalars,
     sequences,
 )
-from gymcore_compiler.frontend.operations.deferred import defer
-from gymcore_compiler.frontend.source import assigned_names, parents_in
 from gymcore_compiler.frontend.syntax.stars import call_with_star
-from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, require_known, unpack
+from gymcore_compiler.frontend.syntax.variables import Variables
+from gymcore_compiler.frontend.values import (
+    NONE,
+    Value,
+    const,
+    is_tuple,
+    known,
+    pack,
+    unpack,
+)
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.deferred import format_field, join_text
-from gymcore_compiler.runtime.objects import MISSING, FunctionNode, Source, Suspended
+from gymcore_compiler.runtime.deferred import ListDisplay, format_field, join_text
+from gymcore_compiler.runtime.objects import MISSING, Source
 
 OPERATORS: dict[type, Any] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
@@ -39,24 +49,16 @@ OPERATORS: dict[type, Any] = {
     **{ast.Invert: operator.invert, ast.Eq: operator.eq, ast.NotEq: operator.ne},
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
 }
-_STATEMENTS = {"Try": "try", "Global": "global", "Nonlocal": "nonlocal"}
-_STATEMENTS |= {"ClassDef": "class"}
+_STATEMENTS = {"Try": "try", "TryStar": "try", "Global": "global", "ClassDef": "class"}
+_CONSUMERS = ast.For, ast.comprehension, ast.Starred, ast.YieldFrom, ast.Call
 
 
-class ExpressionTranslator:
-    """The variables of one call are `(source.node, name)` among the builder's."""
+class ExpressionTranslator(Variables):
+    """A subclass supplies comprehensions and statements."""
 
     def __init__(self, b: Builder, source: Source) -> None:
-        self.b, self.source = b, source
-        self.locals = {*assigned_names(source.node), *source.signature.parameters, *source.captured}
-        self.locals.add(getattr(source.node, "name", "") if source.is_nested else "")
+        super().__init__(b, source)
         self.line: Line | None = None
-        #: The arguments of calls that may not take all of an iterator's items at once.
-        self._read_lazily: set[ast.expr] = set()
-
-    def key(self, name: Any) -> Any:
-        """Return the builder's name for a variable."""
-        return self.source.node, name
 
     def value(self, node: Any) -> Value:
         """Translate an expression or a statement."""
@@ -66,14 +68,29 @@ class ExpressionTranslator:
         self.b.program.stack.append(node)
         try:
             result: Value = getattr(self, kind)(node)
-            return result
+            is_kept = result is not None and not self._is_used_at_once(node)
+            return iteration.shareable(self.b, result) if is_kept else result
         finally:
             self.b.program.stack.pop()
 
-    def operand(self, node: ast.expr, is_deep: bool = True) -> Value:
+    def _is_used_at_once(self, node: ast.AST) -> bool:
+        """Tell whether an iterator here would be run over, or passed to a call that sees to it."""
+        if self.source.is_library or isinstance(node, ast.Name | ast.stmt):
+            return True
+        parent = scopes.parents_in(self.source.node).get(node)
+        if isinstance(parent, ast.Assign):
+            return (
+                all(isinstance(x, ast.Tuple) for x in parent.targets) and len(parent.targets) == 1
+            )
+        if isinstance(parent, ast.Compare):
+            return len(parent.ops) == 1
+        return isinstance(parent, _CONSUMERS)
+
+    def operand(self, node: ast.expr, is_deep: bool = True, cls: Any = tuple) -> Value:
         """Translate what is only read at once. A list that is written out there is a tuple."""
         if isinstance(node, ast.List | ast.Tuple) and node.elts and not _has_star(node.elts):
-            return pack(map(self.operand if is_deep else self.value, node.elts))
+            items = (self.operand(x, cls=cls) if is_deep else self.value(x) for x in node.elts)
+            return pack(items, cls if isinstance(node, ast.List) else tuple)
         return self.value(node)
 
     def condition(self, node: ast.expr) -> Condition:
@@ -109,61 +126,34 @@ class ExpressionTranslator:
         return const(node.value)
 
     def Name(self, node: ast.Name) -> Value:
-        b, name = self.b, node.id
-        if name not in self.locals:
-            return self._outer_name(name, getattr(node, "lineno", 0))
-        value, message = b.variables.get(self.key(name), UNSET), f"{name} has no value here"
-        if value == UNTRACKED:
-            b.program.tracked.add(self.key(name))
-            b.table.has_changed = True
-            raise Unreachable
-        b.check(value != UNSET, UnboundLocalError, message)
-        if UNSET.type in types.variants_of(value.type):
-            return b.without(value, UNSET.type, UnboundLocalError, message)
-        return value
-
-    def _outer_name(self, name: str, line: int = 0) -> Value:
-        function = self.source.function
-        if name in function.__code__.co_freevars:
-            cell = (function.__closure__ or ())[function.__code__.co_freevars.index(name)]
-            return assumptions.assume(self.b, cell, "cell_contents")
-        if name in function.__globals__:
-            if self.source.is_library:
-                return const(function.__globals__[name])
-            return assumptions.assume(self.b, function.__globals__, name)
-        if self.source.is_library and not hasattr(builtins, name):  # no fault of the author's
-            where = f"{function.__code__.co_filename}:{line}"
-            raise NameError(f"name {name!r} is not defined in the compiler's library, at {where}")
-        self.b.check(hasattr(builtins, name), NameError, f"name {name!r} is not defined")
-        if not function.__module__.startswith(("gymcore.", "gymcore_compiler.")):
-            self.b.program.assumptions.add(function.__globals__, name, MISSING)
-        return const(getattr(builtins, name))
+        return self.read(node.id, getattr(node, "lineno", 0))
 
     def NamedExpr(self, node: ast.NamedExpr) -> Value:
-        value = self.value(node.value)
-        self.b.variables[self.key(node.target.id)] = value
+        self.bind(node.target.id, value := self.value(node.value))
         return value
 
     def attribute_name(self, node: ast.Attribute) -> str:
         """Return an attribute's name, which Python changes if it is private to a class."""
-        path = self.source.function.__qualname__.split(".")
-        if node.attr.startswith("__") and not node.attr.endswith("__") and len(path) > 1:
-            return f"_{path[-2].lstrip('_')}{node.attr}"
-        return node.attr
+        path = self.source.function.__code__.co_qualname.split(".")
+        classes = [x for x, after in itertools.pairwise(path) if "<locals>" not in (x, after)]
+        is_private = node.attr.startswith("__") and not node.attr.endswith("__")
+        owner = classes[-1].lstrip("_") if is_private and classes else ""
+        return f"_{owner}{node.attr}" if owner else node.attr
 
     def Attribute(self, node: ast.Attribute) -> Value:
-        return attributes.get_attribute(self.b, self.value(node.value), self.attribute_name(node))
+        owner, name = self.value(node.value), self.attribute_name(node)
+        return attributes.get_attribute(self.b, owner, name, self.source.is_library)
 
     def Subscript(self, node: ast.Subscript) -> Value:
-        is_slice = isinstance(node.slice, ast.Slice)
-        owner = self.value(node.value) if is_slice else self.operand(node.value, is_deep=False)
-        return self.b.call(operator.getitem, owner, self.value(node.slice))
+        owner, key = self.operand(node.value, is_deep=False), self.value(node.slice)
+        is_sliced = any(each.cls is slice for each in types.variants_of(key.type))
+        if isinstance(node.value, ast.List) and is_tuple(owner) and is_sliced:
+            owner = sequences.build(self.b, list, unpack(owner), site=(*self.b.program.stack, list))
+        return self.b.call(operator.getitem, owner, key)
 
     def Slice(self, node: ast.Slice) -> Value:
-        parts = (NONE if x is None else self.value(x) for x in (node.lower, node.upper, node.step))
-        return pack(
-            [each if each == NONE else scalars.index(self.b, each) for each in parts], slice
-        )
+        bounds = node.lower, node.upper, node.step
+        return pack([NONE if each is None else self.value(each) for each in bounds], slice)
 
     def BinOp(self, node: ast.BinOp) -> Value:
         return self.b.call(OPERATORS[type(node.op)], self.value(node.left), self.value(node.right))
@@ -186,14 +176,22 @@ class ExpressionTranslator:
 
         def compare(op: ast.cmpop, right: ast.expr) -> Value:
             b, is_in = self.b, isinstance(op, ast.In | ast.NotIn)
-            if is_in and isinstance(right, ast.List | ast.Set) and not _has_star(right.elts):
+            is_last = right is node.comparators[-1]
+            if (
+                is_in
+                and is_last
+                and isinstance(right, ast.List | ast.Set)
+                and not _has_star(right.elts)
+            ):
                 operands.append(pack(map(self.value, right.elts)))
+                if isinstance(right, ast.Set) and not all(map(_compares_as_key, operands[-2:])):
+                    operands[-1] = b.call(set, operands[-1])
             else:
                 operands.append(self.value(right))
             if type(op) in OPERATORS:
                 return b.call(OPERATORS[type(op)], *operands[-2:])
-            test = operator.contains if is_in else operator.is_
-            holds = scalars.truth(b, b.call(test, operands[-1], operands[-2]))
+            is_ = operator.is_ if self.source.is_library else operators.is_identical
+            holds = scalars.truth(b, b.call(operator.contains if is_in else is_, *operands[:-3:-1]))
             is_negated = isinstance(op, ast.NotIn | ast.IsNot)
             return b.scalar(types.BOOL, scalars.negate(holds) if is_negated else holds)
 
@@ -201,7 +199,7 @@ class ExpressionTranslator:
         return self._short_circuit([lambda pair=pair: compare(*pair) for pair in pairs], True)
 
     def _items(
-        self, nodes: Sequence[ast.expr], read: Callable[[Any], Value]
+        self, nodes: Sequence[ast.expr], read: Callable[[Any], Value], is_unordered: bool = False
     ) -> tuple[list[Value], list[int]]:
         """Translate items or arguments. The indices are those of lists that are yet to unpack."""
         items, stars = list[Value](), []
@@ -210,6 +208,7 @@ class ExpressionTranslator:
                 items.append(read(node))
                 continue
             value = self.operand(node.value, is_deep=False)
+            value = self.b.call(provided.members if is_unordered else iter, value)
             if (fixed := iteration.items_if_fixed(self.b, value)) is None:
                 stars.append(len(items))
                 fixed = [sequences.build(self.b, list, [], site=(*self.b.program.stack, node))]
@@ -218,12 +217,12 @@ class ExpressionTranslator:
         return items, stars
 
     def Tuple(self, node: ast.Tuple | ast.Set) -> Value:
-        items, stars = self._items(node.elts, self.value)
+        items, stars = self._items(node.elts, self.value, isinstance(node, ast.Set))
         if not stars:
             return pack(items)
         result = sequences.build(self.b, tuple, [])
         for index, item in enumerate(items):
-            self.b.call(list.extend if index in stars else list.append, result, item)
+            self.b.call(provided.collect, result, item if index in stars else pack([item]))
         return result
 
     def List(self, node: ast.List) -> Value:
@@ -244,7 +243,7 @@ class ExpressionTranslator:
         result = records.new_record(self.b, dict)
         for key, value in zip(node.keys, node.values, strict=True):
             if key is None:
-                self.b.call(dict.update, result, self.value(value))
+                self.b.call(dict.update, result, _mapping(self.b, self.value(value)))
             else:
                 self.b.call(operator.setitem, result, self.value(key), self.value(value))
         return result
@@ -253,8 +252,8 @@ class ExpressionTranslator:
         return self._text(join_text, list(map(self.value, node.values)))
 
     def FormattedValue(self, node: ast.FormattedValue) -> Value:
-        spec = const("") if node.format_spec is None else self.value(node.format_spec)
         value = self.value(node.value)
+        spec = const("") if node.format_spec is None else self.value(node.format_spec)
         return self._text(format_field, [value, const(node.conversion), spec])
 
     def _text(self, function: Any, parts: list[Value]) -> Value:
@@ -266,103 +265,53 @@ class ExpressionTranslator:
         if any(choices):
             before, [part, *after] = parts[: choices.index(True)], parts[choices.index(True) :]
             return self.b.each_variant(part, lambda x: self._text(function, [*before, x, *after]))
-        return defer(self.b, function, parts)
+        if function is format_field:
+            return deferred.field(self.b, *parts)
+        return deferred.defer(self.b, function, parts)
 
-    def Lambda(self, node: FunctionNode) -> Value:
-        """Return a nested function, as a tuple of the variables that it reads."""
-        arguments, parameter = node.args, inspect.Parameter
-        if arguments.kwonlyargs:
-            raise Unsupported("a nested function cannot have keyword-only parameters")
-        names = [each.arg for each in (*arguments.posonlyargs, *arguments.args)]
-        given = map(self.value, arguments.defaults)
-        defaults = [require_known(each, "a nested function's default") for each in given]
-        defaults = [parameter.empty] * (len(names) - len(defaults)) + defaults
-        plain = parameter.POSITIONAL_OR_KEYWORD
-        parameters = [parameter(n, plain, default=d) for n, d in zip(names, defaults, strict=True)]
-        if arguments.vararg:
-            parameters.append(parameter(arguments.vararg.arg, parameter.VAR_POSITIONAL))
-        if arguments.kwarg:
-            parameters.append(parameter(arguments.kwarg.arg, parameter.VAR_KEYWORD))
-        names = [each.name for each in parameters]
-        used = dict.fromkeys(each.id for each in ast.walk(node) if isinstance(each, ast.Name))
-        own = (*names, *assigned_names(node), getattr(node, "name", None))
-        captured = [name for name in used if name in self.locals and name not in own]
-        self._require_settled(node, captured)
-        source = Source(
-            node, self.source.function, tuple(captured), inspect.Signature(parameters), True
-        )
-        return pack([self.Name(ast.Name(name)) for name in captured], source)
-
-    def _require_settled(self, node: FunctionNode, captured: list[str]) -> None:
-        """Refuse a function that is kept while a variable that it reads is assigned again."""
-        parent = parents_in(self.source.node)[node]
-        is_kept = getattr(getattr(parent, "func", None), "attr", None) in ("append", "insert")
-        if isinstance(parent, ast.Call | ast.keyword) and not is_kept:
-            return
-        repeats = is_kept or isinstance(parent, ast.ListComp | ast.DictComp)
-        for each in ast.walk(self.source.node):
-            is_later = repeats or getattr(each, "lineno", 0) > (node.end_lineno or 0)
-            is_set = isinstance(each, ast.Name) and not isinstance(each.ctx, ast.Load)
-            if is_later and is_set and (name := ast.unparse(each)) in captured:
-                raise Unsupported(f"a nested function reads {name}, which may change after it")
+    def Lambda(self, node: ast.Lambda) -> Value:
+        return self.closure(node)
 
     def Call(self, node: ast.Call) -> Value:
         b = self.b
         callee = self.value(node.func)
         function = known(unpack(callee)[0] if callee.type.cls is MethodType else callee)
         if function is super and not node.args:
-            first = next(iter(self.source.signature.parameters))
-            return pack([self._outer_name("__class__"), self.Name(ast.Name(first))], super)
+            return self._super()
         if (result := self.call_with_generator(function, node)) is not None:
             return result
-        if function is iter and not self.source.is_library and not self._stops_early(node):
-            raise Unsupported("compiled code has iter() only in next(iter(...))")
-        read = self.operand if _only_reads_lists(function) else self.value
-        if any(function is each for each in (min, max, sum, any, all)):
+        read: Callable[[Any], Value] = self.value
+        if _only_reads_lists(function):
+            read = functools.partial(self.operand, cls=ListDisplay)
+        elif any(function is each for each in (min, max, sum, any, all)) and len(node.args) == 1:
             read = functools.partial(self.operand, is_deep=False)
-        if _may_stop_early(b, function):
-            self._read_lazily.update(node.args)
-        (args, stars), keywords = self._items(node.args, read), dict[str, Value]()
-        for each in node.keywords:
-            if each.arg is None:
-                keywords |= records.keywords_of(b, self.value(each.value))
-            else:
-                keywords[each.arg] = read(each.value)
+        args, stars = self._items(node.args, read)
+        keywords = self._keywords(node, callee, read if _only_reads_lists(function) else self.value)
         if len(stars) > 1:
             raise Unsupported("a call can unpack only one list with `*`: write the items out")
         if stars:
-            result = call_with_star(b, callee, args, stars[0], keywords)
-        else:
-            result = b.program.call(b, callee, args, keywords)
-        if isinstance(result.type.cls, Suspended) and self.is_argument(node):
-            return self.as_list(node, lambda: b.call(list, result))
-        return result
+            return call_with_star(b, callee, args, stars[0], keywords)
+        return b.program.call(b, callee, args, keywords)
 
-    def as_list(self, generator: ast.expr, items: Callable[[], Value]) -> Value:
-        """Return `items()`, which runs a generator that is an argument to its end."""
-        return self.b.run_ahead(items) if generator in self._read_lazily else items()
+    def _super(self) -> Value:
+        names = list(self.source.signature.parameters)
+        if self.source.is_nested or "__class__" not in self.source.function.__code__.co_freevars:
+            raise Unsupported("super() needs its two arguments here")
+        return self.b.call(super, self.outer_name("__class__"), self.read(names[0]))
 
-    def is_argument(self, generator: ast.expr) -> bool:
-        """Tell whether a generator is an argument or is unpacked, and so is run to its end at once.
-
-        Raise unless it is that, or a loop runs over it. It cannot be kept for later.
-        """
-        parent = parents_in(self.source.node).get(generator)
-        if isinstance(parent, ast.For | ast.comprehension) or self._stops_early(generator):
-            return False
-        if isinstance(parent, ast.YieldFrom) or (
-            isinstance(parent, ast.Return) and self.source.is_library
-        ):
-            return False
-        is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
-        if not (is_unpacked or isinstance(parent, ast.Call | ast.Compare | ast.Starred)):
-            raise Unsupported("a generator cannot be kept for later in compiled code: use a list")
-        return True
-
-    def _stops_early(self, node: ast.expr) -> bool:
-        parent = parents_in(self.source.node).get(node)
-        name = getattr(getattr(parent, "func", None), "id", None)
-        return name in ("any", "all", "next") and isinstance(node, ast.Call)
+    def _keywords(
+        self, node: ast.Call, callee: Value, read: Callable[[Any], Value]
+    ) -> dict[str, Value]:
+        keywords: dict[str, Value] = {}
+        for each in node.keywords:
+            if each.arg is None:
+                more = records.keywords_of(self.b, self.value(each.value), _sees_order(callee))
+            else:
+                more = {each.arg: read(each.value)}
+            if repeated := keywords.keys() & more.keys():
+                raise WrongType(f"the keyword {min(repeated)} is given twice")
+            keywords |= more
+        return keywords
 
     def call_with_generator(self, function: Any, node: ast.Call) -> Value | None:
         """Translate a call that must not run its generator expression to the end first."""
@@ -373,18 +322,34 @@ def _has_star(nodes: Sequence[ast.expr]) -> bool:
     return any(isinstance(each, ast.Starred) for each in nodes)
 
 
-def _may_stop_early(b: Builder, function: Any) -> bool:
-    if any(function is each for each in (zip, enumerate, map, filter, functools.reduce)):
-        return True
-    module = getattr(getattr(function, "__objclass__", function), "__module__", None)
-    return function is MISSING or module == "itertools" or b.table.is_authors(module or "builtins")
+def _compares_as_key(value: Value) -> bool:
+    """Tell whether `==` says of a value what a set would, which also looks at its hash."""
+    kind = value.type
+    if isinstance(kind, types.Union) or is_tuple(value):
+        parts = kind.variants if isinstance(kind, types.Union) else kind.items
+        return kind.cls in (object, tuple) and all(_compares_as_key(Value(x)) for x in parts)
+    is_integer = isinstance(kind.cls, type) and issubclass(kind.cls, np.integer)
+    return is_integer or kind.cls in (bool, int, str, NoneType)
+
+
+def _mapping(b: Builder, value: Value) -> Value:
+    if any(each.cls not in (dict, NoneType) for each in types.variants_of(value.type)):
+        raise Unsupported("`**` needs a dict")
+    return value
+
+
+def _sees_order(callee: Value) -> bool:
+    """Tell whether a function may see the order of its keywords."""
+    function = known(unpack(callee)[0] if callee.type.cls is MethodType else callee)
+    if isinstance(function, type):
+        function = function.__init__  # type: ignore[misc]
+    code = getattr(function, "__code__", None)
+    return code is None or bool(code.co_flags & inspect.CO_VARKEYWORDS)
 
 
 def _only_reads_lists(function: Any) -> bool:
     if function is MISSING or function is np.random.Generator.shuffle:
         return False
     home = getattr(function, "__objclass__", function)
-    is_numpy = isinstance(function, np.ufunc) or str(getattr(home, "__module__", "")).startswith(
-        "numpy"
-    )
-    return is_numpy
+    module = str(getattr(home, "__module__", ""))
+    return isinstance(function, np.ufunc) or module.partition(".")[0] == "numpy"

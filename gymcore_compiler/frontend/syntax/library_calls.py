@@ -1,16 +1,18 @@
 """Calls of the functions that the library stands in for, which it does only for stated forms."""
 
 import contextlib
+import math
 from collections.abc import Callable
 from typing import Any
 
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend import forms
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import callbacks, deferred
+from gymcore_compiler.frontend.operations import callbacks, deferred, iteration
 from gymcore_compiler.frontend.operations.registry import Implementation
-from gymcore_compiler.frontend.values import NONE, Value
+from gymcore_compiler.frontend.values import NONE, Value, pack, unpack
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.deferred import ListDisplay
 
 Keywords = dict[str, Value]
 Write = Callable[[Builder, list[Value], Keywords], Value]
@@ -35,35 +37,70 @@ def _name_of(found: Implementation) -> str:
     return f"{getattr(found.target, '__name__', 'this function')}()"
 
 
+def _with_parameters(found: Implementation, args: list[Value], keywords: Keywords) -> list[Any]:
+    """Return the parameter of each argument, or raise `TypeError`."""
+    bound = found.signature.bind(
+        *range(len(args)), **{x: n for n, x in enumerate(keywords, len(args))}
+    )
+    parameters = {}
+    for name, given in bound.arguments.items():
+        places = (
+            given.values()
+            if isinstance(given, dict)
+            else given
+            if isinstance(given, tuple)
+            else [given]
+        )
+        parameters |= dict.fromkeys(places, found.signature.parameters[name])
+    return [parameters[place] for place in range(len(parameters))]
+
+
+def _as_tuples(value: Value) -> Value:
+    """The library takes a list that is written out for a tuple."""
+    if value.type.cls not in (ListDisplay, tuple) or not isinstance(value.type, types.Tuple):
+        return value
+    return pack(map(_as_tuples, unpack(value)))
+
+
 def _find_misfit(
     found: Implementation, args: list[Value], keywords: Keywords
 ) -> tuple[str, Value | None] | None:
     """Say why a call is of no stated form, and return that with the argument that is at fault."""
     try:
-        bound = found.signature.bind(*args, **keywords).arguments
+        parameters = _with_parameters(found, args, keywords)
     except TypeError as cause:
         return f"compiled code has no such call of {_name_of(found)}: {cause}", None
-    for name, given in () if found.is_internal else bound.items():
-        parameter = found.signature.parameters[name]
-        values: Any = [given] if isinstance(given, Value) else given
-        stated = forms.forms_of(parameter.annotation)
-        for value in values.values() if isinstance(values, dict) else values:
-            if stated and not forms.accepts(parameter.annotation, value.type):
-                wanted = " or ".join(dict.fromkeys(form.name for form in stated))
-                problem = f"in compiled code, `{name}` of {_name_of(found)} must be {wanted}"
-                return f"{problem}, and this is {types.describe_type(value.type)}", value
+    for parameter, value in zip(parameters, [*args, *keywords.values()], strict=True):
+        stated = () if found.is_internal else forms.forms_of(parameter.annotation)
+        is_axis = parameter.name == "axis" and value.type.cls is ListDisplay
+        if stated and (is_axis or not forms.accepts(parameter.annotation, _as_tuples(value).type)):
+            wanted = " or ".join(dict.fromkeys(form.name for form in stated))
+            problem = f"in compiled code, `{parameter.name}` of {_name_of(found)} must be {wanted}"
+            return f"{problem}, and this is {types.describe_type(value.type)}", value
     return None
+
+
+def _prepare(
+    b: Builder, found: Implementation, args: list[Value], keywords: Keywords
+) -> list[Value]:
+    """Return the arguments as the library takes them. What it may keep must be `shareable`."""
+    values = list(map(_as_tuples, [*args, *keywords.values()]))
+    for index, parameter in enumerate(_with_parameters(found, args, keywords)):
+        if forms.ANYTHING in forms.forms_of(parameter.annotation) and not found.is_internal:
+            values[index] = iteration.shareable(b, values[index])
+    return values
 
 
 def _write_or_hand_over(
     b: Builder, found: Implementation, write: Write, args: list[Value], keywords: Keywords
 ) -> Value:
-    code, variables, length = b.code, b.variables, len(b.code)
+    code, variables, length = b.code, dict(b.variables), len(b.code)
     misfit = _find_misfit(found, args, keywords)
     try:
         if misfit is not None:
             raise Unsupported(misfit[0])
-        return write(b, args, keywords)
+        values = _prepare(b, found, args, keywords)
+        return write(b, values[: len(args)], dict(zip(keywords, values[len(args) :], strict=True)))
     except WrongType:
         deferred.refuse_foreign(*args, *keywords.values())
         raise
@@ -71,7 +108,14 @@ def _write_or_hand_over(
         if not found.is_internal and callbacks.is_numpys(found.target):
             b.variables, code[length:] = variables, []
             with contextlib.suppress(Unsupported):
-                return callbacks.hand_over(b, str(problem), found.target, args, keywords)
+                return hand_over(b, str(problem), found.target, args, keywords)
         if misfit is not None and misfit[1] == NONE:  # as an attribute is before the first reset
             raise WrongType(misfit[0]) from None
         raise
+
+
+def hand_over(b: Builder, why: str, function: Any, args: list[Value], keywords: Keywords) -> Value:
+    """Have Python call the real function."""
+    if getattr(function, "__self__", None) is math:  # which runs any iterator to its end
+        args = [b.call(list, each) if iteration.is_iterator(each) else each for each in args]
+    return callbacks.hand_over(b, why, function, args, keywords)

@@ -38,11 +38,16 @@ def call_with_star(
             b.call(list.extend, every := sequences.build(b, list, before), items)
             b.call(list.extend, every, pack(after))
             if function in (min, max):  # which would look into a single argument
-                b.check(
-                    ir.not_equal(b.call(len, every).word, 1),
-                    TypeError,
-                    "`*` gave only one argument",
-                )
+                count = b.call(len, every).word
+                b.check(ir.not_equal(count, 0), TypeError, "`*` gave no argument")
+                if "default" in keywords:
+                    raise Unsupported("with a default, pass the list itself, and leave out `*`")
+
+                def of_one() -> Value:
+                    return b.call(function, b.call(iteration.item_at, every, 0), **keywords)  # noqa: B023
+
+                of_all = partial(b.call, function, every, **keywords)
+                return b.choose(ir.equal(count, 1), of_one, of_all)
             return b.call(of_a_list, every, **keywords)
 
     def call(count: int) -> Value:
@@ -54,7 +59,7 @@ def call_with_star(
     if is_every_count:
         refuse = partial(b.fail, TypeError, expected)
     else:
-        refuse = partial(b.fail, ValueError, f"in compiled code, {expected}: write them out")
+        refuse = partial(b.refuse, f"in compiled code, {expected}: write them out")
     length = runtime(b.call(len, items)).word
     cases: list[tuple[Any, Callable[[], Value]]]
     cases = [(ir.equal(length, count), partial(call, count)) for count in counts]

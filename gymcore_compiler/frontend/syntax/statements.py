@@ -7,6 +7,7 @@ import operator
 from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -17,26 +18,24 @@ from gymcore_compiler.frontend.builder import UNSET, Builder, Condition, Exit, L
 from gymcore_compiler.frontend.operations import (
     attributes,
     deferred,
+    floating_errors,
     iteration,
     provided,
 )
 from gymcore_compiler.frontend.operations.scalars import negate, truth
-from gymcore_compiler.frontend.source import (
-    as_loop,
-    assigned_names,
-    body_of,
-    ignores_order,
-    parents_in,
-)
+from gymcore_compiler.frontend.scopes import as_loop, assigned_names, parents_in, walk_scope
+from gymcore_compiler.frontend.source import body_of
+from gymcore_compiler.frontend.syntax import set_order
 from gymcore_compiler.frontend.syntax.comprehensions import (
     Body,
     ComprehensionTranslator,
     may_be_set,
 )
 from gymcore_compiler.frontend.syntax.expressions import OPERATORS
+from gymcore_compiler.frontend.syntax.variables import LAST_OF_A_SET
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
-from gymcore_compiler.runtime import signals, types
-from gymcore_compiler.runtime.objects import Source, Suspended
+from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.objects import Source
 
 # Why a generator has stopped: the loop over it has met `break`, or it has met `return`.
 _BROKEN, _RETURNED = 1, 2
@@ -49,6 +48,8 @@ class FunctionTranslator(ComprehensionTranslator):
         super().__init__(b, source)
         self._loops: list[Loop] = []
         self._returns: list[Exit] = []
+        #: For each open `with`, the number of loops around it, and what leaving it restores.
+        self._settings: list[tuple[int, Any]] = []
         if not source.is_library and (function := source.function) not in b.program.sources:
             b.program.sources.add(function)
             for name in ("__code__", "__defaults__", "__kwdefaults__"):
@@ -58,12 +59,8 @@ class FunctionTranslator(ComprehensionTranslator):
     def run(self, arguments: dict[str, Value], is_whole_function: bool) -> Value:
         """Translate the body, and return its result."""
         b, node, outer = self.b, self.source.node, self.b.variables
-        b.variables = {self.key(name): value for name, value in arguments.items()}
-        for name, value in arguments.items():
-            self._label(value, name)
-        if self.source.is_nested and isinstance(node, ast.FunctionDef):  # which may call itself
-            own = pack([arguments[name] for name in self.source.captured], self.source)
-            b.variables.setdefault(self.key(node.name), own)
+        b.variables = {}
+        self._begin(arguments)
         self._is_whole_function, self._results = is_whole_function, list[tuple[Any, Value]]()
         body = body_of(node)
         try:
@@ -77,9 +74,15 @@ class FunctionTranslator(ComprehensionTranslator):
         finally:
             b.variables = outer
 
-    def _label(self, value: Value, name: str) -> None:
-        if not self.source.is_library:
-            self.b.label(value, name)
+    def _begin(self, arguments: dict[str, Value]) -> None:
+        node = self.source.node
+        if self.source.is_nested and isinstance(node, ast.FunctionDef):  # which may call itself
+            own = pack([arguments[name] for name in self.source.captured], self.source)
+            arguments = {node.name: own} | arguments
+        for name, value in arguments.items():
+            self.b.variables.pop(self.key(name), None)
+            self.bind(name, value)
+        self.make_cells(node, arguments)
 
     def _return_from_function(self, code: list[Any]) -> Value:
         b = self.b
@@ -117,6 +120,7 @@ class FunctionTranslator(ComprehensionTranslator):
 
     def Return(self, node: ast.Return) -> Value:
         value = NONE if node.value is None else self.value(node.value)
+        self._leave_settings(0)
         if not self._is_whole_function:
             self.b.variables = {}
             self.b.leave(self._returns, ir.Jump.BREAK, value)
@@ -133,7 +137,11 @@ class FunctionTranslator(ComprehensionTranslator):
     def FunctionDef(self, node: ast.FunctionDef) -> Value:
         if node.decorator_list:
             raise Unsupported("a nested function cannot have a decorator")
-        self.b.variables[self.key(node.name)] = self.Lambda(node)
+        return self.bind(node.name, self.closure(node))
+
+    def Nonlocal(self, node: ast.Nonlocal) -> Value:
+        for name in node.names:
+            self.require_cell(name)
         return NONE
 
     def Import(self, node: ast.Import | ast.ImportFrom) -> Value:
@@ -145,13 +153,13 @@ class FunctionTranslator(ComprehensionTranslator):
                     path, self.source.function.__globals__.get("__package__")
                 )
             except ImportError as error:
-                self.b.fail(ImportError, str(error))
+                self.b.fail(type(error), str(error))
             name = each.asname or each.name.partition(".")[0]
             if isinstance(node, ast.ImportFrom):
                 value = attributes.get_attribute(self.b, const(found), each.name)
             else:
                 value = const(found if each.asname else importlib.import_module(name))
-            self.b.variables[self.key(name)] = value
+            self.bind(name, value)
         return NONE
 
     ImportFrom = Import
@@ -168,8 +176,7 @@ class FunctionTranslator(ComprehensionTranslator):
     def _assign(self, target: ast.expr, value: Value) -> Value:
         b = self.b
         if isinstance(target, ast.Name):
-            b.variables[self.key(target.id)] = value
-            self._label(value, target.id)
+            self.bind(target.id, value)
         elif isinstance(target, ast.Attribute):
             b.call(setattr, self.value(target.value), self.attribute_name(target), value)
         elif isinstance(target, ast.Subscript):
@@ -198,7 +205,7 @@ class FunctionTranslator(ComprehensionTranslator):
         for target in node.targets:
             if isinstance(target, ast.Name):
                 self.Name(target)
-                self.b.variables[self.key(target.id)] = UNSET
+                self.bind(target.id, UNSET)
             elif isinstance(target, ast.Subscript):
                 self.b.call(operator.delitem, self.value(target.value), self.value(target.slice))
             else:
@@ -206,16 +213,29 @@ class FunctionTranslator(ComprehensionTranslator):
         return NONE
 
     def With(self, node: ast.With) -> Value:
-        """Compiled arithmetic gives no warnings, so it is as if under `np.errstate`, to ignore."""
+        b, settings = self.b, dict[str, str]()
         for item in node.items:
             call = item.context_expr
-            if not (
-                isinstance(call, ast.Call)
-                and known(self.value(call.func)) is np.errstate
-                and all(known(self.value(each.value)) == "ignore" for each in call.keywords)
-            ):
-                raise Unsupported('compiled code has no `with`, except np.errstate to "ignore"')
-        return self._block(node.body)
+            is_errstate = isinstance(call, ast.Call) and known(self.value(call.func)) is np.errstate
+            if not (isinstance(call, ast.Call) and is_errstate) or call.args or item.optional_vars:
+                raise Unsupported("compiled code has no `with`, except that of np.errstate")
+            given = {str(each.arg): known(self.value(each.value)) for each in call.keywords}
+            settings = given if "all" in given else settings | given
+        if any(isinstance(each, ast.Yield | ast.YieldFrom) for each in walk_scope(node)):
+            raise Unsupported("compiled code cannot `yield` under np.errstate")
+        self._settings.append((len(self._loops), floating_errors.enter(b, settings)))
+        try:
+            self._block(node.body)
+            floating_errors.leave(b, self._settings[-1][1])
+        finally:
+            self._settings.pop()
+        return NONE
+
+    def _leave_settings(self, depth: int) -> None:
+        """Leave each `with` that began inside at least this many loops."""
+        for loops, token in reversed(self._settings):
+            if loops >= depth:
+                floating_errors.leave(self.b, token)
 
     def If(self, node: ast.If) -> Value:
         then, otherwise = lambda: self._block(node.body), lambda: self._block(node.orelse)
@@ -253,7 +273,7 @@ class FunctionTranslator(ComprehensionTranslator):
     def _capture(self, subject: Value, pattern: ast.pattern) -> Value:
         """Assign the names of a pattern that has matched."""
         if isinstance(pattern, ast.MatchAs) and pattern.name:
-            self.b.variables[self.key(pattern.name)] = subject
+            self.bind(pattern.name, subject)
         elif isinstance(pattern, ast.MatchSequence):
             for index, each in enumerate(pattern.patterns):
                 self._capture(self.b.call(operator.getitem, subject, index), each)
@@ -279,7 +299,10 @@ class FunctionTranslator(ComprehensionTranslator):
     def Raise(self, node: ast.Raise) -> Value:
         if node.exc is None:
             raise Unsupported("compiled code has no `try`")
-        deferred.raise_value(self.b, self.value(node.exc))
+        error = self.value(node.exc)
+        if node.cause is not None and self.value(node.cause) != NONE:
+            raise Unsupported("compiled code has `raise ... from` only with None")
+        deferred.raise_value(self.b, error)
 
     def Assert(self, node: ast.Assert) -> Value:
         def fail() -> None:
@@ -291,9 +314,11 @@ class FunctionTranslator(ComprehensionTranslator):
         return NONE
 
     def Break(self, node: ast.Break) -> Value:
+        self._leave_settings(len(self._loops))
         self.b.leave(self._loops[-1].breaks, ir.Jump.BREAK)
 
     def Continue(self, node: ast.Continue) -> Value:
+        self._leave_settings(len(self._loops))
         self.b.leave(self._loops[-1].continues, self._loops[-1].next_iteration)
 
     def _loop(
@@ -323,33 +348,44 @@ class FunctionTranslator(ComprehensionTranslator):
     def While(self, node: ast.While) -> Value:
         names = list(map(self.key, assigned_names(node)))
 
-        def test() -> Condition:
-            if not self.source.is_library:
-                self.b.emit(signals.poll_signals())
-            return self.condition(node.test)
-
+        test = functools.partial(self.condition, node.test)
         body = functools.partial(self._block, node.body)
         return self._loop_with_else(node, lambda end: self._loop(names, test, body, end))
 
     def For(self, node: ast.For) -> Value:
         names = list(map(self.key, assigned_names(node)))
         items = self.operand(node.iter) if self.source.is_library else self.value(node.iter)
-        if ignores_order(node) and may_be_set(items):
+        is_set = may_be_set(items) and set_order.only_marks_cells(node, self.is_built_in)
+        if is_set:
             owner = self.value(node.body[0].targets[0].value)  # type: ignore[attr-defined]
-            if not any(each.cls is dict for each in types.variants_of(owner.type)):
+            kinds = types.variants_of(owner.type)
+            if all(each.cls in (list, np.ndarray, NoneType) for each in kinds):
                 items = self.b.call(provided.members, items)
-        return self._loop_with_else(
+        self._loop_with_else(
             node,
             lambda end: self._for(node.target, items, names, lambda: self._block(node.body), end),
         )
+        for name in assigned_names(node) if is_set else ():
+            self.bind(name, LAST_OF_A_SET)
+        return NONE
 
     def _for(self, target: ast.expr, items: Value, names: list[Any], body: Body, end: Body) -> None:
-        if iteration.yields_items(items):
-            items = self.b.call(items.type.cls.__iter__, items)
-        if isinstance(items.type.cls, Suspended):
-            return self._for_generator(target, items, names, body, end)
+        b, items = self.b, self.b.call(iter, items)
+
+        def run_over(items: Value) -> Value:
+            loop = self._for_generator if iteration.has_generator(items) else self._for_positions
+            loop(target, items, names, body, end)
+            return NONE
+
+        if iteration.has_generator(items):
+            b.each_variant(items, run_over)
+        else:
+            run_over(items)
+
+    def _for_positions(
+        self, target: ast.expr, items: Value, names: list[Any], body: Body, end: Body
+    ) -> None:
         b, counter = self.b, self.key((target, "position"))
-        items = b.call(iter, items)
         b.variables[counter] = const(0)
 
         def test() -> Condition:
@@ -361,7 +397,7 @@ class FunctionTranslator(ComprehensionTranslator):
             self._assign(target, b.call(iteration.item_at, items, position))
             body()
 
-        if known(length := b.call(len, items)) == 0:
+        if known(length := b.call(iteration.count_items, items)) == 0:
             end()
         else:
             self._loop([*names, counter], test, iterate, end, runtime(length).word)
@@ -382,7 +418,8 @@ class FunctionTranslator(ComprehensionTranslator):
 
         inner = _GeneratorTranslator(b, generator.type.cls.source, self.key(target), names, consume)
         given = zip(generator.type.cls.names, unpack(generator), strict=True)
-        b.variables |= {inner.key(name): value for name, value in given} | {inner.stop: const(0)}
+        inner._begin(dict(given))
+        b.variables[inner.stop] = const(0)
         loop = inner._once(lambda: inner._block(inner.source.node.body))  # type: ignore[arg-type]
         b.merge(loop.breaks + loop.continues)
         self._when(truth(b, b.call(operator.ne, b.variables.pop(inner.stop), _BROKEN)), end)
@@ -431,6 +468,8 @@ class _GeneratorTranslator(FunctionTranslator):
         return self.For(as_loop(node))
 
     def Return(self, node: ast.Return) -> Value:
+        if node.value is not None:
+            self.value(node.value)
         self.b.variables[self.stop] = const(_RETURNED)
         return self._leave_if_stopped()
 

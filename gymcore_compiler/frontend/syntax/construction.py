@@ -1,0 +1,169 @@
+"""Calling a class, and the methods that `dataclass` writes, which have no source."""
+
+import dataclasses
+import enum
+import functools
+import inspect
+import operator
+import sys
+from types import SimpleNamespace
+from typing import Any
+
+from gymcore_compiler.errors import Unsupported, WrongType
+from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.operations import (
+    assumptions,
+    attributes,
+    deferred,
+    records,
+    scalars,
+    special_methods,
+)
+from gymcore_compiler.frontend.values import NONE, Value, const, known, pack
+from gymcore_compiler.runtime.objects import is_named_tuple
+
+Keywords = dict[str, Value]
+_COMPARES_EACH_FIELD = sys.version_info >= (3, 13)
+
+
+def bind(name: str, signature: inspect.Signature, args: Any, keywords: Keywords) -> dict[str, Any]:
+    """Return the arguments that a call gives, by their parameters' names."""
+    try:
+        return dict(signature.bind(*args, **keywords).arguments)
+    except TypeError as cause:
+        raise WrongType(f"{name}(): {cause}") from None
+
+
+def construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Value | None:
+    """Do `cls(...)`, or return None for a class that is not the author's to translate."""
+    if issubclass(cls, BaseException):
+        return deferred.defer(b, cls, args, keywords)
+    if issubclass(cls, enum.Enum):
+        return _enum_member(b, cls, *bind(cls.__name__, _ENUM_CALL, args, keywords).values())
+    if not (is_named_tuple(cls) or b.table.is_record_class(cls)):
+        return None
+    new = special_methods.look_up(b, cls.__mro__, "__new__")
+    is_generated = getattr(new, "__module__", "").startswith("namedtuple_")
+    if hasattr(new, "__func__") and not is_generated:
+        raise Unsupported(f"{cls.__name__} has a __new__ of its own")
+    if inspect.isfunction(type(cls).__call__) or hasattr(cls, "__del__"):
+        raise Unsupported(f"{cls.__name__} has a __del__, or a metaclass that makes its objects")
+    if inspect.isabstract(cls):
+        raise WrongType(f"{cls.__name__} is abstract")
+    if is_named_tuple(cls):
+        signature = inspect.signature(cls.__new__)
+        given = bind(cls.__name__, signature, [cls, *args], keywords)
+        fields = list(signature.parameters.values())[1:]
+        result = pack((given.get(x.name) or assumptions.lift(b, x.default) for x in fields), cls)
+    else:
+        result = records.new_record(b, cls)
+    if cls is SimpleNamespace and not args:
+        for name, value in keywords.items():
+            records.set_field(b, result, name, value)
+    elif (initialise := special_methods.find(b, result, "__init__")) is not None:
+        if b.call(initialise, result, *args, **keywords) != NONE:
+            raise Unsupported(f"{cls.__name__}.__init__ must return None")
+    elif (args or keywords) and not is_named_tuple(cls):
+        raise WrongType(f"{cls.__name__}() takes no arguments")
+    return result
+
+
+_ENUM_CALL = inspect.signature(lambda value: None)
+
+
+def _enum_member(b: Builder, cls: Any, value: Value) -> Value:
+    def find(value: Value, members: list[Any]) -> Value:
+        if isinstance(known(value), cls):
+            return value
+        if not members:
+            if cls._missing_.__func__ is not vars(enum.Enum)["_missing_"].__func__:
+                b.refuse(f"compiled code has only the members that {cls.__name__} lists")
+            b.fail(ValueError, f"the value is not a member of {cls.__name__}")
+        is_equal = b.call(operator.eq, assumptions.lift(b, members[0].value), value)
+        first, others = functools.partial(const, members[0]), members[1:]
+        return b.choose(scalars.truth(b, is_equal), first, lambda: find(value, others))
+
+    if issubclass(cls, enum.Flag) and type(known(value)) is int:
+        try:
+            return const(cls(known(value)))
+        except ValueError as error:
+            b.fail(ValueError, str(error))
+    members = list(dict.fromkeys(cls.__members__.values()))
+    return b.each_variant(value, lambda each: find(each, members))
+
+
+def is_generated(function: Any) -> bool:
+    """Tell whether `dataclass` has written a function."""
+    return inspect.isfunction(function) and "__create_fn__." in function.__code__.co_qualname
+
+
+def call_generated(b: Builder, function: Any, args: list[Value], keywords: Keywords) -> Value:
+    """Translate a call of such a function."""
+    name, owner = function.__name__, args[0]
+    homes = (x for x in owner.type.cls.__mro__ if vars(x).get(name) is function)
+    if (cls := next(homes, None)) is None:
+        raise Unsupported(f"compiled code calls a dataclass's {name} only for its own objects")
+    if name == "__init__":
+        given = bind(cls.__name__, inspect.signature(function), args, keywords)
+        return _initialise(b, cls, owner, given)
+    if name == "__setattr__":
+        is_frozen = owner.type.cls is cls or known(args[1]) in cls.__dataclass_fields__
+        b.check(not is_frozen, dataclasses.FrozenInstanceError, f"{cls.__name__} is frozen")
+        return b.call(object.__setattr__, *args)
+    if name not in ("__eq__", "__lt__", "__le__", "__gt__", "__ge__"):
+        raise Unsupported(f"compiled code cannot call a dataclass's {name}")
+    return b.each_variant(args[1], lambda other: _compare(b, cls, name, owner, other))
+
+
+def _initialise(b: Builder, cls: Any, owner: Value, given: Keywords) -> Value:
+    fields = dataclasses.fields(cls)
+    assign = object.__setattr__ if cls.__dataclass_params__.frozen else setattr
+    for field in fields:
+        if field.init and field.name in given:
+            b.call(assign, owner, field.name, given[field.name])
+        elif field.default_factory is not dataclasses.MISSING:
+            b.call(assign, owner, field.name, b.call(field.default_factory))
+        elif field.default is not dataclasses.MISSING and (field.init or "__slots__" in vars(cls)):
+            b.call(assign, owner, field.name, assumptions.lift(b, field.default))
+    if "__post_init__" in cls.__init__.__code__.co_names:
+        taken = inspect.signature(cls.__init__).parameters
+        only_passed = [
+            x for x in cls.__dataclass_fields__.values() if x not in fields and x.name in taken
+        ]
+        values = [given.get(x.name) or assumptions.lift(b, x.default) for x in only_passed]
+        b.call(attributes.get_attribute(b, owner, "__post_init__"), *values)
+    return NONE
+
+
+def _compare(b: Builder, cls: Any, name: str, first: Value, second: Value) -> Value:
+    if second.type.cls is not first.type.cls:
+        return special_methods.DECLINED
+    names = [each.name for each in dataclasses.fields(cls) if each.compare]
+    ours, theirs = ([attributes.get_attribute(b, x, n) for n in names] for x in (first, second))
+    if name != "__eq__" or not _COMPARES_EACH_FIELD:
+        return b.call(getattr(operator, name), pack(ours), pack(theirs))
+
+    def are_equal(pairs: list[tuple[Value, Value]]) -> Value:
+        result = b.call(operator.eq, *pairs[0]) if pairs else const(True)
+        if len(pairs) < 2:
+            return result
+        return b.choose(scalars.truth(b, result), lambda: are_equal(pairs[1:]), lambda: result)
+
+    is_same = special_methods.is_object(b, first) and scalars.all_equal(first.words, second.words)
+    return b.choose(
+        is_same, lambda: const(True), lambda: are_equal([*zip(ours, theirs, strict=True)])
+    )
+
+
+def replace(b: Builder, original: Value, changes: Keywords) -> Value:
+    """Do `dataclasses.replace(original, **changes)`."""
+    cls = original.type.cls
+    if not (special_methods.is_object(b, original) and dataclasses.is_dataclass(cls)):
+        raise Unsupported("compiled code has dataclasses.replace only for the env's own objects")
+    fields, taken = dataclasses.fields(cls), inspect.signature(cls).parameters
+    if any(not x.init and x.name in changes for x in fields) or taken.keys() - {
+        x.name for x in fields
+    }:
+        raise Unsupported("compiled code has dataclasses.replace only for plain fields")
+    kept = (x.name for x in fields if x.init and x.name not in changes)
+    return b.call(cls, **changes, **{x: attributes.get_attribute(b, original, x) for x in kept})
