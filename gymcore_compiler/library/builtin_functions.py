@@ -64,7 +64,7 @@ def _extreme(first: Any, rest: Any, beats: Any, key: Any, default: Any) -> Any:
 
 @implements()
 def _best(items: Any, beats: Any, key: Any, default: Any) -> Any:
-    if key is None and type(items) is tuple and is_fixed(items) and 0 < len(items) <= 4:
+    if key is None and is_fixed(items) and type(items) is tuple and 0 < len(items) <= 4:
         best = items[0]
         if len(items) > 1 and beats(items[1], best):
             best = items[1]

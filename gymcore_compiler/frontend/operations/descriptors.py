@@ -8,6 +8,7 @@ from gymcore.dynamics.records import Parameter
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import records
 from gymcore_compiler.frontend.values import NONE, Value
+from gymcore_compiler.runtime.types import Array, Reference
 
 
 def read(b: Builder, descriptor: Any, owner: Value, name: str) -> Value | None:
@@ -24,5 +25,8 @@ def read(b: Builder, descriptor: Any, owner: Value, name: str) -> Value | None:
     if isinstance(descriptor, Parameter):
         return b.call(getattr, b.call(getattr, owner, "_parameters"), name)
     if isinstance(descriptor, StateView):
-        return b.call(descriptor.read, b.call(getattr, owner, "_rule_state"))
+        view = b.call(descriptor.read, b.call(getattr, owner, "_rule_state"))
+        if isinstance(view.type, Array | Reference):  # an edit of it would have to reach the state
+            b.global_words.add(view.words[0])
+        return view
     return None

@@ -43,7 +43,7 @@ def construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Va
     if not (is_named_tuple(cls) or b.table.is_record_class(cls)):
         return None
     new = special_methods.look_up(b, cls.__mro__, "__new__")
-    is_generated = getattr(new, "__module__", "").startswith("namedtuple_")
+    is_generated = str(getattr(new, "__module__", "")).startswith("namedtuple_")
     if hasattr(new, "__func__") and not is_generated:
         raise Unsupported(f"{cls.__name__} has a __new__ of its own")
     if inspect.isfunction(type(cls).__call__) or hasattr(cls, "__del__"):

@@ -84,9 +84,11 @@ def _prepare(
     b: Builder, found: Implementation, args: list[Value], keywords: Keywords
 ) -> list[Value]:
     """Return the arguments as the library takes them. What it may keep must be `shareable`."""
+    if found.is_internal:
+        return [*args, *keywords.values()]
     values = list(map(_as_tuples, [*args, *keywords.values()]))
     for index, parameter in enumerate(_with_parameters(found, args, keywords)):
-        if forms.ANYTHING in forms.forms_of(parameter.annotation) and not found.is_internal:
+        if forms.ANYTHING in forms.forms_of(parameter.annotation):
             values[index] = iteration.shareable(b, values[index])
     return values
 
