@@ -282,7 +282,8 @@ def set_plainly(b: Builder, owner: Anything, name: Name, value: Anything, /) -> 
     if isinstance(owner.type, Union) or isinstance(name.type, Union):
         return b.distribute(set_plainly, [owner, name, value], set_plainly)
     if not special_methods.is_object(b, owner):
-        if owner == NONE or (is_named_tuple(cls) and not cls.__dictoffset__):
+        is_closed = isinstance(cls, type) and not cls.__dictoffset__
+        if is_closed and (is_named_tuple(cls) or not hasattr(cls, known(name))):
             raise NoAttribute(f"{describe_type(owner.type)} cannot be given attributes")
         raise Unsupported("compiled code can set attributes only of the env and of its own objects")
     found = special_methods.peek(cls.__mro__, text := known(name))

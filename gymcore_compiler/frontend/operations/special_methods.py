@@ -86,7 +86,7 @@ def find(b: Builder, value: Value, name: str) -> Any:
         return None
     if method is None:
         raise WrongType(f"{describe_type(value.type)} has turned off {name}")
-    is_enums = isinstance(value.type, Const) and getattr(method, "__module__", "") == "enum"
+    is_enums = isinstance(value.type, Const) and getattr(method, "__module__", "enum") == "enum"
     if is_enums:  # which copies some of its own methods into each class
         return None
     if not (isinstance(method, FunctionType) or hasattr(method, "cache_info")):

@@ -43,8 +43,7 @@ def construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Va
     if not (is_named_tuple(cls) or b.table.is_record_class(cls)):
         return None
     new = special_methods.look_up(b, cls.__mro__, "__new__")
-    is_generated = str(getattr(new, "__module__", "")).startswith("namedtuple_")
-    if hasattr(new, "__func__") and not is_generated:
+    if inspect.isfunction(cls.__new__) and "_tuple_new" not in new.__func__.__globals__:
         raise Unsupported(f"{cls.__name__} has a __new__ of its own")
     if inspect.isfunction(type(cls).__call__) or hasattr(cls, "__del__"):
         raise Unsupported(f"{cls.__name__} has a __del__, or a metaclass that makes its objects")

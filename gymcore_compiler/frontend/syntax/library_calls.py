@@ -64,19 +64,21 @@ def _as_tuples(value: Value) -> Value:
 
 def _find_misfit(
     found: Implementation, args: list[Value], keywords: Keywords
-) -> tuple[str, Value | None] | None:
-    """Say why a call is of no stated form, and return that with the argument that is at fault."""
+) -> tuple[str, bool] | None:
+    """Say why a call is of no stated form, and whether it is sure to be a `TypeError`."""
     try:
         parameters = _with_parameters(found, args, keywords)
     except TypeError as cause:
-        return f"compiled code has no such call of {_name_of(found)}: {cause}", None
+        return f"compiled code has no such call of {_name_of(found)}: {cause}", False
     for parameter, value in zip(parameters, [*args, *keywords.values()], strict=True):
         stated = () if found.is_internal else forms.forms_of(parameter.annotation)
         is_axis = parameter.name == "axis" and value.type.cls is ListDisplay
         if stated and (is_axis or not forms.accepts(parameter.annotation, _as_tuples(value).type)):
             wanted = " or ".join(dict.fromkeys(form.name for form in stated))
             problem = f"in compiled code, `{parameter.name}` of {_name_of(found)} must be {wanted}"
-            return f"{problem}, and this is {types.describe_type(value.type)}", value
+            # An attribute is often None before the first reset.
+            is_wrong = value == NONE or parameter.annotation is forms.Iterable
+            return f"{problem}, and this is {types.describe_type(value.type)}", is_wrong
     return None
 
 
@@ -111,7 +113,7 @@ def _write_or_hand_over(
             b.variables, code[length:] = variables, []
             with contextlib.suppress(Unsupported):
                 return hand_over(b, str(problem), found.target, args, keywords)
-        if misfit is not None and misfit[1] == NONE:  # as an attribute is before the first reset
+        if misfit is not None and misfit[1]:
             raise WrongType(misfit[0]) from None
         raise
 
