@@ -72,6 +72,7 @@ class Config:
 
 class Moody:
     def __init__(self, n): self.n = n
+    def __str__(self): return str(self.n)
     @property
     def mood(self):
         if self.n > 1: self.missing
@@ -194,7 +195,7 @@ isinstance(collections.Counter(items), collections.Counter), type(collections.Or
 b = items; b += a; b, items
 s = {i}; s |= [1]; 0
 f"{Pos(i)} {Pos(i)!r:>9}", str(Pos(i)), str(Turn.of(i)), f"{x:.1f}", "a b".split(), i * "ab"
-p = Pos(Pos(i)); text = f"{p}"; p.x.x = 9; text
+p = Pos(Moody(i)); text = f"{p}"; p.x.n = 9; text
 f"{x:d}"; 0
 "a" + i; 0
 raise i; 0

@@ -105,18 +105,29 @@ def as_it_is_now(b: Builder, value: Value) -> Value:
 
 
 def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None:
-    """Run the author's method now, as it may read what the step goes on to change."""
+    """Run the author's method now, if it may read other objects. Its text's copy lacks those."""
     cls, find = value.type.cls, special_methods.find
+    if not special_methods.is_object(b, value):
+        return None
     if name == "__format__" and args == (const(""),) and cls.__format__ is object.__format__:
         name, args = "__str__", ()
     if name == "__str__" and cls.__str__ is object.__str__:
         name = "__repr__"
-    if not special_methods.has_own_class(b, value) or not _is_written(b, getattr(cls, name)):
+    if not (_holds_objects(b, value.type, set()) and _is_written(b, getattr(cls, name))):
         return None
     text = b.call(find(b, value, name), value, *args)
     if not all(is_text(Value(each)) for each in types.variants_of(text.type)):
         raise WrongType(f"{name} must return a str, not {types.describe_type(text.type)}")
     return text
+
+
+def _holds_objects(b: Builder, kind: Any, seen: set[Any]) -> bool:
+    seen.add(kind)
+    parts = *getattr(kind, "fields", {}).values(), *getattr(kind, "variants", getattr(kind, "items", ()))
+    return any(
+        special_methods.is_object(b, Value(x)) or (x not in seen and _holds_objects(b, x, seen))
+        for x in parts
+    )
 
 
 def _is_written(b: Builder, method: Any) -> bool:
@@ -130,7 +141,7 @@ def _is_written(b: Builder, method: Any) -> bool:
 
 def _is_among_several(b: Builder, value: Value) -> bool:
     kinds = types.variants_of(value.type)
-    return len(kinds) > 1 and any(special_methods.has_own_class(b, Value(each)) for each in kinds)
+    return len(kinds) > 1 and any(special_methods.is_object(b, Value(each)) for each in kinds)
 
 
 @operation(str, splits=False)

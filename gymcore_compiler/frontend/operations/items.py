@@ -25,7 +25,7 @@ from gymcore_compiler.frontend.operations import (
 from gymcore_compiler.frontend.operations.equality import same_or_equal
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.operations.special_methods import find, is_unchanging
-from gymcore_compiler.frontend.values import NONE, Value, is_tuple, known, pack, runtime, unpack
+from gymcore_compiler.frontend.values import NONE, Value, is_number, is_tuple, known, pack, runtime, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import MISSING, is_space_class
 from gymcore_compiler.runtime.types import BOOL, INT, Array, Const, Scalar, Tuple, Union
@@ -70,6 +70,10 @@ def _with_indices(
     return go_on()
 
 
+def _is_array(value: Value) -> bool:
+    return isinstance(value.type, Array) or value.type.cls is np.flatiter
+
+
 def _is_sequence(value: Value) -> bool:
     return is_tuple(value) or value.type.cls in (list, tuple, deque, range)
 
@@ -82,7 +86,9 @@ def get_item(b: Builder, owner: Owner, key: Key, /) -> Value:
         return b.distribute(operator.getitem, [owner, key], get_item)
     if (method := find(b, owner, "__getitem__")) is not None:
         return b.call(method, owner, key)
-    if isinstance(kind, Array):
+    if is_number(owner) and issubclass(kind.cls, np.generic):
+        return get_item(b, b.call(np.asarray, owner), key)
+    if _is_array(owner):
         return _with_indices(b, key, lambda key: indexing.get_from_array(b, owner, key))
     if any(known(owner) is each for each in (np.r_, np.c_, np.mgrid, np.ogrid)):
         why = "it has no compiled form"
@@ -141,7 +147,7 @@ def set_item(
         return b.distribute(operator.setitem, [owner, key, runtime(value)], set_item)
 
     def put(key: Value) -> Value:
-        if isinstance(owner.type, Array):
+        if _is_array(owner):
             indexing.set_in_array(b, owner, key, value)
         elif key.type.cls is slice and owner.type.cls is list:
             b.call(list.__setitem__, owner, key, value)
@@ -150,7 +156,7 @@ def set_item(
             sequences.put(b, owner, Value(INT, (position,)), value)
         return NONE
 
-    if owner.type.cls in (list, deque) or isinstance(owner.type, Array):
+    if owner.type.cls in (list, deque) or _is_array(owner):
         return _with_indices(b, key, put)
     b.call(find(b, owner, "__setitem__") or _method(owner, "__setitem__"), owner, key, value)
     return NONE

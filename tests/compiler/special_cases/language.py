@@ -1,5 +1,57 @@
 """The special cases of built-in functions, operators and iterators."""
 
-EXAMPLES = []
-ARGUMENTS = {}
-USES = {}
+import functools
+import itertools
+import logging
+import operator
+import warnings
+
+import numpy as np
+
+from gymcore import logger
+from gymcore.spaces import TextChoice
+from gymcore_compiler.runtime.deferred import print_each
+from tests.compiler.arguments import Example, Job, Thing, constant, double, is_odd
+
+_CHAIN_OF = vars(itertools.chain)["from_iterable"]
+_LOG, _LEVELS = logging.getLogger("entries"), ["debug", "info", "warning", "error", "critical"]
+_THING = Example("object", lambda s: Thing(s.number(int)))
+_ROWS = Example("list of pairs", lambda s: s.items(lambda s: (s.number(int), 1)))
+_ITEMS = [Example("list of int", lambda s: s.items(lambda s: int(s.rng.integers(9)))), _ROWS]
+_OF_ONE, _OF_TWO = [constant(double), constant(is_odd)], [constant(operator.add), constant(max)]
+_NO_TEXT = Example("no text", lambda s: s.number(int))
+
+
+class Iterated:
+    """Stands for `iter(items)`, as no iterator can be an attribute."""
+
+
+EXAMPLES = [constant(TextChoice(["up", "down"])), constant(_LOG), constant(logging.ERROR)]
+ARGUMENTS = {
+    (super, "start"): [constant(Thing)],
+    (super, "owner"): [_THING],
+    (itertools.starmap, "function"): _OF_TWO,
+    (itertools.starmap, "iterable"): [_ROWS],
+    (_CHAIN_OF, "iterables"): [_ROWS],
+    (functools.reduce, "function"): _OF_TWO,
+    (functools.partial, "function"): [constant(max)],
+    (itertools.accumulate, "func"): _OF_TWO,
+    (itertools.combinations, "r"): [constant(2), constant(0)],
+    (itertools.product, "repeat"): [constant(0), constant(1)],
+    (itertools.permutations, "r"): [constant(2)],
+    (isinstance, "value"): [Example("dataclass", lambda s: Job(1, [])), *_ITEMS],
+    **{(each, "function"): _OF_ONE for each in (map, filter)},
+    **{(each, "key"): _OF_ONE for each in (min, max, sorted)},
+    **{(each, "owner"): [_THING] for each in (getattr, hasattr, setattr, object.__setattr__)},
+    **{(each, "name"): [constant("a")] for each in (getattr, hasattr)},
+}
+_ITERATORS = [iter, enumerate, zip, map, filter, reversed, _CHAIN_OF, np.ndindex, np.ndenumerate]
+_ITERATORS += [getattr(itertools, name) for name in dir(itertools) if not name.startswith("_")]
+USES = {
+    # Some have very many items.
+    **dict.fromkeys(_ITERATORS, "[x for _, x in zip(range(50), {})]"),
+    super: "{}.__init__",
+    functools.partial: "{}(3, 4)",
+    operator.itemgetter: "{}([5, 6, 7])",
+    operator.attrgetter: "{}(box.a0 if 0 else __import_numpy__)",
+}
