@@ -8,6 +8,7 @@ import functools
 import itertools
 import operator
 import typing
+from collections.abc import Iterator
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -25,9 +26,9 @@ from gymcore_compiler.frontend.forms import (
 )
 from gymcore_compiler.frontend.operations import iteration, provided
 from gymcore_compiler.frontend.operations.attributes import Name
+from gymcore_compiler.frontend.operations.classes import is_object
 from gymcore_compiler.frontend.operations.equality import same_or_equal
 from gymcore_compiler.frontend.operations.iteration import (
-    AnIterator,
     has_item,
     is_generator,
     item_at,
@@ -62,7 +63,11 @@ def run_once(generator: Any, progress: Any) -> Any:
 
 
 @implements(next)
-def next_item(iterator: AnIterator, default: Anything = _ABSENT, /) -> Any:
+def next_item(iterator: Iterable, default: Anything = _ABSENT, /) -> Any:
+    if is_object(iterator):
+        unsupported("compiled code has no __next__: write a generator, or a plain method")
+    if not isinstance(iterator, Iterator):
+        raise TypeError("next() takes an iterator")
     if _is_shared_generator(iterator):
         unsupported("compiled code has next() only for a generator that is made there: use a list")
     for item in iterator:

@@ -123,7 +123,10 @@ def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None
 
 def _holds_objects(b: Builder, kind: Any, seen: set[Any]) -> bool:
     seen.add(kind)
-    parts = *getattr(kind, "fields", {}).values(), *getattr(kind, "variants", getattr(kind, "items", ()))
+    parts = (
+        *getattr(kind, "fields", {}).values(),
+        *getattr(kind, "variants", getattr(kind, "items", ())),
+    )
     return any(
         special_methods.is_object(b, Value(x)) or (x not in seen and _holds_objects(b, x, seen))
         for x in parts

@@ -2,19 +2,50 @@
 
 import logging
 import warnings
-from typing import Any
+from collections.abc import Callable
+from typing import Annotated, Any, TypeAlias
 
 from gymcore import logger
 from gymcore_compiler import ir
+from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.forms import Anything, Count, Flag, Form, Number
 from gymcore_compiler.frontend.operations import assumptions, callbacks, storage
-from gymcore_compiler.frontend.operations.deferred import as_it_is_now
+from gymcore_compiler.frontend.operations.deferred import Text, as_it_is_now
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, require_known
+from gymcore_compiler.frontend.values import NONE, Value, const, known, pack
 from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.deferred import Call, LogLevel, hold, print_each, release
 
 _LEVELS = "debug", "info", "warning", "error", "critical"
+
+
+def _constants(name: str, test: Callable[[Any], Any], *examples: Any) -> Form:
+    return Form(name, lambda kind: isinstance(kind, types.Const) and test(kind.value), examples)
+
+
+def _is_category(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, Warning)
+
+
+_Stream: TypeAlias = Annotated[Any, _constants("a file", lambda value: hasattr(value, "write"))]
+_Category: TypeAlias = Annotated[
+    Any, _constants("a class of warnings", _is_category, FutureWarning)
+]
+_Warning: TypeAlias = Annotated[
+    Any,
+    Form(
+        "a warning",
+        lambda kind: _is_category(getattr(kind.cls, "function", kind.cls)),
+        (UserWarning("text"),),
+    ),
+]
+_Logger: TypeAlias = Annotated[
+    Any, _constants("a logger", lambda value: isinstance(value, logging.Logger), logging.root)
+]
+_Level: TypeAlias = Annotated[
+    Any, _constants("a level that is written in the code", lambda x: type(x) is int, logging.ERROR)
+]
 
 
 def _lasting(b: Builder, value: Value) -> Value:
@@ -40,40 +71,73 @@ def _record(b: Builder, function: Any, args: Any, keywords: dict[str, Value]) ->
     return NONE
 
 
-def _define_event(function: Any) -> None:
-    operation(function, splits=False)(lambda b, *args, **named: _record(b, function, args, named))
+@operation(print, splits=False)
+def show(
+    b: Builder,
+    *values: Number | Anything,
+    sep: Text | None = NONE,
+    end: Text | None = NONE,
+    file: _Stream | None = NONE,
+    flush: Flag = const(False),  # noqa: B008
+) -> Value:
+    """Do `print(...)`."""
+    return _record(b, print, values, {"sep": sep, "end": end, "file": file, "flush": flush})
 
 
-for _event in (print, print_each, warnings.warn, logger.warn):
-    _define_event(_event)
+@operation(print_each, splits=False)
+def show_each(b: Builder, items: Value, **keywords: Value) -> Value:
+    """Do `print(*items)`."""
+    return _record(b, print_each, [items], keywords)
+
+
+@operation(warnings.warn, splits=False)
+def warn(
+    b: Builder,
+    message: Text | _Warning,
+    category: _Category | None = NONE,
+    stacklevel: Count = const(1),  # noqa: B008
+) -> Value:
+    """Do `warnings.warn(...)`."""
+    return _record(b, warnings.warn, [message, category, stacklevel], {})
+
+
+@operation(logger.warn, splits=False)
+def warn_as_gymcore(b: Builder, msg: Text, *args: Anything, **keywords: Anything) -> Value:
+    """Do `gymcore.logger.warn(...)`."""
+    return _record(b, logger.warn, [msg, *args], keywords)
 
 
 @operation(logging.Logger.isEnabledFor)
-def is_enabled(b: Builder, log: Value, level: Value) -> Value:
+def is_enabled(b: Builder, log: _Logger, level: _Level) -> Value:
     """Tell whether a logger takes a level, which is known, so that a silent call costs nothing."""
-    watched = LogLevel(known(log), require_known(level, "a logging level"))
-    return assumptions.assume(b, watched, "is_enabled")
+    return assumptions.assume(b, LogLevel(known(log), known(level)), "is_enabled")
 
 
 @operation(logging.Logger.log, splits=False)
-def log_at(b: Builder, log: Value, level: Value, *args: Value, **keywords: Value) -> Value:
+def log_at(
+    b: Builder, log: _Logger, level: _Level, msg: Anything, *args: Anything, **keywords: Anything
+) -> Value:
     """Do `log.log(level, ...)`."""
+    if isinstance(log.type, types.Union) or isinstance(level.type, types.Union):
+        raise Unsupported("a logger and its level must be written in the code")
     if not known(is_enabled(b, log, level)):
         return NONE
-    return _record(b, logging.Logger.log, [log, level, *args], keywords)
+    return _record(b, logging.Logger.log, [log, level, msg, *args], keywords)
 
 
 def _define_level(name: str) -> None:
     level, of_root = const(getattr(logging, name.upper())), getattr(logging, name)
 
     @operation(getattr(logging.Logger, name), splits=False)
-    def log_to(b: Builder, log: Value, *args: Value, **keywords: Value) -> Value:
-        return b.call(log_at, log, level, *args, **keywords)
+    def log_to(
+        b: Builder, log: _Logger, msg: Anything, *args: Anything, **named: Anything
+    ) -> Value:
+        return b.call(log_at, log, level, msg, *args, **named)
 
     @operation(of_root, splits=False)
-    def log_to_root(b: Builder, *args: Value, **keywords: Value) -> Value:
+    def log_to_root(b: Builder, msg: Anything, *args: Anything, **named: Anything) -> Value:
         is_shown = known(is_enabled(b, const(logging.root), level))
-        return _record(b, of_root, args, keywords) if is_shown else NONE
+        return _record(b, of_root, [msg, *args], named) if is_shown else NONE
 
 
 for _name in _LEVELS:

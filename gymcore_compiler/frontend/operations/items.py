@@ -25,7 +25,16 @@ from gymcore_compiler.frontend.operations import (
 from gymcore_compiler.frontend.operations.equality import same_or_equal
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.operations.special_methods import find, is_unchanging
-from gymcore_compiler.frontend.values import NONE, Value, is_number, is_tuple, known, pack, runtime, unpack
+from gymcore_compiler.frontend.values import (
+    NONE,
+    Value,
+    is_number,
+    is_tuple,
+    known,
+    pack,
+    runtime,
+    unpack,
+)
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import MISSING, is_space_class
 from gymcore_compiler.runtime.types import BOOL, INT, Array, Const, Scalar, Tuple, Union

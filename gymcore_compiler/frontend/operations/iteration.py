@@ -9,12 +9,12 @@ import operator
 from collections import deque
 from collections.abc import Callable, Sequence
 from enum import Enum
-from typing import Annotated, Any, TypeAlias
+from typing import Any
 
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
-from gymcore_compiler.frontend.forms import Anything, Bool, Count, Flag, Form, Function, Iterable
+from gymcore_compiler.frontend.forms import Anything, Bool, Count, Flag, Function, Iterable
 from gymcore_compiler.frontend.operations import (
     arrays,
     provided,
@@ -70,9 +70,6 @@ def _is_iterator(kind: Any) -> bool:
     return isinstance(kind, types.Tuple) and (
         kind.cls in _ITERATORS or isinstance(kind.cls, Suspended)
     )
-
-
-AnIterator: TypeAlias = Annotated[Any, Form("an iterator", _is_iterator)]
 
 
 def is_iterator(value: Value) -> bool:

@@ -302,7 +302,7 @@ def _define_conversion(cls: Any) -> None:
     def to_numpy(
         b: Builder,
         value: Number | AnyArray | Nested | _Literal | None = const(0),
-        /,  # noqa: B008
+        /,
     ) -> Value:
         return _convert(b, cls, value)
 

@@ -12,6 +12,7 @@ EXAMPLES = [each for part in _PARTS for each in part.EXAMPLES]
 #: Most calls take one of these, if one is of the form that is due.
 ARGUMENTS = {key: each for part in _PARTS for key, each in part.ARGUMENTS.items()}
 #: For a target whose result cannot be compared as it is, what to make of `{}`, which is its call.
+#: A function instead takes the arguments' sources, and writes the whole call.
 USES = {key: each for part in _PARTS for key, each in part.USES.items()}
 
 
@@ -29,4 +30,5 @@ def write_call(target, arguments):
         call = f"{arguments[0]}.{target.__name__}({', '.join(arguments[1:])})"
     else:
         call = f"target({', '.join(arguments)})"
-    return USES.get(target, "{}").format(call)
+    use = USES.get(target, "{}")
+    return use(*arguments) if callable(use) else use.format(call)

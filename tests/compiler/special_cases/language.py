@@ -2,31 +2,22 @@
 
 import functools
 import itertools
-import logging
 import operator
-import warnings
+import sys
 
 import numpy as np
 
-from gymcore import logger
 from gymcore.spaces import TextChoice
-from gymcore_compiler.runtime.deferred import print_each
 from tests.compiler.arguments import Example, Job, Thing, constant, double, is_odd
 
 _CHAIN_OF = vars(itertools.chain)["from_iterable"]
-_LOG, _LEVELS = logging.getLogger("entries"), ["debug", "info", "warning", "error", "critical"]
 _THING = Example("object", lambda s: Thing(s.number(int)))
 _ROWS = Example("list of pairs", lambda s: s.items(lambda s: (s.number(int), 1)))
 _ITEMS = [Example("list of int", lambda s: s.items(lambda s: int(s.rng.integers(9)))), _ROWS]
 _OF_ONE, _OF_TWO = [constant(double), constant(is_odd)], [constant(operator.add), constant(max)]
-_NO_TEXT = Example("no text", lambda s: s.number(int))
 
 
-class Iterated:
-    """Stands for `iter(items)`, as no iterator can be an attribute."""
-
-
-EXAMPLES = [constant(TextChoice(["up", "down"])), constant(_LOG), constant(logging.ERROR)]
+EXAMPLES = [constant(TextChoice(["up", "down"])), constant(sys.__stderr__)]
 ARGUMENTS = {
     (super, "start"): [constant(Thing)],
     (super, "owner"): [_THING],
@@ -50,8 +41,9 @@ _ITERATORS += [getattr(itertools, name) for name in dir(itertools) if not name.s
 USES = {
     # Some have very many items.
     **dict.fromkeys(_ITERATORS, "[x for _, x in zip(range(50), {})]"),
-    super: "{}.__init__",
+    super: "{}.__repr__ is None",
     functools.partial: "{}(3, 4)",
     operator.itemgetter: "{}([5, 6, 7])",
-    operator.attrgetter: "{}(box.a0 if 0 else __import_numpy__)",
+    operator.attrgetter: "{}(np.zeros(2))",
+    next: lambda first, *rest: f"target({', '.join([f'iter({first})', *rest])})",
 }
