@@ -17,7 +17,7 @@ from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, known, pack, require_known
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import Call
-from gymcore_compiler.runtime.objects import DICT_KIND, Source
+from gymcore_compiler.runtime.objects import Source
 from gymcore_compiler.runtime.types import Const
 
 _CONTAINERS = *types.SEQUENCES, dict, np.random.Generator
@@ -66,26 +66,18 @@ def to_super(b: Builder, start: Class, owner: Anything, /) -> Value:
     return pack([start, owner], super)
 
 
-def _dict_class(kind: Value) -> Value:
-    return const(known(kind) if known(kind) in _DICTS[1:] else defaultdict)
-
-
 @operation(type)
 def type_of(b: Builder, value: Anything, /) -> Value:
     """Do `type(value)`."""
     kind = value.type
-    if deferred.is_text(value):
-        return const(str)
     if types.is_stored(kind):
         return const(kind.cls.of)
+    if deferred.is_text(value) and not isinstance(kind, Const):
+        return const(str)
     if iteration.is_iterator(value):
         raise Unsupported("compiled code cannot tell an iterator's class")
     if kind.cls is dict:
-        return b.choose(
-            records.is_set(b, value, DICT_KIND),
-            lambda: b.each_variant(records.read_field(b, value, DICT_KIND), _dict_class),
-            lambda: const(dict),
-        )
+        return records.dict_class(b, value)
     if isinstance(kind.cls, Source) and kind.cls.is_library:
         raise Unsupported("compiled code cannot tell the class of a partial function or the like")
     if isinstance(kind.cls, Call):

@@ -3,7 +3,10 @@
 import operator
 from collections.abc import Mapping, Sequence
 from enum import Enum
+from types import UnionType
 from typing import Annotated, Any, NoReturn, TypeAlias
+
+import numpy as np
 
 from gymcore.spaces import TextChoice
 from gymcore_compiler import ir
@@ -33,7 +36,7 @@ Texts: TypeAlias = Annotated[Any, Form("a TextChoice", lambda kind: kind.cls is 
 def is_text(value: Value) -> bool:
     """Tell whether a value is a string, known or not."""
     cls = value.type.cls
-    return cls is str or getattr(cls, "is_text", False) is True
+    return cls in (str, np.str_) or getattr(cls, "is_text", False) is True
 
 
 def refuse_foreign(*values: Value) -> None:
@@ -46,7 +49,9 @@ def refuse_foreign(*values: Value) -> None:
             )
         is_object = isinstance(kind, types.Const) and not types.number_type(kind.value)
         is_plain = is_object and (
-            isinstance(kind.value, Enum | None) or kind.cls in (str, object) or callable(kind.value)
+            isinstance(kind.value, Enum | None)
+            or kind.cls in (str, np.str_, UnionType, object)
+            or callable(kind.value)
         )
         if (is_object and not is_plain) or types.is_stored(kind) or isinstance(kind.cls, Call):
             raise Unsupported(f"compiled code cannot use {types.describe_type(kind)}")
@@ -144,7 +149,10 @@ def _is_written(b: Builder, method: Any) -> bool:
 
 def _is_among_several(b: Builder, value: Value) -> bool:
     kinds = types.variants_of(value.type)
-    return len(kinds) > 1 and any(special_methods.is_object(b, Value(each)) for each in kinds)
+    are_known = all(isinstance(each, types.Const) for each in kinds)
+    return len(kinds) > 1 and (
+        are_known or any(special_methods.is_object(b, Value(x)) for x in kinds)
+    )
 
 
 @operation(str, splits=False)

@@ -5,6 +5,7 @@ different, as its body is written out around the loop's. So an iterator is a des
 state, which is right if it is used once. One that the author can use again is made `shareable`.
 """
 
+import functools
 import operator
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -52,7 +53,7 @@ class Iterator:
 
 
 class _DequeIterator(Iterator):
-    """Its items are a deque, its length, and where it begins."""
+    """Its items are a deque, and its count of changes."""
 
 
 class _DictIterator(Iterator):
@@ -188,8 +189,7 @@ def iterate(b: Builder, value: Iterable, /) -> Value:
             _DictIterator,
         )
     if kind.cls is deque:
-        start = storage.load(b, INT, value.word, memory.FIRST)
-        return pack([value, b.call(len, value), start], _DequeIterator)
+        return pack([value, sequences.changes(b, value)], _DequeIterator)
     if isinstance(kind, Const) and isinstance(kind.value, str | type(Enum)):
         return pack([tuple(kind.value)], Iterator)
     if is_list(value) or is_tuple(value) or kind.cls is range:
@@ -271,7 +271,8 @@ def _has_item(b: Builder, items: Value, position: Value) -> Condition:
         is_there = ir.less(word, runtime(parts[1]).word)
         if parts[0].type.cls is Iterator and parts[0].type.items[0].cls is not list:
             return is_there
-        return scalars.both(is_there, holds(*_from_the_end(b, items, position)))
+        inner = functools.partial(b.call, has_item, *_from_the_end(b, items, position))
+        return scalars.truth(b, b.choose(is_there, inner, lambda: const(False)))
     if cls is _Shared:
         position = records.read_field(b, parts[1], "position")
         is_open = ir.not_equal(position.word, _EXHAUSTED)
@@ -282,8 +283,7 @@ def _has_item(b: Builder, items: Value, position: Value) -> Condition:
             records.set_field(b, parts[1], "position", const(_EXHAUSTED))
         return scalars.truth(b, goes_on)
     if cls is _DequeIterator:
-        now = b.call(len, parts[0]).word, ir.load(parts[0].word, memory.FIRST)
-        is_same = scalars.all_equal(now, (runtime(each).word for each in parts[1:]))
+        is_same = ir.equal(sequences.changes(b, parts[0]).word, parts[1].word)
         b.check(is_same, RuntimeError, "a deque has changed during a loop over it")
     if cls is _DictIterator:
         is_as_long = ir.equal(*(runtime(b.call(len, each)).word for each in parts[:2]))

@@ -324,9 +324,11 @@ def is_same(b: Builder, first: Anything, second: Anything, /) -> Value:
         first, second = second, first
     kind, other = first.type, second.type
     is_singleton = not (is_number(second) or other.cls is str)
+    is_singleton &= not any(
+        types.is_stored(x) and x.cls.of is other.cls for x in types.variants_of(kind)
+    )
     if isinstance(kind, Union) and isinstance(other, Const) and is_singleton:
-        if not any(types.is_stored(x) and x.cls.of is other.cls for x in kind.variants):
-            return b.scalar(BOOL, other in kind.variants and b.is_variant(first, other))
+        return b.scalar(BOOL, other in kind.variants and b.is_variant(first, other))
     if isinstance(kind, Union) or isinstance(other, Union):
         return b.distribute(is_same, [first, second], is_same)
     classes = {_class_of(first), _class_of(second)}

@@ -7,7 +7,7 @@ from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from pathlib import PurePath
-from types import EllipsisType, FunctionType, ModuleType, NoneType
+from types import EllipsisType, FunctionType, ModuleType, NoneType, UnionType
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,6 @@ import numpy as np
 from gymcore._internal.old_api import AttributeHint
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import assumptions
 from gymcore_compiler.frontend.values import Value, const, known, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.metadata import ClassBody
@@ -25,7 +24,7 @@ from gymcore_compiler.runtime.types import Const, Reference, Scalar, Tuple, Unio
 DECLINED = const(NotImplemented)
 _UNCHANGING = (
     *(bool, int, float, complex, str, bytes, NoneType, EllipsisType, type(NotImplemented)),
-    *(Fraction, Decimal, FunctionType, ModuleType, object),
+    *(Fraction, Decimal, UnionType, FunctionType, ModuleType, object),
 )
 _CONVERSIONS: dict[Any, tuple[str, ...]] = {
     bool: ("__bool__",),
@@ -71,7 +70,9 @@ def look_up(b: Builder, classes: tuple[type, ...], name: str) -> Any:
         if b.table.is_authors(cls.__module__) and (name in vars(cls) or cls is classes[0]):
             is_computed = hasattr(type(vars(cls).get(name)), "__get__")
             is_plain = not is_computed or isinstance(vars(cls)[name], FunctionType | property)
-            assumptions.note_assumption(b, cls if is_plain else ClassBody(cls), name)
+            watched = cls if is_plain else ClassBody(cls)
+            if (found := getattr(watched, name, MISSING)) is getattr(watched, name, MISSING):
+                b.program.assumptions.add(watched, name, found)
     return peek(classes, name)
 
 
