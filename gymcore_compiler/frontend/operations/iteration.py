@@ -57,7 +57,7 @@ class _DequeIterator(Iterator):
 
 
 class _DictIterator(Iterator):
-    """Its items are a dict, a list of its keys, the class of the view, and its count of insertions."""
+    """Its items are a dict, a list of its keys, the view's class, and its count of insertions."""
 
 
 class _Shared(Iterator):
@@ -345,7 +345,7 @@ def fixed_count(b: Builder, iterator: Value) -> int | None:
 
 
 def items_if_fixed(b: Builder, value: Value) -> list[Value] | None:
-    """Return the items of something whose `fixed_count` is known. An iterator is else left alone."""
+    """Return the items of something whose `fixed_count` is known, or else leave it alone."""
     if (count := fixed_count(b, items := b.call(iter, value))) is None:
         return None
     return [b.call(item_at, items, index) for index in range(count)]
