@@ -185,7 +185,7 @@ class InnerLoop(Instruction):
     """A call of the C function that NumPy has for one ufunc and one set of dtypes.
 
     It takes single numbers and gives one. With `lengths`, it takes instead the arrays' addresses,
-    that many lengths, and the steps in bytes, and gives the floating-point errors that have arisen.
+    that many lengths, and the steps in bytes.
     """
 
     #: The keys in `LOADS` of its operands and its result.

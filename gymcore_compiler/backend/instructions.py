@@ -85,11 +85,12 @@ def _caller_of(module: Any, loop: ir.InnerLoop) -> Any:
     pair = b.ptrtoint(declare(module, symbol("ufunc", loop.name), TYPES[""], []), WORD)
     callee, data = (b.load(b.inttoptr(b.add(pair, WORD(n)), WORD.as_pointer())) for n in (0, 8))
     kind = llvm.FunctionType(TYPES[""], [WORD.as_pointer()] * 3 + [WORD])
-    if loop.lengths:
-        _take_errors(b)
     given = [places[0], places[count], places[count + lengths], data]
     b.call(b.inttoptr(callee, kind.as_pointer()), given)
-    b.ret(_take_errors(b) if loop.lengths else _widened(b, b.load(cells[-1]), loop.dtypes[-1]))
+    if loop.lengths:
+        b.ret_void()
+    else:
+        b.ret(_widened(b, b.load(cells[-1]), loop.dtypes[-1]))
     return function
 
 

@@ -81,7 +81,7 @@ def on_arrays(ufunc: Any, dtypes: tuple[Any, ...], lengths: int, steps: int) -> 
     """Return the instruction that runs a ufunc's loop, which takes so many lengths and steps."""
     name, codes = _name_of(ufunc, dtypes)
     operands = "i" * (len(codes) + lengths + steps)
-    return ir.InnerLoop(name, operands, "i", ir.Effect.WRITES, "ufunc", codes, lengths)
+    return ir.InnerLoop(name, operands, "", ir.Effect.WRITES, "ufunc", codes, lengths)
 
 
 def call_ufunc(ufunc: Any, out: Any, *operands: Any) -> int:

@@ -45,11 +45,13 @@ def elementwise(
     out: Value = NONE,
     may_overlap: bool = True,
     is_pure: bool = False,
+    is_suspect: Callable[[Any], Condition] | None = None,
 ) -> Value:
     """Return the array of `compute(builder, *items)`, which is `out` if there is one.
 
     The items of `out` are computed in C's order, and those of a new array as they lie in memory.
     If `compute` `is_pure`, it may be repeated to find out about floating-point errors.
+    `is_suspect` then tells from a result alone whether there may have been any.
     """
     operands = [number_of(b, each) for each in operands]
     if out == NONE and not any(isinstance(each.type, Array) for each in operands):
@@ -74,7 +76,7 @@ def elementwise(
                 for i, view in views.items()
             }
         views = {i: broadcast(b, view, target.shape) for i, view in views.items()}
-        loops = _Loops(b, compute, operands, views, target, is_new=out == NONE)
+        loops = _Loops(b, compute, operands, views, target, out == NONE, is_suspect)
         if is_silent:
             loops.write(Mode.NOTHING)
         else:
@@ -95,6 +97,7 @@ class _Loops(NamedTuple):
     views: dict[int, View]
     target: View
     is_new: bool
+    is_suspect: Callable[[Any], Condition] | None
 
     def write_and_report(self, is_pure: bool) -> None:
         b = self.b
@@ -121,12 +124,23 @@ class _Loops(NamedTuple):
         if len(target.shape) > 1 and not any(0 in each for each in strides.values()):
             are_alike = (each.has_strides(target.strides) for each in self.views.values())
             is_flat = scalars.both(self.is_new or target.is_contiguous(b), *are_alike)
+
+        def nested() -> Value:
+            is_long = len(target.shape) > 1 and None in target.value().type.shape
+            if not (mode is Mode.SUSPICION and stores and is_long and self.is_suspect):
+                return self._nest(gathering, target.shape, strides, stores)
+            # Rows may be too short to vectorise, unlike a test of all the results afterwards.
+            self._nest(floating_errors.new_gathering(b, Mode.NOTHING), target.shape, strides, True)
+            with floating_errors.gather(b, gathering), b.count(0, product(b, *target.shape)) as at:
+                floating_errors.note(b, "results", self.is_suspect(target.load(b, at).word), 0)
+            return NONE
+
         b.choose(
             is_flat,
             lambda: self._nest(
                 gathering, [product(b, *target.shape)], {i: [1] for i in strides}, stores
             ),
-            lambda: self._nest(gathering, target.shape, strides, stores),
+            nested,
         )
         return gathering
 

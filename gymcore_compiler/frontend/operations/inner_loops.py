@@ -69,7 +69,8 @@ def apply_loop(
                 product(b, *target.shape),
             )
             with b.when(size):
-                errors = b.let(loop(*(x for x, _ in rows), size, *(step for _, step in rows)))
+                call = loop(*(x for x, _ in rows), size, *(step for _, step in rows))
+                errors = _run(b, call, may_repeat=out == NONE).word
                 floating_errors.note(b, ufunc.__name__, ir.not_equal(errors, 0), errors)
             return NONE
 
@@ -80,6 +81,19 @@ def apply_loop(
 
     result = b.outline((apply_loop, ufunc, dtypes), [out, *operands], body, ufunc.__name__)
     return result if out == NONE else out
+
+
+def _run(b: Builder, call: Any, may_repeat: bool) -> Value:
+    """Call a loop, and return its errors. Reading the flags takes as long as a short loop."""
+
+    def with_clear_flags() -> Value:
+        b.code += [ir.take_errors(), call]
+        return b.scalar(INT, ir.take_errors())
+
+    if not may_repeat:
+        return with_clear_flags()
+    b.emit(call)
+    return b.choose(ir.rarely(ir.take_errors()), with_clear_flags, lambda: Value(INT, (0,)))
 
 
 def _odd_steps(b: Builder, ufunc: Any, views: dict[int, View], target: View) -> list[Condition]:
@@ -135,4 +149,4 @@ def run_core_loop(b: Builder, ufunc: Value, lengths: Value, *operands: Value) ->
     ]
     steps, dtypes = [0] * len(views) + steps, tuple(each.dtype for each in views)
     loop = numpy_loops.on_arrays(known(ufunc), dtypes, 1 + len(sizes), len(steps))
-    return b.scalar(INT, loop(*(each.address for each in views), 1, *sizes, *steps))
+    return _run(b, loop(*(each.address for each in views), 1, *sizes, *steps), may_repeat=True)

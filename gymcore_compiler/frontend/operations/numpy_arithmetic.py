@@ -34,9 +34,11 @@ COMPARISONS |= {np.less_equal: ir.less_equal, np.greater: ir.greater}
 COMPARISONS |= {np.greater_equal: ir.greater_equal}
 _ANGLES = np.radians, np.deg2rad, np.degrees, np.rad2deg
 _SUMS, _DIVISIONS = (np.add, np.subtract), (np.floor_divide, np.remainder, np.fmod)
-# The result of these may be too small for a float. It is then zero only if this many operands are.
+# These have errors only with a result that is not finite, or is tiny although so many of the first
+# operands are not zero.
 _UNDERFLOWING: dict[Any, int] = {np.multiply: 2, np.true_divide: 1, np.power: 1, np.square: 1}
-_UNDERFLOWING |= dict.fromkeys((np.reciprocal, *_ANGLES), 1)
+_UNDERFLOWING |= dict.fromkeys((np.reciprocal, *_ANGLES, np.hypot, np.arctan2, np.arctan), 1)
+_UNDERFLOWING |= dict.fromkeys((np.exp, np.log, np.sin, np.cos, np.tan, np.tanh), 1)
 _OVERFLOWS: dict[Any, Any] = {np.add: ir.add_overflows, np.subtract: ir.subtract_overflows}
 _OVERFLOWS |= {np.multiply: ir.multiply_overflows}
 
@@ -181,17 +183,15 @@ def apply_ufunc(
         b.check(is_whole, ValueError, "integers to negative powers are not allowed")
     elif ufunc is np.power and is_operator:
         rule = for_precision(b, ir.powf if output == np.float32 else arithmetic.power)
-    if rule is None:
-        result = b.let(numpy_loops.on_numbers(ufunc, dtypes)(*words))
-        if not floating_errors.is_silent(b):  # a flag may also be left from earlier code
-            is_suspect = is_true(b.let(ir.take_errors()))
-            floating_errors.note(b, name, is_suspect, lambda: _errors(b, ufunc, dtypes, words))
-        return b.scalar(types.scalar_of(output), result)
-    wide = b.let(rule(*words))
-    result = b.let(narrow(wide, output))
-    if output.kind == "f":
-        is_suspect = both(warns, _is_suspect(ufunc, output, words, result))
-        floating_errors.note(b, name, is_suspect, lambda: _errors(b, ufunc, dtypes, words, result))
+    wide = b.let((rule or numpy_loops.on_numbers(ufunc, dtypes))(*words))
+    result = b.let(narrow(wide, output)) if rule else wide
+    is_evident = rule is not None or (ufunc in _UNDERFLOWING and output.kind == "f")
+    if not (is_evident or floating_errors.is_silent(b)):
+        has_flags = is_true(b.let(ir.take_errors()))  # which may also be left from earlier code
+        floating_errors.note(b, name, has_flags, lambda: _errors(b, ufunc, dtypes, words))
+    elif output.kind == "f":
+        is_odd = both(warns, is_suspect(ufunc, output, words, result))
+        floating_errors.note(b, name, is_odd, lambda: _errors(b, ufunc, dtypes, words, result))
     elif ufunc in _DIVISIONS:
         floating_errors.note(b, name, *_division_errors(ufunc, output, *words))
     elif is_operator and output.kind != "b":
@@ -214,22 +214,23 @@ def overflows(ufunc: Any, dtype: Any, words: list[Any], wide: Any) -> Condition:
 def _division_errors(ufunc: Any, dtype: Any, x: Any, y: Any) -> tuple[Condition, ir.Word]:
     if isinstance(y, int) and y > 0:
         return False, 0
-    is_suspect = by_zero = ir.equal(y, 0)
+    is_odd = by_zero = ir.equal(y, 0)
     if ufunc is np.floor_divide and dtype.kind == "i":
-        is_suspect |= ir.equal(x, int(np.iinfo(dtype).min)) & ir.equal(y, -1)
-    return is_suspect, ir.select(by_zero, DIVIDE, OVERFLOW)
+        is_odd |= ir.equal(x, int(np.iinfo(dtype).min)) & ir.equal(y, -1)
+    return is_odd, ir.select(by_zero, DIVIDE, OVERFLOW)
 
 
-def _is_suspect(ufunc: Any, dtype: Any, words: list[Any], result: Any) -> Condition:
+def is_suspect(ufunc: Any, dtype: Any, words: list[Any], result: Any) -> Condition:
+    """Return a condition that holds if a float may have come with an error. `words` narrow it."""
     if ufunc in (np.sqrt, np.remainder, np.fmod):
         return _is_nan(result)
     if ufunc not in (*_SUMS, *_UNDERFLOWING):
         return False
-    is_suspect = negate(is_finite(result))
+    is_odd = negate(is_finite(result))
     if ufunc in _UNDERFLOWING:
         is_tiny = ir.less_equal(ir.fabs(result), float(np.finfo(dtype).tiny))
-        is_suspect |= both(is_tiny, *map(is_true, words[: _UNDERFLOWING[ufunc]]))
-    return is_suspect
+        is_odd |= both(is_tiny, *map(is_true, words[: _UNDERFLOWING[ufunc]]))
+    return is_odd
 
 
 def _errors(b: Builder, ufunc: Any, dtypes: Any, words: list[Any], result: Any = None) -> Any:

@@ -135,7 +135,9 @@ def call_ufunc(b: Builder, ufunc: Any, *operands: Value, out: Value = NONE) -> V
     def compute(b: Builder, *items: Value) -> Value:
         return apply_ufunc(b, ufunc, *items)
 
-    return elementwise(b, ufunc, compute, values, out, is_pure=True)
+    test = functools.partial(numpy_arithmetic.is_suspect, ufunc, dtypes[-1], [])
+    test_floats = test if dtypes[-1].kind == "f" else None
+    return elementwise(b, ufunc, compute, values, out, is_pure=True, is_suspect=test_floats)
 
 
 def _define_ufunc(ufunc: Any) -> None:
