@@ -191,7 +191,8 @@ def apply_ufunc(
         floating_errors.note(b, name, has_flags, lambda: _errors(b, ufunc, dtypes, words))
     elif output.kind == "f":
         is_odd = both(warns, is_suspect(ufunc, output, words, result))
-        floating_errors.note(b, name, is_odd, lambda: _errors(b, ufunc, dtypes, words, result))
+        own = result if rule else None  # NumPy's loops may also object to an infinite operand
+        floating_errors.note(b, name, is_odd, lambda: _errors(b, ufunc, dtypes, words, own))
     elif ufunc in _DIVISIONS:
         floating_errors.note(b, name, *_division_errors(ufunc, output, *words))
     elif is_operator and output.kind != "b":
