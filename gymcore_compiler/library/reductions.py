@@ -20,12 +20,12 @@ from gymcore_compiler.frontend.forms import (
     accepts,
 )
 from gymcore_compiler.frontend.operations.array_likes import is_fixed, is_known
-from gymcore_compiler.frontend.operations.arrays import is_contiguous, permute, with_shape
 from gymcore_compiler.frontend.operations.broadcasting import map_items, result_dtype
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.rare_values import in_numpy_as, is_in_c_order
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.frontend.operations.views import is_contiguous, permute, with_shape
 from gymcore_compiler.library.creation import as_numpy
 from gymcore_compiler.library.rearranging import read_axis
 from gymcore_compiler.library.summation import BUFFER, sum_in_order, sum_in_runs, sum_pairwise

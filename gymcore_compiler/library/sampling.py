@@ -225,7 +225,9 @@ def _between_arrays(rng: Any, low: Any, high: Any, size: Any, dtype: Any, endpoi
         n in (1, result.shape[k - len(shape)]) for k, n in enumerate(shape)
     )
     if np.dtype(dtype).itemsize < 4 or is_rare(
-        not (is_plain and _holds(lambda x, y: _is_range(int(x), int(y), dtype, endpoint), low, high))
+        not (
+            is_plain and _holds(lambda x, y: _is_range(int(x), int(y), dtype, endpoint), low, high)
+        )
     ):
         return in_numpy_as(result, Generator.integers, rng, low, high, size, dtype, endpoint)
     return map_items(

@@ -1,18 +1,60 @@
-"""Python's side of the calls that a kernel hands back to NumPy."""
+"""Python's side of the calls that a kernel hands back to NumPy.
+
+A result's words take the place of the arguments'. If it has arrays or lists, two words follow: the
+address and the size of their new memory, which the kernel then copies into one block.
+"""
 
 import ctypes
+import operator
+from collections import deque
+from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import byte_bounds
 
 from gymcore.error import DynamicsError
-from gymcore_compiler.runtime import generators, memory, types
+from gymcore_compiler.runtime import floating_errors, generators, memory, types
 from gymcore_compiler.runtime.reader import Reader
-from gymcore_compiler.runtime.types import Array, Reference, Scalar, Tuple
-from gymcore_compiler.runtime.writer import EnvMemory, number_word, read_words
+from gymcore_compiler.runtime.types import Array, Reference, Scalar, Tuple, Union
+from gymcore_compiler.runtime.writer import EnvMemory, number_word, root_of
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
+#: The block of an array that lies in a result's new memory.
+NEW = -1
+
+
+class ReadOnlyError(DynamicsError, ValueError):
+    """Compiled code was to change an array that is read-only, or else that envs share."""
+
+
+class _Unexpected(Exception):
+    """A result is not of the type that the kernel was written for."""
+
+
+@dataclass(frozen=True)
+class ListOf:
+    """The class of a tuple that stands for a list: where its items' words lie, and their count."""
+
+    item: Any
+
+
+def has_memory(kind: Any) -> bool:
+    """Tell whether a result of this type may have arrays or lists."""
+    if isinstance(kind, Array) or isinstance(kind.cls, ListOf):
+        return True
+    return any(map(has_memory, getattr(kind, "variants", getattr(kind, "items", ()))))
+
+
+def read_flat(array: Any, key: Any) -> Any:
+    """Return `array.flat[key]`."""
+    return array.flat[key]
+
+
+def write_flat(array: Any, key: Any, value: Any) -> None:
+    """Do `array.flat[key] = value`."""
+    array.flat[key] = value
 
 
 class _Arguments(Reader):
@@ -22,6 +64,7 @@ class _Arguments(Reader):
         super().__init__(envs, in_place=False)
         self.arrays: list[tuple[Any, int]] = []
         self.generators: list[tuple[Any, int]] = []
+        self.lists: list[Any] = []
 
     def _array(self, dtype: np.dtype[Any], words: list[int]) -> Any:
         block, offset, *rest = words
@@ -36,6 +79,8 @@ class _Arguments(Reader):
         value = super()._object(kind, address)
         if kind.cls is np.random.Generator:
             self.generators.append((value, address))
+        elif kind.cls in (list, deque):
+            self.lists.append(value)
         return value
 
 
@@ -49,7 +94,8 @@ class Callbacks:
 
         def serve(number: int, block: int) -> int:
             try:
-                outcome[:] = [_call(envs, *calls[number], block)]
+                with np.errstate(**floating_errors.settings_of(int(state[memory.ERROR_SETTINGS]))):
+                    outcome[:] = [_call(envs, *calls[number], block)]
                 state[memory.IS_ANSWERED] = 1
             except BaseException as error:
                 outcome[:] = [error]
@@ -60,43 +106,113 @@ class Callbacks:
 
 
 def _call(envs: EnvMemory, call: Tuple, kind: Any, block: int) -> Any:
+    """Make a call and write its result. Return what must live until the kernel has read that."""
     if call.cls.keeps_arguments:
         return _write(block, np.array([Reader(envs, in_place=False).at(call, block)], np.int64))
-    reader = _Arguments(envs)
-    result = reader.value(call, read_words(block, len(types.words_of(call))))
-    for generator, address in reader.generators:
-        _write(address, np.array(generators.words_of(generator), np.uint64))
+    reader, name = _Arguments(envs), getattr(call.cls.function, "__name__", "a function")
+    arguments = reader.at(Tuple(call.items), block)
+    before = list(map(list, reader.lists))
     try:
-        _write(block, np.array(_words(result, kind, reader.arrays), np.int64))
-    except ValueError:
-        name = getattr(call.cls.function, "__name__", "function")
-        raise DynamicsError(
-            f"NumPy's {name} has returned another type than compiled code expects, which is "
-            f'{types.describe_type(kind)}. To run it uncompiled, use vectorization_mode="sync".'
+        result = call.cls(*arguments)
+    finally:
+        for generator, address in reader.generators:
+            _write(address, np.array(generators.words_of(generator), np.uint64))
+    for old, new in zip(before, reader.lists, strict=True):
+        if len(old) != len(new) or not all(map(operator.is_, old, new)):
+            raise _refusal(f"{name}() has changed a list, of which compiled code gives it a copy")
+    answer = _Answer(envs, reader.arrays)
+    try:
+        words = answer.words(result, kind)
+    except _Unexpected:
+        found = f"a {result.ndim}-D {result.dtype} array" if type(result) is np.ndarray else result
+        expected = types.describe_type(kind) or "an exception"
+        raise _refusal(
+            f"{name}() has returned {found}, and compiled code expects {expected}"
         ) from None
-    return result
+    if has_memory(kind):
+        words += answer.join()
+    _write(block, np.array(words, np.int64))
+    return result, answer
+
+
+def _refusal(problem: str) -> DynamicsError:
+    return DynamicsError(f'{problem}. To run it uncompiled, use vectorization_mode="sync".')
 
 
 def _write(address: int, words: Any) -> None:
     ctypes.memmove(address, words.tobytes(), words.nbytes)
 
 
-def _words(value: Any, kind: Any, arguments: list[tuple[Any, int]]) -> list[int]:
-    """Return a result's words. A new array has -1 for its block. Another type is a `ValueError`."""
-    if isinstance(kind, Tuple) and isinstance(value, tuple | list):
-        pairs = zip(value, kind.items, strict=True)
-        return [word for item, each in pairs for word in _words(item, each, arguments)]
-    if isinstance(kind, Scalar) and not np.ndim(value) and np.asarray(value).dtype == kind.dtype:
-        return [number_word(value, kind)]
-    if isinstance(kind, Array) and (value.dtype, value.ndim) == (kind.dtype, len(kind.shape)):
-        block = next((block for each, block in arguments if np.may_share_memory(value, each)), -1)
-        address, strides = value.__array_interface__["data"][0], value.strides
-        return [
-            block,
-            address - max(block, 0),
-            *value.shape,
-            *(s // value.itemsize for s in strides),
-        ]
-    if value is None and kind == types.NONE:
-        return []
-    raise ValueError
+class _Answer:
+    """Turns a result into words, and gathers the memory of what is new in it."""
+
+    def __init__(self, envs: EnvMemory, arguments: list[tuple[Any, int]]) -> None:
+        self._envs, self._arguments, self._size = envs, arguments, 0
+        #: By its id, each array that owns new memory, with that memory's bounds and new offset.
+        self._roots: dict[int, tuple[Any, int, int, int]] = {}
+
+    def words(self, value: Any, kind: Any) -> list[int]:
+        """Return the words of a value, or raise `_Unexpected`."""
+        if isinstance(kind, Union):
+            return self._variant(value, kind)
+        if isinstance(kind, Array) and type(value) is np.ndarray:
+            return self._array(value, kind)
+        if isinstance(kind, Scalar) and types.number_type(value) == kind:
+            if -(2**63) <= (word := number_word(value, kind)) < 2**63:
+                return [word]
+            raise _refusal("an integer has outgrown the 64 bits that it has in compiled code")
+        if isinstance(kind.cls, ListOf) and type(value) is list:
+            items = [word for each in value for word in self.words(each, kind.cls.item)]
+            return [self._place(np.array(items, np.int64)), len(value)]
+        if isinstance(kind, Tuple) and type(value) is kind.cls and len(value) == len(kind.items):
+            return [
+                word for pair in zip(value, kind.items, strict=True) for word in self.words(*pair)
+            ]
+        if value is None and kind == types.NONE:
+            return []
+        raise _Unexpected
+
+    def _variant(self, value: Any, kind: Union) -> list[int]:
+        for tag, (variant, positions) in self._envs.variants_by_tag(kind).items():
+            try:
+                placed = dict(zip(positions, self.words(value, variant), strict=True))
+            except _Unexpected:
+                continue
+            return [tag, *(placed.get(k, 0) for k in range(1, len(types.words_of(kind))))]
+        raise _Unexpected
+
+    def _array(self, array: Any, kind: Array) -> list[int]:
+        fits = (array.dtype, array.ndim) == (kind.dtype, len(kind.shape))
+        if not (fits and all(a in (None, b) for a, b in zip(kind.shape, array.shape, strict=True))):
+            raise _Unexpected
+        address, is_read_only = array.__array_interface__["data"]
+        owners = (block for each, block in self._arguments if np.may_share_memory(array, each))
+        block = next(owners, NEW)
+        may_differ = block == memory.READ_ONLY or not array.size
+        if is_read_only != kind.is_read_only and not (is_read_only and may_differ):
+            raise _Unexpected
+        if any(stride % array.itemsize for stride in array.strides):
+            raise _Unexpected
+        offset = self._place(array) if block == NEW else address - block
+        return [block, offset, *array.shape, *(each // array.itemsize for each in array.strides)]
+
+    def _place(self, array: Any) -> int:
+        """Return where an array will begin in the new memory. Views of one array stay that."""
+        if not array.size:
+            return 0
+        if id(root := root_of(array)) not in self._roots:
+            low, high = byte_bounds(root)
+            self._roots[id(root)] = root, low, high, self._size
+            self._size += (high - low + 7) // 8 * 8
+        _, low, _, start = self._roots[id(root)]
+        return int(start + array.__array_interface__["data"][0] - low)
+
+    def join(self) -> list[int]:
+        """Return the address and the size of all the new memory, in one piece."""
+        if len(self._roots) == 1:
+            [(_, low, high, _)] = self._roots.values()
+            return [low, high - low]
+        self._joined = np.empty(self._size, np.uint8)
+        for _, low, high, start in self._roots.values():
+            ctypes.memmove(self._joined.ctypes.data + start, low, high - low)
+        return [self._joined.ctypes.data, self._size]

@@ -19,6 +19,7 @@ from gymcore_compiler.batch.observations import INDEX
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import arrays, deferred, records, scalars, storage
+from gymcore_compiler.frontend.operations.array_likes import as_numpy
 from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.broadcasting import elementwise
 from gymcore_compiler.frontend.operations.registry import operation
@@ -171,7 +172,7 @@ def _fill(b: Builder, row: Value, value: Value) -> Value:
 
     if deferred.is_text(value):  # as the same key of a dict may be, before a wrapper replaces it
         b.fail(ValueError, "an observation is text, and its space has numbers")
-    source = b.call(np.asarray, value)
+    source = b.call(as_numpy, value)
     if isinstance(source.type, types.Union):
         return b.call(_fill, row, source)
     shape = b.call(np.shape, source) if isinstance(source.type, Array) else const((1,))

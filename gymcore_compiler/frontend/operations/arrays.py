@@ -1,37 +1,38 @@
-"""Making arrays, and views of them."""
+"""The words of an array, and making new ones."""
 
 import functools
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-from numpy.exceptions import AxisError
 
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
+from gymcore_compiler.frontend.forms import Count, Counts, DType
 from gymcore_compiler.frontend.operations import memory_order, scalars
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
     NONE,
     Value,
     const,
-    is_number,
     is_size,
     is_tuple,
     pack,
     require_known,
-    runtime,
     unpack,
 )
 from gymcore_compiler.runtime import heap, memory, types
-from gymcore_compiler.runtime.types import BOOL, INT, Array, known_shape
+from gymcore_compiler.runtime.callbacks import ReadOnlyError
+from gymcore_compiler.runtime.types import INT, Array, known_shape
 
 SHARED = (
     "compiled code cannot change what is global, read-only or shared between envs: "
     "give each env a copy"
 )
+Shape: TypeAlias = Count | Counts
 
 
 class View(NamedTuple):
@@ -43,6 +44,8 @@ class View(NamedTuple):
     shape: list[Any]
     strides: list[Any]
     tables: frozenset[str] = frozenset()
+    is_read_only: bool = False
+    is_inline: bool = False
 
     @classmethod
     def of(cls, array: Value) -> "View":
@@ -51,24 +54,34 @@ class View(NamedTuple):
             raise WrongType(f"expected an array, found {types.describe_type(kind)}")
         block, offset, *rest = array.words
         shape = [word if n is None else n for n, word in zip(kind.shape, rest, strict=False)]
-        return cls(kind.dtype, block, offset, shape, rest[len(shape) :], kind.tables)
+        facts = kind.tables, kind.is_read_only, kind.is_inline
+        return cls(kind.dtype, block, offset, shape, rest[len(shape) :], *facts)
 
     def value(self) -> Value:
         """Put it together again."""
         shape = known_shape(word if is_size(word) else None for word in self.shape)
         return Value(
-            Array(self.dtype, shape, self.tables),
+            Array(self.dtype, shape, self.tables, self.is_read_only, self.is_inline),
             (self.block, self.offset, *self.shape, *self.strides),
         )
 
     @property
     def address(self) -> Any:
         """The expression for its first item's address."""
+        assert not self.is_inline
         return self.block + self.offset
+
+    def moved(self, b: Builder, position: Any) -> "View":
+        """Return the view that begins this many items further on."""
+        self.require_memory(b)
+        return self._replace(offset=b.let(self.offset + position * self.dtype.itemsize))
 
     def load(self, b: Builder, position: ir.Word) -> Value:
         """Read the item that lies this many items from the first."""
-        code = ir.LOADS[self.dtype.str[1:]](self.address, position)
+        if self.is_inline:
+            code = ir.from_bits(self.offset) if self.dtype.kind == "f" else self.offset
+        else:
+            code = ir.LOADS[self.dtype.str[1:]](self.address, position)
         return b.scalar(types.scalar_of(self.dtype), code)
 
     def store(self, b: Builder, position: ir.Word, value: Value, is_checked: bool = False) -> None:
@@ -76,15 +89,24 @@ class View(NamedTuple):
         word = scalars.cast(b, value, types.scalar_of(self.dtype), is_checked).word
         b.emit(ir.STORES[self.dtype.str[1:]](self.address, position, word))
 
+    def require_memory(self, b: Builder) -> None:
+        """If it is inline, have the program translated again without such arrays."""
+        if self.is_inline:
+            b.table.has_changed |= b.table.inlines_numbers
+            b.table.inlines_numbers = False
+            b.refuse("an array without axes has no memory")
+
     def require_writable(self, b: Builder) -> None:
         """Refuse to change an array that is not this env's own."""
+        self.require_memory(b)
+        b.check(not self.is_read_only, ValueError, "the array is read-only")
         b.table.written_tables |= self.tables
         if self.block in b.global_words:
             raise Unsupported(SHARED)
         if self.block in b.new_blocks:  # a check in a loop would keep it from being vectorised
             return
         is_writable = ir.not_equal(self.block, memory.READ_ONLY)
-        b.emit(ir.check(is_writable, b.program.error(ValueError, SHARED)))  # in any program
+        b.emit(ir.check(is_writable, b.program.error(ReadOnlyError, SHARED)))  # in any program
 
     def is_contiguous(self, b: Builder) -> Condition:
         """Return the condition that its items lie one after another, in C's order."""
@@ -97,10 +119,27 @@ class View(NamedTuple):
             *(ir.equal(s, w) | ir.equal(n, 1) for n, s, w in axes if s != w and n != 1)
         )
 
+    def may_overlap(self, other: "View") -> Condition:
+        """Return a condition that holds if two arrays have memory in common."""
+        if self.is_inline or other.is_inline:
+            return False
+        (low, high), (start, end) = self._bounds(), other._bounds()
+        return ir.less(low, end) & ir.less(start, high)
+
+    def _bounds(self) -> tuple[Any, Any]:
+        size = self.dtype.itemsize
+        low, high = self.address, self.address + size
+        for length, stride in zip(self.shape, self.strides, strict=True):
+            reach = (length - 1) * stride * size
+            low += ir.select(ir.less(reach, 0), reach, 0)
+            high += ir.select(ir.less(reach, 0), 0, reach)
+        return low, high
+
 
 def product(b: Builder, *factors: Any) -> Any:
-    """Return the word for a product of integers."""
+    """Return the word for a product of integers, which wraps around."""
     number = math.prod(each for each in factors if isinstance(each, int))
+    number = (number + 2**63) % 2**64 - 2**63
     others = [each for each in factors if not isinstance(each, int)]
     return b.let(math.prod(others, start=1) * number) if number else 0
 
@@ -116,6 +155,22 @@ def integer(word: Any) -> Value:
     return const(word) if is_known else Value(INT, (word,))
 
 
+def integers(words: Iterable[Any]) -> Value:
+    """Return words as a tuple of integers."""
+    return pack(Value(INT, (each,)) for each in words)
+
+
+@contextmanager
+def each_place(b: Builder, shape: list[Any], *strides: list[Any]) -> Iterator[list[Any]]:
+    """Write the body of loops over a shape. It gets the position for each list of strides."""
+    with ExitStack() as stack:
+        counters = [stack.enter_context(b.count(0, length)) for length in shape]
+        yield [
+            sum(n * step for n, step in zip(counters, each, strict=True) if step != 0)
+            for each in strides
+        ]
+
+
 def strides_like(
     b: Builder, shape: list[Any], like: Sequence[View], is_ufunc: bool = True
 ) -> list[Any]:
@@ -123,7 +178,7 @@ def strides_like(
     like = [each for each in like if sum(n != 1 for n in each.shape) > 1]
     is_plain = scalars.both(*(each.is_contiguous(b) for each in like))
     if len(shape) > memory_order.MOST_AXES:
-        b.require(is_plain, "an array with so many axes must be in C's order in compiled code")
+        b.require(is_plain, memory_order.TOO_MANY_AXES)
         is_plain = True
 
     def by_votes() -> Value:
@@ -134,15 +189,21 @@ def strides_like(
     return list(b.choose(is_plain, lambda: integers(c_strides(b, shape)), by_votes).words)
 
 
-def integers(words: Iterable[Any]) -> Value:
-    """Return words as a tuple of integers."""
-    return pack(Value(INT, (each,)) for each in words)
+def check_size(b: Builder, shape: list[Any], itemsize: int) -> None:
+    """Raise unless the bytes of an array can be counted in a word, also if it were not empty."""
+    size: Any = float(math.prod(max(n, 1) for n in shape if isinstance(n, int)) * itemsize)
+    for length in (n for n in shape if not isinstance(n, int)):
+        size = ir.multiply(ir.to_float(ir.select(ir.less(length, 1), 1, length)), size)
+    b.check(ir.less(size, 2.0**63), ValueError, "the array is too big")
 
 
 def allocate(b: Builder, dtype: Any, shape: list[Any], like: Sequence[View] = ()) -> View:
     """Return a new array, whose items are not set. It lies as a ufunc's result of those `like`."""
-    words = (product(b, *shape, dtype.itemsize) + 7) >> 3
-    b.new_blocks.add(block := b.let(heap.allocate(words, 0)))
+    if len(shape) > 1:  # whose axes may each be from another array
+        check_size(b, shape, dtype.itemsize)
+    size = product(b, *shape, dtype.itemsize)
+    b.check(ir.less(size, 2**62), *memory.ERRORS[memory.NO_MEMORY])
+    b.new_blocks.add(block := b.let(heap.allocate((size + 7) >> 3, 0)))
     return View(dtype, block, 0, shape, strides_like(b, shape, like))
 
 
@@ -151,30 +212,29 @@ def read_dtype(dtype: Value) -> np.dtype[Any]:
     return scalars.require_dtype(require_known(dtype, "a dtype")).dtype
 
 
-def _read_shape(b: Builder, shape: Value) -> list[Any]:
-    if not (is_tuple(shape) or is_number(scalars.as_number(shape))):
-        raise Unsupported("the number of an array's axes must be written in the code: use a tuple")
+def read_lengths(b: Builder, shape: Value) -> list[Any]:
+    """Return the words of a tuple of integers, or of a single one."""
     return [scalars.index_word(b, each) for each in (unpack(shape) if is_tuple(shape) else [shape])]
 
 
-def _not_negative(lengths: list[Any]) -> list[Any]:
-    return [ir.greater_equal(n, 0) for n in lengths if not is_size(n)]
+def read_shape(b: Builder, shape: Value, itemsize: int) -> list[Any]:
+    """Return the lengths of a new array, or raise."""
+    lengths = read_lengths(b, shape)
+    is_sound = (n >= 0 if isinstance(n, int) else ir.greater_equal(n, 0) for n in lengths)
+    b.check(scalars.both(*is_sound), ValueError, "negative dimensions are not allowed")
+    check_size(b, lengths, itemsize)
+    return lengths
 
 
 @operation(np.empty)
-def empty(b: Builder, shape: Value, dtype: Value = NONE) -> Value:
+def empty(b: Builder, shape: Shape, dtype: DType | None = NONE) -> Value:
     """Do `np.empty`."""
-    if not (lengths := _read_shape(b, shape)):
-        raise Unsupported("compiled code has no arrays without axes: use a number")
-    size = functools.reduce(ir.multiply, map(ir.to_float, lengths))
-    if conditions := _not_negative(lengths):
-        b.check(scalars.both(*conditions), ValueError, "negative dimensions are not allowed")
-        b.check(ir.less(size, memory.MAX_STEP_BYTES), *memory.ERRORS[memory.NO_MEMORY])
-    return allocate(b, read_dtype(dtype), lengths).value()
+    kind = read_dtype(const(dtype))
+    return allocate(b, kind, read_shape(b, shape, kind.itemsize)).value()
 
 
 @operation(np.zeros)
-def zeros(b: Builder, shape: Value, dtype: Value = NONE) -> Value:
+def zeros(b: Builder, shape: Shape, dtype: DType | None = NONE) -> Value:
     """Do `np.zeros`."""
     result: Value = empty(b, shape, dtype)
     view = View.of(result)
@@ -183,72 +243,66 @@ def zeros(b: Builder, shape: Value, dtype: Value = NONE) -> Value:
 
 
 @operation()
-def is_contiguous(b: Builder, array: Value) -> Value:
-    """Tell whether an array's items lie one after another."""
-    return b.scalar(BOOL, View.of(array).is_contiguous(b))
-
-
-@operation()
-def is_evenly_spaced(b: Builder, array: Value) -> Value:
-    """Tell whether all of an array's items lie one stride apart, in C's order."""
+def empty_like(b: Builder, array: Value, dtype: Value) -> Value:
+    """Return a new array with the shape of another, and with its order of axes in memory."""
     view = View.of(array)
-    wanted = [product(b, each, view.strides[-1]) for each in c_strides(b, view.shape)]
-    return b.scalar(BOOL, view.has_strides(wanted))
+    strides = strides_like(b, view.shape, [view], is_ufunc=False)
+    return allocate(b, read_dtype(dtype), view.shape)._replace(strides=strides).value()
 
 
 @operation()
-def with_shape(b: Builder, array: Value, shape: Value, step: Value = const(1)) -> Value:  # noqa: B008
-    """View an array whose items are `step` apart in another shape, where a length may be -1."""
-    view, lengths = View.of(array), _read_shape(b, shape)
-    size = product(b, *view.shape)
-    for axis, length in enumerate(lengths):
-        if not is_size(length):
-            others = product(b, *lengths[:axis], *lengths[axis + 1 :])
-            rest = size if others == 1 else ir.quotient(size, others)
-            if is_size(size) and is_size(others) and others:
-                rest = size // others
-            lengths[axis] = b.let(
-                rest if length == -1 else ir.select(ir.equal(length, -1), rest, length)
-            )
-    total = product(b, *lengths)
-    fits = scalars.both(total == size or ir.equal(total, size), *_not_negative(lengths))
-    b.check(fits, ValueError, "cannot reshape")
-    strides = [product(b, each, runtime(step).word) for each in c_strides(b, lengths)]
-    return view._replace(shape=lengths, strides=strides).value()
+def order_votes(b: Builder, array: Value) -> Value:
+    """Return an array's votes on the order of axes, for `empty_by_votes`. Join several by `|`."""
+    view = View.of(array)
+    b.require(len(view.shape) <= memory_order.MOST_AXES, memory_order.TOO_MANY_AXES)
+    return Value(INT, (memory_order.votes_of(b, view.shape, view.strides, len(view.shape), False),))
 
 
 @operation()
-def last_stride(b: Builder, array: Value) -> Value:
-    """Return how many items apart those of an array's last axis lie."""
-    return Value(INT, (View.of(array).strides[-1],))
+def empty_by_votes(b: Builder, shape: Value, dtype: Value, votes: Value) -> Value:
+    """Return a new array that lies as `np.concatenate` would have it."""
+    view = View.of(empty(b, shape, dtype))
+    if len(view.shape) > memory_order.MOST_AXES:
+        return view.value()
+    strides = b.choose(
+        scalars.truth(b, votes),
+        lambda: integers(memory_order.strides_by(b, votes.word, view.shape, False)),
+        lambda: integers(view.strides),
+    )
+    return view._replace(strides=list(strides.words)).value()
 
 
 @operation()
-def permute(b: Builder, array: Value, axes: Value) -> Value:
-    """View an array with its axes in another order. Raise unless a tuple has each of them once."""
-    view, order = View.of(array), list[Any]()
-    count = len(view.shape)
-    b.check(len(axes.type.items) == count, ValueError, "axes don't match the array")
-    for axis in (scalars.index_word(b, each) for each in unpack(axes)):
-        if isinstance(axis, int):
-            b.check(-count <= axis < count, AxisError, "an axis is out of bounds")
-            order.append(axis % count)
-        else:
-            fits = ir.less_unsigned(axis + count, 2 * count)
-            b.check(fits, AxisError, "an axis is out of bounds")
-            order.append(b.let(ir.select(ir.less(axis, 0), axis + count, axis)))
-        for other in order[:-1]:
-            b.check(
-                other != order[-1] and ir.not_equal(other, order[-1]), ValueError, "repeated axis"
-            )
+def without_axes(b: Builder, number: Value) -> Value:
+    """Return an array without axes that has one of NumPy's numbers."""
+    dtype = types.widened(number.type).dtype
+    if not b.table.inlines_numbers:
+        (view := allocate(b, dtype, [])).store(b, 0, number)
+        return view.value()
+    word = scalars.cast(b, number, types.scalar_of(dtype)).word
+    bits = b.let(ir.bits_of(word)) if dtype.kind == "f" else word
+    return View(dtype, memory.EXTERNAL, bits, [], [], is_inline=True).value()
 
-    def pick(words: list[Any], axis: Any) -> Any:
-        if isinstance(axis, int):
-            return words[axis]
-        word = words[-1]
-        for index, each in enumerate(words[:-1]):
-            word = b.let(ir.select(ir.equal(axis, index), each, word))
-        return word
 
-    shape, strides = ([pick(w, axis) for axis in order] for w in (view.shape, view.strides))
-    return view._replace(shape=shape, strides=strides).value()
+def _has_no_axes(kind: Any) -> bool:
+    return isinstance(kind, Array) and not kind.shape
+
+
+@operation(splits=False)
+def number_of(b: Builder, value: Value) -> Value:
+    """Return the item of an array without axes, and anything else as it is."""
+    if not any(map(_has_no_axes, types.variants_of(value.type))):
+        return value
+    return b.each_variant(value, lambda x: View.of(x).load(b, 0) if _has_no_axes(x.type) else x)
+
+
+def require_memory(b: Builder, value: Value) -> None:
+    """Do `View.require_memory` for all the arrays that a value may be or hold."""
+    kinds, seen = [value.type], set()
+    while kinds:
+        if isinstance(kind := kinds.pop(), Array):
+            View.of(b.fresh(kind)).require_memory(b)
+        elif kind not in seen and b.table.inlines_numbers:
+            seen.add(kind)
+            kinds += [*getattr(kind, "variants", ()), *getattr(kind, "items", ())]
+            kinds += getattr(kind, "fields", {}).values()

@@ -9,18 +9,13 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import floating_errors, scalars
-from gymcore_compiler.frontend.operations.arrays import View, allocate, product
+from gymcore_compiler.frontend.operations.arrays import View, allocate, number_of, product
 from gymcore_compiler.frontend.operations.floating_errors import Gathering, Mode
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, is_size, runtime
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import Source
 from gymcore_compiler.runtime.types import Array
-
-
-def number_of(b: Builder, value: Value) -> Value:
-    """Return the item of an array without axes."""
-    return value
 
 
 @operation(splits=False)

@@ -2,20 +2,24 @@
 
 import functools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Unsupported, WrongType
+from gymcore_compiler.frontend import forms
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
     arrays,
+    assignment,
+    callbacks,
     iteration,
     scalars,
+    selection,
 )
+from gymcore_compiler.frontend.operations.array_likes import as_numpy, depth_of
 from gymcore_compiler.frontend.operations.arrays import View, product
-from gymcore_compiler.frontend.operations.broadcasting import elementwise
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
     NONE,
@@ -29,19 +33,22 @@ from gymcore_compiler.frontend.values import (
     runtime,
     unpack,
 )
+from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import MISSING
-from gymcore_compiler.runtime.types import INT, Array, Const, Union
+from gymcore_compiler.runtime.types import INT, Array, Const, Reference, Union
 
-_EVERYTHING = const(slice(None))
+_EVERYTHING, _GAP = const(slice(None)), const(...)
+_NOT_INTEGERS = "an index must have integers or bools"
 
 
 @operation()
 def slice_range(b: Builder, bounds: Value, length: Value) -> Value:
     """Return the first index, the step and the number of items of a slice."""
-    if known(bounds) is not MISSING and known(length) is not MISSING:
-        chosen = range(known(length))[known(bounds)]
+    start, stop, step = (x if x == NONE else scalars.index(b, x) for x in unpack(bounds))
+    if MISSING not in (facts := list(map(known, (length, start, stop, step)))) and facts[3] != 0:
+        chosen = range(facts[0])[slice(*facts[1:])]
         return pack([chosen.start, chosen.step, len(chosen)])
-    (start, stop, step), size = unpack(bounds), runtime(length).word
+    size = runtime(length).word
     stride = 1 if step == NONE else runtime(step).word
     is_backward = isinstance(step.type, Const) and step != NONE and step.type.value < 0
     if step != NONE and not isinstance(step.type, Const):
@@ -82,53 +89,97 @@ def _slice_range(
     return pack([Value(INT, (first,)), Value(INT, (stride,)), arrays.integer(count)])
 
 
-def _read_index(b: Builder, view: View, key: Value) -> list[Value]:
-    """Return an integer, a slice or an integer array for each axis, and None for each new one."""
+def _is_integer(kind: Any) -> bool:
+    return forms.accepts(forms.Integer, kind)
+
+
+def _has_bool(key: Value) -> bool:
+    """Tell whether an index has a single bool, which adds an axis."""
+    kinds = [types.widened(each.type) for each in (unpack(key) if is_tuple(key) else [key])]
+    return any(getattr(x, "dtype", None) == np.bool_ and not depth_of(x) for x in kinds)
+
+
+def _with_key(b: Builder, view: View, key: Value, use: Callable[[list[Value]], Value]) -> Value:
+    """Return `use(parts)`, where a part is an integer, a slice, an array, None or `...`."""
     if key.type.cls is tuple and not is_tuple(key):
-        key = pack(iteration.split(b, key, len(view.shape), None))
-    parts: list[Value] = []
-    for part in unpack(key) if is_tuple(key) else [key]:
-        if part.type.cls is slice or known(part) is None or known(part) is Ellipsis:
-            parts.append(part)
-        elif isinstance(part.type, Union | Const) or is_number(part):
-            if part.type.cls is bool:
-                raise Unsupported("a bool as an array's index adds an axis: use int()")
-            parts.append(scalars.index(b, part))
-        else:
-            parts.append(b.call(np.asarray, part))
-    used = [
-        len(p.type.shape) if isinstance(p.type, Array) and p.type.dtype == bool else p != NONE
-        for p in parts
-        if known(p) is not Ellipsis
-    ]
-    b.check(sum(used) <= len(view.shape), IndexError, "too many indices for the array")
-    gap = parts.index(const(...)) if const(...) in parts else len(parts)
-    parts[gap : gap + 1] = [_EVERYTHING] * (len(view.shape) - sum(used))
+        length, rank = runtime(b.call(len, key)).word, len(view.shape)
+        b.require(ir.greater_equal(length, rank), "a tuple of unknown length must index every axis")
+        b.check(ir.equal(length, rank), IndexError, "too many indices for the array")
+        key = pack(iteration.split(b, key, rank, None))
+
+    def go_on(done: list[Value], rest: list[Value]) -> Value:
+        if not rest:
+            return use(done)
+        part = _read_part(b, rest[0])
+        return b.each_variant(part, lambda each: go_on([*done, each], rest[1:]))
+
+    return go_on([], unpack(key) if is_tuple(key) else [key])
+
+
+def _read_part(b: Builder, part: Value) -> Value:
+    kind = part.type
+    if _is_integer(kind):
+        return scalars.index(b, part)
+    if isinstance(kind, Union):
+
+        def read(each: Value) -> Value:
+            b.require(each != NONE, "an index that is an integer at other times must not be None")
+            return _read_part(b, each)
+
+        return b.each_variant(part, read)
+    if kind.cls is slice or part in (NONE, _GAP):
+        return part
+    b.require(not _has_bool(pack([part])), "an index must not be a bool only at times")
+    b.check(forms.accepts(forms.Nested, kind) or isinstance(kind, Array), IndexError, _NOT_INTEGERS)
+    if isinstance(kind, Array):
+        b.check(kind.dtype.kind != "f", IndexError, _NOT_INTEGERS)
+        return part
+    if depth_of(kind) > 1 and not is_tuple(part):
+        b.require(scalars.truth(b, part), "a list of rows that is an index must not be empty")
+
+    def convert(array: Value) -> Value:
+        if array.type.dtype.kind != "f":
+            return array
+        b.check(ir.equal(product(b, *View.of(array).shape), 0), IndexError, _NOT_INTEGERS)
+        return b.call(as_numpy, array, int)
+
+    return b.each_variant(b.call(as_numpy, part), convert)
+
+
+def _rank_of_mask(part: Value) -> int:
+    return len(part.type.shape) if isinstance(part.type, Array) and part.type.dtype == bool else 0
+
+
+def _expand(b: Builder, view: View, parts: list[Value]) -> list[Value]:
+    """Return an integer, a slice or an integer array for each axis. None and `...` use none."""
+    used = sum(_rank_of_mask(each) or each not in (NONE, _GAP) for each in parts)
+    b.check(parts.count(_GAP) < 2, IndexError, "an index can have only one ellipsis")
+    b.check(used <= len(view.shape), IndexError, "too many indices for the array")
+    gap = parts.index(_GAP) if _GAP in parts else len(parts)
     expanded: list[Value] = []
-    for part in parts:
-        if isinstance(part.type, Union) or (
-            isinstance(part.type, Array) and part.type.dtype.kind == "f"
-        ):
-            raise WrongType("an array that is used as an index must have integers or bools")
-        if isinstance(part.type, Array) and part.type.dtype == bool:
-            lengths = view.shape[sum(each != NONE for each in expanded) :]
-            same = scalars.all_equal(View.of(part).shape, lengths)
-            b.check(same, IndexError, "the mask's shape is not the array's")
-            expanded += unpack(b.call(np.nonzero, part))
-        else:
-            expanded.append(part)
+    for part in (*parts[:gap], *[_EVERYTHING] * (len(view.shape) - used), *parts[gap:]):
+        if not _rank_of_mask(part):
+            expanded.append(arrays.number_of(b, part))
+            continue
+        lengths = view.shape[sum(each not in (NONE, _GAP) for each in expanded) :]
+        for own, wanted in zip(View.of(part).shape, lengths, strict=False):
+            fits = ir.equal(own, wanted) | ir.equal(own, 0)
+            b.check(fits, IndexError, "the mask's shape is not the array's")
+        expanded += unpack(b.call(np.nonzero, part))
     return expanded
 
 
 def _basic(b: Builder, view: View, parts: list[Value]) -> tuple[View, Any]:
     """Return the axes that are left by integers and slices, and how far on their first item is."""
     axes, shape, strides, terms = iter(zip(view.shape, view.strides, strict=True)), [], [], []
-    for part in parts:
+    for part in (each for each in parts if each != _GAP):
         length, stride = (1, 0) if part == NONE else next(axes)
         if part.type.cls is slice:
             bounds = unpack(slice_range(b, part, arrays.integer(length)))
             first, step, length = (runtime(each).word for each in bounds)
             terms.append(product(b, first, stride))
+            if not (isinstance(step, int) and abs(step) < 2**16):  # so that no stride overflows
+                step = b.let(ir.select(ir.greater(length, 1), step, 1))
             stride = product(b, step, stride)
         elif part != NONE:
             word = runtime(part).word
@@ -141,86 +192,109 @@ def _basic(b: Builder, view: View, parts: list[Value]) -> tuple[View, Any]:
     return view._replace(shape=shape, strides=strides), sum(terms)
 
 
-def _moved(b: Builder, view: View, position: Any) -> Value:
-    return view._replace(offset=b.let(view.offset + position * view.dtype.itemsize)).value()
-
-
-def _positions(b: Builder, view: View, parts: list[Value]) -> tuple[Value, Value]:
-    """Return a view, and the position in it of each item that arrays of indices choose."""
-    is_chosen = [part != NONE and part.type.cls is not slice for part in parts]
-    kept = [_EVERYTHING if chosen else part for chosen, part in zip(is_chosen, parts, strict=True)]
-    view = View.of(_moved(b, *_basic(b, view, kept)))
-    axes = [axis for axis, chosen in enumerate(is_chosen) if chosen]
-    others = [axis for axis, chosen in enumerate(is_chosen) if not chosen]
-
-    def locate(b: Builder, *given: Value) -> Value:
-        words = iter(each.word for each in given)
-        axes = zip(words, words, words, strict=True)
-        return b.scalar(INT, sum(b.position(i, n) * s for i, n, s in axes))
-
-    facts = [(parts[a], Value(INT, (view.shape[a],)), Value(INT, (view.strides[a],))) for a in axes]
-    positions = elementwise(b, "locate", locate, [each for fact in facts for each in fact])
+def _select(b: Builder, view: View, parts: list[Value]) -> selection.Selection:
+    """Return what an index with arrays chooses."""
+    places = [k for k, x in enumerate(parts) if x not in (NONE, _GAP) and x.type.cls is not slice]
+    kept = [_EVERYTHING if isinstance(each.type, Array) else each for each in parts]
+    view, position = _basic(b, view, kept)
+    left = [x for x in parts if x == NONE or x.type.cls is slice or isinstance(x.type, Array)]
+    indices = {axis: x for axis, x in enumerate(left) if isinstance(x.type, Array)}
     # NumPy puts the chosen axes where they were if they are neighbours, and first otherwise.
-    depth, before = len(positions.type.shape), axes[0] if axes[-1] - axes[0] < len(axes) else 0
-    positions = b.call(operator.getitem, positions, pack([..., *[None] * (len(others) - before)]))
-    for order, axis in enumerate(others):
-        steps = b.call(
-            operator.mul,
-            b.call(np.arange, Value(INT, (view.shape[axis],))),
-            Value(INT, (view.strides[axis],)),
-        )
-        after = len(others) - order - 1 + depth * (order < before)
-        positions = b.call(
-            operator.add, positions, b.call(operator.getitem, steps, pack([..., *[None] * after]))
-        )
-    return view.value(), positions
+    place = min(indices) if places[-1] - places[0] < len(places) else 0
+    return selection.Selection(view.moved(b, position), indices, place)
 
 
-def _as_numbers(array: Value) -> list[Value]:
-    return [Value(INT, (word,)) for word in array.words[:2]]
+def _has_array(parts: list[Value]) -> bool:
+    return any(isinstance(each.type, Array) for each in parts)
+
+
+def get_from_flat(owner: Any, key: Any) -> Any:
+    """Do `owner[key]` for an array's `flat`. The library implements it."""
+
+
+def set_in_flat(owner: Any, key: Any, value: Any) -> None:
+    """Do `owner[key] = value` for an array's `flat`. The library implements it."""
 
 
 def get_from_array(b: Builder, array: Value, key: Value) -> Value:
-    """Do `array[key]`."""
-    view = View.of(array)
-    parts = _read_index(b, view, key)
-    if not any(isinstance(part.type, Array) for part in parts):
-        view, position = _basic(b, view, parts)
-        return _moved(b, view, position) if view.shape else view.load(b, position)
+    """Do `array[key]`, also for its `flat`."""
+    if array.type.cls is np.flatiter:
+        return b.call(get_from_flat, array, key)
+    whole = View.of(array)
+    if _has_bool(key):
+        why = "an index has a bool, which adds an axis"
+        return callbacks.hand_over(b, why, operator.getitem, [array, key], {})
 
-    def gather(b: Builder, position: Value, block: Value, offset: Value) -> Value:
-        return view._replace(block=block.word, offset=offset.word).load(b, position.word)
+    def read(given: list[Value]) -> Value:
+        if _has_array(parts := _expand(b, whole, given)):
+            return _select(b, whole, parts).gather(b)
+        view, position = _basic(b, whole, parts)
+        if not (view.shape or _GAP in parts):
+            return view.load(b, position)
+        result = view.moved(b, position).value()
+        return b.call(assignment.copy_of, result, view.dtype) if _has_array(given) else result
 
-    array, positions = _positions(b, view, parts)
-    return elementwise(b, ("gather", view.dtype), gather, [positions, *_as_numbers(array)])
-
-
-def _store_item(b: Builder, view: View, position: Any, value: Value) -> Value:
-    """NumPy refuses a number that does not fit, unless it is its own and the dtype is unsigned."""
-    if view.dtype.kind == "u" and isinstance(value.type, Union):
-        return b.each_variant(value, lambda each: _store_item(b, view, position, each))
-    is_checked = view.dtype.kind != "u" or value.type.cls in (int, float)
-    view.store(b, position, value, is_checked)
-    return NONE
+    return _with_key(b, whole, key, read)
 
 
-def set_in_array(b: Builder, array: Value, key: Value, value: Value) -> None:
-    """Do `array[key] = value`."""
-    view = View.of(array)
-    view.require_writable(b)
-    parts = _read_index(b, view, key)
-    if not any(isinstance(part.type, Array) for part in parts):
-        view, position = _basic(b, view, parts)
-        if view.shape:
-            b.call(np.copyto, _moved(b, view, position), value)
-        else:
-            _store_item(b, view, position, value)
-        return
+def _is_item(kind: Any) -> bool:
+    """Tell whether all of a type's values are single numbers, or may convert themselves to one."""
+    return all(
+        (isinstance(each, Reference) and each.cls not in (dict, *types.SEQUENCES))
+        or (isinstance(each, Array) and not each.shape)
+        or forms.accepts(forms.Number | None, each)
+        for each in types.variants_of(kind)
+    )
 
-    def scatter(b: Builder, position: Value, item: Value, block: Value, offset: Value) -> Value:
-        view._replace(block=block.word, offset=offset.word).store(b, position.word, item)
-        return position
 
-    array, positions = _positions(b, view, parts)
-    operands = [positions, b.call(np.array, value, view.dtype), *_as_numbers(array)]
-    elementwise(b, ("scatter", view.dtype), scatter, operands, positions)
+def set_in_array(b: Builder, array: Value, key: Value, value: Value) -> Value:
+    """Do `array[key] = value`, also for its `flat`."""
+    if array.type.cls is np.flatiter:
+        return b.call(set_in_flat, array, key, value)
+    if isinstance(value.type, Union) and not _is_item(value.type):
+        return b.each_variant(value, lambda each: set_in_array(b, array, key, each))
+    (whole := View.of(array)).require_writable(b)
+
+    def in_python() -> Value:
+        return b.call(callbacks.in_numpy_like, None, operator.setitem, array, key, value)
+
+    def write(given: list[Value]) -> Value:
+        parts, rank = _expand(b, whole, given), depth_of(value.type)
+        if _has_array(parts):
+            is_mask = len(given) == 1 and _rank_of_mask(given[0]) == len(whole.shape)
+            b.check(rank < 2 or not is_mask, TypeError, "a mask takes values of one axis at most")
+            return b.each_variant(
+                _converted(b, value, whole.dtype),
+                lambda each: _select(b, whole, parts).scatter(b, each, in_python),
+            )
+        view, position = _basic(b, whole, parts)
+        if not view.shape and _is_item(value.type):
+            view.store(b, position, assignment.as_item(b, value, view.dtype))
+            return NONE
+        if not view.shape or (rank > len(view.shape) and not isinstance(value.type, Array)):
+            return in_python()  # which mostly raises
+        source = value
+        if _is_item(value.type):
+            source = assignment.as_item(b, value, view.dtype)
+        elif not isinstance(value.type, Array):
+            source = _converted(b, value, view.dtype)
+        return b.call(assignment.assign, view.moved(b, position).value(), source)
+
+    if _has_bool(key) or not (_is_item(value.type) or forms.accepts(forms.ArrayLike, value.type)):
+        return in_python()
+    return _with_key(b, whole, key, write)
+
+
+def _converted(b: Builder, value: Value, dtype: np.dtype[Any]) -> Value:
+    """Do `as_numpy(value, dtype)` for what is about to be stored."""
+    if isinstance(value.type, Union):
+        return b.each_variant(value, lambda each: _converted(b, each, dtype))
+    if _is_item(value.type) and not is_number(value):
+        return assignment.as_item(b, value, dtype)
+    if depth_of(value.type) > 1 and isinstance(value.type, Reference):
+        return b.choose(
+            scalars.truth(b, value),
+            lambda: b.call(as_numpy, value, dtype),
+            lambda: b.call(np.empty, 0, dtype),
+        )
+    return b.call(as_numpy, value, dtype)

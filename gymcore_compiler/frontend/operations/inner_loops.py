@@ -75,7 +75,9 @@ def apply_loop(
             return NONE
 
         b.choose(
-            ir.rarely(functools.reduce(ir.bitwise_or, odd, 0)) if odd else False, in_python, directly
+            ir.rarely(functools.reduce(ir.bitwise_or, odd, 0)) if odd else False,
+            in_python,
+            directly,
         )
         return target.value() if out == NONE else NONE
 

@@ -15,6 +15,7 @@ from gymcore_compiler.runtime.types import INT
 
 #: The most axes whose votes fit into a word.
 MOST_AXES = 8
+TOO_MANY_AXES = f"an array with more than {MOST_AXES} axes must lie in C's order in compiled code"
 
 
 def _bit(outer: int, inner: int) -> int:

@@ -1,0 +1,142 @@
+"""The type of a real function's result, which is that of calls with made-up arguments."""
+
+import contextlib
+import itertools
+import math
+import warnings
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from gymcore_compiler.errors import Unsupported, WrongType
+from gymcore_compiler.frontend.inference import TypeTable
+from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.callbacks import ListOf
+from gymcore_compiler.runtime.deferred import ListDisplay
+from gymcore_compiler.runtime.objects import is_named_tuple
+from gymcore_compiler.runtime.types import INT, ITEM, NEVER, Array, Const, Reference, Scalar, Tuple
+
+# The lengths and the numbers to make arguments of, where they are not known.
+_LENGTHS = 2, 3, 1, 4, 256
+_SHARE, _RISING = object(), object()  # which stand for 1 / length, and for 0, 1, 2 and so on
+_NUMBERS = 1, _SHARE, 0, 2, _RISING, 3
+_MOST_CHOICES = 64
+
+
+def result_type(table: TypeTable, call: Tuple) -> Any:
+    """Return the type of a call's result, which is `NEVER` if it raises for all examples."""
+    kinds, errors = [], list[Exception]()
+    choices = list(itertools.islice(_choices(Tuple(call.items)), _MOST_CHOICES))
+    for choice in choices:
+        for number, length in itertools.product(_NUMBERS, _LENGTHS):
+            with _quietly(errors):
+                arguments = _Examples(length, number).make(choice)
+                kinds.append(_type_of(table, call.cls(*arguments), call.cls.function))
+                break
+    if not kinds and types.NONE in call.items and all(type(x) is TypeError for x in errors):
+        raise WrongType(str(errors[0]))  # as an attribute is None before the first reset
+    return table.join_all(kinds)
+
+
+@contextlib.contextmanager
+def _quietly(errors: list[Exception]) -> Iterator[None]:
+    try:
+        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+            yield
+    except Unsupported:
+        raise
+    except Exception as error:
+        errors.append(error)
+
+
+def require_plain(kind: Any, outer: tuple[Any, ...] = ()) -> None:
+    """Refuse a type of argument unless it is made of numbers, arrays, constants and generators."""
+    if isinstance(kind, types.Union):
+        parts = kind.variants
+    elif isinstance(kind, Tuple) and (
+        kind.cls in (tuple, slice, range, ListDisplay) or is_named_tuple(kind.cls)
+    ):
+        parts = kind.items
+    elif kind.cls in set(types.SEQUENCES) - set(types.SETS) and kind not in outer:
+        parts = (kind.fields.get(ITEM, NEVER),)
+    elif isinstance(kind, Const):
+        if callable(kind.value) and not isinstance(kind.value, type):
+            raise Unsupported("compiled code cannot hand a function to NumPy")
+        return
+    elif isinstance(kind, Scalar | Array) or kind.cls is np.random.Generator:
+        return
+    else:
+        raise Unsupported(f"compiled code cannot hand {types.describe_type(kind)} to NumPy")
+    for each in parts:
+        require_plain(each, (*outer, kind))
+
+
+def _choices(kind: Any) -> Iterator[Any]:
+    """Yield a type with each variant in the place of each union. A list is a `ListOf` here."""
+    if isinstance(kind, types.Union):
+        for each in kind.variants:
+            yield from _choices(each)
+    elif isinstance(kind, Tuple):
+        each = (list(itertools.islice(_choices(item), _MOST_CHOICES)) for item in kind.items)
+        yield from (Tuple(items, kind.cls) for items in itertools.product(*each))
+    elif isinstance(kind, Reference) and kind.cls in types.SEQUENCES:
+        items = tuple(_choices(kind.fields.get(ITEM, NEVER)))
+        yield from (Tuple((each,), ListOf(kind.cls)) for each in items if len(items) > 1)
+        yield Tuple(items, ListOf(kind.cls))
+    else:
+        yield kind
+
+
+class _Examples:
+    """Makes up values of types without unions."""
+
+    def __init__(self, length: int, number: Any) -> None:
+        self._length, self._number, self._count = length, number, itertools.count()
+
+    def make(self, kind: Any) -> Any:
+        """Return a value of a type."""
+        if isinstance(kind, Const):
+            return kind.value
+        if isinstance(kind, Scalar):
+            number = next(self._count) if self._number is _RISING else self._number
+            return kind.cls(1 / self._length if number is _SHARE else number)
+        if isinstance(kind, Array):
+            array = self._array(kind.dtype, [self._length if n is None else n for n in kind.shape])
+            array.flags.writeable = not kind.is_read_only
+            return array
+        if kind.cls is np.random.Generator:
+            return np.random.default_rng(0)
+        if isinstance(kind.cls, ListOf):
+            items = itertools.islice(itertools.cycle(kind.items), self._length)
+            return kind.cls.item(map(self.make, items))
+        made = list(map(self.make, kind.items))
+        return tuple(made) if kind.cls is tuple else kind.cls(*made)
+
+    def _array(self, dtype: np.dtype[Any], shape: list[int]) -> Any:
+        if math.prod(shape) > 2**17:
+            raise MemoryError
+        if self._number is _RISING:
+            return np.arange(math.prod(shape)).astype(dtype).reshape(shape)
+        number = 1 / max([1, *shape[-1:]]) if self._number is _SHARE else self._number
+        array = np.full(shape, number, dtype)
+        is_matrix = len(shape) > 1 and self._number not in (_SHARE, 0)
+        return array + np.eye(*shape[-2:], dtype=dtype) if is_matrix else array
+
+
+def _type_of(table: TypeTable, result: Any, function: Any) -> Any:
+    if result is None:
+        return types.NONE
+    if type(result) in (list, tuple) or is_named_tuple(type(result)):
+        items = tuple(_type_of(table, each, function) for each in result)
+        if type(result) is list:
+            return Tuple((INT, INT), ListOf(table.join_all(items)))
+        return Tuple(items, type(result))
+    if type(result) is np.ndarray and types.is_supported(result.dtype):
+        is_read_only = result.__array_interface__["data"][1]
+        return Array(np.dtype(result.dtype.str), (None,) * result.ndim, is_read_only=is_read_only)
+    if number := types.number_type(result):
+        return number
+    name = getattr(function, "__name__", "function")
+    found = getattr(result, "dtype", type(result).__name__)
+    raise Unsupported(f"NumPy's {name} returns {found} values, which compiled code does not have")
