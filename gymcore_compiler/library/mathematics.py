@@ -7,13 +7,22 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 
 from gymcore_compiler.frontend import forms
-from gymcore_compiler.frontend.forms import Anything, Bool, Float, Integer, Iterable, Number, Vector
+from gymcore_compiler.frontend.forms import (
+    AnyArray,
+    Anything,
+    Bool,
+    Float,
+    Integer,
+    Iterable,
+    Number,
+    Vector,
+)
 from gymcore_compiler.frontend.operations.array_likes import is_fixed
 from gymcore_compiler.frontend.operations.callbacks import in_numpy
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.refusals import wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
-from gymcore_compiler.frontend.operations.scalars import AnyArray, Other, as_float, c_function
+from gymcore_compiler.frontend.operations.scalars import Other, as_float, c_function
 
 Point: TypeAlias = (
     Annotated[Any, forms.tuples("a tuple of numbers", Number)]

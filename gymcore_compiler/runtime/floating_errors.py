@@ -44,13 +44,12 @@ def settings_of(word: int) -> dict[str, Any]:
     return {KINDS[place]: MODES[word >> (8 + 4 * place) & 0xF] for place in places}
 
 
-def handle(name: str, errors: int, settings: int) -> int:
+def handle(name: str, errors: int) -> int:
     """Do what NumPy does after an operation. Return the set that it ignores, and then warns of."""
-    with np.errstate(**settings_of(settings)):
-        _give_errors(name.encode(), errors)
-        modes = np.geterr()
+    _give_errors(name.encode(), errors)
+    modes = dict(np.geterr())
     ignored, warned = (
-        sum(1 << place for place, kind in enumerate(KINDS) if dict(modes)[kind] == mode)
+        sum(1 << place for place, kind in enumerate(KINDS) if modes[kind] == mode)
         for mode in ("ignore", "warn")
     )
     return ignored | (warned & errors) << 4
@@ -66,7 +65,6 @@ def report(callback: Int, errors: Int) -> None:
     if errors:
         block = STATE + 8 * m.ERROR_REPORT
         store(block, 0, errors)
-        store(block, 1, settings)
         store(STATE, m.IS_ANSWERED, 0)
         call_address(load(STATE, m.CALLBACK), callback, block)
         check(load(STATE, m.IS_ANSWERED), m.RAISED_IN_PYTHON)

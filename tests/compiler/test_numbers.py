@@ -72,7 +72,9 @@ def of(cls, numbers):
     ],
 )
 def test_numpys_floats_and_their_errors(line, cls, tmp_path):
-    require_same(tmp_path, line, each_pair(of(cls, FLOATS), of(cls, [0.0, -0.0, -1, 0.5, 1e30, INF])))
+    require_same(
+        tmp_path, line, each_pair(of(cls, FLOATS), of(cls, [0.0, -0.0, -1, 0.5, 1e30, INF]))
+    )
 
 
 @pytest.mark.parametrize("cls", [np.int8, np.uint32, np.int64])
@@ -154,6 +156,22 @@ MATRICES = [
     ],
 )
 def test_ufuncs_give_numpys_bits_for_any_layout(line, views, dtype, tmp_path):
+    require_same(tmp_path, line, arrays(dtype, *views))
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize(
+    ("line", "views"),
+    [
+        ("x @ y, x.dot(y), np.linalg.norm(x), np.linalg.norm(y, 3)", VECTORS),
+        ("x @ y, x @ y[:, 0], x[0] @ y, x.astype(np.float32) @ y", MATRICES),
+        ("x.dot(y), x.dot(y[::-1, 0]), x[0].dot(y), np.inner(x, y.T)", MATRICES),
+        ("np.linalg.norm(x), np.linalg.norm(y, axis=0), np.trace(x), np.diag(y, 1)", MATRICES),
+        ("np.linalg.solve(x, y), np.linalg.solve(x, y[:, 0]), np.linalg.det(x)", MATRICES),
+        ("x @= y\nnp.linalg.inv(y)", MATRICES),
+    ],
+)
+def test_products_give_the_bits_of_blas(line, views, dtype, tmp_path):
     require_same(tmp_path, line, arrays(dtype, *views))
 
 

@@ -12,6 +12,7 @@ from gymcore_compiler.frontend.operations import floating_errors, scalars
 from gymcore_compiler.frontend.operations.arrays import View, allocate, number_of, product
 from gymcore_compiler.frontend.operations.floating_errors import Gathering, Mode
 from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.operations.views import stretch
 from gymcore_compiler.frontend.values import NONE, Value, const, is_size, runtime
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import Source
@@ -187,16 +188,7 @@ def common_shape(b: Builder, views: list[View]) -> list[Any]:
 
 def broadcast(b: Builder, view: View, shape: list[Any]) -> View:
     """Return an array as it is read in this shape, or raise."""
-    strides, extra = [], len(view.shape) - len(shape)
-    for length, stride, wanted in zip(
-        view.shape[::-1], view.strides[::-1], shape[::-1] + [1] * extra, strict=False
-    ):
-        if length not in (1, wanted):
-            is_same = ir.equal(length, wanted)
-            b.check(is_same | ir.equal(length, 1), ValueError, "shapes do not broadcast")
-            stride = stride if is_size(length) else b.let(ir.select(is_same, stride, 0))
-        strides.append(0 if length == 1 else stride)
-    return view._replace(shape=shape, strides=(strides + [0] * -extra)[: len(shape)][::-1])
+    return view._replace(shape=shape, strides=stretch(b, view, shape))
 
 
 def overlaps_partly(b: Builder, view: View, target: View) -> Condition:
@@ -204,10 +196,11 @@ def overlaps_partly(b: Builder, view: View, target: View) -> Condition:
     is_same = len(view.shape) == len(target.shape) and view.dtype == target.dtype
     words = ([each.address, *each.shape, *each.strides] for each in (view, target))
     is_same = is_same and scalars.all_equal(*words)
-    return scalars.both(ir.equal(view.block, target.block), scalars.negate(is_same))
+    return scalars.both(view.may_overlap(target), scalars.negate(is_same))
 
 
 def _apart_from(b: Builder, view: View, target: View) -> View:
     """NumPy acts as if an input were copied first, where it overlaps the output."""
+    view = view._replace(is_read_only=False)
     overlaps = overlaps_partly(b, view, target)
     return View.of(b.choose(overlaps, lambda: b.call(np.copy, view.value()), view.value))

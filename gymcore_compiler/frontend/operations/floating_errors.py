@@ -99,7 +99,7 @@ def gather(b: Builder, gathering: Gathering) -> Iterator[None]:
 
 @contextmanager
 def reported_once(b: Builder) -> Iterator[None]:
-    """Report errors only after the loops that are written in here, so that they can be vectorised."""
+    """Report errors only after the loops that are written in here, so that those vectorise."""
     with gather(b, errors := new_gathering(b, Mode.NOTHING if is_silent(b) else Mode.ERRORS)):
         yield
     if errors.name:
@@ -131,7 +131,7 @@ def note(b: Builder, name: str, is_suspect: Condition, errors: ir.Word | Callabl
 def report(b: Builder, name: str, errors: ir.Word) -> None:
     """Write the report, which belongs in a rare branch."""
     call, numbers = (
-        Tuple((Const(name), INT, INT), Call(floating_errors.handle)),
+        Tuple((Const(name), INT), Call(floating_errors.handle)),
         b.program.callbacks,
     )
     b.emit(floating_errors.report(numbers.setdefault((call, INT), len(numbers)), errors))

@@ -18,7 +18,7 @@ from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, known, pack, runtime, unpack
 from gymcore_compiler.runtime import numpy_loops
 from gymcore_compiler.runtime.deferred import Call
-from gymcore_compiler.runtime.types import INT, Array
+from gymcore_compiler.runtime.types import BOOL, INT, Array
 
 
 def _same(b: Builder, item: Value) -> Value:
@@ -133,6 +133,12 @@ def _row(b: Builder, view: View, dtype: Any, target: View) -> tuple[Any, Any]:
     if len(view.shape) == 1:
         return address, ir.select(view.strides[0], dtype.itemsize, 0)
     return address, dtype.itemsize
+
+
+@operation()
+def runs_forward(b: Builder, array: Value) -> Value:
+    """Tell whether all of an array's strides are positive."""
+    return b.scalar(BOOL, scalars.both(*(ir.greater(x, 0) for x in View.of(array).strides)))
 
 
 @operation()

@@ -12,7 +12,7 @@ from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend import forms
 from gymcore_compiler.frontend.builder import Builder, Condition
-from gymcore_compiler.frontend.forms import Anything, Form, Integer, Nested, Number
+from gymcore_compiler.frontend.forms import AnyArray, Anything, Form, Integer, Nested, Number
 from gymcore_compiler.frontend.operations import floating_errors, special_methods
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, is_number, runtime
@@ -36,12 +36,12 @@ def _is_other(kind: Any) -> bool:
     return not (is_text or forms.accepts(Number, kind))
 
 
-AnyArray: TypeAlias = Annotated[Any, forms.arrays("an array", ranks=range(65))]
 #: What `cast` converts by its special methods, or raises Python's error for.
 Other: TypeAlias = Annotated[Any, Form("anything else but text built at run time", _is_other)]
 _Literal: TypeAlias = Annotated[
     Any, Form("a string literal", lambda x: isinstance(x, Const) and x.cls is str, ("12", "inf"))
 ]
+_ZERO = const(0)
 
 
 def is_true(x: Any) -> Any:
@@ -103,7 +103,7 @@ def truth(b: Builder, value: Value) -> Condition:
 
 
 @operation(bool, operator.truth, splits=False)
-def to_bool(b: Builder, value: Anything = const(False), /) -> Value:  # noqa: B008
+def to_bool(b: Builder, value: Anything = _ZERO, /) -> Value:
     """Do `bool(value)`."""
     return b.scalar(BOOL, truth(b, value))
 
@@ -296,12 +296,12 @@ def _convert(b: Builder, cls: Any, value: Value) -> Value:
 
 
 def _define_conversion(cls: Any) -> None:
-    def to_python(b: Builder, value: Number | Other | _Literal = const(0), /) -> Value:  # noqa: B008
+    def to_python(b: Builder, value: Number | Other | _Literal = _ZERO, /) -> Value:
         return _convert(b, cls, value)
 
     def to_numpy(
         b: Builder,
-        value: Number | AnyArray | Nested | _Literal | None = const(0),
+        value: Number | AnyArray | Nested | _Literal | None = _ZERO,
         /,
     ) -> Value:
         return _convert(b, cls, value)

@@ -9,14 +9,14 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.forms import Nested, Number
+from gymcore_compiler.frontend.forms import AnyArray, Nested, Number
 from gymcore_compiler.frontend.operations import inner_loops, numpy_arithmetic, scalars
+from gymcore_compiler.frontend.operations.array_likes import as_numpy, split_on_empty
 from gymcore_compiler.frontend.operations.arrays import View
-from gymcore_compiler.frontend.operations.broadcasting import elementwise, number_of
+from gymcore_compiler.frontend.operations.broadcasting import elementwise
 from gymcore_compiler.frontend.operations.numpy_arithmetic import COMPARISONS, apply_ufunc
 from gymcore_compiler.frontend.operations.python_arithmetic import apply_python
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.operations.scalars import AnyArray
 from gymcore_compiler.frontend.values import NONE, Value, is_number, runtime
 from gymcore_compiler.runtime import memory, numpy_behaviour, types
 from gymcore_compiler.runtime.types import INT, Array, Const, Scalar, Union
@@ -58,8 +58,7 @@ def apply_operator(b: Builder, op: Any, values: list[Value]) -> Value:
 def apply_in_place(b: Builder, op: Any, array: Value, value: Value) -> Value:
     """Do `array += value`, or the like."""
     if op is operator.matmul:
-        b.call(np.copyto, array, b.call(op, array, value))
-        return array
+        return b.call(np.ndarray.__imatmul__, array, value)
     if isinstance(value.type, Union):
         return b.distribute(
             (op, "in place"), [array, value], lambda b, *x: apply_in_place(b, op, *x)
@@ -68,7 +67,7 @@ def apply_in_place(b: Builder, op: Any, array: Value, value: Value) -> Value:
 
 
 def _apply_to_arrays(b: Builder, ufunc: Any, values: list[Value], out: Value = NONE) -> Value:
-    """For some exponents, `**` calls another ufunc, whose last bits differ from those of `power`."""
+    """For some exponents, `**` calls another ufunc than `power`, whose last bits differ."""
     base, exponent, cases = values[0], values[-1], list[Any]()
     if ufunc is np.power and isinstance(base.type, Array) and is_number(exponent):
         shortcuts = numpy_behaviour.power_shortcuts(base.type.dtype, exponent.type.cls)
@@ -112,10 +111,21 @@ def apply_to_unions(b: Builder, op: Any, values: list[Value]) -> Value | None:
 
 def call_ufunc(b: Builder, ufunc: Any, *operands: Value, out: Value = NONE) -> Value:
     """Call a ufunc of NumPy's."""
-    values = [each if is_number(each) else b.call(np.asarray, each) for each in operands]
-    if any(isinstance(each.type, Union) for each in values):
-        return b.call(ufunc, *values, out=out)
-    values = [number_of(b, each) for each in values]
+
+    def with_arrays(given: list[Value]) -> Value:
+        values = [each if is_number(each) else b.call(as_numpy, each) for each in given]
+        if any(isinstance(each.type, Union) for each in values):
+            return b.call(ufunc, *values, out=out)
+        return _call_ufunc(b, ufunc, values, out)
+
+    # Beside a row of several items, an empty list is an error whatever its type.
+    lengths = [x.type.shape[-1] for x in (*operands, out) if getattr(x.type, "shape", ())]
+    if any(each not in (None, 0, 1) for each in lengths):
+        return with_arrays(list(operands))
+    return split_on_empty(b, list(operands), with_arrays)
+
+
+def _call_ufunc(b: Builder, ufunc: Any, values: list[Value], out: Value) -> Value:
     if out == NONE and all(map(is_number, values)):
         return apply_ufunc(b, ufunc, *values)
     dtypes = numpy_arithmetic.resolve(b, ufunc, values)
