@@ -222,7 +222,7 @@ def test_code_that_cannot_be_compiled_gets_a_short_error_with_its_line():
 
     spec = define(lambda p, state, action, rng: (state, float(count_digits(state)), False))
     with pytest.raises(DynamicsError) as caught:
-        gym.make_vec(spec, 2)
+        gym.make_vec(spec, 2, "compiled")
     message = str(caught.value)
     assert f'test_dynamics.py", line {count_digits.__code__.co_firstlineno + 1}' in message
     assert 'vectorization_mode="sync"' in message
@@ -240,12 +240,12 @@ def test_code_that_cannot_be_compiled_gets_a_short_error_with_its_line():
 )
 def test_a_state_that_changes_its_type_is_refused_not_truncated(transition, message):
     with pytest.raises(DynamicsError, match=message):
-        gym.make_vec(define(transition, lambda p, rng: 0), 2)
+        gym.make_vec(define(transition, lambda p, rng: 0), 2, "compiled")
 
 
 def test_a_transition_that_returns_what_step_does_is_refused_with_its_line():
     with pytest.raises(CompileError, match=r"(?s)state, reward, terminated.*test_dynamics\.py"):
-        gym.make_vec(define(lambda p, s, a, rng: (s, 0.0, False, False, {})), 2)
+        gym.make_vec(define(lambda p, s, a, rng: (s, 0.0, False, False, {})), 2, "compiled")
 
 
 def test_unsupported_definitions_are_refused():
@@ -253,7 +253,7 @@ def test_unsupported_definitions_are_refused():
         return state, 0.0, False
 
     with pytest.raises(DynamicsError, match="observation_space: expected Discrete"):
-        gym.make_vec(define(stay, seen=Text(3)), 2)
+        gym.make_vec(define(stay, seen=Text(3)), 2, "compiled")
     with pytest.raises(DynamicsError, match=r"observation: expected shape \(3,\)"):
         gym.make(define(stay, seen=Box(0, 1, (3,)))).reset()
     with pytest.raises(DynamicsError, match="expected a dataclass"):
@@ -330,15 +330,13 @@ def test_a_shallow_copy_branches_the_state():
 
 
 @pytest.mark.parametrize("narrow", [np.float32, np.int8])
-def test_a_narrow_number_in_the_state_gives_syncs_result_or_is_refused(narrow):
+def test_a_narrow_number_in_the_state_gives_syncs_result(narrow):
     def add(p, state, action, rng):
         return state + narrow(3 * rng.random()) if rng.random() < 0.5 else state, 0.0, False
 
     zero = narrow(0).item()
     spec = define(add, lambda p, rng: zero, observation=lambda p, state: state * 0.1)
-    assert_same_run(gym.make_vec(spec, 2), gym.make_vec(spec, 2, "sync"), 20)
-    with pytest.raises(DynamicsError, match=f"state holds a NumPy {narrow.__name__}"):
-        gym.make_vec(spec, 2, "compiled")
+    assert_compiled_equals_interpreted(spec, 2, 20)
 
 
 def shop_with(transition):
@@ -371,7 +369,7 @@ def test_a_rule_that_writes_to_a_table_does_not_compile():
         return state, 0.0, False
 
     with pytest.raises(DynamicsError, match="cannot be compiled"):
-        gym.make_vec(shop_with(hoard), 2)
+        gym.make_vec(shop_with(hoard), 2, "compiled")
 
 
 def test_an_array_observation_is_not_wrapped_either():

@@ -1,0 +1,312 @@
+"""What crosses between a compiled class and Python, and what the batch does when that changes."""
+
+import textwrap
+import warnings
+
+import numpy as np
+import pytest
+
+import gymcore as gym
+from gymcore.error import CompileError
+from gymcore_compiler.errors import InternalError
+from tests.support.classes import indent, spec_of, write
+from tests.support.compare import assert_same, assert_same_run
+
+PREAMBLE = """
+import pathlib, threading
+class Node:
+    def __init__(self, next=None, hp=3): self.next, self.hp = next, hp
+"""
+
+
+def define(folder, init="pass", step="pass", show="None", reset="pass", more="", preamble=""):
+    """Return a module whose `Env.show` gives what only Python looks at."""
+    source = PREAMBLE + textwrap.dedent(preamble) + "\n@gym.compilable\nclass Env(gym.Env):\n"
+    source += "    action_space = observation_space = spaces.Discrete(2)\n"
+    source += "    def __init__(self):\n        self.t = 0\n" + indent(init, 2)
+    source += "    def reset(self, *, seed=None, options=None):\n        super().reset(seed=seed)\n"
+    source += "        info = {}\n" + indent(reset, 2) + "        return 0, info\n"
+    source += "    def step(self, action):\n        self.t += 1\n        reward, info = 0.0, {}\n"
+    source += indent(step, 2) + "        return 0, reward, False, False, info\n"
+    source += f"    def show(self):\n        return repr({show})\n"
+    return write(folder, source + indent(more or "pass", 1))
+
+
+def both(module, count=2, mode="compiled", limit=None):
+    batches = [gym.make_vec(spec_of(module.Env, limit), count, each) for each in (mode, "sync")]
+    for envs in batches:
+        envs.reset(seed=0)
+    return batches
+
+
+def step_alike(batches, steps=1):
+    for _ in range(steps):
+        ours, theirs = (envs.step(np.ones(envs.num_envs, int)) for envs in batches)
+        assert_same(ours, theirs)
+    return ours
+
+
+KEPT = {
+    "an object that the env lets go of": (
+        "self.roster = [Node(), Node()]; self.alive = list(self.roster)",
+        """
+        if self.alive:
+            unit = self.alive.pop()
+            unit.hp, unit.next = 0, [self.t] * 50
+        self.litter = [self.t] * 100
+        """,
+        "[(each.hp, each.next) for each in self.roster]",
+    ),
+    "views of a new array": (
+        "pass",
+        "whole = np.arange(4, dtype=np.float32); self.part, self.whole = whole[:3], whole",
+        "(self.part, self.whole, np.shares_memory(self.part, self.whole))",
+    ),
+    "views from the constructor": (
+        "self.whole = np.zeros((2, 3), order='F'); self.row = self.whole[0]; self.same = self.row",
+        "self.row += 1; reward = self.whole[0, 1]; self.last = self.whole[:, ::-1]",
+        "(self.last, self.same is self.row, np.shares_memory(self.last, self.row))",
+    ),
+    "views of another dtype, class or buffer": (
+        """
+        self.bits = np.zeros(2).view(np.int32)
+        self.plain = np.asarray(np.ma.zeros(4))
+        self.foreign = np.frombuffer(bytearray(24), np.int16)
+        """,
+        """
+        self.bits[1] += 1; self.plain[2] += 1; self.foreign[3] += 1
+        self.views = self.bits[1:], self.plain[::2], self.foreign[2:5]
+        """,
+        "(self.views, np.shares_memory(self.views[2], self.foreign))",
+    ),
+    "chains": (
+        """
+        self.head, self.nest = None, []
+        for hp in range(1500): self.head, self.nest = Node(self.head, hp), [self.nest]
+        self.first = self.head
+        """,
+        """
+        for _ in range(40): self.head = Node(self.head, self.head.hp + len(self.nest))
+        self.first.next.hp = self.t
+        """,
+        "(self.head.hp, self.head.next.next.hp, self.first.next.hp)",
+    ),
+    "a cycle, sets and kinds of dict": (
+        "self.counts = collections.Counter(); self.mixed = {1: 1, 'a': 2, 2: 3}",
+        """
+        self.ring = Node(); self.ring.next = Node(self.ring)
+        self.frozen = frozenset([self.t, 1])
+        self.counts[self.t % 3] += 1; self.mixed['a'] += 1
+        self.lists = collections.defaultdict(list); self.lists['x'].append(self.t)
+        """,
+        "(self.ring.next.next is self.ring, self.frozen, self.counts, self.mixed, self.lists)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_the_state_comes_back_whole(name, tmp_path):
+    batches = both(define(tmp_path, *KEPT[name]))
+    for _ in range(2):
+        step_alike(batches, 40)
+        assert batches[0].call("show") == batches[1].call("show")
+
+
+def test_each_env_may_pass_on_objects_of_its_own(tmp_path):
+    init = """
+    number = next(NUMBERS)
+    self.own = [pathlib.Path(str(number % 70)), f"env {number % 70}"], threading.Lock()
+    """
+    step = "self.last = self.own[0][self.t % 2]; self.guard = self.own[1]"
+    module = define(
+        tmp_path,
+        init,
+        step,
+        "(self.last, self.guard is self.own[1])",
+        preamble="NUMBERS = itertools.count()",
+    )
+    batches = both(module, 70)
+    for _ in range(2):
+        step_alike(batches)
+        assert sorted(batches[0].call("show")) == sorted(batches[1].call("show"))
+
+
+@pytest.mark.parametrize(
+    ("base", "value", "use"),
+    [
+        ("float", "2.0", "self.x * 2"),
+        ("int", "2", "self.x * 2"),
+        ("np.float64", "2.0", "self.x * 2"),
+        ("list", "[2.0]", "(self.x * 2)[0]"),
+    ],
+)
+def test_a_subclass_is_not_taken_for_its_base(base, value, use, tmp_path):
+    preamble = f"class Odd({base}):\n    def __mul__(self, other): return type({value})({value})"
+    step = f"if self.t > 500: reward = {use}"
+    module = define(tmp_path, f"self.x = Odd({value})", step, preamble=preamble)
+    with pytest.raises(CompileError, match="Odd"):
+        both(module)
+
+
+def test_an_iterator_cannot_be_kept(tmp_path):
+    with pytest.raises(CompileError, match=r"iterator|generator"):
+        both(define(tmp_path, step="self.pairs = zip([1], [2])"))
+
+
+def test_call_and_infos_keep_each_envs_types(tmp_path):
+    choice = "(False, 7, 0.5, np.float32(2), np.int64(1), None)[self.kind]"
+    more = f"def result(self):\n    return {choice}"
+    batches = both(define(tmp_path, "self.kind = 1", f"info['x'] = {choice}", more=more), 6)
+    for kinds in [1] * 6, [1] * 6, [1] * 6, [1, 2, 5, 1, 0, 3], [0, 1, 2, 3, 4, 5], [0, 4] * 3:
+        for envs in batches:
+            envs.set_attr("kind", kinds)
+        ours, theirs = (repr((envs.step([0] * 6)[4], envs.call("result"))) for envs in batches)
+        assert ours == theirs
+
+
+def test_reset_gets_the_arguments_that_sync_passes(tmp_path):
+    batches = both(define(tmp_path, reset="info['has_options'] = options is not None"))
+    for options in [{"reset_mask": np.array([True, False])}, {}, None] * 3:
+        assert_same(*(envs.reset(options=options) for envs in batches))
+
+
+def test_actions_may_have_any_byte_order_and_strides(tmp_path):
+    batches = both(define(tmp_path, step="reward = float(action)"))
+    for actions in np.array([0, 1], ">i8"), np.array([1, 1, 0, 0])[::-2], np.array([1, 0], ">i2"):
+        assert_same(*(envs.step(actions) for envs in batches))
+
+
+def test_an_edit_to_an_equal_value_counts(tmp_path):
+    module = define(tmp_path, step="info['x'] = TABLE[0] * 3", preamble="TABLE = [1, 2.0]")
+    batches = both(module)
+    for value in 1.0, 0.0, -0.0, True:
+        module.TABLE[0] = value
+        ours, theirs = (repr(envs.step([0, 0])[4]) for envs in batches)
+        assert ours == theirs
+
+
+def recompiles(caught):
+    return [str(each.message) for each in caught if "compiled again" in str(each.message)]
+
+
+def test_a_number_that_keeps_changing_compiles_once_more(tmp_path):
+    module = define(
+        tmp_path,
+        step="reward = self.scale * PRIZE + bonus()",
+        more="scale = 1.0",
+        preamble="""
+        PRIZE = 2.0
+        def closure():
+            extra = 0.5
+            def change(value):
+                nonlocal extra
+                extra = value
+            return lambda: extra, change
+        bonus, change = closure()
+        """,
+    )
+    batches, kernels = both(module), set()
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for step in range(1, 20):
+            module.Env.scale, module.PRIZE = 0.9**step, 2.0 + step
+            module.change(step / 7)
+            step_alike(batches)
+            kernels.add(batches[0]._envs._kernel.digest)
+    [message] = recompiles(caught)
+    assert "has changed" in message
+    assert len(kernels) == 1
+
+
+def test_a_number_that_the_code_needs_known_still_counts(tmp_path):
+    step = "reward = float(np.sum(np.arange(6.0).reshape(2, 3), axis=AXIS)[0]) + BONUS"
+    module = define(tmp_path, step=step, preamble="AXIS, BONUS = 0, 0.0")
+    batches = both(module)
+    for module.AXIS, module.BONUS in (0, 1.0), (1, 2.0), (0, 3.0):
+        step_alike(batches)
+
+
+UNCOMPILED = "reward = float(len(pathlib.Path('a/b').parts))"
+
+
+def test_a_default_that_does_not_compile_runs_sync_and_says_why_once(tmp_path):
+    spec = spec_of(define(tmp_path, step=UNCOMPILED).Env)
+    with pytest.warns(UserWarning, match=r"(?s)sync backend.*cannot be compiled.*line") as caught:
+        batches = [gym.make_vec(spec, 2) for _ in range(2)]
+    assert len(caught) == 1
+    assert type(batches[0]) is gym.vector.SyncVectorEnv
+    with pytest.raises(CompileError, match="cannot be compiled"):
+        gym.make_vec(spec, 2, "compiled")
+
+
+@pytest.mark.parametrize("first", ["step", "reset", "call"])
+def test_a_default_goes_on_in_python_if_a_change_does_not_compile(first, tmp_path):
+    step = f"reward = self.np_random.random() + self.t\nif MODE == 'odd': {UNCOMPILED} + self.t"
+    more = "def action_masks(self):\n    return np.array([True, self.t >= 0])"
+    module = define(tmp_path, step=step, more=more, preamble="MODE = 'plain'")
+    batches, [named, _] = both(module, mode=None, limit=5), both(module)
+    step_alike(batches, 3)
+    module.MODE = "odd"
+    use = {"step": lambda x: x.step([0, 0]), "reset": lambda x: x.reset()}.get(
+        first, lambda x: x.call("action_masks")
+    )
+    with pytest.warns(UserWarning, match="goes on in Python") as caught:  # noqa: PT031
+        assert_same(*map(use, batches))
+        step_alike(batches, 8)
+    assert len(caught) == 1
+    with pytest.raises(CompileError, match="cannot be compiled"):
+        use(named)
+    module.MODE = "plain"
+    assert named.step([0, 0])[1].min() > 1
+
+
+WRONG = """
+from gymcore_compiler.frontend.forms import Anything
+from gymcore_compiler.frontend.operations import registry
+def odd(x): return {}
+@registry.{}(odd)
+def wrong({}x: Anything): return {}
+"""
+
+
+@pytest.fixture
+def with_a_wrong_entry(tmp_path, monkeypatch):
+    """Define envs that call `odd`, for which the library has an entry that is not the same."""
+    from gymcore_compiler import library  # noqa: F401
+    from gymcore_compiler.frontend.operations import registry
+
+    tables = [each for each in vars(registry).values() if type(each) is dict]
+    sizes = list(map(len, tables))
+
+    def build(real, compiled, as_operation=False):
+        how = ("operation", "b, ") if as_operation else ("implements", "")
+        preamble = WRONG.format(real, *how, compiled)
+        return spec_of(define(tmp_path, step="info['x'] = odd(1)", preamble=preamble).Env)
+
+    yield build
+    for table, size in zip(tables, sizes, strict=True):
+        while len(table) > size:
+            table.popitem()
+
+
+@pytest.mark.parametrize(
+    ("real", "compiled", "message"),
+    [
+        ("x + 2e-16", "x + 0.0", "1.0000000000000002 as Python, but 1.0"),
+        ("x * 0.0", "x * -0.0", "0.0 as Python, but -0.0"),
+        ("x", "x * 1.0", "dtype of info"),
+        ("x // 0", "x + 1", "Python raises ZeroDivisionError"),
+    ],
+)
+def test_any_difference_fails_the_trial(real, compiled, message, with_a_wrong_entry):
+    with pytest.raises(CompileError, match=message):
+        gym.make_vec(with_a_wrong_entry(real, compiled), 2, "compiled")
+
+
+def test_a_fault_of_the_compilers_is_no_reason_to_fall_back(with_a_wrong_entry):
+    with pytest.raises(InternalError, match="KeyError"):
+        gym.make_vec(with_a_wrong_entry("x", "{}[0]", as_operation=True), 2)
+
+
+def test_the_trial_keeps_to_the_time_limit(tmp_path):
+    module = define(tmp_path, step="reward = np.arange(6.0)[self.t]", reset="self.t = 0")
+    assert_same_run(*both(module, limit=5), 12)

@@ -1,0 +1,128 @@
+"""Compiled dynamics follow their globals, and keep the classes of their numbers."""
+
+import pickle
+import sys
+import warnings
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+
+import gymcore as gym
+from gymcore.dynamics import Dynamics, DynamicsEnv
+from gymcore.error import CompileError
+from gymcore.spaces import Box, Discrete
+from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
+
+THIS = sys.modules[__name__]
+PRIZE, PRIZES, WEIGHTS, MODE = 1.0, [1.0, 2.0], np.ones(2), "plain"
+NARROW = np.float32(0.1)
+
+
+@dataclass(frozen=True)
+class Parameters:
+    levels: list = field(default_factory=lambda: [0, 0.5, np.float64(2)])
+    pairs: tuple = ((True, 2), (np.int64(3), 4))
+
+
+def define(transition, initial=lambda p, rng: 0.0, **more):
+    class Defined(DynamicsEnv):
+        dynamics = Dynamics(Parameters, initial, transition, lambda p, state: 0.0, **more)
+        observation_space, action_space = Box(-np.inf, np.inf, (), float), Discrete(3)
+
+    return gym.EnvSpec("Defined-v0", Defined, max_episode_steps=7, disable_env_checker=True)
+
+
+def both(spec, mode="compiled", count=3):
+    batches = [gym.make_vec(spec, count, each) for each in (mode, "sync")]
+    assert_same_run(*batches, 3)
+    return batches
+
+
+def prize():
+    return PRIZE + PRIZES[-1] * WEIGHTS[0]
+
+
+def test_a_changed_global_counts_from_the_next_step(monkeypatch):
+    monkeypatch.setattr(THIS, "PRIZES", [1.0, 2.0])
+    monkeypatch.setattr(THIS, "WEIGHTS", np.ones(2))
+    batches = both(define(lambda p, state, action, rng: (state, prize(), False)))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        for step in range(10):
+            monkeypatch.setattr(THIS, "PRIZE", step / 3)
+            PRIZES.append(step / 7)
+            WEIGHTS[0] = step
+            assert_same_from_here(*batches, 1)
+    assert [str(each.message) for each in caught] == [
+        "Defined has been compiled again, because PRIZE has changed"
+    ]
+    monkeypatch.setattr(THIS, "prize", lambda: -1.0)
+    assert_same_from_here(*batches, 2)
+
+
+def test_other_dynamics_count_from_the_next_step():
+    spec = define(lambda p, state, action, rng: (state + 1, state, False))
+    batches = both(spec)
+    spec.entry_point.dynamics.info["twice"] = lambda p, state: (state, state)
+    assert_same_from_here(*batches, 2)
+
+
+def test_a_default_goes_on_in_python_if_a_change_does_not_compile(monkeypatch):
+    def transition(p, state, action, rng):
+        return state + rng.random(), state if MODE == "plain" else len(state.hex()), False
+
+    batches, [named, _] = both(define(transition), None), both(define(transition))
+    monkeypatch.setattr(THIS, "MODE", "odd")
+    with pytest.warns(UserWarning, match="goes on in Python") as caught:
+        assert_same_from_here(*batches, 10)
+    assert len(caught) == 1
+    with pytest.raises(CompileError, match="cannot be compiled"):
+        named.step([0, 0, 0])
+
+
+def test_a_default_whose_integers_outgrow_64_bits_in_the_trial_runs_sync():
+    spec = define(lambda p, n, action, rng: (n * 10**4, float(n), False), lambda p, rng: 1)
+    with pytest.warns(UserWarning, match="sync backend.*64 bits"):
+        assert type(gym.make_vec(spec, 2)) is gym.vector.SyncVectorEnv
+
+
+def changes_class(p, state, action, rng):
+    x, flag = state
+    after = np.float64(x + 1) if action == 0 else 2 if action == 1 else rng.random()
+    return (after, np.bool_(action) if action else True), x * NARROW + (flag + flag), False
+
+
+def test_the_numbers_of_a_state_keep_their_classes():
+    spec = define(changes_class, lambda p, rng: (0.0, False), info={"x": lambda p, s: s[0]})
+    batches = both(spec)
+    for actions in [1, 1, 1], [0, 1, 2]:
+        assert_same(*(envs.step(actions) for envs in batches))
+    assert repr(batches[0].get_attr("state")) == repr(batches[1].get_attr("state"))
+    gym.restore(other := gym.make_vec(spec, 3), gym.Snapshot.from_bytes(gym.snapshot(batches[0]).to_bytes()))
+    assert_same_from_here(other, batches[1], 20)
+
+
+def reads_tables(p, state, action, rng):
+    return float(action), p.levels[action] * NARROW + p.pairs[action % 2][0] * NARROW, False
+
+
+def test_the_items_of_a_list_keep_their_classes():
+    batches = both(define(reads_tables, info={"level": lambda p, s: p.levels[int(s)]}))
+    for levels in None, [[1, 2, 3], [0.5, 1, np.float32(3)], [1.0, 2.0, 3.0]]:
+        for envs in batches if levels else ():
+            envs.set_attr("levels", pickle.loads(pickle.dumps(levels)))
+        assert_same_from_here(*batches, 20)
+        assert repr(batches[0].get_attr("levels")) == repr(batches[1].get_attr("levels"))
+
+
+def test_an_env_that_is_reset_does_not_run_its_transition():
+    def transition(p, state, action, rng):
+        while state != 1.0:  # which never ends for the action 2 and a negative level
+            state = state * state + 2 if action == 2 and p.levels[0] < 0 else 1.0
+        return state, 0.0, True
+
+    envs = gym.make_vec(define(transition), 70)
+    envs.reset(seed=0)
+    assert envs.step([0] * 70)[2].all()
+    envs.set_attr("levels", [[-1, 0.5, np.float64(2)]] * 70)
+    assert not envs.step([2] * 70)[2].any()
