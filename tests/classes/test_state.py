@@ -144,8 +144,14 @@ def test_a_subclass_is_not_taken_for_its_base(base, value, use, tmp_path):
     preamble = f"class Odd({base}):\n    def __mul__(self, other): return type({value})({value})"
     step = f"if self.t > 500: reward = {use}"
     module = define(tmp_path, f"self.x = Odd({value})", step, preamble=preamble)
-    with pytest.raises(CompileError, match="Odd"):
-        both(module)
+    try:
+        batches = both(module)
+    except CompileError as refusal:
+        assert "Odd" in str(refusal)  # noqa: PT017
+        return
+    for envs in batches:
+        envs.set_attr("t", 500)
+    assert step_alike(batches)[1].tolist() == [2, 2]
 
 
 def test_an_iterator_cannot_be_kept(tmp_path):

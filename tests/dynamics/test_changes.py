@@ -27,7 +27,7 @@ class Parameters:
 
 def define(transition, initial=lambda p, rng: 0.0, **more):
     class Defined(DynamicsEnv):
-        dynamics = Dynamics(Parameters, initial, transition, lambda p, state: 0.0, **more)
+        dynamics = Dynamics(parameters=Parameters, initial=initial, transition=transition, observation=lambda p, state: 0.0, **more)
         observation_space, action_space = Box(-np.inf, np.inf, (), float), Discrete(3)
 
     return gym.EnvSpec("Defined-v0", Defined, max_episode_steps=7, disable_env_checker=True)

@@ -188,9 +188,11 @@ def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> V
     if info.type.cls is not dict:
         b.fail(TypeError, f"the info: expected a dict, found {types.describe_type(info.type)}")
     extra = b.table.reference(dict, "extra info")
+    mixed = set[tuple[Any, ...]]()  # the paths whose numbers may end in an array of objects
 
     def mark(path: tuple[Any, ...], form: Any, cls: type | None = None) -> InfoColumn:
-        column = InfoColumn(known(method), path, form, None if method == NONE else cls)
+        keeps_class = method != NONE or path in mixed
+        column = InfoColumn(known(method), path, form, cls if keeps_class else None)
         b.program.facts.setdefault("info_classes", {}).setdefault(column, set()).add(cls)
         _row(b, column, np.dtype(bool), (), index).store(b, 0, const(True))
         return column
@@ -242,6 +244,9 @@ def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> V
 
     def write_field(path: tuple[Any, ...], owner: Value, key: Any) -> Value:
         value = records.read_field(b, owner, key)
+        variants = map(types.widened, types.variants_of(value.type))
+        if not all(isinstance(each, types.Scalar) for each in variants):
+            mixed.add((*path, key))
         return b.each_variant(value, lambda each: write_value((*path, key), each))
 
     return write_value((), info)

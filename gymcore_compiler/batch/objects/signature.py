@@ -31,5 +31,5 @@ class InfoColumn(NamedTuple):
     path: tuple[Any, ...]
     #: A dtype and a number of axes, with its array under `(self, "values")`; a `Const`; or `dict`.
     form: Any
-    #: For a method's result, the class of its numbers.
+    #: The class of its numbers, where Python's and NumPy's have to be told apart.
     cls: type | None = None
