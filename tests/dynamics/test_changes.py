@@ -107,7 +107,7 @@ def reads_tables(p, state, action, rng):
 
 
 def test_the_items_of_a_list_keep_their_classes():
-    batches = both(define(reads_tables, info={"level": lambda p, s: p.levels[int(s)]}))
+    batches = both(define(reads_tables, lambda p, rng: 1.0, info={"level": lambda p, s: p.levels[int(s)]}))
     for levels in None, [[1, 2, 3], [0.5, 1, np.float32(3)], [1.0, 2.0, 3.0]]:
         for envs in batches if levels else ():
             envs.set_attr("levels", pickle.loads(pickle.dumps(levels)))
