@@ -20,9 +20,10 @@ from gymcore_compiler.backend.instructions import (
     InstructionEmitter,
     declare,
 )
-from gymcore_compiler.runtime import memory
+from gymcore_compiler.runtime import memory, signals
 
 _RARELY = [1, 2000]
+_CALLBACK = ir.load(ir.STATE, memory.CALLBACK)
 
 
 class _DistinctNode(llvm.MDValue):  # type: ignore[misc]
@@ -148,7 +149,11 @@ class _FunctionEmitter(InstructionEmitter):
             case ir.Variable(name):
                 known = self._values.get(name)
                 return self.builder.load(self._slots[name]) if known is None else known
+            case ir.Apply(signals.charge | signals.charge_endless, [work]):
+                return self._charge(self._word(work))
             case ir.Apply(instruction, operands):
+                if instruction is ir.call_address and operands[0] == _CALLBACK:
+                    self._charge(WORD(signals.BUDGET))  # as Python may take any time
                 return self.apply(instruction, list(map(self._word, operands)))
             case ir.Float(text):
                 return DOUBLE(float(text))
@@ -156,6 +161,13 @@ class _FunctionEmitter(InstructionEmitter):
                 return self.builder.ptrtoint(self._owner.for_c(function), WORD)
         [result] = self._results(word)
         return result
+
+    def _charge(self, work: Any) -> None:
+        b, spend = self.builder, self._owner.function(signals.spend.function)
+        spend.attributes.add("cold")
+        spend.attributes.add("inaccessiblememonly")  # so that a loop need not load its words again
+        is_interrupted = b.extract_value(b.call(spend, [self._word(ir.STATE), work]), 1)
+        self.stop_unless(b.not_(self.truth(is_interrupted)), WORD(memory.RAISED_IN_PYTHON))
 
     def _results(self, word: Any) -> list[Any]:
         if not isinstance(word, ir.Call):
@@ -166,7 +178,7 @@ class _FunctionEmitter(InstructionEmitter):
         every = b.call(self._owner.function(word.function, is_speculative), operands)
         self._in_group(every)
         stopped, *results = (b.extract_value(every, k) for k in range(len(every.type.elements)))
-        if word.speculative or getattr(word, "catches", False):
+        if word.speculative or word.catches:
             results.append(b.zext(stopped, WORD))
         elif self.is_speculative:
             b.store(stopped, self._has_stopped)
@@ -291,8 +303,8 @@ def lower(main: ir.Function, arguments: str, inlines_all: bool) -> str:
     thread = python("PyEval_SaveThread", POINTER)
     results = b.call(callee, words)
     python("PyEval_RestoreThread", TYPES[""], thread)
+    return_if_raised()  # by a signal's handler
     with b.if_then(b.extract_value(results, 0), likely=False):
-        return_if_raised()  # by a signal's handler
         python("PyErr_SetNone", TYPES[""], stop)
         b.ret(POINTER(None))
     b.ret(python("PyLong_FromLongLong", POINTER, b.extract_value(results, 1)))

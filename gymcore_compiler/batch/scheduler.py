@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gymcore.vector.arguments import read_workers
-from gymcore.vector.threads import split_across_threads
+from gymcore.vector.threads import raise_if_cancelled, split_across_threads
 
 #: What a step returns for a bad action, in the place of the number of envs that have ended.
 REFUSED = -1
@@ -62,6 +62,7 @@ class Scheduler:
                 except IndexError:
                     return total
                 total += kernel(first, last, *arguments)
+                raise_if_cancelled()
 
         return sum(split_across_threads(work, self.threads, self.threads))
 

@@ -12,6 +12,7 @@ import numpy as np
 from gymcore.error import DynamicsError
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
+from gymcore_compiler.frontend import long_loops
 from gymcore_compiler.frontend.program import Function, Program, PythonCall
 from gymcore_compiler.frontend.values import (
     NONE,
@@ -24,13 +25,14 @@ from gymcore_compiler.frontend.values import (
     zeros,
 )
 from gymcore_compiler.ir import STATE, Code, Word
-from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime import memory, signals, types
 from gymcore_compiler.runtime.types import NEVER, Const, Tuple, Union
 
 #: A variable that some ways to here have not set. An untracked one is not even kept on the others.
 UNSET, UNTRACKED = Value(Const(object())), Value(Const(object()))
 _RESULT = "<result>"
 _MOST_ROUNDS = 12
+_WORK_OF_CALL = 512
 _COMPARISONS = {ir.equal: operator.eq, ir.not_equal: operator.ne, ir.less: operator.lt}
 _COMPARISONS |= {ir.less_equal: operator.le, ir.greater: operator.gt, ir.greater_equal: operator.ge}
 #: A `bool` if it is known, and otherwise a word.
@@ -176,9 +178,13 @@ class Builder:
     @contextmanager
     def count(self, first: Word, last: Word, is_parallel: bool = False) -> Iterator[Any]:
         """Write the body of an `ir.For`, which must set no variable of Python's."""
-        counter = self.variable()
-        with self.block(lambda body: ir.For(counter, first, last, body, is_parallel)):
-            yield counter
+        counter, place = self.variable(), self.code
+        try:
+            with self.block() as body:
+                yield counter
+        finally:
+            loop = ir.For(counter, first, last, body, is_parallel)
+            place += long_loops.guard_count(loop) if self.program.options.is_checked else [loop]
 
     def guarded(self, body: Callable[[], Value]) -> Value:
         """Return `body()`, with what is a `TypeError` in Python as one at run time."""
@@ -251,8 +257,9 @@ class Builder:
     ) -> None:
         """Write an endless loop that assigns `names`, again and again until their types hold.
 
-        `length` is the number of iterations that it is about to make, if that is known. In an
-        author's loop it is no promise, as the body may make a list longer.
+        `length` is the number of iterations that it is about to make, if that is known. Only a
+        literal is a promise, as the body may make a list longer. The blocks that the loop allocates
+        may move at the start of an iteration, and only `names` and other blocks follow them.
         """
         entry, kinds, names = self.exit(), {}, list(names)
         for name in names:
@@ -277,7 +284,12 @@ class Builder:
             raise Unsupported("a variable gets a new type in every iteration of this loop")
         for way in (entry, *loop.continues):
             self._assign(way, carried)
-        self.emit(ir.Loop(code))
+        if self.program.options.is_checked:
+            words = (zip(x.words, types.words_of(x.type), strict=True) for x in carried.values())
+            pointers = [word for word, letter in itertools.chain(*words) if letter == "p"]
+            self.code += long_loops.guard_loop(code, length, is_library, pointers, self.variable)
+        else:
+            self.emit(ir.Loop(code))
         self.merge(loop.breaks)
 
     def leave(self, exits: list[Exit], statement: ir.Jump, result: Value = NONE) -> NoReturn:
@@ -391,7 +403,7 @@ class Builder:
     def _recurse(self, key: Hashable, function: Function, args: Sequence[Value]) -> Value:
         depth = self.let(ir.load(STATE, memory.DEPTH))
         self.check(ir.less(depth, memory.MAX_DEPTH), RecursionError, "too many nested calls")
-        self.emit(ir.store(STATE, memory.DEPTH, depth + 1))
+        self.code += ir.store(STATE, memory.DEPTH, depth + 1), signals.charge(_WORK_OF_CALL)
         kind = self.table.recursive_results.setdefault(key, NEVER)
         function.instructions.results, function.instructions.inline = kinds_of(kind), False
         result = self.call_function(Function(function.instructions, kind), args)

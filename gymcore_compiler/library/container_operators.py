@@ -5,10 +5,12 @@ import operator
 from collections import deque
 from typing import Any
 
+import numpy as np
+
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import equality, provided, scalars
 from gymcore_compiler.frontend.operations.attributes import is_object
-from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_type
+from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.sequences import new_sequence
 from gymcore_compiler.frontend.values import Value, const, is_tuple, known, pack, unpack
@@ -53,6 +55,8 @@ def apply_operator(op: Any, first: Any, second: Any) -> Any:
         return op(_compared_fields(first), _compared_fields(second))
     if op is not operator.eq:
         return wrong_type(first)
+    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
+        beyond_limit("an array is compared with what is no number")
     if is_alike and isinstance(first, range):
         return _are_same_numbers(first, second)
     if is_alike and isinstance(first, slice):

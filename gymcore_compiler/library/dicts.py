@@ -7,7 +7,7 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from gymcore_compiler.frontend.forms import Anything, Count, Dict, Iterable, constants
+from gymcore_compiler.frontend.forms import Anything, Dict, Iterable, constants
 from gymcore_compiler.frontend.operations.equality import require_hashable, same_key, same_or_equal
 from gymcore_compiler.frontend.operations.records import (
     count_insertion,
@@ -26,6 +26,7 @@ from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_typ
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.text_keys import as_name, has_made_key, is_made_text
 from gymcore_compiler.frontend.values import pack
+from gymcore_compiler.library.queues import Signed
 from gymcore_compiler.runtime.dict_order import PLACES
 from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES, FACTORIES
 from gymcore_compiler.runtime.types import DICT_VIEWS
@@ -320,7 +321,7 @@ def to_counter(items: Dict | Iterable | None = None, /) -> Any:
 
 
 @implements(Counter.most_common)
-def most_common(counts: Dict, /, n: Count | None = None) -> Any:
+def most_common(counts: Dict, /, n: Signed | None = None) -> Any:
     if n is None:
         return sorted(counts.items(), key=lambda pair: pair[1], reverse=True)
     return heapq.nlargest(n, list(counts.items()), key=lambda pair: pair[1])

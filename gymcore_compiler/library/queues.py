@@ -3,11 +3,23 @@
 import bisect
 import heapq
 import operator
-from typing import Any
+from typing import Annotated, Any, TypeAlias
 
-from gymcore_compiler.frontend.forms import Anything, Array, Count, Deque, Function, Iterable, List
+from gymcore_compiler.frontend.forms import (
+    Anything,
+    Array,
+    Count,
+    Deque,
+    Function,
+    Iterable,
+    List,
+    numbers,
+)
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.lists import Sequence, members
+
+#: Python negates this count, and an unsigned one would wrap around.
+Signed: TypeAlias = Annotated[Any, numbers("a signed integer", "i", is_small=True)]
 
 
 def _is_above(heap: Any, first: int, second: int, is_max: bool) -> bool:
@@ -69,7 +81,7 @@ def smallest(n: Count, iterable: Iterable, key: Function | None = None) -> Any:
 
 
 @implements(heapq.nlargest)
-def largest(n: Count, iterable: Iterable, key: Function | None = None) -> Any:
+def largest(n: Signed, iterable: Iterable, key: Function | None = None) -> Any:
     return _best(operator.index(n), iterable, key, True)
 
 

@@ -33,14 +33,21 @@ def malloc(size: Int) -> Int:
 @routine(inline=False)
 def add_chunk(size: Int) -> None:
     """Continue the arena in new memory, with room for at least `size` bytes."""
-    size = (size if size > m.ARENA_BYTES else m.ARENA_BYTES) + 8
-    store(STATE, m.EXTRA_BYTES, load(STATE, m.EXTRA_BYTES) + size)
-    check(load(STATE, m.EXTRA_BYTES) <= m.MAX_STEP_BYTES, m.NO_MEMORY)
+    before = load(STATE, m.EXTRA_BYTES)
+    usual = m.ARENA_BYTES + 8 * (before >> 6)  # so that there are never many
+    usual = usual if usual < m.LARGEST_CHUNK else m.LARGEST_CHUNK
+    # With a word to spare, even an empty block's address lies within the chunk.
+    size = (size if size > usual else usual) + 8 * m.CHUNK_HEADER + 8
+    check(before + size <= m.MAX_STEP_BYTES, m.NO_MEMORY)
     chunk = malloc(size)
-    store(chunk, 0, load(STATE, m.CHUNKS))
+    store(chunk, m.PREVIOUS, load(STATE, m.CHUNKS))
+    store(chunk, m.PREVIOUS_TOP, load(STATE, m.TOP))
+    store(chunk, m.BYTES_BEFORE, before)
+    store(chunk, m.CHUNK_BYTES, size)
+    store(STATE, m.EXTRA_BYTES, before + size)
     store(STATE, m.CHUNKS, chunk)
-    store(STATE, m.TOP, chunk + 8)
-    store(STATE, m.LIMIT, chunk + size)
+    store(STATE, m.TOP, chunk + 8 * m.CHUNK_HEADER)
+    store(STATE, m.LIMIT, chunk + size - 8)
 
 
 @routine(inline=True)
@@ -177,7 +184,7 @@ def clear_arena() -> None:
     """Free all that is in the arena."""
     while load(STATE, m.CHUNKS):
         chunk = load(STATE, m.CHUNKS)
-        store(STATE, m.CHUNKS, load(chunk, 0))
+        store(STATE, m.CHUNKS, load(chunk, m.PREVIOUS))
         store(STATE, m.EXTRA_BYTES, 0)
         free(chunk)
     store(STATE, m.TOP, load(STATE, m.ARENA))

@@ -3,7 +3,7 @@
 # A thread's state, which is `ir.STATE`.
 TOP, LIMIT, ARENA, CHUNKS, EXTRA_BYTES, REMEMBERED = range(6)
 LAYOUTS, CONSTANTS, BUFFERS = range(6, 9)
-ENV_INDEX, LINE, ERROR, ERROR_VALUE, EVENTS, CALLBACK, IS_ANSWERED, DEPTH, POLLS = range(9, 18)
+ENV_INDEX, LINE, ERROR, ERROR_VALUE, EVENTS, CALLBACK, IS_ANSWERED, DEPTH, ON_POLL = range(9, 18)
 # Room for the two structures that NumPy's samplers take: a `bitgen_t`, and a `binomial_t`.
 BITGEN, BINOMIAL = 18, 23
 # What np.errstate has set in compiled code, the floating-point errors that need no report, and room
@@ -11,14 +11,24 @@ BITGEN, BINOMIAL = 18, 23
 ERROR_SETTINGS, QUIET_ERRORS, ERROR_REPORT = 55, 56, 57
 # The lists that seem empty while they are sorted: blocks of the next, the list and its length.
 HIDDEN = 61
+# Those of `signals.spend`, which also calls the Python function ON_POLL.
+WORK_LEFT, NOW, NEXT_POLL, IS_INTERRUPTED = range(62, 66)
 # Room that a kernel may use as it likes.
 SCRATCH, SCRATCH_WORDS = 72, 2048
 STATE_WORDS = SCRATCH + SCRATCH_WORDS
 #: The words that each call of a kernel begins with.
-AT_ENTRY = {ERROR_SETTINGS: 0, QUIET_ERRORS: 0}
+AT_ENTRY = {ERROR_SETTINGS: 0, QUIET_ERRORS: 0, ENV_INDEX: -1, NEXT_POLL: 0, IS_INTERRUPTED: 0}
 ARENA_BYTES = 1 << 20
 MAX_STEP_BYTES = 1 << 31
 MAX_DEPTH = 2000
+
+# The header of a chunk that continues the arena: the chunk before it, where the blocks in that one
+# end, what EXTRA_BYTES was without it, and its size.
+PREVIOUS, PREVIOUS_TOP, BYTES_BEFORE, CHUNK_BYTES = range(4)
+CHUNK_HEADER = 4
+LARGEST_CHUNK = 1 << 26
+# A loop frees its garbage when the chunks have grown to twice their size, and by this much more.
+LEAST_GARBAGE = 1 << 22
 
 # An env's slot: its object, what Python must yet read of its info, and its blocks' bookkeeping.
 # The budget is the bytes that it may yet move out of the arena before its garbage is freed.

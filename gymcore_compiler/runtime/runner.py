@@ -7,6 +7,7 @@ import numpy as np
 
 from gymcore._internal.typing import Array
 from gymcore.vector.block import blame_env
+from gymcore.vector.threads import raise_if_cancelled
 from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.callbacks import Callbacks
 from gymcore_compiler.runtime.metadata import Kernel
@@ -44,6 +45,7 @@ class Runner:
         state[[memory.LAYOUTS, memory.CONSTANTS, memory.BUFFERS]] = [t.ctypes.data for t in tables]
         callbacks = Callbacks(self.memory, state)
         state[[memory.LINE, memory.ENV_INDEX]], state[memory.CALLBACK] = -1, callbacks.address
+        state[memory.ON_POLL] = id(raise_if_cancelled)
         return Thread(state.ctypes.data, state, arena, callbacks)
 
     def run(self, *arguments: Any) -> int:
@@ -69,7 +71,7 @@ class Runner:
             error = self._read_error(thread) if isinstance(raised, memory.Stop) else raised
         finally:
             state[memory.DEPTH], state[memory.LINE] = 0, -1
-            self._recover(thread)
+            (type(self) if index >= 0 else Runner)._recover(self, thread)  # no env may have begun
         if line >= 0:
             error.add_note(f"In compiled code:\n{list(self.kernel.metadata.lines)[line]}")
         if index >= 0:

@@ -30,4 +30,4 @@ ARGUMENTS = {
     **{(each, "item"): _NUMBERS for each in (heapq.heappushpop, heapq.heapreplace)},
     **{(each, "value"): _NUMBERS for each in (list.index, list.remove, set.remove)},
 }
-USES = {dict.__iter__: "list({})"}
+USES = {dict.__iter__: "list({})", vars(dict)["fromkeys"]: "(lambda target: {})(dict.fromkeys)"}
