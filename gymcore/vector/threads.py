@@ -34,7 +34,7 @@ _current: contextvars.ContextVar[_Call] = contextvars.ContextVar("call")
 
 
 def raise_if_cancelled() -> None:
-    """End a long share of `split_across_threads` whose caller has been interrupted or has failed."""
+    """End a long share of `split_across_threads` whose caller was interrupted or has failed."""
     call = _current.get(None)
     if call is not None and call.deadline < math.inf and time.monotonic() > call.deadline:
         raise _Cancelled
