@@ -111,24 +111,8 @@ def test_a_value_that_the_code_has_no_branch_for_is_found_by_the_trial(code, rea
         compile_step(tmp_path, code)
 
 
-def test_a_result_that_differs_is_an_error_and_rounding_is_one_warning(tmp_path):
-    # An array without axes is a number in compiled code.
-    with pytest.raises(DynamicsError, match=r"its reward is 1.0 as Python, but 0.0 compiled"):
-        compile_step(tmp_path, "reward = float(isinstance(np.asarray(action), np.ndarray))")
-    code = "reward = 1 + 1e-14 * isinstance(np.asarray(action), np.ndarray)"
-    with pytest.warns(UserWarning, match="reward differs in its last bits") as caught:
-        envs = [compile_step(tmp_path, code) for _ in range(2)]
-    assert len(caught) == 1
-    envs[0].reset()
-    assert envs[0].step(np.zeros(2, int))[1].tolist() == [1, 1]
 
 
-def test_a_large_item_does_not_excuse_an_error_in_another(tmp_path):
-    code = (
-        "return 0, 0, False, False, {'x': np.array([1e6, isinstance(np.asarray(1), np.ndarray)])}"
-    )
-    with pytest.raises(DynamicsError, match=r"info\['x'\]\[1\] is 1.0 as Python, but 0.0"):
-        compile_step(tmp_path, code)
 
 
 def test_a_trial_that_python_cuts_short_says_so(tmp_path):

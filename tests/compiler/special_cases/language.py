@@ -38,11 +38,28 @@ ARGUMENTS = {
 }
 _ITERATORS = [iter, enumerate, zip, map, filter, reversed, _CHAIN_OF, np.ndindex, np.ndenumerate]
 _ITERATORS += [getattr(itertools, name) for name in dir(itertools) if not name.startswith("_")]
+_LEVELS = "debug", "info", "warning", "error", "critical"
+
+
+def _with_format(place):
+    """Have a log's message show the arguments that are given by position."""
+
+    def write(*arguments):
+        shown = [each for each in arguments[place:] if "=" not in each]
+        return f"target({', '.join([*arguments[:place], repr('%s' * len(shown)), *shown])})"
+
+    return write
+
+
 USES = {
     # Some have very many items.
     **dict.fromkeys(_ITERATORS, "[x for _, x in zip(range(50), {})]"),
     super: "{}.__repr__ is None",
     functools.partial: "{}(3, 4)",
+    **{getattr(logging, name): _with_format(0) for name in _LEVELS},
+    **{getattr(logging.Logger, name): _with_format(1) for name in _LEVELS},
+    logging.Logger.log: _with_format(2),
+    logger.warn: _with_format(0),
     operator.itemgetter: "{}([5, 6, 7])",
     operator.attrgetter: "{}(np.zeros(2))",
     next: lambda first, *rest: f"target({', '.join([f'iter({first})', *rest])})",
