@@ -130,7 +130,7 @@ def _has_objects(items: Any) -> Any:
 def _choose_rows(rng: Any, rows: Any, size: Any, replace: Any, p: Any, shuffle: Any) -> Any:
     chosen = rows[_choose(rng, len(rows), size, replace, p, shuffle)]
     if rows.ndim == 1:
-        return chosen
+        return chosen if size is None else np.asarray(chosen)
     return chosen.copy() if size is None else np.ascontiguousarray(chosen)
 
 

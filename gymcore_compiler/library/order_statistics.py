@@ -7,8 +7,7 @@ import numpy as np
 
 from gymcore_compiler.frontend.forms import ArrayLike
 from gymcore_compiler.frontend.operations.broadcasting import map_items
-from gymcore_compiler.frontend.operations.callbacks import in_numpy
-from gymcore_compiler.frontend.operations.rare_values import in_numpy_as
+from gymcore_compiler.frontend.operations.callbacks import in_numpy, in_numpy_like
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.creation import as_numpy
@@ -47,7 +46,7 @@ def unique(ar: ArrayLike) -> Any:
 def median(a: ArrayLike) -> Any:
     row = np.ravel(a)
     if _is_for_numpy(row):
-        return in_numpy_as(np.mean(np.zeros(1, row.dtype)), np.median, row)
+        return in_numpy_like(np.mean(np.zeros(1, row.dtype)), np.median, row)
     return np.mean(_sorted(row)[(len(row) - 1) // 2 : len(row) // 2 + 1])
 
 
@@ -75,7 +74,7 @@ def quantile(a: ArrayLike, q: ArrayLike) -> Any:
     if q.ndim > 1:
         unsupported("compiled code takes quantiles in one axis")
     if _is_for_numpy(row) or not np.size(q) or not _has_small_range(row):
-        return in_numpy_as(q, np.quantile, row, q)
+        return in_numpy_like(q, np.quantile, row, q)
     ranked = _sorted(row)
     return map_items(lambda each: _quantile(ranked, each), q)
 

@@ -21,8 +21,9 @@ from gymcore_compiler.frontend.forms import (
 )
 from gymcore_compiler.frontend.operations.array_likes import is_fixed, is_known
 from gymcore_compiler.frontend.operations.broadcasting import map_items, result_dtype
+from gymcore_compiler.frontend.operations.callbacks import in_numpy_like
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
-from gymcore_compiler.frontend.operations.rare_values import in_numpy_as, is_in_c_order
+from gymcore_compiler.frontend.operations.loop_order import is_in_c_order
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.views import is_contiguous, permute, with_shape
@@ -151,7 +152,7 @@ def _sum(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
     is_long = is_float and len(axes) > 1 and _length(a, axes) > BUFFER
     may_warn = is_float and not _is_finite(result)
     if is_rare(may_warn or _is_for_numpy(a, axes, is_float) or (is_long and not is_contiguous(a))):
-        return in_numpy_as(result, np.sum, a, axis, dtype, keepdims=keepdims)
+        return in_numpy_like(result, np.sum, a, axis, dtype, keepdims=keepdims)
     return result
 
 
@@ -174,7 +175,7 @@ def _exactly(a: Any, axis: Any, keepdims: Any, rule: Any, function: Any) -> Any:
     """Do a reduction whose result does not depend on the order of the items."""
     result = _reduce(a, axes := _reduced_axes(a, axis), keepdims, rule)
     if is_rare(_is_for_numpy(a, axes)):
-        return in_numpy_as(result, function, a, axis, keepdims=keepdims)
+        return in_numpy_like(result, function, a, axis, keepdims=keepdims)
     return result
 
 
@@ -206,7 +207,7 @@ def _product(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
     axes, one = _reduced_axes(a, axis), type(_zero(a, dtype))(1)
     result = _reduce(a, axes, keepdims, lambda row: _multiply_row(row, one))
     if is_rare(_is_for_numpy(a, axes, one.dtype.kind == "f")):
-        return in_numpy_as(result, np.prod, a, axis, dtype, keepdims=keepdims)
+        return in_numpy_like(result, np.prod, a, axis, dtype, keepdims=keepdims)
     return result
 
 
@@ -229,7 +230,7 @@ def _mean(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
     count = _length(a, _reduced_axes(a, axis))
     result = _divided_sum(a, axis, dtype, keepdims, max(count, 1))
     if is_rare(count == 0):  # of which NumPy warns
-        return in_numpy_as(result, np.mean, a, axis, dtype, keepdims=keepdims)
+        return in_numpy_like(result, np.mean, a, axis, dtype, keepdims=keepdims)
     return result
 
 
@@ -264,7 +265,7 @@ def _variance(a: Any, axis: Any, dtype: Any, ddof: Any, keepdims: Any) -> Any:
     squares = map_items(lambda x, m: np.square(x - m), a, centre)
     result = _divided_sum(squares, axis, dtype, keepdims, count - float(ddof) if is_sound else 1.0)
     if is_rare(not is_sound):
-        return in_numpy_as(result, np.var, a, axis, dtype, ddof=ddof, keepdims=keepdims)
+        return in_numpy_like(result, np.var, a, axis, dtype, ddof=ddof, keepdims=keepdims)
     return result
 
 
@@ -354,7 +355,7 @@ def _extreme(a: Any, axis: Any, keepdims: Any, is_largest: Any) -> Any:
     # Which of two zeros wins depends on the CPU's vector instructions.
     has_zero = a.dtype.kind == "f" and not (np.all(result) if result.ndim else result)
     if is_rare(_is_for_numpy(a, axes) or (has_zero and _has_both_zeros(a))):
-        return in_numpy_as(result, np.max if is_largest else np.min, a, axis, keepdims=keepdims)
+        return in_numpy_like(result, np.max if is_largest else np.min, a, axis, keepdims=keepdims)
     return result
 
 

@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from gymcore_compiler.frontend.forms import ArrayLike, Bool, DType, Rng
 from gymcore_compiler.frontend.operations.broadcasting import map_items
+from gymcore_compiler.frontend.operations.callbacks import in_numpy_like
 from gymcore_compiler.frontend.operations.draws import draw
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
-from gymcore_compiler.frontend.operations.rare_values import in_numpy_as
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.choosing import Size
@@ -229,7 +229,7 @@ def _between_arrays(rng: Any, low: Any, high: Any, size: Any, dtype: Any, endpoi
             is_plain and _holds(lambda x, y: _is_range(int(x), int(y), dtype, endpoint), low, high)
         )
     ):
-        return in_numpy_as(result, Generator.integers, rng, low, high, size, dtype, endpoint)
+        return in_numpy_like(result, Generator.integers, rng, low, high, size, dtype, endpoint)
     return map_items(
         lambda rng, x, y: _between(rng, x, int(y) - (not endpoint)), rng, low, high, out=result
     )

@@ -6,7 +6,7 @@ import numpy as np
 
 from gymcore_compiler.frontend.forms import ArrayLike, Bool, Count, Form, Number, accepts
 from gymcore_compiler.frontend.operations.broadcasting import map_items
-from gymcore_compiler.frontend.operations.rare_values import in_numpy_as
+from gymcore_compiler.frontend.operations.callbacks import in_numpy_like
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.creation import as_numpy
@@ -63,7 +63,7 @@ def _search(row: Any, values: Any, is_right: Any, function: Any, option: Any) ->
     if _is_sorted(row):  # or else the result depends on NumPy's version
         return _fill(result, lambda value: find_place(row, value, is_right), values)
     arguments = (values, row) if function is np.digitize else (row, values)
-    return in_numpy_as(result, function, *arguments, option)
+    return in_numpy_like(result, function, *arguments, option)
 
 
 @implements(np.searchsorted, np.ndarray.searchsorted)
@@ -106,7 +106,7 @@ def interpolate(
         result = _fill(result, lambda each: _interpolate(each, xp, fp, first, last), x)
         if not np.any(np.isnan(result)):  # for which NumPy has further rules
             return result
-    return in_numpy_as(result, np.interp, x, xp, fp, left, right)
+    return in_numpy_like(result, np.interp, x, xp, fp, left, right)
 
 
 @implements(np.bincount)

@@ -1,4 +1,4 @@
-"""Telling the rare arguments of a reduction or a draw, and having NumPy make such a call."""
+"""The order in which NumPy's loops take the axes of an array."""
 
 import itertools
 
@@ -6,18 +6,9 @@ from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import scalars
 from gymcore_compiler.frontend.operations.arrays import View
-from gymcore_compiler.frontend.operations.callbacks import call_python
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import Value, known, pack
+from gymcore_compiler.frontend.values import Value
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.deferred import Call
-
-
-@operation()
-def in_numpy_as(b: Builder, like: Value, function: Value, *args: Value, **keywords: Value) -> Value:
-    """Do `in_numpy` for a call whose result has the type of `like`, with its known lengths."""
-    call = pack([*args, *keywords.values()], Call(known(function), tuple(keywords)))
-    return call_python(b, call, types.widened(like.type))
 
 
 @operation()
