@@ -9,7 +9,13 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import floating_errors, scalars
-from gymcore_compiler.frontend.operations.arrays import View, allocate, number_of, product
+from gymcore_compiler.frontend.operations.arrays import (
+    View,
+    allocate,
+    c_strides,
+    number_of,
+    product,
+)
 from gymcore_compiler.frontend.operations.floating_errors import Gathering, Mode
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.operations.views import stretch
@@ -40,14 +46,13 @@ def elementwise(
     operands: Sequence[Value],
     out: Value = NONE,
     may_overlap: bool = True,
-    is_pure: bool = False,
     is_suspect: Callable[[Any], Condition] | None = None,
 ) -> Value:
     """Return the array of `compute(builder, *items)`, which is `out` if there is one.
 
     The items of `out` are computed in C's order, and those of a new array as they lie in memory.
-    If `compute` `is_pure`, it may be repeated to find out about floating-point errors.
-    `is_suspect` then tells from a result alone whether there may have been any.
+    If the key is a ufunc, `compute` may be repeated to find out about floating-point errors, and
+    `is_suspect` tells from a result alone whether there may have been any.
     """
     operands = [number_of(b, each) for each in operands]
     if out == NONE and not any(isinstance(each.type, Array) for each in operands):
@@ -73,10 +78,10 @@ def elementwise(
             }
         views = {i: broadcast(b, view, target.shape) for i, view in views.items()}
         loops = _Loops(b, compute, operands, views, target, out == NONE, is_suspect)
-        if is_silent:
-            loops.write(Mode.NOTHING)
-        else:
-            loops.write_and_report(is_pure)
+        if isinstance(key, np.ufunc) and not is_silent:
+            loops.write_and_report(key.__name__)
+        elif (errors := loops.write(Mode.NOTHING if is_silent else Mode.ERRORS)).name:
+            floating_errors.note(b, errors.name, ir.not_equal(errors.word, 0), errors.word)
         return target.value() if out == NONE else NONE
 
     given = [each if isinstance(each.type, Array) else runtime(each) for each in operands]
@@ -95,49 +100,68 @@ class _Loops(NamedTuple):
     is_new: bool
     is_suspect: Callable[[Any], Condition] | None
 
-    def write_and_report(self, is_pure: bool) -> None:
+    def write_and_report(self, name: str) -> None:
+        """Write the loop of a ufunc, which only a failed test makes look for errors."""
         b = self.b
-        if not is_pure:
-            errors = self.write(Mode.ERRORS)
-        else:
-            # The operands of a loop that works in place must be tested before it changes them.
-            with b.block() as first:
-                suspicion = self.write(Mode.SUSPICION, stores=self.is_new)
-            if self.is_new or suspicion.name:
-                b.emit(first)
+        # The operands of a loop that works in place must be tested before it changes them.
+        with b.block() as first:
+            suspicion = self.write(Mode.SUSPICION, stores=self.is_new)
+        if self.is_new or suspicion.name:
+            b.emit(first)
+        errors = b.choose(
+            bool(suspicion.name) and ir.rarely(suspicion.word),
+            lambda: self._find_errors(name),
+            lambda: Value(types.INT, (0,)),
+        ).word
+        if not self.is_new:
+            self.write(Mode.NOTHING)
+        floating_errors.note(b, name, bool(suspicion.name) and ir.not_equal(errors, 0), errors)
+
+    def _find_errors(self, name: str) -> Value:
+        def body(b: Builder, target: Value, *operands: Value) -> Value:
+            views = {i: View.of(operands[i]) for i in self.views}
+            loops = self._replace(b=b, operands=operands, views=views, target=View.of(target))
             errors = floating_errors.new_gathering(b, Mode.ERRORS)
-            if suspicion.name:
-                with b.when(ir.rarely(suspicion.word)):
-                    self._nest(errors, self.target.shape, self._strides(), stores=False)
-            if not self.is_new:
-                self.write(Mode.NOTHING)
-        if errors.name:
-            floating_errors.note(b, errors.name, ir.not_equal(errors.word, 0), errors.word)
+            loops._nest(errors, loops.target.shape, loops._strides(), stores=False)
+            return Value(types.INT, (errors.word,))
+
+        given = [
+            self.views[i].value() if i in self.views else x for i, x in enumerate(self.operands)
+        ]
+        given.insert(0, self.target.value())
+        kinds = [each.type for each in given]
+        function = self.b.function_for((_Loops, name), kinds, body, f"errors_in_{name}")
+        function.instructions.inline = False
+        return self.b.call_function(function, given)
 
     def write(self, mode: Mode, stores: bool = True) -> Gathering:
+        """Write the loops for any strides, and for the usual ones, which LLVM can vectorise."""
         b, target, strides = self.b, self.target, self._strides()
-        gathering, is_flat = floating_errors.new_gathering(b, mode), False
-        if len(target.shape) > 1 and not any(0 in each for each in strides.values()):
-            are_alike = (each.has_strides(target.strides) for each in self.views.values())
-            is_flat = scalars.both(self.is_new or target.is_contiguous(b), *are_alike)
+        gathering, size = floating_errors.new_gathering(b, mode), product(b, *target.shape)
 
-        def nested() -> Value:
+        def nested(strides: dict[Any, list[Any]]) -> Value:
             is_long = len(target.shape) > 1 and None in target.value().type.shape
             if not (mode is Mode.SUSPICION and stores and is_long and self.is_suspect):
                 return self._nest(gathering, target.shape, strides, stores)
             # Rows may be too short to vectorise, unlike a test of all the results afterwards.
             self._nest(floating_errors.new_gathering(b, Mode.NOTHING), target.shape, strides, True)
-            with floating_errors.gather(b, gathering), b.count(0, product(b, *target.shape)) as at:
+            with floating_errors.gather(b, gathering), b.count(0, size) as at:
                 floating_errors.note(b, "results", self.is_suspect(target.load(b, at).word), 0)
             return NONE
 
-        b.choose(
-            is_flat,
-            lambda: self._nest(
-                gathering, [product(b, *target.shape)], {i: [1] for i in strides}, stores
-            ),
-            nested,
-        )
+        if len(target.shape) < 2:
+            nested(strides)
+        elif any(0 in each for each in strides.values()):
+            usual = {i: _packed(b, target.shape, each) for i, each in strides.items()}
+            holds = (target._replace(strides=x).has_strides(usual[i]) for i, x in strides.items())
+            b.choose(scalars.both(*holds), lambda: nested(usual), lambda: nested(strides))
+        else:
+            are_alike = (each.has_strides(target.strides) for each in self.views.values())
+            b.choose(
+                scalars.both(self.is_new or target.is_contiguous(b), *are_alike),
+                lambda: self._nest(gathering, [size], {i: [1] for i in strides}, stores),
+                lambda: nested(strides),
+            )
         return gathering
 
     def _strides(self) -> dict[Any, list[Any]]:
@@ -161,6 +185,12 @@ class _Loops(NamedTuple):
             if stores:
                 self.target.store(b, at[None], result)
         return NONE
+
+
+def _packed(b: Builder, shape: list[Any], strides: list[Any]) -> list[Any]:
+    """Return the strides in C's order of an array that is repeated where these are 0."""
+    own = c_strides(b, [1 if step == 0 else n for n, step in zip(shape, strides, strict=True)])
+    return [0 if step == 0 else each for each, step in zip(own, strides, strict=True)]
 
 
 def _name_of(key: Any) -> str:

@@ -147,7 +147,7 @@ def _call_ufunc(b: Builder, ufunc: Any, values: list[Value], out: Value) -> Valu
 
     test = functools.partial(numpy_arithmetic.is_suspect, ufunc, dtypes[-1], [])
     test_floats = test if dtypes[-1].kind == "f" else None
-    return elementwise(b, ufunc, compute, values, out, is_pure=True, is_suspect=test_floats)
+    return elementwise(b, ufunc, compute, values, out, is_suspect=test_floats)
 
 
 def _define_ufunc(ufunc: Any) -> None:
