@@ -51,8 +51,8 @@ _BOOL = np.dtype(bool)
 _SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
 #: The attributes that a pickle leaves out, and that are built again.
 _BUILT = frozenset(
-    {"_envs", "_status", "_singles", "_scheduler", "_action_types", "_rewards_shape"}
-    | {"_plain_action", "_observes_array", "_columns", "_rules_env"}
+    {"_envs", "_status", "_singles", "_scheduler", "_action_types", "_for_steps"}
+    | {"_observes_array", "_columns", "_rules_env"}
 )
 
 
@@ -181,12 +181,20 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         """Note whether actions and observations are single arrays, which a step passes through."""
         env = self._envs.prototype
         self._action_types = action_types(env.action_space, self.num_envs)
-        self._rewards_shape = self.num_envs, *shape_of(self.single_reward_space)
-        is_array = isinstance(env.action_space, ArraySpace)
-        self._plain_action = self._action_types[0] if is_array else None
         self._observes_array = isinstance(env.observation_space, ArraySpace)
         self._columns = ObservationColumns(env.observation_space)
         self._rules_env = env.unwrapped if isinstance(env.unwrapped, DynamicsEnv) else None
+        # A step reads these at once, as `__getattr__` makes each of the batch's attributes slow.
+        self._for_steps = (
+            self._envs,
+            self._singles,
+            self._status,
+            self._scheduler,
+            self._rules_env,
+            self._action_types[0] if isinstance(env.action_space, ArraySpace) else None,
+            self._observes_array,
+            (self.num_envs, *shape_of(self.single_reward_space)),
+        )
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -221,17 +229,17 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
 
     def step(self, actions: Any) -> BatchResult[ObsType, Array]:
         """Step every env. A bad action raises `InvalidAction`, and then no env steps."""
-        envs, count, limit = self._envs, self.num_envs, self.max_episode_steps
-        is_alone = self._singles.batch is None and not envs.is_following
-        if not is_alone and (singles := self._current_single_envs(is_step=True)) is not None:
-            return singles.step(actions)
-        self._status.check_step()
+        envs, singles, status, scheduler, rules_env, plain_action, is_plain, shape = self._for_steps
+        is_alone = singles.batch is None and not envs.is_following
+        if not is_alone and (batch := self._current_single_envs(is_step=True)) is not None:
+            return batch.step(actions)
+        status.check_step()
         try:
-            if self._rules_env is not None:
-                eligibility.check_unpatched(self._rules_env, envs.keeps_action_dtypes)
+            if rules_env is not None:
+                eligibility.check_unpatched(rules_env, envs.keeps_action_dtypes)
             if (
                 type(actions) is ndarray
-                and (actions.shape, actions.dtype) == self._plain_action
+                and (actions.shape, actions.dtype) == plain_action
                 and actions.flags.c_contiguous
             ):
                 given: Arrays = (actions,)  # the kernel checks the values
@@ -241,14 +249,14 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             if not self._may_fall_back(error):
                 raise
             return self._use_single_envs().step(actions)
+        limit, types, count = self.max_episode_steps, envs.output_types, shape[0]
         limit = NO_LIMIT if limit is None or limit > NO_LIMIT else limit
-        types = envs.output_types
-        is_plain = self._observes_array and len(types) == 1
+        is_plain = is_plain and len(types) == 1
         outputs = (empty(*types[0]),) if is_plain else allocate(types)
-        results = empty(self._rewards_shape), empty(count, _BOOL), empty(count, _BOOL)
+        results = empty(shape), empty(count, _BOOL), empty(count, _BOOL)
         rewards, terminated, truncated = results
         try:
-            num_ended = envs.step(self._scheduler, limit, given, results, outputs)
+            num_ended = envs.step(scheduler, limit, given, results, outputs)
             if num_ended > 0 and self.autoreset_mode is _SAME_STEP:
                 last, ended = self._observations(outputs), terminated | truncated
                 observations, infos = self._reset_in_same_step(last, outputs, ended)

@@ -205,12 +205,10 @@ class TypeTable:
 
     def _find_type(self, value: Any) -> Any:
         cls = type(value)
-        if cls is np.ndarray and types.is_supported(value.dtype):
-            if not value.ndim:
-                return types.scalar_of(value.dtype)
-            if not any(stride % value.itemsize for stride in value.strides):
-                tables = frozenset(filter(None, [self.tables.get(id(value))]))
-                return Array(np.dtype(value.dtype.str), types.known_shape(value.shape), tables)
+        is_array = cls is np.ndarray and types.is_supported(value.dtype)
+        if is_array and not any(stride % value.itemsize for stride in value.strides):
+            tables = frozenset(filter(None, [self.tables.get(id(value))]))
+            return Array(np.dtype(value.dtype.str), types.known_shape(value.shape), tables)
         is_named = is_named_tuple(cls) and not getattr(value, "__dict__", None)
         if is_named or (cls is tuple and len(value) <= _LONGEST_TUPLE):
             return Tuple(tuple(map(self._type_of, value)), cls)

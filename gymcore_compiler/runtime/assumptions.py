@@ -1,8 +1,9 @@
 """The globals, class attributes, closure cells and functions that a kernel was made from."""
 
+import builtins
 import keyword
-from collections.abc import Callable
-from types import FunctionType, ModuleType
+from collections.abc import Callable, Iterable
+from types import CellType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
 from gymcore_compiler.runtime import types
@@ -11,11 +12,13 @@ from gymcore_compiler.runtime.objects import MISSING
 #: A name in a namespace, as that namespace's id and the name.
 Key = tuple[int, str]
 _CHECK = """
-def hold():
-    try:
-        return True if {} else False
-    except (KeyError, AttributeError, ValueError):  # a name or a cell has been deleted
-        return False
+def bind({}):
+    def hold():
+        try:
+            return True if {} else False
+        except (LookupError, AttributeError, NameError, ValueError):  # it has been deleted
+            return False
+    return hold
 """
 
 
@@ -74,17 +77,56 @@ class Variable(NamedTuple):
     offset: int
 
 
+class _Check:
+    """Writes out the comparisons of some names with their values, as every step begins with them.
+
+    A module's names are read by a function that has them as its globals, which is much quicker.
+    """
+
+    def __init__(self, entries: Iterable[tuple[Any, str, Any]]) -> None:
+        #: The cell that has each entry's value, by the entry's number.
+        self.cells: dict[int, CellType] = {}
+        modules: dict[int, tuple[dict[str, Any], list[str], dict[str, Any]]] = {}
+        tests, given = list[str](), {"_look_up_": look_up}
+        for number, (namespace, name, value) in enumerate(entries):
+            owner, expected = f"_namespace_{number}", f"_value_{number}"
+            is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
+            is_module = is_plain and type(namespace) is dict and "__builtins__" in namespace
+            if is_module and (value is not MISSING or hasattr(builtins, name)):
+                _, its_tests, its_given = modules.setdefault(id(namespace), (namespace, [], {}))
+                its_tests.append(f"{name} is {expected}")
+                its_given[expected] = getattr(builtins, name) if value is MISSING else value
+                continue
+            given |= {owner: namespace, expected: value}
+            if is_plain and type(namespace) is not dict and value is not MISSING:
+                tests.append(f"{owner}.{name} is {expected}")
+            else:
+                tests.append(f"_look_up_({owner}, {name!r}) is {expected}")
+        for namespace, its_tests, its_given in list(modules.values()) or [({}, [], {})]:
+            self.hold = self._function(namespace, its_tests + tests, its_given | given)
+            tests, given = ["_others_hold_()"], {"_others_hold_": self.hold}  # type: ignore[dict-item]
+
+    def _function(self, namespace: dict[str, Any], tests: list[str], given: dict[str, Any]) -> Any:
+        scope: dict[str, Any] = {}
+        exec(_CHECK.format(", ".join(given), " and ".join(tests or ["True"])), namespace, scope)
+        hold = scope["bind"](*given.values())
+        for name, cell in zip(hold.__code__.co_freevars, hold.__closure__ or (), strict=True):
+            if name.startswith("_value_"):
+                self.cells[int(name.removeprefix("_value_"))] = cell
+        return hold
+
+
 class Assumptions:
     """What each name was bound to."""
 
     def __init__(self) -> None:
         self._entries: dict[Key, tuple[Any, str, Any]] = {}
-        self._scope: dict[str, Any] | None = None
+        self._check: _Check | None = None
 
     def add(self, namespace: Any, name: str, value: Any) -> None:
         """Note what a name is bound to."""
         if not _is_the_compilers(namespace):
-            self._entries[id(namespace), name], self._scope = (namespace, name, value), None
+            self._entries[id(namespace), name], self._check = (namespace, name, value), None
 
     @property
     def namespaces(self) -> list[Any]:
@@ -93,43 +135,29 @@ class Assumptions:
 
     @property
     def hold(self) -> Callable[[], bool]:
-        """A function that tells whether each name is still bound to the very same object.
-
-        Every step begins with it, so its comparisons are written out.
-        """
-        if self._scope is None:
-            tests, scope = [], {"look_up": look_up}
-            for number, (namespace, name, value) in enumerate(self._entries.values()):
-                scope[owner := f"namespace_{number}"], scope[f"value_{number}"] = namespace, value
-                is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
-                if type(namespace) is dict and value is MISSING:
-                    tests.append(f"{name!r} not in {owner}")
-                elif type(namespace) is dict:
-                    tests.append(f"{owner}[{name!r}] is value_{number}")
-                elif is_plain and value is not MISSING:
-                    tests.append(f"{owner}.{name} is value_{number}")
-                else:
-                    tests.append(f"look_up({owner}, {name!r}) is value_{number}")
-            exec(_CHECK.format(" and ".join(tests or ["True"])), scope)
-            self._hold, self._scope = scope.pop("hold"), scope  # which leaves no cycle
-        return self._hold  # type: ignore[return-value]
+        """A function that quickly tells whether each name is bound to the very same object."""
+        self._check = self._check or _Check(self._entries.values())
+        hold: Callable[[], bool] = self._check.hold
+        return hold
 
     def find_changes(self) -> list[Change]:
         """Return the names that now have other values."""
-        if self._scope is not None and self._hold():
+        if (check := self._check) is not None and check.hold():
             return []
-        changes, scope = [], self._scope or {}
+        changes = []
         for number, (key, (namespace, name, old)) in enumerate(self._entries.items()):
             if (new := look_up(namespace, name)) is old:
                 continue
-            if _is_same_value(new, old):
-                self._entries[key], scope[f"value_{number}"] = (namespace, name, new), new
-            else:
+            if not _is_same_value(new, old):
                 changes.append(Change(namespace, name, new))
+                continue
+            self._entries[key] = namespace, name, new
+            if check is not None:
+                check.cells[number].cell_contents = new
         return changes
 
     def __getstate__(self) -> list[Any]:
         return [list(self._entries.values())]
 
     def __setstate__(self, state: list[Any]) -> None:
-        self._entries, self._scope = {(id(each[0]), each[1]): each for each in state[0]}, None
+        self._entries, self._check = {(id(each[0]), each[1]): each for each in state[0]}, None

@@ -328,7 +328,11 @@ class EnvMemory:
         self._owner = None if is_shared else owner
         if kind.cls in types.SEQUENCES:
             item = kind.fields.get(ITEM, NEVER)
-            words = [word for each in value for word in self._words(each, item)]
+            words, previous, latest = list[int](), MISSING, list[int]()
+            for each in value:
+                if each is not previous:
+                    previous, latest = each, self._words(each, item)
+                words += latest
             start, items = self._allocate(len(words), self.facts_of(kind).item_layout, is_shared)
             bound = getattr(value, "maxlen", None)
             items[:] = words
@@ -381,8 +385,6 @@ def _matches(value: Any, kind: Any) -> bool:
             return value is kind.value
         return is_same_space(value, kind.value) if is_space_class(cls) else Const(value) == kind
     if isinstance(kind, Scalar):
-        if cls is np.ndarray and not value.ndim:
-            value = value[()]
         is_huge = cls in (int, np.uint64) and not -(2**63) <= int(value) < 2**63
         return (cls is kind.cls or types.number_type(value) == kind) and not is_huge
     if isinstance(kind.cls, Source):

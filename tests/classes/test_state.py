@@ -79,6 +79,11 @@ KEPT = {
         """,
         "(self.views, np.shares_memory(self.views[2], self.foreign))",
     ),
+    "arrays without axes": (
+        "self.total = np.array(0.0); self.same = self.total",
+        "self.total += 1; self.new = np.array(self.t); reward = info['x'] = self.same",
+        "(self.same, self.new, self.same is self.total)",
+    ),
     "chains": (
         """
         self.head, self.nest = None, []

@@ -18,7 +18,7 @@ from gymcore_compiler.batch.columns.signature import Signature
 from gymcore_compiler.batch.columns.tables import TableType
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import scalars
+from gymcore_compiler.frontend.operations import arrays, scalars
 from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.values import (
     Value,
@@ -123,6 +123,7 @@ def _parts(b: Builder, value: Value, count: int, use: Callable[[list[Value]], Va
 
 def convert_number(b: Builder, number: Value, target: Scalar) -> Value:
     """Return a number in the type of its column, which must hold it."""
+    number = b.call(arrays.number_of, number)
     if target.dtype.kind == "f":
         return scalars.cast(b, number, target)
     for kind in map(types.widened, types.variants_of(number.type)):
@@ -175,7 +176,8 @@ def in_its_class(b: Builder, number: Value, row: int, code: Callable[[], Any]) -
 
 def _with_code(b: Builder, row: int, column: Scalar, number: Value) -> Value:
     """Return a number as its column has it, and the code of its class."""
-    if not is_number(number):
+    # An array without axes computes as NumPy's number does.
+    if not is_number(number := b.call(arrays.number_of, number)):
         raise Unsupported(
             f"expected a number in the state, found {types.describe_type(number.type)}"
         )
@@ -220,7 +222,9 @@ def transition(signature: Signature, b: Builder, *given: Value) -> Value:
         state, reward, terminates = parts
         numbers = _numbers_of_state(b, state, signature.plan.state)
         flag = b.scalar(BOOL, scalars.truth(b, terminates))
-        return runtime(pack([numbers, scalars.cast(b, reward, FLOAT), flag]))
+        return runtime(
+            pack([numbers, scalars.cast(b, b.call(arrays.number_of, reward), FLOAT), flag])
+        )
 
     return _parts(b, b.call(signature.dynamics.transition, *given), 3, convert)
 

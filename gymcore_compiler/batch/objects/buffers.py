@@ -145,7 +145,7 @@ def write_reward(b: Builder, interface: Value, index: Value, reward: Value) -> V
     if shape:
         b.call(_fill_reward, row.value(), reward)
     else:
-        row.store(b, 0, reward)
+        row.store(b, 0, b.call(arrays.number_of, reward))
     return NONE
 
 
@@ -214,6 +214,8 @@ def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> V
     def write_value(path: tuple[Any, ...], value: Value) -> Value:
         kind = value.type
         deepest = 8 if method == NONE else 1
+        if method == NONE and isinstance(kind, Array) and not kind.shape:  # sync takes its number
+            return write_value(path, b.call(arrays.number_of, value))
         if kind.cls is dict and records.has_only_names(kind) and len(path) < deepest:
             if path:
                 mark(path, dict)

@@ -17,7 +17,7 @@ from gymcore_compiler.runtime.metadata import Kernel
 def stays_current(value: Any) -> bool:
     """Tell whether compiled code works on this very object, or never reads it again."""
     if type(value) is np.ndarray:
-        return value.ndim > 0 and not value.dtype.hasobject
+        return not value.dtype.hasobject
     return isinstance(value, Space)
 
 
