@@ -4,6 +4,8 @@ import functools
 import math
 import operator
 from collections.abc import Iterable
+from enum import Enum
+from types import WrapperDescriptorType
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -42,6 +44,11 @@ _Literal: TypeAlias = Annotated[
     Any, Form("a string literal", lambda x: isinstance(x, Const) and x.cls is str, ("12", "inf"))
 ]
 _ZERO = const(0)
+_INTEGER_METHODS = [
+    name
+    for name, each in vars(int).items()
+    if isinstance(each, WrapperDescriptorType) and name not in ("__repr__", "__getattribute__")
+]
 
 
 def is_true(x: Any) -> Any:
@@ -111,13 +118,13 @@ def to_bool(b: Builder, value: Anything = _ZERO, /) -> Value:
 def as_number(value: Value) -> Value:
     """Return a member of an `IntEnum`, or the like, as the number that it is."""
     kind = value.type
-    if (
-        isinstance(kind, Const)
-        and not is_number(value)
-        and isinstance(kind.value, int | np.integer)
-    ):
-        return const(int(kind.value))
-    return value
+    if not (isinstance(kind, Const) and isinstance(kind.value, int)) or is_number(value):
+        return value
+    # The special methods of an enum are followed where they are due.
+    changed = (x for x in _INTEGER_METHODS if getattr(kind.cls, x) is not getattr(int, x))
+    if not isinstance(kind.value, Enum) and (name := next(changed, None)):
+        raise Unsupported(f"{describe_type(kind)} is a subclass of int with its own {name}")
+    return const(int.__int__(kind.value))
 
 
 def _only_item(b: Builder, array: Value) -> Value:

@@ -17,7 +17,7 @@ from gymcore_compiler.frontend.operations.broadcasting import elementwise
 from gymcore_compiler.frontend.operations.numpy_arithmetic import COMPARISONS, apply_ufunc
 from gymcore_compiler.frontend.operations.python_arithmetic import apply_python
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import NONE, Value, is_number, runtime
+from gymcore_compiler.frontend.values import NONE, Value, const, is_number, runtime
 from gymcore_compiler.runtime import memory, numpy_behaviour, types
 from gymcore_compiler.runtime.types import INT, Array, Const, Scalar, Union
 
@@ -39,6 +39,14 @@ UFUNCS = {
     for each in vars(np).values()
     if isinstance(each, np.ufunc) and each.nout == 1 and not each.signature and each is not np.isnat
 }
+
+
+def as_operand(value: Value) -> Value:
+    """Most versions of NumPy take a member of an `IntEnum` for an int64, and not for Python's."""
+    if (number := scalars.as_number(value)) == value:
+        return value
+    is_weak = np.add(np.zeros(1, np.float32), value.type.value).dtype == np.float32
+    return number if is_weak else const(np.int64(number.type.value))
 
 
 def apply_operator(b: Builder, op: Any, values: list[Value]) -> Value:
@@ -63,7 +71,7 @@ def apply_in_place(b: Builder, op: Any, array: Value, value: Value) -> Value:
         return b.distribute(
             (op, "in place"), [array, value], lambda b, *x: apply_in_place(b, op, *x)
         )
-    return _apply_to_arrays(b, OF_OPERATOR[op], [array, scalars.as_number(value)], array)
+    return _apply_to_arrays(b, OF_OPERATOR[op], [array, as_operand(value)], array)
 
 
 def _apply_to_arrays(b: Builder, ufunc: Any, values: list[Value], out: Value = NONE) -> Value:
@@ -154,7 +162,7 @@ def _define_ufunc(ufunc: Any) -> None:
     def of_one(
         b: Builder, x: Number | AnyArray | Nested, /, *, out: AnyArray | None = NONE
     ) -> Value:
-        return call_ufunc(b, ufunc, scalars.as_number(x), out=out)
+        return call_ufunc(b, ufunc, as_operand(x), out=out)
 
     def of_two(
         b: Builder,
@@ -164,7 +172,7 @@ def _define_ufunc(ufunc: Any) -> None:
         *,
         out: AnyArray | None = NONE,
     ) -> Value:
-        return call_ufunc(b, ufunc, scalars.as_number(x1), scalars.as_number(x2), out=out)
+        return call_ufunc(b, ufunc, as_operand(x1), as_operand(x2), out=out)
 
     operation(ufunc)(of_one if ufunc.nin == 1 else of_two)
 
