@@ -79,7 +79,9 @@ def _deep_copy(value: Any, copies: Any) -> Any:
         return items if type(value) is tuple else type(value)(*items)
     if isinstance(value, MethodType):
         unsupported("compiled code cannot make a deep copy of a method that an object has stored")
-    if not (is_object(value) or isinstance(value, list | dict | set | frozenset | deque | np.ndarray)):
+    if not (
+        is_object(value) or isinstance(value, list | dict | set | frozenset | deque | np.ndarray)
+    ):
         return copy.copy(value)
     identity = _identity(value)
     for original, block in copies:

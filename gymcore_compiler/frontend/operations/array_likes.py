@@ -218,15 +218,15 @@ def _has_inner_list(b: Builder, value: Value, is_inferred: Value) -> Value:
 @operation()
 def _filled(b: Builder, shape: Value, dtype: Value, value: Value) -> Value:
     result: Value = arrays.empty(b, shape, dtype)
-    _fill(b, View.of(result), value)
+    fill_from(b, View.of(result), value)
     return result
 
 
-def _fill(b: Builder, view: View, value: Value) -> Value:
-    """Write an array-like into a new array, or raise if it has another shape."""
+def fill_from(b: Builder, view: View, value: Value) -> Value:
+    """Write an array-like into an array that it does not overlap, or raise if it has another shape."""
     kinds = types.variants_of(value.type)
     if len(kinds) > 1 and (view.shape or depth_of(value.type) or types.NONE in kinds):
-        return b.each_variant(value, lambda each: _fill(b, view, each))
+        return b.each_variant(value, lambda each: fill_from(b, view, each))
     b.check(bool(view.shape) == bool(depth_of(value.type)), ValueError, _RAGGED)
     if not view.shape:
         b.require(value != NONE, "compiled code has no arrays with None among their items")
@@ -239,7 +239,7 @@ def _fill(b: Builder, view: View, value: Value) -> Value:
     else:
         b.check(ir.equal(runtime(b.call(len, value)).word, view.shape[0]), ValueError, _RAGGED)
         for index, item in enumerate(unpack(value) if is_tuple(value) else ()):
-            _fill(b, _row(b, view, index), item)
+            fill_from(b, _row(b, view, index), item)
         if not is_tuple(value):
             b.call(_fill_rows, view.value(), value)
     return NONE
@@ -259,7 +259,7 @@ def _fill_rows(result: Any, rows: Any) -> None:
 @operation(splits=False)
 def _fill_row(b: Builder, array: Value, index: Value, row: Value) -> Value:
     view = View.of(array)
-    return _fill(b, _row(b, view, b.position(runtime(index).word, view.shape[0])), row)
+    return fill_from(b, _row(b, view, b.position(runtime(index).word, view.shape[0])), row)
 
 
 def _differs_if_empty(kind: Any, is_dtype_inferred: bool = True) -> bool:

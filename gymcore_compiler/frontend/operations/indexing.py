@@ -18,7 +18,7 @@ from gymcore_compiler.frontend.operations import (
     scalars,
     selection,
 )
-from gymcore_compiler.frontend.operations.array_likes import as_numpy, depth_of
+from gymcore_compiler.frontend.operations.array_likes import as_numpy, depth_of, fill_from
 from gymcore_compiler.frontend.operations.arrays import View, product
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
@@ -273,16 +273,29 @@ def set_in_array(b: Builder, array: Value, key: Value, value: Value) -> Value:
             return NONE
         if not view.shape or (rank > len(view.shape) and not isinstance(value.type, Array)):
             return in_python()  # which mostly raises
-        source = value
-        if _is_item(value.type):
-            source = assignment.as_item(b, value, view.dtype)
-        elif not isinstance(value.type, Array):
-            source = _converted(b, value, view.dtype)
-        return b.call(assignment.assign, view.moved(b, position).value(), source)
+        return _assign(b, view.moved(b, position), value)
 
     if _has_bool(key) or not (_is_item(value.type) or forms.accepts(forms.ArrayLike, value.type)):
         return in_python()
     return _with_key(b, whole, key, write)
+
+
+def _assign(b: Builder, view: View, value: Value) -> Value:
+    """Do `view[...] = value`."""
+    if _is_item(value.type):
+        return b.call(assignment.assign, view.value(), assignment.as_item(b, value, view.dtype))
+    if isinstance(value.type, Array):
+        return b.call(assignment.assign, view.value(), value)
+    # NumPy writes the numbers of a sequence that fits one by one, until one of them is an error.
+    length = runtime(b.call(len, value)).word
+    fits = len(view.shape) == depth_of(value.type) == 1 and (
+        length == view.shape[0] or ir.equal(length, view.shape[0])
+    )
+    return b.choose(
+        fits,
+        lambda: fill_from(b, view, value),
+        lambda: b.call(assignment.assign, view.value(), _converted(b, value, view.dtype)),
+    )
 
 
 def _converted(b: Builder, value: Value, dtype: np.dtype[Any]) -> Value:

@@ -62,7 +62,9 @@ def _name_field(b: Builder, start: int, owner: Value, key: Any) -> None:
 def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
     """Write a field."""
     _field_type(b, owner, key)
-    if isinstance(key, str) and any(key == x and type(key) is not type(x) for x in owner.type.fields):
+    if isinstance(key, str) and any(
+        key == x and type(key) is not type(x) for x in owner.type.fields
+    ):
         limit = "the same text is a key as a plain string and as an enum, or as two enums"
         b.require(is_set(b, owner, key), limit)
     kind = b.table.widen(owner.type, key, types.widened(value.type))

@@ -99,6 +99,10 @@ def _scatter(b: Builder, chosen: Selection, source: Value) -> Value:
     rest, (shape, strides) = chosen.rest, chosen.spread(b)
     view = View.of(source) if isinstance(source.type, Array) else None
     whole, last = chosen.arranged(shape, rest.shape), chosen.place + len(shape)
+    if view is not None and (extra := len(view.shape) - len(whole)) > 0:
+        size = product(b, *view.shape)
+        view = view._replace(shape=view.shape[extra:], strides=view.strides[extra:])
+        b.check(ir.equal(size, product(b, *view.shape)), ValueError, "shapes do not broadcast")
     steps = [0] * len(whole) if view is None else views.stretch(b, view, whole)
     # All are found first: a bad index changes nothing, and the indices may be among the items.
     positions = arrays.allocate(b, INT.dtype, shape)
