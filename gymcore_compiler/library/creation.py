@@ -20,7 +20,7 @@ from gymcore_compiler.frontend.forms import (
     Number,
 )
 from gymcore_compiler.frontend.operations.array_likes import as_numpy as as_numpy
-from gymcore_compiler.frontend.operations.array_likes import dtype_of, is_known
+from gymcore_compiler.frontend.operations.array_likes import dtype_of, is_known, shape_of
 from gymcore_compiler.frontend.operations.arrays import Shape, empty_like, without_axes
 from gymcore_compiler.frontend.operations.assignment import (
     assign,
@@ -278,7 +278,7 @@ def to_list(a: NumPys, /) -> Any:
 
 @implements(np.ndim)
 def dimensions(a: ArrayLike | None) -> Any:
-    return len(np.shape(a))
+    return len(shape_of(a))
 
 
 @implements(np.size)

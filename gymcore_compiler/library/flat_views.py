@@ -28,7 +28,8 @@ _LAZY = "enumerate", "zip", "map", "filter"
 
 @operation(np.ndarray.flat)
 def flat(b: Builder, a: Array, /) -> Value:
-    outer, node = [None, None, *b.program.stack][-2:]
+    stack: list[Any] = [None, None, *b.program.stack]
+    outer, node = stack[-2:]
     inside = ast.walk(outer) if isinstance(outer, ast.AST) else ()
     parent: Any = next((x for x in inside if node in ast.iter_child_nodes(x)), None)
     if isinstance(parent, ast.Subscript) and parent.value is node:

@@ -83,7 +83,7 @@ def _repeat(a: Any, repeats: Any, axis: Any) -> Any:
 def delete(
     arr: Nested | Array, obj: Count | ManyCounts | Array | Slice, axis: Count | None = None
 ) -> Any:
-    which = obj if isinstance(obj, slice) else as_numpy(obj)
+    which: Any = obj if isinstance(obj, slice) else as_numpy(obj)
     if not isinstance(obj, np.ndarray | slice) and which.dtype.kind == "f":
         which = as_numpy(which, int)  # as it is empty
     if axis is None:

@@ -223,7 +223,7 @@ def _filled(b: Builder, shape: Value, dtype: Value, value: Value) -> Value:
 
 
 def fill_from(b: Builder, view: View, value: Value) -> Value:
-    """Write an array-like into an array that it does not overlap, or raise if it has another shape."""
+    """Write an array-like into an array apart from it, or raise if it has another shape."""
     kinds = types.variants_of(value.type)
     if len(kinds) > 1 and (view.shape or depth_of(value.type) or types.NONE in kinds):
         return b.each_variant(value, lambda each: fill_from(b, view, each))

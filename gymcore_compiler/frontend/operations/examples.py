@@ -78,8 +78,8 @@ def _choices(kind: Any) -> Iterator[Any]:
         for each in kind.variants:
             yield from _choices(each)
     elif isinstance(kind, Tuple):
-        each = (list(itertools.islice(_choices(item), _MOST_CHOICES)) for item in kind.items)
-        yield from (Tuple(items, kind.cls) for items in itertools.product(*each))
+        lists = (list(itertools.islice(_choices(item), _MOST_CHOICES)) for item in kind.items)
+        yield from (Tuple(items, kind.cls) for items in itertools.product(*lists))
     elif isinstance(kind, Reference) and kind.cls in types.SEQUENCES:
         items = tuple(_choices(kind.fields.get(ITEM, NEVER)))
         yield from (Tuple((each,), ListOf(kind.cls)) for each in items if len(items) > 1)

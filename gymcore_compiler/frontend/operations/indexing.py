@@ -119,7 +119,7 @@ def _with_key(b: Builder, view: View, key: Value, use: Callable[[list[Value]], V
 def _read_part(b: Builder, part: Value) -> Value:
     kind = part.type
     if _is_integer(kind):
-        return scalars.index(b, part)
+        return b.call(operator.index, part)
     if isinstance(kind, Union):
 
         def read(each: Value) -> Value:
