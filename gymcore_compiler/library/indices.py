@@ -12,6 +12,7 @@ from gymcore_compiler.frontend.operations.callbacks import in_numpy_like
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
+from gymcore_compiler.frontend.operations.selection import count_true, fill_places
 from gymcore_compiler.frontend.operations.views import is_fortran
 from gymcore_compiler.library.rearranging import ManyCounts, NumPys, empty_in_order, read_axis
 
@@ -127,17 +128,20 @@ def _unravel_into(table: Any, places: Any, shape: Any) -> Any:
 
 @implements(np.argwhere)
 def argwhere(a: Nested | Array) -> Any:
-    places, shape = np.flatnonzero(a), np.shape(a)
-    return _unravel_into(np.empty((len(shape), len(places)), int).T, places, shape)
+    return _places(as_numpy(a), True)
 
 
 @implements(np.nonzero)
 def nonzero(a: Nested | Array) -> Any:
-    places, shape = np.flatnonzero(a), np.shape(a)
-    if len(shape) == 1:
-        return (places,)
-    table = _unravel_into(np.empty((len(places), len(shape)), int), places, shape)
-    return tuple(table[:, axis] for axis in range(len(shape)))
+    if np.ndim(a) == 1:
+        return (np.flatnonzero(a),)
+    table = _places(as_numpy(a), False)
+    return tuple(table[:, axis] for axis in range(np.ndim(a)))
+
+
+@implements()
+def _places(a: Any, is_fortran: Any) -> Any:
+    return fill_places(empty_in_order((count_true(a), a.ndim), int, is_fortran), a)
 
 
 @implements(np.ndarray.nonzero)

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import arrays, assignment, scalars, views
 from gymcore_compiler.frontend.operations.arrays import View, each_place, product
 from gymcore_compiler.frontend.operations.broadcasting import common_shape
+from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, runtime
 from gymcore_compiler.runtime.types import INT, Array
 
@@ -79,6 +82,32 @@ class Selection(NamedTuple):
         return b.choose(
             is_plain is not True and ir.rarely(scalars.negate(is_plain)), in_python, write
         )
+
+
+@operation()
+def count_true(b: Builder, array: Value) -> Value:
+    """Return the number of an array's items that are not zero."""
+    view, count = View.of(array), b.variable()
+    b.emit(ir.Assign((count,), (0,)))
+    with each_place(b, view.shape, view.strides) as [at]:
+        b.emit(ir.Assign((count,), (count + scalars.truth(b, view.load(b, at)),)))
+    return b.scalar(INT, ir.add(count, 0))
+
+
+@operation()
+def fill_places(b: Builder, table: Value, array: Value) -> Value:
+    """Write the indices of those items into a table that has a row for each, and return that."""
+    rows, view, row = View.of(table), View.of(array), b.variable()
+    units = np.eye(len(view.shape), dtype=int).tolist()
+    b.emit(ir.Assign((row,), (0,)))
+    with each_place(b, view.shape, view.strides, *units) as (at, *indices):
+        is_true = scalars.truth(b, view.load(b, at))
+        with b.when(is_true):
+            for axis, index in enumerate(indices):
+                place = row * rows.strides[0] + product(b, axis, rows.strides[1])
+                rows.store(b, place, Value(INT, (index,)))
+            b.emit(ir.Assign((row,), (row + 1,)))
+    return table
 
 
 def _gather(b: Builder, chosen: Selection) -> Value:
