@@ -112,9 +112,16 @@ def fill_places(b: Builder, table: Value, array: Value) -> Value:
 
 def _gather(b: Builder, chosen: Selection) -> Value:
     rest, (shape, strides) = chosen.rest, chosen.spread(b)
-    # NumPy keeps each choice together in memory, wherever its axes then go.
+    # NumPy keeps each choice together in memory, wherever its axes then go. Single items
+    # lie as their indices do.
     size, indices = product(b, *rest.shape), list(map(View.of, chosen.indices.values()))
-    outer = [product(b, each, size) for each in arrays.strides_like(b, shape, indices)]
+    outer = list(
+        b.choose(
+            size == 1 if isinstance(size, int) or len(shape) == 1 else ir.equal(size, 1),
+            lambda: arrays.integers(arrays.strides_like(b, shape, indices)),
+            lambda: arrays.integers(product(b, n, size) for n in arrays.c_strides(b, shape)),
+        ).words
+    )
     inner = arrays.strides_like(b, rest.shape, [rest], is_ufunc=False)
     result = arrays.allocate(b, rest.dtype, chosen.arranged(shape, rest.shape))
     with each_place(b, shape, outer, *strides) as (start, *places):
