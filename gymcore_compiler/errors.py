@@ -73,5 +73,11 @@ class NoAttribute(WrongType):
     raises = AttributeError
 
 
+class NotModelled(WrongType):
+    """Python might go on here, but is unlikely to get here. So the refusal comes at run time."""
+
+    raises = gymcore.error.DynamicsError
+
+
 class Unreachable(Exception):
     """The code that would follow is never run, as after `return` or `raise`."""

@@ -5,13 +5,21 @@ translating, and the branch that is not taken is left out.
 """
 
 from gymcore_compiler.library import (  # noqa: F401
+    array_sorting,
     builtin_functions,
+    choosing,
     container_operators,
     copies,
     creation,
+    deques,
+    diagonals,
     dicts,
     dynamics,
+    flat_views,
+    indices,
+    itemwise,
     iterators,
+    joining,
     linear_algebra,
     lists,
     mathematics,
@@ -21,5 +29,7 @@ from gymcore_compiler.library import (  # noqa: F401
     reductions,
     sampling,
     searching,
+    sets,
+    sorting,
     spaces,
 )

@@ -122,7 +122,8 @@ def calls_of(entry, seed):
         for each in parameters:
             is_open &= each in given and each.kind not in (each.KEYWORD_ONLY, each.VAR_KEYWORD)
             count = rng.choice([1, 2, 2, 3]) if each.kind is each.VAR_POSITIONAL else 1
-            for _ in range(count * (each in given)):
+            is_given = each in given and (is_open or each.kind is not each.VAR_POSITIONAL)
+            for _ in range(count * is_given):
                 form = stated[each.name][number % len(stated[each.name])]
                 examples = examples_of(form)
                 fitting = _of_form(form, special_cases.ARGUMENTS.get((entry.target, each.name), ()))

@@ -10,8 +10,10 @@ import numpy as np
 
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.forms import Anything, Array, Nested, Number
+from gymcore_compiler.frontend.forms import AnyArray, Anything, Nested, Number
 from gymcore_compiler.frontend.operations import (
+    array_likes,
+    arrays,
     deferred,
     iteration,
     provided,
@@ -38,7 +40,7 @@ from gymcore_compiler.runtime.objects import Source
 from gymcore_compiler.runtime.types import BOOL, Const, Reference, Union, describe_type
 
 #: `apply` has a case for each kind of value, and refuses what is left.
-Operand: TypeAlias = Number | Array | Nested | Anything
+Operand: TypeAlias = Number | AnyArray | Nested | Anything
 _MIRRORED: dict[Any, Any] = {operator.lt: operator.gt, operator.le: operator.ge}
 _MIRRORED |= {second: first for first, second in _MIRRORED.items()}
 _EQUALITY = operator.eq, operator.ne
@@ -181,7 +183,7 @@ def _apply_built_in(b: Builder, op: Any, *operands: Value) -> Value:
     is_numeric = all(is_number(each) or _is_numpys(each) or _is_sequence(each) for each in values)
     is_repeated = op is operator.mul and not has_array
     if all(map(is_number, values)) or (is_numeric and has_numpys and not is_repeated):
-        return ufuncs.apply_operator(b, op, values)
+        return array_likes.split_on_empty(b, values, lambda x: ufuncs.apply_operator(b, op, x))
     if NONE not in values:
         if (text := deferred.apply_operator(b, op, values)) is not None:
             return text
@@ -269,7 +271,10 @@ def _apply_in_place(b: Builder, op: Any, target: Value, value: Value) -> Value:
     if isinstance(kind, types.Array):
         if is_object(b, value):
             return _through_numpy(b, op, target, value)
-        return ufuncs.apply_in_place(b, op, target, _as_number(value, True))
+        given = [_as_number(value, True)]
+        return array_likes.split_on_empty(
+            b, given, lambda x: ufuncs.apply_in_place(b, op, target, *x)
+        )
     if isinstance(kind, Reference) and hasattr(kind.cls, name):
 
         def built_in() -> Value:
@@ -308,11 +313,11 @@ for _op in ufuncs.OF_OPERATOR:
 @operation(splits=False)
 def is_identical(b: Builder, first: Value, second: Value) -> Value:
     """Do `first is second` for the author, to whom two views of the same items are two objects."""
-    arrays = [
+    families = [
         {types.family(each) for each in types.variants_of(x.type) if isinstance(each, types.Array)}
         for x in (first, second)
     ]
-    if arrays[0] & arrays[1]:
+    if families[0] & families[1]:
         raise Unsupported("compiled code cannot tell an array from a view of all of it with `is`")
     return is_same(b, first, second)
 
@@ -338,6 +343,7 @@ def is_same(b: Builder, first: Anything, second: Anything, /) -> Value:
         return const(True)
     if isinstance(kind, types.Array) and types.family(kind) != types.family(other):
         return const(False)
+    arrays.require_memory(b, first)
     is_unique = isinstance(kind, Reference | types.Array) or (
         types.is_stored(kind) and kind == other
     )

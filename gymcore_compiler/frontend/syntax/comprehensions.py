@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend import scopes
 from gymcore_compiler.frontend.builder import Condition
@@ -13,9 +15,9 @@ from gymcore_compiler.frontend.operations import iteration, provided, records, s
 from gymcore_compiler.frontend.operations.scalars import negate, truth
 from gymcore_compiler.frontend.syntax import set_order
 from gymcore_compiler.frontend.syntax.expressions import ExpressionTranslator
-from gymcore_compiler.frontend.values import NONE, Value, const, pack, unpack
+from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, unpack
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import Suspended
+from gymcore_compiler.runtime.objects import MISSING, Suspended
 
 Body = Callable[[], Any]
 
@@ -97,7 +99,13 @@ class ComprehensionTranslator(ExpressionTranslator):
         return self._collect(node, first, sequences.build(self.b, list, []), list.append, node.elt)
 
     def ListComp(self, node: ast.ListComp) -> Value:
-        return self._as_list(node, self._first(node))
+        result = self._as_list(node, first := self._first(node))
+        [clause, *others], kind = node.generators, first.type
+        is_argument = isinstance(scopes.parents_in(self.source.node).get(node), ast.Call)
+        is_plain = kind.cls in (range, tuple, np.ndarray) and not (others or clause.ifs)
+        if is_argument and is_plain and known(self.b.call(len, first)) not in (0, MISSING):
+            self.filled.append(result)
+        return result
 
     def GeneratorExp(self, node: ast.GeneratorExp) -> Value:
         b, first = self.b, self._first(node)

@@ -16,6 +16,7 @@ from gymcore_compiler.errors import Line, Unsupported, WrongType
 from gymcore_compiler.frontend import scopes
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import (
+    array_likes,
     attributes,
     deferred,
     iteration,
@@ -59,6 +60,8 @@ class ExpressionTranslator(Variables):
     def __init__(self, b: Builder, source: Source) -> None:
         super().__init__(b, source)
         self.line: Line | None = None
+        #: The lists that have just been made as arguments, and are sure to have items.
+        self.filled: list[Value] = []
 
     def value(self, node: Any) -> Value:
         """Translate an expression or a statement."""
@@ -291,7 +294,21 @@ class ExpressionTranslator(Variables):
             raise Unsupported("a call can unpack only one list with `*`: write the items out")
         if stars:
             return call_with_star(b, callee, args, stars[0], keywords)
-        return b.program.call(b, callee, args, keywords)
+        if self.source.is_library or not _only_reads_lists(function):
+            return b.program.call(b, callee, args, keywords)
+        return self._call_numpy(callee, args, keywords)
+
+    def _call_numpy(self, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
+        """NumPy makes an array of floats of an empty list, whatever its items would have been."""
+        values = [*args, *keywords.values()]
+
+        def call(given: list[Value]) -> Value:
+            given = [x if x in self.filled else y for x, y in zip(values, given, strict=True)]
+            named = dict(zip(keywords, given[len(args) :], strict=True))
+            return self.b.program.call(self.b, callee, given[: len(args)], named)
+
+        doubtful = [NONE if each in self.filled else each for each in values]
+        return array_likes.split_on_empty(self.b, doubtful, call)
 
     def _super(self) -> Value:
         names = list(self.source.signature.parameters)

@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from gymcore_compiler.errors import Unsupported, WrongType
+from gymcore_compiler.errors import NotModelled, Unsupported, WrongType
 from gymcore_compiler.frontend import forms
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import callbacks, deferred, iteration
+from gymcore_compiler.frontend.operations import arrays, callbacks, deferred, iteration
 from gymcore_compiler.frontend.operations.registry import Implementation
 from gymcore_compiler.frontend.values import NONE, Value, pack, unpack
 from gymcore_compiler.runtime import types
@@ -95,11 +95,31 @@ def _prepare(
     return values
 
 
+def _with_numbers(
+    b: Builder, found: Implementation, args: list[Value], keywords: Keywords
+) -> tuple[list[Value], Keywords] | None:
+    """Return the call with numbers for the arrays without axes that fit only so, if there are any."""
+    values = [*args, *keywords.values()]
+    try:
+        parameters = _with_parameters(found, args, keywords)
+    except TypeError:
+        return None
+    for index, parameter in enumerate(parameters):
+        kind, wanted = values[index].type, parameter.annotation
+        is_item = isinstance(kind, types.Array) and not (kind.shape or forms.accepts(wanted, kind))
+        if is_item and forms.accepts(wanted, types.scalar_of(kind.dtype)):
+            values[index] = arrays.number_of(b, values[index])
+            return values[: len(args)], dict(zip(keywords, values[len(args) :], strict=True))
+    return None
+
+
 def _write_or_hand_over(
     b: Builder, found: Implementation, write: Write, args: list[Value], keywords: Keywords
 ) -> Value:
     code, variables, length = b.code, dict(b.variables), len(b.code)
     misfit = _find_misfit(found, args, keywords)
+    if misfit is not None and (plain := _with_numbers(b, found, args, keywords)) is not None:
+        return call_library(b, found, write, *plain)
     try:
         if misfit is not None:
             raise Unsupported(misfit[0])
@@ -113,6 +133,8 @@ def _write_or_hand_over(
             b.variables, code[length:] = variables, []
             with contextlib.suppress(Unsupported):
                 return hand_over(b, str(problem), found.target, args, keywords)
+        if misfit is not None and misfit[1] and callbacks.is_numpys(found.target):
+            raise NotModelled(misfit[0]) from None
         if misfit is not None and misfit[1]:
             raise WrongType(misfit[0]) from None
         raise
