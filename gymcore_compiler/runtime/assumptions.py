@@ -1,11 +1,15 @@
 """The globals, class attributes, closure cells and functions that a kernel was made from."""
 
 import builtins
+import ctypes
 import keyword
 from collections.abc import Callable, Iterable
-from types import CellType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from gymcore._internal.typing import Array
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import MISSING
 
@@ -30,6 +34,15 @@ def look_up(namespace: Any, name: str) -> Any:
         return getattr(namespace, name, MISSING)
     except ValueError:  # an empty cell
         return MISSING
+
+
+def _find_code_offset() -> int:
+    words = memoryview(ctypes.string_at(id(look_up), FunctionType.__basicsize__ // 8 * 8)).cast("Q")
+    return 8 * words.tolist().index(id(look_up.__code__))
+
+
+# Where a function's object points to its code.
+_CODE_OFFSET = _find_code_offset()
 
 
 def _is_the_compilers(namespace: Any) -> bool:
@@ -119,13 +132,20 @@ class _Check:
 class Assumptions:
     """What each name was bound to."""
 
+    _has_looked = False
+
     def __init__(self) -> None:
         self._entries: dict[Key, tuple[Any, str, Any]] = {}
         self._check: _Check | None = None
+        self._codes: dict[FunctionType, CodeType] = {}
 
     def add(self, namespace: Any, name: str, value: Any) -> None:
         """Note what a name is bound to."""
-        if not _is_the_compilers(namespace):
+        if _is_the_compilers(namespace):
+            return
+        if type(namespace) is FunctionType and name == "__code__":
+            self._codes[namespace] = value
+        else:
             self._entries[id(namespace), name], self._check = (namespace, name, value), None
 
     @property
@@ -135,16 +155,26 @@ class Assumptions:
 
     @property
     def hold(self) -> Callable[[], bool]:
-        """A function that quickly tells whether each name is bound to the very same object."""
+        """A function that quickly tells whether each name is bound to the very same object.
+
+        It leaves out the functions' code, which is slow to read: see `code_words`.
+        """
         self._check = self._check or _Check(self._entries.values())
         hold: Callable[[], bool] = self._check.hold
         return hold
 
+    def code_words(self) -> Array:
+        """Return a row for each function: an address, and what lies there while it has its code."""
+        rows = [(id(each) + _CODE_OFFSET, id(code)) for each, code in self._codes.items()]
+        return np.array(rows, np.int64).reshape(-1, 2)
+
     def find_changes(self) -> list[Change]:
         """Return the names that now have other values."""
-        if (check := self._check) is not None and check.hold():
-            return []
-        changes = []
+        codes = self._codes.items()
+        changes = [Change(f, "__code__", f.__code__) for f, old in codes if f.__code__ is not old]
+        if self._has_looked and self.hold():  # to write the check pays only from the second look on
+            return changes
+        self._has_looked, check = True, self._check
         for number, (key, (namespace, name, old)) in enumerate(self._entries.items()):
             if (new := look_up(namespace, name)) is old:
                 continue
@@ -157,7 +187,8 @@ class Assumptions:
         return changes
 
     def __getstate__(self) -> list[Any]:
-        return [list(self._entries.values())]
+        return [list(self._entries.values()), self._codes]
 
     def __setstate__(self, state: list[Any]) -> None:
-        self._entries, self._check = {(id(each[0]), each[1]): each for each in state[0]}, None
+        entries, self._codes = state
+        self._entries, self._check = {(id(each[0]), each[1]): each for each in entries}, None

@@ -307,7 +307,9 @@ def field_offsets(record: Reference) -> tuple[dict[Any, int], int]:
 def is_named_key(key: Any) -> bool:
     """Tell whether a dict keeps this key as a field, and not in its list of entries."""
     return (
-        key is None or isinstance(key, str) or (isinstance(key, Enum) and not isinstance(key, int))
+        key is None
+        or isinstance(key, str)
+        or (isinstance(key, Enum) and not isinstance(key, int | float))
     )
 
 

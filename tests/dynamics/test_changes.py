@@ -27,7 +27,13 @@ class Parameters:
 
 def define(transition, initial=lambda p, rng: 0.0, **more):
     class Defined(DynamicsEnv):
-        dynamics = Dynamics(parameters=Parameters, initial=initial, transition=transition, observation=lambda p, state: 0.0, **more)
+        dynamics = Dynamics(
+            parameters=Parameters,
+            initial=initial,
+            transition=transition,
+            observation=lambda p, state: 0.0,
+            **more,
+        )
         observation_space, action_space = Box(-np.inf, np.inf, (), float), Discrete(3)
 
     return gym.EnvSpec("Defined-v0", Defined, max_episode_steps=7, disable_env_checker=True)
@@ -56,6 +62,8 @@ def test_a_changed_global_counts_from_the_next_step(monkeypatch):
     assert [str(each.message) for each in caught] == [
         "Defined has been compiled again, because PRIZE has changed"
     ]
+    monkeypatch.setattr(prize, "__code__", (lambda: -2.0).__code__)
+    assert_same_from_here(*batches, 2)
     monkeypatch.setattr(THIS, "prize", lambda: -1.0)
     assert_same_from_here(*batches, 2)
 
@@ -98,7 +106,9 @@ def test_the_numbers_of_a_state_keep_their_classes():
     for actions in [1, 1, 1], [0, 1, 2]:
         assert_same(*(envs.step(actions) for envs in batches))
     assert repr(batches[0].get_attr("state")) == repr(batches[1].get_attr("state"))
-    gym.restore(other := gym.make_vec(spec, 3), gym.Snapshot.from_bytes(gym.snapshot(batches[0]).to_bytes()))
+    gym.restore(
+        other := gym.make_vec(spec, 3), gym.Snapshot.from_bytes(gym.snapshot(batches[0]).to_bytes())
+    )
     assert_same_from_here(other, batches[1], 20)
 
 
@@ -107,7 +117,9 @@ def reads_tables(p, state, action, rng):
 
 
 def test_the_items_of_a_list_keep_their_classes():
-    batches = both(define(reads_tables, lambda p, rng: 1.0, info={"level": lambda p, s: p.levels[int(s)]}))
+    batches = both(
+        define(reads_tables, lambda p, rng: 1.0, info={"level": lambda p, s: p.levels[int(s)]})
+    )
     for levels in None, [[1, 2, 3], [0.5, 1, np.float32(3)], [1.0, 2.0, 3.0]]:
         for envs in batches if levels else ():
             envs.set_attr("levels", pickle.loads(pickle.dumps(levels)))

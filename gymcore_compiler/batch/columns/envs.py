@@ -69,6 +69,7 @@ class DynamicsEnvs:
     def _use_columns(self, columns: Columns) -> None:
         self.columns, outputs = columns, columns.plan.outputs
         self.output_types = [((columns.count, *each.shape), each.dtype) for each in outputs]
+        self._everyone = np.ones(columns.count, bool)
         self._info_keys = [(i, each.key) for i, each in enumerate(outputs) if each.key is not None]
 
     @property
@@ -269,11 +270,12 @@ class DynamicsEnvs:
         finally:
             if runner.has_deferred_calls:
                 runner.make_deferred_calls()
-        if num_ended != REFUSED:
-            columns.observations = None
-            if self.is_following:
-                self._followed.note_step()
-                self.is_following = bool(self._followed)
+        if num_ended == REFUSED:  # for a bad action, or for a function with other code
+            return START_AGAIN if self._follow_changes(keeps_states=True) else REFUSED
+        columns.observations = None
+        if self.is_following:
+            self._followed.note_step()
+            self.is_following = bool(self._followed)
         return num_ended
 
     def reset_ended(self, scheduler: Scheduler, outputs: Arrays) -> None:
@@ -285,11 +287,11 @@ class DynamicsEnvs:
         infos = {}
         for index, key in self._info_keys:
             if mask is None:
-                infos[key], infos[f"_{key}"] = outputs[index], np.ones(self.columns.count, bool)
+                infos[key], infos[f"_{key}"] = outputs[index], self._everyone.copy()
             else:
                 infos[key], infos[f"_{key}"] = outputs[index].copy(), mask.copy()
                 infos[key][~mask] = 0
-        for index in self._runner.kernel.metadata.facts.get("varying_infos", ()) if infos else ():
+        for index in self._runner.varying_infos if infos else ():
             dtypes = self._runner.arrays.info_dtypes[index]
             if bits := int(np.bitwise_or.reduce(dtypes if mask is None else dtypes[mask])):
                 key = str(self.columns.plan.outputs[index].key)

@@ -108,6 +108,8 @@ class DynamicsRunner(KernelRunner):
         assumptions = self.kernel.metadata.assumptions
         assumptions.add(type(env), "dynamics", type(env).dynamics)
         self.hold = assumptions.hold
+        #: The outputs that are infos whose dtype varies.
+        self.varying_infos: set[int] = self.kernel.metadata.facts.get("varying_infos", set())
         self._laid_out: Arrays | None = None
         self.bind(columns)
 
@@ -131,6 +133,7 @@ class DynamicsRunner(KernelRunner):
         self.arrays = KernelArrays(
             *(columns.states, columns.elapsed_steps, columns.ended, columns.generators.words),
             *(columns.scalars, record_words(self._defaults), columns.state_codes),
+            self.kernel.metadata.assumptions.code_words(),
             np.zeros((len(columns.plan.outputs), columns.count), np.uint16),
             self._words,
         )

@@ -28,6 +28,8 @@ class KernelArrays(NamedTuple):
     scalars: Array
     options: Array
     state_codes: Array
+    #: `Assumptions.code_words`. If one differs, a step is refused.
+    code_words: Array
     #: For each output and each env, the set of the dtypes in its info, if that can vary.
     info_dtypes: Array
     #: For each table, a row of words for each env, or one for all.

@@ -149,7 +149,7 @@ class ClassEnvs:
     def _prepare(self) -> ClassRunner:
         """Return the envs in memory, after compiling them if their types or their code are new."""
         assumptions = self._kernel and self._kernel.metadata.assumptions
-        if assumptions and not assumptions.hold() and (changes := assumptions.find_changes()):
+        if assumptions and (changes := assumptions.find_changes()):
             self._recompiles.note_changes(changes)
             self._recompile()
         runner = self._runner
