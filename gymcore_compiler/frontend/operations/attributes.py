@@ -8,6 +8,7 @@ from enum import Enum
 from types import (
     ClassMethodDescriptorType,
     FunctionType,
+    GeneratorType,
     GetSetDescriptorType,
     MemberDescriptorType,
     MethodType,
@@ -25,6 +26,7 @@ from gymcore_compiler.frontend.operations import (
     assumptions,
     classes,
     descriptors,
+    iteration,
     provided,
     records,
     scalars,
@@ -333,6 +335,8 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
         if not (is_fixed or isinstance(inspect.getattr_static(kind.value, name, 0), FunctionType)):
             assumptions.note_assumption(b, kind.value, name)
         return const(is_there)
+    if iteration.is_iterator(owner) and not hasattr(GeneratorType, name):
+        return const(False)
     if kind.cls is super or types.is_stored(kind):
         return None
     return b.each_variant(b.call(type, owner), lambda cls: const(name in dir(known(cls))))

@@ -61,7 +61,11 @@ def _with_indices(
 ) -> Value:
     """Do `use(key)` for a sequence's key, in which slices have only None and Python's integers."""
     kind = key.type
-    if isinstance(kind, Union) and not _is_integer(key):
+    # An array takes a union of None and numbers as it is, which spares its result a union.
+    is_plain = not in_slice and all(
+        x == types.NONE or isinstance(x, Scalar) for x in types.variants_of(kind)
+    )
+    if isinstance(kind, Union) and not (is_plain or _is_integer(key)):
         return b.each_variant(key, lambda each: _with_indices(b, each, use, in_slice))
     if (in_slice and key != NONE) or find(b, key, "__index__"):
         return use(scalars.index(b, key))

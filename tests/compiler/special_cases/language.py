@@ -2,11 +2,13 @@
 
 import functools
 import itertools
+import logging
 import operator
 import sys
 
 import numpy as np
 
+from gymcore import logger
 from gymcore.spaces import TextChoice
 from tests.compiler.arguments import Example, Job, Thing, constant, double, is_odd
 
