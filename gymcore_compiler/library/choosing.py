@@ -8,6 +8,7 @@ from numpy.random import Generator
 
 from gymcore_compiler.frontend import forms
 from gymcore_compiler.frontend.forms import (
+    AnyArray,
     Anything,
     Array,
     Bool,
@@ -72,7 +73,9 @@ def shuffle(rng: Rng, /, x: Array | List | Deque, axis: Count = 0) -> None:
 
 
 @implements(Generator.permutation)
-def permutation(rng: Rng, /, x: Count | Array | Nested) -> Any:
+def permutation(rng: Rng, /, x: Count | AnyArray | Nested) -> Any:
+    if isinstance(x, np.ndarray) and not x.ndim:
+        raise np.exceptions.AxisError(0, 0)
     if isinstance(x, np.uint64):
         unsupported("np.arange makes floats of a uint64")
     if np.ndim(x) > 1:

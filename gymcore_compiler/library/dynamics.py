@@ -26,6 +26,7 @@ Env: TypeAlias = Annotated[
     Any,
     Form("a DynamicsEnv", lambda x: isinstance(x, Reference) and issubclass(x.cls, DynamicsEnv)),
 ]
+Angle: TypeAlias = Number | Annotated[Any, forms.arrays("an array without axes", ranks=[0])]
 
 
 @operation()
@@ -75,7 +76,7 @@ def _wrap_without_loop(x: Any, low: Any, high: Any) -> Any:
 
 
 @operation(dynamics.wrap_around)
-def wrap_around(b: Builder, x: Number, low: Number, high: Number) -> Value:
+def wrap_around(b: Builder, x: Angle, low: Angle, high: Angle) -> Value:
     return b.call(_wrap_without_loop if b.program.options.is_fast else _wrap_exactly, x, low, high)
 
 
