@@ -201,7 +201,8 @@ def _refuse_observation(space: Any, value: Any) -> None:
 
 @implements(DynamicsEnv._get_info)
 def describe(env: Env, /) -> Any:
-    p, state, info = env._parameters, _state_of(env), {}
+    p, state = env._parameters, _state_of(env)
+    info: Any = {}
     tuple(_add_info(info, key, rule(p, state)) for key, rule in _rule(env, "info"))  # unrolled
     return info
 
