@@ -419,16 +419,6 @@ class Builder:
             self.fail(*memory.ERRORS[0])
         return result
 
-    def run_ahead(self, items: Callable[[], Value]) -> Value:
-        """Return `items()`, which makes a list at once of what Python would make bit by bit."""
-        before, result = self.draws, items()
-        if self.draws > before:
-            raise Unsupported(
-                "compiled code would run this generator to its end first, and so change the order "
-                "of its random draws: loop over it directly, or make it a list"
-            )
-        return result
-
     def distribute(self, key: Hashable, args: Sequence[Value], body: Callable[..., Value]) -> Value:
         """Do `body(builder, *args)` for whichever variants the unions among `args` hold."""
         args = [self._without_none(args, index, body) for index in range(len(args))]

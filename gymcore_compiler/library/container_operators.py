@@ -1,33 +1,20 @@
 """The operators of lists, tuples, sets and dicts."""
 
-import dataclasses
 import operator
 from collections import deque
 from typing import Any
 
-import numpy as np
-
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import equality, provided, scalars
-from gymcore_compiler.frontend.operations.attributes import is_object
-from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
+from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.sequences import new_sequence
-from gymcore_compiler.frontend.values import Value, const, is_tuple, known, pack, unpack
+from gymcore_compiler.frontend.values import Value, const, is_tuple, known, unpack
 from gymcore_compiler.library import deques, dicts, lists, sets
 from gymcore_compiler.runtime.types import DICT_VIEWS
 
 _SET_LIKE: Any = set, frozenset, DICT_VIEWS[0]
 _COMPARISONS = operator.eq, operator.lt, operator.le, operator.gt, operator.ge
-
-
-@operation()
-def _compared_fields(b: Builder, value: Value) -> Value:
-    """Return what a dataclass compares, or None for an object that is equal only to itself."""
-    cls = value.type.cls
-    if not (dataclasses.is_dataclass(cls) and cls.__eq__ is not object.__eq__):
-        return const(None)
-    return pack([b.call(getattr, value, f.name) for f in dataclasses.fields(cls) if f.compare])
 
 
 @implements(provided.apply_operator)
@@ -46,22 +33,17 @@ def apply_operator(op: Any, first: Any, second: Any) -> Any:
         return _repeat(first, operator.index(second))
     if op is operator.mul and isinstance(second, list | tuple | deque):
         return _repeat(second, operator.index(first))
-    is_alike = type(first) is type(second) or (
-        isinstance(first, tuple) and isinstance(second, tuple)
-    )
-    if is_alike and isinstance(first, list | tuple | deque):
+    if _are_both(first, second, list, tuple, deque):
         return _join(first, second) if op is operator.add else _compare(op, first, second)
-    if is_alike and is_object(first) and _compared_fields(first) is not None:
-        return op(_compared_fields(first), _compared_fields(second))
     if op is not operator.eq:
         return wrong_type(first)
-    if isinstance(first, np.ndarray) or isinstance(second, np.ndarray):
-        beyond_limit("an array is compared with what is no number")
-    if is_alike and isinstance(first, range):
-        return _are_same_numbers(first, second)
-    if is_alike and isinstance(first, slice):
-        return (first.start, first.stop, first.step) == (second.start, second.stop, second.step)
-    return is_alike and first is second
+    return _are_both(first, second, range) and _are_same_numbers(first, second)
+
+
+def _are_both(first: Any, second: Any, cls: Any, *others: Any) -> bool:
+    if isinstance(first, cls):
+        return isinstance(second, cls)
+    return len(others) > 0 and _are_both(first, second, *others)
 
 
 def _are_same_numbers(first: Any, second: Any) -> bool:

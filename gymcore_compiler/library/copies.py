@@ -14,7 +14,7 @@ from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything
 from gymcore_compiler.frontend.operations import arrays, iteration, provided, records, sequences
-from gymcore_compiler.frontend.operations.attributes import is_object
+from gymcore_compiler.frontend.operations.classes import is_object
 from gymcore_compiler.frontend.operations.deferred import is_text
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
@@ -52,9 +52,10 @@ def _as_its_own_copy(b: Builder, value: Value) -> Value:
     cls = value.type.cls
     if cls in types.DICT_VIEWS:
         raise WrongType("a dict's view cannot be copied")
-    if isinstance(value.type, types.Const):
+    if isinstance(value.type, types.Const) or types.is_stored(value.type):
+        cls = cls.of if types.is_stored(value.type) else cls
         # A hash other than the address is Python's sign of a value that does not change.
-        is_fixed = cls.__hash__ not in (None, object.__hash__) or callable(value.type.value)
+        is_fixed = cls.__hash__ not in (None, object.__hash__) or callable(known(value))
         is_fixed |= value == NONE or is_space_class(cls)
     elif isinstance(cls, type):
         is_fixed = issubclass(cls, tuple | frozenset | range | slice | MethodType)

@@ -59,8 +59,3 @@ def spend(work: Int) -> Int:
             _release_lock(lock)
             store(STATE, m.IS_INTERRUPTED, result == 0)
     return load(STATE, m.IS_INTERRUPTED)
-
-
-def poll_signals() -> list[object]:
-    """Return no code, as `Builder.loop` charges for each loop."""
-    return []

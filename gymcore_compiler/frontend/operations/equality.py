@@ -11,7 +11,7 @@ from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.forms import Anything
-from gymcore_compiler.frontend.operations import scalars, special_methods
+from gymcore_compiler.frontend.operations import deferred, scalars, special_methods
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
     NONE,
@@ -48,6 +48,11 @@ def _are_numbers(value: Value, kinds: str) -> bool:
     return all(isinstance(each, Scalar) and each.dtype.kind in kinds for each in variants)
 
 
+def _as_number(value: Value) -> Value:
+    is_member = isinstance(known(value), Enum) and isinstance(known(value), float)
+    return const(float(known(value))) if is_member else scalars.as_number(value)
+
+
 def _equal(b: Builder, first: Value, second: Value) -> Value:
     return b.scalar(BOOL, scalars.truth(b, b.call(operator.eq, first, second)))
 
@@ -72,7 +77,10 @@ def same_or_equal(b: Builder, first: Value, second: Value) -> Value:
     _refuse_two_nans(b, first, second)
     if isinstance(first.type, Const) and first.type == second.type:
         return const(True)
-    if isinstance(first.type, Reference | Array) and first.type.cls is second.type.cls:
+    # What cannot change equals itself, as its items are compared in the same way.
+    cls = first.type.cls
+    has_identity = isinstance(first.type, Reference | Array) and cls not in (tuple, frozenset)
+    if has_identity and cls is second.type.cls:
         is_same = scalars.truth(b, b.call(operator.is_, first, second))
         return b.choose(is_same, lambda: const(True), lambda: _equal(b, first, second))
     return _equal(b, first, second)
@@ -96,7 +104,7 @@ def same_key(b: Builder, stored: Value, key: Value) -> Value:
         return b.distribute(same_key, [stored, key], same_key)
     if _has_own_equality(b, stored) or _has_own_equality(b, key):
         return _same_object_key(b, stored, key)
-    pair = [scalars.as_number(stored), scalars.as_number(key)]
+    pair = [_as_number(stored), _as_number(key)]
     if all(map(is_number, pair)):  # exactly, though NumPy would round one to the other's dtype
         _refuse_two_nans(b, stored, key)
         return _equal(
@@ -109,6 +117,7 @@ def same_key(b: Builder, stored: Value, key: Value) -> Value:
     if all(known(each) is not MISSING for each in pair):
         return const(known(key) in {known(stored)})
     if any(is_number(each) or is_tuple(each) or each.type.cls is tuple for each in pair):
+        deferred.refuse_foreign(*pair)  # such as a Fraction, which has an integer's hash
         return const(False)
     return b.call(same_or_equal, stored, key)
 
@@ -172,7 +181,7 @@ def _hash_of_integer(b: Builder, word: Any) -> Value:
 @operation(hash)
 def hash_of(b: Builder, value: Anything, /) -> Value:
     """Do `hash(value)`. Only an integer's is Python's, so the others serve only to compare keys."""
-    value = scalars.as_number(value)
+    value = _as_number(value)
     if _are_numbers(value, "biu"):
         return _hash_of_integer(b, scalars.cast(b, value, INT).word)
     if _HASHING not in b.program.stack:

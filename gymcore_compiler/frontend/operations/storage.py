@@ -8,6 +8,7 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations.arrays import SHARED
 from gymcore_compiler.frontend.values import Value
 from gymcore_compiler.runtime import heap, memory, types
+from gymcore_compiler.runtime.callbacks import ReadOnlyError
 
 _CODES = {"p": "i8", "i": "i8", "f": "f8"}
 
@@ -30,7 +31,7 @@ def note_change(b: Builder, owner: Value, may_be_global: bool = False) -> None:
     owner.type.root.is_changed = True
     if owner.word in b.global_words and not may_be_global:
         raise Unsupported(SHARED)
-    b.check(ir.not_equal(ir.load(owner.word, memory.MARK), memory.SHARED), ValueError, SHARED)
+    b.check(ir.not_equal(ir.load(owner.word, memory.MARK), memory.SHARED), ReadOnlyError, SHARED)
 
 
 def store_into(
