@@ -245,6 +245,7 @@ REFUSED = {
     "g = count_up([], 2); next(g)": "use a list",
     "list(zip(count_up([], 2), count_up([], 2)))": "one generator",
     "for n in set(items): a[n % 2] = 1; n": "its order",
+    "str({i, 9})": "set's order",
     "type(iter(items))": "iterator's class",
 }
 LIMITS = {

@@ -30,7 +30,7 @@ def test_each_parameter_states_forms_that_have_examples(entry):
 
 def compare(call, path):
     """Fail if a call differs from the real one, and count what it came to."""
-    path.write_text(f"import numpy as np\ndef run(box):\n    box.result = {call.text}\n", "utf-8")
+    path.write_text(f"import itertools\nimport numpy as np\ndef run(box):\n    box.result = {call.text}\n", "utf-8")
     module, counts = load(path), Counter()
     vars(module).update(
         {

@@ -1,5 +1,6 @@
 """Text and exceptions, which Python builds after the step."""
 
+import ast
 import operator
 from collections.abc import Mapping, Sequence
 from enum import Enum
@@ -106,6 +107,9 @@ def as_it_is_now(b: Builder, value: Value) -> Value:
     """Return a value whose text stays the same, whatever the step goes on to change."""
     if iteration.is_iterator(value):
         raise Unsupported("compiled code cannot show an iterator: make it a list")
+    is_raised = any(isinstance(node, ast.Raise | ast.Assert) for node in b.program.stack)
+    if not is_raised and any(x.cls in types.SETS for x in (value.type, *_parts(value.type))):
+        raise Unsupported("a set's order is not known in compiled code: show sorted() of it")
     return b.call(provided.copy_for_text, value) if "p" in types.words_of(value.type) else value
 
 
@@ -118,7 +122,8 @@ def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None
         name, args = "__str__", ()
     if name == "__str__" and cls.__str__ is object.__str__:
         name = "__repr__"
-    if not (_holds_objects(b, value.type, set()) and _is_written(b, getattr(cls, name))):
+    holds_objects = any(special_methods.is_object(b, Value(x)) for x in _parts(value.type))
+    if not (holds_objects and _is_written(b, getattr(cls, name))):
         return None
     text = b.call(find(b, value, name), value, *args)
     if not all(is_text(Value(each)) for each in types.variants_of(text.type)):
@@ -126,16 +131,18 @@ def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None
     return text
 
 
-def _holds_objects(b: Builder, kind: Any, seen: set[Any]) -> bool:
-    seen.add(kind)
-    parts = (
-        *getattr(kind, "fields", {}).values(),
-        *getattr(kind, "variants", getattr(kind, "items", ())),
-    )
-    return any(
-        special_methods.is_object(b, Value(x)) or (x not in seen and _holds_objects(b, x, seen))
-        for x in parts
-    )
+
+
+def _parts(kind: Any) -> set[Any]:
+    """Return the types of all that a value may hold, however deep."""
+    found, pending = set[Any](), [kind]
+    while pending:
+        kind = pending.pop()
+        fields = getattr(kind, "fields", {}).values()
+        new = {*fields, *getattr(kind, "variants", getattr(kind, "items", ()))} - found
+        found |= new
+        pending += new
+    return found
 
 
 def _is_written(b: Builder, method: Any) -> bool:

@@ -38,7 +38,7 @@ ARGUMENTS = {
     **{(each, "owner"): [_THING] for each in (getattr, hasattr, setattr, object.__setattr__)},
     **{(each, "name"): [constant("a")] for each in (getattr, hasattr)},
 }
-_ITERATORS = [iter, enumerate, zip, map, filter, reversed, _CHAIN_OF, np.ndindex, np.ndenumerate]
+_ITERATORS = [iter, enumerate, zip, map, filter, reversed, np.ndindex, np.ndenumerate]
 _ITERATORS += [getattr(itertools, name) for name in dir(itertools) if not name.startswith("_")]
 _LEVELS = "debug", "info", "warning", "error", "critical"
 
@@ -56,6 +56,7 @@ def _with_format(place):
 USES = {
     # Some have very many items.
     **dict.fromkeys(_ITERATORS, "[x for _, x in zip(range(50), {})]"),
+    _CHAIN_OF: lambda rows: f"list(itertools.chain.from_iterable({rows}))",
     super: "{}.__repr__ is None",
     functools.partial: "{}(3, 4)",
     **{getattr(logging, name): _with_format(0) for name in _LEVELS},
