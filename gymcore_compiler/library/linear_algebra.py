@@ -76,6 +76,10 @@ def multiply_in_place(a: forms.Vector | forms.Matrix, other: Square, /) -> Any:
     return a
 
 
+def _has_no_dtype(given: Any, array: Any) -> Any:
+    return not isinstance(given, np.ndarray) and array.size == 0
+
+
 def _suits_blas(a: Any) -> Any:
     return runs_forward(a) if a.ndim == 1 else is_contiguous(a) or is_fortran(a)
 
@@ -84,6 +88,8 @@ def _suits_blas(a: Any) -> Any:
 def dot(a: ArrayLike, b: ArrayLike) -> Any:
     x, y = as_numpy(a), as_numpy(b)
     dtype = np.promote_types(x.dtype, y.dtype)
+    if x.dtype != y.dtype and (_has_no_dtype(a, x) or _has_no_dtype(b, y)):
+        beyond_limit("compiled code cannot tell the dtype of np.dot with an empty list")
     if dtype.kind != "f":
         return np.matmul(x, y) if x.ndim and y.ndim else np.multiply(x, y)
     x, y = as_numpy(_factor(x), dtype), as_numpy(_factor(y), dtype)

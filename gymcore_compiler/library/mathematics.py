@@ -31,8 +31,12 @@ Point: TypeAlias = (
 )
 _NUMPY_INTEGERS = {np.dtype(code).type for code in np.typecodes["AllInteger"]}
 # Any other number is rounded by way of a float.
-_WHOLE = int, *(each for each in _NUMPY_INTEGERS if hasattr(each, "__floor__"))
-_TRUNCATED = int, float, *(x for x in (*_NUMPY_INTEGERS, np.float32) if hasattr(x, "__trunc__"))
+_WHOLE: Any = int, *(each for each in _NUMPY_INTEGERS if hasattr(each, "__floor__"))
+_TRUNCATED: Any = (
+    int,
+    float,
+    *(x for x in (*_NUMPY_INTEGERS, np.float32) if hasattr(x, "__trunc__")),
+)
 
 
 @implements(math.prod)

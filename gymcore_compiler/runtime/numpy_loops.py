@@ -5,10 +5,10 @@ The layouts that are read here are those of NumPy's public header `ufuncobject.h
 
 import ctypes
 import functools
+import importlib
 from typing import Any
 
 import numpy as np
-from numpy._core import _multiarray_umath
 from numpy.linalg import _umath_linalg
 
 from gymcore_compiler import ir
@@ -29,7 +29,8 @@ def _item(table: int | None, index: int) -> int:
 
 def api_function(index: int) -> int:
     """Return the address of a function in the C API of ufuncs."""
-    return _item(_open_capsule(vars(_multiarray_umath)["_UFUNC_API"], None), index)
+    capsule = importlib.import_module("numpy._core._multiarray_umath")._UFUNC_API
+    return _item(_open_capsule(capsule, None), index)
 
 
 def _index_of(ufunc: Any, codes: list[str]) -> int:

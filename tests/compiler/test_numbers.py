@@ -190,6 +190,16 @@ def test_an_operation_in_place_is_done_before_it_raises(tmp_path):
     assert box.x.tolist() == [INF, 0.5]
 
 
+@pytest.mark.parametrize(
+    "settings",
+    ['all="ignore"', 'divide="ignore"', 'all="ignore", invalid="raise"', 'over="warn"'],
+)
+def test_errstate_covers_its_block_and_the_calls_in_it(settings, tmp_path):
+    lines = f"with np.errstate({settings}):\n    a = np.log(np.full(2, x)), x * x\na, 1 / y"
+    numbers = of(float, [0, -1, 1e300])
+    require_same(tmp_path, lines, each_pair(numbers, numbers))
+
+
 def test_each_operation_warns_once_in_a_call(tmp_path):
     lines = "[(np.log(x), np.sqrt(x)) for _ in range(y)]"
     _, compiled = compile_lines(tmp_path, lines, [(1.0, 1)])

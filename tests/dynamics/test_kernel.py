@@ -169,6 +169,7 @@ def test_a_batch_whose_rules_lose_their_source_in_a_pickle_goes_on_as_python(tmp
         assert_same(play(pickle.loads(stored)), expected)
 
 
+@pytest.mark.filterwarnings("ignore:Fragile raises KeyError")  # in the trial of its new kernel
 @pytest.mark.parametrize("rule", ["initial", "transition", "observation"])
 def test_a_rule_that_a_string_makes_raise_always_gives_its_own_error(rule):
     def check(p, name):

@@ -70,7 +70,7 @@ def twice(values):
 def test_a_global_generator_is_refused_with_its_line(reward):
     words = r"(?s)global generator.*\brng\b.*test_python_semantics\.py"
     with pytest.raises(CompileError, match=words):
-        gym.make_vec(late(reward), 2)
+        gym.make_vec(late(reward), 2, "compiled")
 
 
 def countdown(steps):
@@ -197,7 +197,7 @@ def overflows(number):
 )
 def test_the_trial_finds_an_integer_of_more_than_64_bits(rules):
     with pytest.raises(CompileError, match=r"(?s)64 bits.*test_python_semantics\.py.*overflows"):
-        gym.make_vec(define(**rules), 2)
+        gym.make_vec(define(**rules), 2, "compiled")
 
 
 def is_numpys(p, day):
@@ -205,11 +205,8 @@ def is_numpys(p, day):
 
 
 @pytest.mark.exhaustive
-def test_the_trial_compares_infos():
-    """Compiled code takes the state's integer for Python's, though it is NumPy's."""
-    spec = define(transition=count_in_numpy, info={"kind": is_numpys})
-    with pytest.raises(CompileError, match="kind"):
-        gym.make_vec(spec, 2)
+def test_a_state_keeps_the_class_of_its_number():
+    assert_same_run(*both(define(transition=count_in_numpy, info={"kind": is_numpys})), 5)
 
 
 def count_in_numpy(p, day, action, rng):
@@ -301,23 +298,42 @@ def test_a_partial_reset_follows_a_change_unless_the_state_has_other_types(monke
     assert_same(compiled.reset(options=first), sync.reset(options=first))
     assert_same_from_here(compiled, sync, 2)
     monkeypatch.setitem(globals(), "WIND", 0.5)
-    with pytest.raises(CompileError, match=r"WIND has changed the types.*all envs"):
+    with pytest.raises(CompileError, match=r"new type.*types in the state.*all envs"):
         compiled.reset(options=first)
     assert_same_run(compiled, sync, 2)
 
 
 @pytest.mark.exhaustive
-def test_a_change_that_no_reset_follows_warns_once(monkeypatch):
+def test_a_change_counts_from_the_next_step_and_is_announced_once(monkeypatch):
     envs = gym.make_vec(define(observation=lambda p, day: WIND), 2)
     envs.reset()
 
     def play():
-        for _ in range(600):
-            envs.step([0, 0])
+        return {each for _ in range(600) for each in envs.step([0, 0])[0].tolist()}
 
     monkeypatch.setitem(globals(), "WIND", float("0"))  # another object, and no change
-    play()
+    assert play() == {0.0}
     monkeypatch.setitem(globals(), "WIND", 1.0)
-    with pytest.warns(UserWarning, match=r"WIND has changed.*next reset") as warnings:
-        play()
+    with pytest.warns(UserWarning, match="compiled again, because WIND has changed") as warnings:
+        assert play() == {1.0}
     assert len(warnings) == 1
+
+
+def logarithm(p, day):
+    return np.log(np.float64(LATE + 2 - day))
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize("threads", [1, 2])
+def test_floating_point_errors_follow_the_callers_settings(threads):
+    envs = gym.make_vec(late(logarithm), 128, "compiled", {"num_threads": threads})
+    actions = np.zeros(128, int)
+    envs.reset()
+    for _ in range(LATE + 2):
+        envs.step(actions)
+    with pytest.warns(RuntimeWarning, match="divide by zero encountered in log"):
+        assert np.all(envs.step(actions)[1] == -np.inf)
+    with np.errstate(invalid="ignore"):
+        assert np.isnan(envs.step(actions)[1]).all()
+    with np.errstate(invalid="raise"), pytest.raises(FloatingPointError, match="invalid value"):
+        envs.step(actions)

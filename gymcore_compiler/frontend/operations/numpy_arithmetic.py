@@ -80,7 +80,8 @@ FOR_FLOATS: dict[Any, Any] = _FOR_ALL | {
     np.isfinite: is_finite,
     **{getattr(np, x): ir.MATH[x] for x in "sqrt fabs floor ceil trunc rint copysign fmod".split()},  # noqa: SIM905
 }
-FOR_INTEGERS: dict[Any, Any] = _FOR_ALL | {
+FOR_INTEGERS: dict[Any, Any] = {
+    **_FOR_ALL,
     np.floor_divide: arithmetic.floor_divide,
     np.remainder: arithmetic.modulo,
     np.fmod: arithmetic.remainder,
@@ -97,10 +98,14 @@ FOR_INTEGERS: dict[Any, Any] = _FOR_ALL | {
     np.right_shift: lambda x, y: ir.shift_right(x, ir.select(ir.less_unsigned(y, 64), y, 63)),
     np.isinf: lambda x: 0,
     np.isfinite: lambda x: 1,
-    **dict.fromkeys((np.floor, np.ceil, np.trunc), _same),
+    np.floor: _same,
+    np.ceil: _same,
+    np.trunc: _same,
 }
 # Where the last bits do not matter.
-_APPROXIMATE = {getattr(np, x): each for x, each in ir.MATH.items() if hasattr(np, x)}
+_APPROXIMATE: dict[Any, Any] = {
+    getattr(np, x): each for x, each in ir.MATH.items() if hasattr(np, x)
+}
 _APPROXIMATE |= {np.power: arithmetic.power, np.floor_divide: arithmetic.float_floor_divide}
 
 
@@ -166,7 +171,10 @@ def as_operand(b: Builder, value: Value, dtype: np.dtype[Any]) -> Value:
 def _is_scalar_math(values: Sequence[Value], dtypes: Sequence[Any]) -> bool:
     """NumPy's numbers have operators of their own, and turn to a ufunc only for a third dtype."""
     owners = [each.type.dtype for each in values if not each.type.is_python]
-    return owners[0].kind != "b" and np.result_type(*owners) in owners and dtypes[0] in owners
+    has_floats = any(each.type.dtype.kind == "f" for each in values)
+    return (
+        owners[0].kind != "b" and (dtypes[0] if has_floats else np.result_type(*owners)) in owners
+    )
 
 
 def apply_ufunc(

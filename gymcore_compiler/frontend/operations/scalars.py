@@ -109,9 +109,14 @@ def truth(b: Builder, value: Value) -> Condition:
     return truth(b, b.call(len, value)) if hasattr(kind.cls, "__len__") else True
 
 
-@operation(bool, operator.truth, splits=False)
+@operation(bool, splits=False)
 def to_bool(b: Builder, value: Anything = _ZERO, /) -> Value:
     """Do `bool(value)`."""
+    return b.scalar(BOOL, truth(b, value))
+
+
+@operation(operator.truth, splits=False)
+def _truth(b: Builder, value: Anything, /) -> Value:
     return b.scalar(BOOL, truth(b, value))
 
 
@@ -311,7 +316,7 @@ def _define_conversion(cls: Any) -> None:
         value: Number | AnyArray | Nested | _Literal | None = _ZERO,
         /,
     ) -> Value:
-        return _convert(b, cls, value)
+        return _convert(b, cls, const(value))
 
     operation(cls, splits=False)(to_python if cls in (int, float) else to_numpy)
 

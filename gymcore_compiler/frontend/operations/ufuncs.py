@@ -162,7 +162,7 @@ def _define_ufunc(ufunc: Any) -> None:
     def of_one(
         b: Builder, x: Number | AnyArray | Nested, /, *, out: AnyArray | None = NONE
     ) -> Value:
-        return call_ufunc(b, ufunc, as_operand(x), out=out)
+        return call_ufunc(b, ufunc, as_operand(x), out=const(out))
 
     def of_two(
         b: Builder,
@@ -172,7 +172,7 @@ def _define_ufunc(ufunc: Any) -> None:
         *,
         out: AnyArray | None = NONE,
     ) -> Value:
-        return call_ufunc(b, ufunc, as_operand(x1), as_operand(x2), out=out)
+        return call_ufunc(b, ufunc, as_operand(x1), as_operand(x2), out=const(out))
 
     operation(ufunc)(of_one if ufunc.nin == 1 else of_two)
 
