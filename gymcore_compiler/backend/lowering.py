@@ -36,6 +36,13 @@ class _DistinctNode(llvm.MDValue):  # type: ignore[misc]
         super().descr(buffer)
 
 
+def _only_charges(code: ir.Code) -> bool:
+    match code:
+        case [ir.Apply(signals.charge | signals.charge_endless)]:
+            return True
+    return False
+
+
 class _Module:
     def __init__(self, inlines_all: bool) -> None:
         self.module, self._inlines_all = llvm.Module(), inlines_all
@@ -164,7 +171,6 @@ class _FunctionEmitter(InstructionEmitter):
 
     def _charge(self, work: Any) -> None:
         b, spend = self.builder, self._owner.function(signals.spend.function)
-        spend.attributes.add("cold")
         spend.attributes.add("inaccessiblememonly")  # so that a loop need not load its words again
         is_interrupted = b.extract_value(b.call(spend, [self._word(ir.STATE), work]), 1)
         self.stop_unless(b.not_(self.truth(is_interrupted)), WORD(memory.RAISED_IN_PYTHON))
@@ -206,7 +212,8 @@ class _FunctionEmitter(InstructionEmitter):
             case ir.AtLine(number):
                 self._line = number
             case ir.If(condition, then, otherwise):
-                with b.if_else(self.truth(self._word(condition))) as branches:
+                likely = False if _only_charges(then) else None
+                with b.if_else(self.truth(self._word(condition)), likely) as branches:
                     for branch, code in zip(branches, (then, otherwise), strict=True):
                         with branch:
                             self._block(code)

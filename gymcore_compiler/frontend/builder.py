@@ -186,6 +186,11 @@ class Builder:
             loop = ir.For(counter, first, last, body, is_parallel)
             place += long_loops.guard_count(loop) if self.program.options.is_checked else [loop]
 
+    def charge(self, count: Word, work: int) -> None:
+        """Count the instructions of a loop in C, so that Ctrl-C soon ends a loop around it."""
+        if self.program.options.is_checked:
+            self.emit(long_loops.Charge(count, work))
+
     def guarded(self, body: Callable[[], Value]) -> Value:
         """Return `body()`, with what is a `TypeError` in Python as one at run time."""
         try:

@@ -118,28 +118,45 @@ def _is_short(length: Any, work: int) -> bool:
     return isinstance(length, int) and length * work <= _LEAST_CHARGE
 
 
-def _charge_all(length: Any, work: int) -> ir.If:
-    is_long = ir.greater(length, _LEAST_CHARGE // work)
-    return ir.If(is_long, [signals.charge(ir.multiply(length, work))], [])
+class Charge(list[Any]):
+    """The code that charges for all iterations of a loop before it begins."""
+
+    def __init__(self, length: Any, work: int) -> None:
+        is_long = ir.greater(length, _LEAST_CHARGE // work)
+        super().__init__([ir.If(is_long, [signals.charge(ir.multiply(length, work))], [])])
+        self.length, self.work = length, work
+
+
+def _nested_charge(loop: ir.For) -> Charge | None:
+    """Return the charge of a loop that is all of this one's body, and is always as long."""
+
+    def varies(word: Any) -> bool:
+        return word == loop.counter or any(map(varies, getattr(word, "operands", ())))
+
+    match loop.body:
+        case [Charge() as inner, ir.For()] if not varies(inner.length):
+            return inner
+    return None
 
 
 def _charge_now_and_then(counter: Any, work: int, charge: ir.Instruction) -> Any:
-    period = 1 << (_LEAST_CHARGE // work).bit_length()
-    if period == 1:
-        return charge(work)
+    period = max(1 << (_LEAST_CHARGE // work).bit_length(), 4)
     return ir.If(ir.equal(counter & period - 1, period - 1), [charge(period * work)], [])
 
 
 def guard_count(loop: ir.For) -> ir.Code:
     """Return the code for a counted loop, whose length is that of something in memory."""
-    work, does = _total(loop.body, 1)
     length = loop.last if loop.first == 0 else loop.last - loop.first
+    if (inner := _nested_charge(loop)) is not None:  # one test serves all of an array's axes
+        total = ir.multiply(length, inner.length)
+        return [Charge(total, inner.work), loop._replace(body=loop.body[1:])]
+    work, does = _total(loop.body, 1)
     if _is_short(length, work):
         return [loop._replace(body=[_repeated(loop.body, length)])]
     if _Does.AUTHORS_CODE in does and not loop.is_parallel:
         charge = _charge_now_and_then(loop.counter, work, signals.charge)
         return [loop._replace(body=[charge, loop.body])]
-    return [_charge_all(length, work), loop]
+    return [Charge(length, work), loop]
 
 
 def guard_loop(
@@ -157,7 +174,7 @@ def guard_loop(
     if is_short := _is_short(length, work):
         body = _repeated(body, length)
     elif length is not None and does == _Does.LOAD:  # it runs over an array or a list
-        start.append(_charge_all(length, work))
+        start.append(Charge(length, work))
     else:
         counter = new_variable()
         charge = signals.charge_endless if length is None and not is_library else signals.charge

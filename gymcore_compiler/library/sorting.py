@@ -79,9 +79,7 @@ def _require_order(keys: Any, order: Any, reverse: Any) -> None:
             is_sound &= not _precedes(keys, order[start], item, reverse)
             is_sound &= start == 0 or _precedes(keys, order[start - 1], item, reverse)
         if not is_sound or _precedes(keys, item, order[index - 1], reverse):
-            beyond_limit(
-                "a list of 64 items or more is sorted, and they have no order, as with NaN"
-            )
+            beyond_limit("64 items or more are sorted, and they have no order, as with a NaN")
 
 
 def _short_order(keys: Any, reverse: Any) -> Any:

@@ -65,7 +65,7 @@ def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
     if isinstance(key, str) and any(
         key == x and type(key) is not type(x) for x in owner.type.fields
     ):
-        limit = "the same text is a key as a plain string and as an enum, or as two enums"
+        limit = "a dict has keys that are the same text, but of different classes"
         b.require(is_set(b, owner, key), limit)
     kind = b.table.widen(owner.type, key, types.widened(value.type))
     offset, block = types.field_offsets(owner.type)[0][key], owner.word
