@@ -43,6 +43,8 @@ def shallow_copy(x: Anything) -> Any:
         return x.copy()
     if isinstance(x, np.ndarray):
         return np.copy(x)
+    if isinstance(x, np.random.Generator):
+        unsupported("compiled code cannot copy a generator")
     return _copy_record(x) if is_object(x) else _as_its_own_copy(x)
 
 
