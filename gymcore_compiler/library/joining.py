@@ -228,7 +228,7 @@ def pad(
     constant_values: Number = None,
 ) -> Any:
     if mode != "constant" and constant_values is not None:
-        raise ValueError('only the mode "constant" takes constant_values')
+        unsupported('only the mode "constant" takes constant_values')
     return _pad(as_numpy(array), as_numpy(pad_width), mode, constant_values)
 
 
