@@ -143,6 +143,22 @@ def shown(n): return print(n)
 @functools.cache
 def row_of(n): return [n]
 
+@functools.cache
+def fibonacci(n): return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+@functools.cache
+def stale(n): return n + OFFSET
+OFFSET = 1
+stale(1)
+OFFSET = 2
+
+class Lazy:
+    calls = 0
+    def __getattr__(self, name):
+        self.calls += 1
+        setattr(self, name, self.calls)
+        return -1
+
 def count_up(log, n):
     for k in range(n):
         log.append(k)
@@ -186,7 +202,10 @@ Plain(i), Plain(i, 5, [1]) == Plain(5, i), Child(i), Child(i) == Plain(i, 3), Pl
 Plain(i) < Plain(1)
 Frozen(i), Frozen(i) < Frozen(1), sorted([Frozen(2), Frozen(i)]), dataclasses.replace(Frozen(1), a=i)
 Frozen(i).a = 1; 0
-square(i), square(i + 1)
+square(i), square(i + 1), fibonacci(i + 5)
+stale(i), stale(1)
+n = types.SimpleNamespace(); n.a = i; n.a
+x = Lazy(); x.a, x.a, x.b + x.calls
 (None if i else items).append(1)
 i.shape
 a == None, a != "a", np.int64(i) == None, None != a[0]
@@ -234,9 +253,8 @@ with np.errstate(divide="raise"):;     r = a / i; r
 """
 
 REFUSED = {
-    "shown(i)": "no cache",
-    "row_of(i)": "no cache",
-    "square(i), square(x)": "no cache",
+    "shown(i)": "a cache only",
+    "row_of(i)": "a cache only",
     "Single()": "__new__",
     "Spy().a": "__getattribute__",
     "a * Pos(i)": "NumPy would make an array",

@@ -13,6 +13,7 @@ from types import (
     MemberDescriptorType,
     MethodType,
     ModuleType,
+    SimpleNamespace,
 )
 from typing import Annotated, Any, TypeAlias
 
@@ -90,7 +91,25 @@ def _with_fallback(b: Builder, owner: Value, name: str) -> Value:
     if not any("__getattr__" in vars(each) for each in cls.__mro__):
         return read(b, owner)
     fallback = special_methods.find(b, owner, "__getattr__")
-    return catch(b, name, [owner], read, AttributeError, lambda: b.call(fallback, owner, name))
+    found, is_object = look_up(b, cls.__mro__, name), special_methods.is_object(b, owner)
+
+    def fall_back() -> Value:
+        """It is unlikely to run, so what it cannot do is refused only then."""
+        code, variables, length = b.code, dict(b.variables), len(b.code)
+        try:
+            return b.call(fallback, owner, name)
+        except Unsupported as problem:
+            b.variables, code[length:] = variables, []
+            b.refuse(f"{cls.__name__}.__getattr__ cannot be compiled: {problem}")
+
+    if is_object and (found is MISSING or isinstance(found, MemberDescriptorType)):
+        if (is_set := records.is_set(b, owner, name)) is False:
+            return b.call(fallback, owner, name)
+        return b.choose(is_set, lambda: records.read_field(b, owner, name), fall_back)
+    is_computed = inspect.isdatadescriptor(found) or isinstance(found, functools.cached_property)
+    if found is not MISSING and not is_computed:
+        return read(b, owner)
+    return catch(b, name, [owner], read, AttributeError, fall_back)
 
 
 def _of_value(b: Builder, owner: Value, name: str) -> Value:
@@ -271,7 +290,8 @@ def set_attribute(b: Builder, owner: Anything, name: Name, value: Anything, /) -
     """Do `owner.name = value`."""
     if isinstance(owner.type, Union) or isinstance(name.type, Union):
         return b.distribute(setattr, [owner, name, value], set_attribute)
-    if (own := special_methods.find(b, owner, "__setattr__")) is not None:
+    is_plain = owner.type.cls is SimpleNamespace
+    if not is_plain and (own := special_methods.find(b, owner, "__setattr__")) is not None:
         b.call(own, owner, name, value)
         return NONE
     return set_plainly(b, owner, name, value)

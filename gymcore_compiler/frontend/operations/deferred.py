@@ -61,8 +61,8 @@ def refuse_foreign(*values: Value) -> None:
 def _is_fixed(b: Builder, value: Value) -> bool:
     """Tell whether a value's text is known, and runs none of the author's code."""
     names = "__str__", "__repr__", "__format__"
-    has_own = any(special_methods.find(b, value, name) for name in names)
-    return special_methods.is_unchanging(b, value) and not has_own
+    own = (special_methods.find(b, value, name) for name in names)
+    return special_methods.is_unchanging(b, value) and not any(own)
 
 
 def _example(b: Builder, value: Value) -> Any:
@@ -129,8 +129,6 @@ def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None
     if not all(is_text(Value(each)) for each in types.variants_of(text.type)):
         raise WrongType(f"{name} must return a str, not {types.describe_type(text.type)}")
     return text
-
-
 
 
 def _parts(kind: Any) -> set[Any]:

@@ -119,8 +119,9 @@ def convert(b: Builder, value: Value, to: Any) -> Value | None:
     `to` is `bool`, `int`, `float` or `operator.index`.
     """
     kind = value.type
-    is_opaque = isinstance(kind, Const) and not is_unchanging(b, value)
-    if is_opaque and to is bool and (hasattr(kind.cls, "__bool__") or hasattr(kind.cls, "__len__")):
+    is_opaque = types.is_stored(kind) or (isinstance(kind, Const) and not is_unchanging(b, value))
+    own = kind.cls.of if types.is_stored(kind) else kind.cls
+    if is_opaque and to is bool and (hasattr(own, "__bool__") or hasattr(own, "__len__")):
         raise Unsupported(f"compiled code cannot use {describe_type(kind)}")
     for name in _CONVERSIONS[to]:
         if (method := find(b, value, name)) is not None:

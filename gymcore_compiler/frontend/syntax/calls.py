@@ -22,15 +22,15 @@ from gymcore_compiler.frontend.operations import (
 from gymcore_compiler.frontend.operations.registry import Implementation, find_implementation
 from gymcore_compiler.frontend.source import has_loop, is_generator, source_of
 from gymcore_compiler.frontend.syntax import construction
+from gymcore_compiler.frontend.syntax.cached_calls import CACHED, call_cached
 from gymcore_compiler.frontend.syntax.library_calls import call_library, hand_over
 from gymcore_compiler.frontend.syntax.statements import FunctionTranslator
 from gymcore_compiler.frontend.syntax.variables import default_of
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.objects import Source, Suspended
-from gymcore_compiler.runtime.types import Const, Scalar, Union
+from gymcore_compiler.runtime.types import Const, Union
 
-_CACHED = type(functools.cache(abs))
 _ORDERINGS = "__lt__", "__le__", "__gt__", "__ge__"
 Keywords = dict[str, Value]
 # Without side effects, so a call whose arguments are all known can be made while translating.
@@ -78,8 +78,8 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
         return construction.call_generated(b, function, args, keywords)
     if function is dataclasses.replace and len(args) == 1:
         return b.each_variant(args[0], lambda each: construction.replace(b, each, keywords))
-    if isinstance(function, _CACHED):
-        return _call_cached(b, function, args, keywords)
+    if isinstance(function, CACHED):
+        return call_cached(b, function, args, keywords)
     if function is object.__init__ and len(args) == 1 and not keywords:
         return NONE
     raise Unsupported(_refusal(function))
@@ -91,37 +91,6 @@ def _is_translated(b: Builder, function: FunctionType) -> bool:
     is_ordering = module == "functools" and function.__name__ in _ORDERINGS
     is_authors = b.table.is_authors(function.__module__) and not construction.is_generated(function)
     return is_ordering or is_authors
-
-
-def _call_cached(b: Builder, function: Any, args: list[Value], keywords: Keywords) -> Value:
-    """Leave out a cache that cannot be noticed: one of a pure function of numbers or tuples."""
-    given, effects = [*args, *keywords.values()], b.draws
-    if not any(_is_mutable(each.type) for each in given):
-        result = _call_object(b, function.__wrapped__, args, keywords)
-        # A cache takes 1 and 1.0 for one key, and so may give the result for the other.
-        kinds = tuple(types.widened(each.type) for each in given)
-        first = b.program.facts.setdefault(("cached", function.__qualname__, len(kinds)), kinds)
-        is_typed = function.cache_parameters()["typed"] or all(map(_is_one_key_type, first, kinds))
-        if b.draws == effects and is_typed and not _is_mutable(result.type):
-            return result
-    raise Unsupported(
-        f"compiled code has no cache for {function.__name__}, which can do without one only if it "
-        "takes and returns plain numbers or tuples, always of one kind, and has no effects"
-    )
-
-
-def _is_mutable(kind: Any) -> bool:
-    return "p" in types.words_of(kind)
-
-
-def _is_one_key_type(first: Any, second: Any) -> bool:
-    """Tell whether two arguments that are equal are sure to be of one type."""
-    if first.cls is second.cls is tuple:
-        return all(map(_is_one_key_type, first.items, second.items))
-    numbers = {
-        x for kind in (first, second) for x in types.variants_of(kind) if isinstance(x, Scalar)
-    }
-    return len(numbers) < 2
 
 
 def _implement(found: Implementation, b: Builder, args: list[Value], keywords: Keywords) -> Value:

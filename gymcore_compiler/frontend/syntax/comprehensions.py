@@ -129,7 +129,7 @@ class ComprehensionTranslator(ExpressionTranslator):
         return self._collect(node, first, result, operator.setitem, node.key, node.value)
 
     def call_with_generator(self, function: Any, node: ast.Call) -> Value | None:
-        """Write a generator expression out in place for `any`, `all` and `next`, or in a `tuple`."""
+        """Write a generator expression out in place, for `any`, `all`, `next` and `tuple`."""
         generator, *rest = node.args or [None]
         if not isinstance(generator, ast.GeneratorExp) or node.keywords:
             return None

@@ -98,7 +98,7 @@ def _prepare(
 def _with_numbers(
     b: Builder, found: Implementation, args: list[Value], keywords: Keywords
 ) -> tuple[list[Value], Keywords] | None:
-    """Return the call with numbers for the arrays without axes that fit only so, if there are any."""
+    """Return the call with a number for an array without axes that fits only so, or None."""
     values = [*args, *keywords.values()]
     try:
         parameters = _with_parameters(found, args, keywords)

@@ -122,7 +122,7 @@ class Variables:
         return const(getattr(builtins, name))
 
     def closure(self, node: FunctionNode) -> Value:
-        """Return a nested function, as a tuple of its defaults and of the variables that it uses."""
+        """Return a nested function, as a tuple of its defaults and the variables that it uses."""
         arguments, kinds = node.args, inspect.Parameter
         positional = [*arguments.posonlyargs, *arguments.args]
         with_default = positional[len(positional) - len(arguments.defaults) :]
