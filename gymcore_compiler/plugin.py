@@ -73,7 +73,7 @@ def _make_customised(request: BatchRequest, creator: Any, named: Any) -> VectorE
         return None
     try:
         return own_batches.build(request, cls)
-    except (NeedsSingleEnvs, DependencyNotInstalled) as reason:
+    except (NeedsSingleEnvs, DependencyNotInstalled, DynamicsError) as reason:
         raise UnsupportedOverride(
             f'{method} would have no effect, as {reason}. Pass vectorization_mode="sync" to skip it'
         ) from None

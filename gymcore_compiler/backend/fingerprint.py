@@ -192,7 +192,7 @@ class Fingerprint:
             self._facts.append(value.str if value.names is None else str(value))
         elif cls in (np.finfo, np.iinfo):
             self._facts.append(value.dtype.str)
-        elif cls is np.ufunc and getattr(np, value.__name__, None) is value:
+        elif cls is np.ufunc and id(getattr(np, value.__name__, None)) == id(value):
             self._facts.append(value.__name__)
         elif isinstance(value, PurePath) and cls.__module__.startswith("pathlib"):
             self._facts.append(str(value))

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -169,9 +170,14 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         is_wanted = self._singles.is_fallback or isinstance(error, NeedsObjects)
         return is_wanted and self.num_envs <= arguments.MAX_ENVS
 
-    def _fall_back(self, error: Exception) -> SyncVectorEnv[Any, Any]:
-        """Return single envs in the compiled ones' states, and say if the compiler is why."""
+    def _fall_back(self, error: Exception, stays: bool = False) -> SyncVectorEnv[Any, Any]:
+        """Return single envs in the compiled ones' states, and say if the compiler is why.
+
+        A batch `stays` in Python if it would otherwise be refused again at each step.
+        """
         singles = self._use_single_envs()
+        if stays:
+            self._may_compile_again = False
         if isinstance(error, NotCompiled) and not self._has_announced_refusal:
             self._has_announced_refusal = True
             announce(f"The batch goes on in Python, because {reason_for(error)}")
@@ -264,7 +270,7 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         except _REFUSALS as error:
             if not self._may_fall_back(error):
                 raise
-            return self._fall_back(error).step(actions)
+            return self._fall_back(error, stays=True).step(actions)
         except BaseException as error:
             self._status.note_failure(error)
             raise
@@ -489,7 +495,8 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             envs: A single env for each sub-environment, as `make` builds it.
         """
         if self._current_single_envs() is not None:
-            self._singles.copy_back(self._envs, self._status, self.max_episode_steps)
+            with suppress(NotCompiled):  # which comes once they have the states
+                self._singles.copy_back(self._envs, self._status, self.max_episode_steps)
         self._envs.copy_to_envs(envs)
 
     def copy_from_envs(

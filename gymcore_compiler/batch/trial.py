@@ -333,7 +333,8 @@ class Trial(contextlib.ExitStack):
 
 
 def _are_alike(first: Any, second: Any) -> bool:
-    return type(first) is type(second) and type(first).__eq__ is object.__eq__
+    cls: Any = type(first)
+    return cls is type(second) and cls.__eq__ is object.__eq__
 
 
 def _has_items(value: Any) -> bool:

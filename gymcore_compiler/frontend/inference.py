@@ -66,7 +66,7 @@ class TypeTable:
         self._references: dict[Hashable, Reference] = {}
         self._own_attribute = AttributeReader()
         self._sources: dict[Hashable, Source] = {}
-        self._spaces: dict[Hashable, list[Const]] = {}
+        self._spaces: dict[Any, list[Const]] = {}
         #: The objects yet to look into. Each has its type, the attribute that leads to it, and
         #: its depth in containers, which is None for the object that has that attribute.
         self._pending: list[tuple[Any, Reference, Any, int | None]] = []

@@ -117,7 +117,7 @@ class _Check:
                 tests.append(f"_look_up_({owner}, {name!r}) is {expected}")
         for namespace, its_tests, its_given in list(modules.values()) or [({}, [], {})]:
             self.hold = self._function(namespace, its_tests + tests, its_given | given)
-            tests, given = ["_others_hold_()"], {"_others_hold_": self.hold}  # type: ignore[dict-item]
+            tests, given = ["_others_hold_()"], {"_others_hold_": self.hold}
 
     def _function(self, namespace: dict[str, Any], tests: list[str], given: dict[str, Any]) -> Any:
         scope: dict[str, Any] = {}

@@ -182,7 +182,7 @@ def is_same_space(first: Any, second: Any) -> bool:
         return False
     if hasattr(first, "low"):
         return all(getattr(first, x).tobytes() == getattr(second, x).tobytes() for x in _BOUNDS)
-    parts = [getattr(each, "spaces", ()) for each in (first, second)]
+    parts: Any = [getattr(each, "spaces", ()) for each in (first, second)]
     if isinstance(parts[0], dict):
         return list(parts[0]) == list(parts[1]) and all(
             map(is_same_space, parts[0].values(), parts[1].values())

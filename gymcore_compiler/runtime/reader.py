@@ -81,8 +81,11 @@ class Reader:
         pending, unhashed = len(self._pending), len(self._unhashed)
         results = [self._value(kind, words) for kind, words in values]
         while len(self._pending) > pending:
-            kind, *rest = self._pending.pop()
-            (self._fill_sequence if kind.cls in types.SEQUENCES else self._fill_record)(kind, *rest)
+            kind, address, target, is_new = self._pending.pop()
+            if kind.cls in types.SEQUENCES:
+                self._fill_sequence(kind, address, target)
+            else:
+                self._fill_record(kind, address, target, is_new)
         while len(self._unhashed) > unhashed:
             _refill(*self._unhashed.pop())
         return results
@@ -233,9 +236,6 @@ class Reader:
                 object.__setattr__(target, key, field(key))
             else:  # for what is inside it
                 field(key)
-        for key in () if is_new else assigned.difference(keys):
-            with suppress(AttributeError):  # it may never have been set
-                object.__delattr__(target, key)
 
     def _items(self, kind: Reference, address: int) -> Iterator[tuple[Any, list[int]]]:
         length, capacity, _, start, first, *_ = read_words(address, memory.LIST_WORDS)
@@ -246,7 +246,7 @@ class Reader:
         words = [word for run in runs for word in run]
         return ((item, words[i * size : (i + 1) * size]) for i in range(length))
 
-    def _fill_sequence(self, kind: Reference, address: int, target: Any, is_new: bool) -> None:
+    def _fill_sequence(self, kind: Reference, address: int, target: Any) -> None:
         items = [self._value(*item) for item in self._items(kind, address)]
         if kind.cls is set:
             self._unhashed.append((target, items))

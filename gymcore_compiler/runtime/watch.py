@@ -7,6 +7,9 @@ from itertools import chain, repeat
 from types import MemberDescriptorType
 from typing import Any
 
+import numpy as np
+
+from gymcore._internal.typing import Array
 from gymcore_compiler.runtime.objects import MISSING
 
 # Beyond so many items, it is quicker to compare all their addresses at once.
@@ -59,6 +62,21 @@ class Watch:
         """Note what is there now. It is kept, so that nothing else can get its address."""
         self._lengths, self._kept = [*map(len, self._containers)], (*self._items(),)
         self._addresses = _addresses(self._kept) if len(self._kept) > _FEW else None
+
+    def as_words(self) -> list[Array] | None:
+        """Return rows of an address and the word there, if these tell all. Only those of lists do.
+
+        They must be compared in order: a list's length and its block come before its items.
+        """
+        if self._owners or not all(type(each) is list for each in self._containers):
+            return None
+        rows = []
+        for each in self._containers:
+            header = id(each) + object.__basicsize__
+            length, block = np.frombuffer(ctypes.string_at(header, 16), np.int64).tolist()
+            addresses = [header, header + 8, *range(block, block + 8 * length, 8)]
+            rows.append(np.array([addresses, [length, block, *map(id, each)]], np.int64).T)
+        return rows
 
     def has_changed(self) -> bool:
         """Tell whether anything has been added, removed or replaced since `start`."""

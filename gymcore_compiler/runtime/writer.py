@@ -100,19 +100,19 @@ class EnvMemory:
         if not is_final:
             self._write_all(env_type, envs)
         self.layouts = np.array(metadata.layouts, np.int64)
-        self._watch.start()
+        self.watch.start()
         self._variables = list(metadata.variables.values())
         self._numbers: list[Any] = [object()] * len(self._variables)
         if not self._read_variables():
             raise TypeMismatch
         #: Whether `is_outdated` has anything to look at.
-        self.is_watching = bool(self._watch or self._numbers)
+        self.is_watching = bool(self.watch or self._numbers)
 
     def is_outdated(self) -> bool:
         """Take over changed numbers, and tell whether Python has edited what the envs share."""
         if self._numbers and not self._read_variables():
             return True
-        return bool(self._watch) and self._watch.has_changed()
+        return bool(self.watch) and self.watch.has_changed()
 
     def _read_variables(self) -> bool:
         """Bring the numbers among the constants up to date, or return False if one does not fit."""
@@ -140,7 +140,7 @@ class EnvMemory:
         self._pending: list[tuple[Any, Reference, Array]] = []
         self._chunks: list[Array] = []
         self._used = self._room = 0
-        self._watch, known = Watch(), list(self._shared.values())
+        self.watch, known = Watch(), list(self._shared.values())
         self._owner: int | None = None
         words = [w for value, kind in self.metadata.constants for w in self._whole(value, kind)]
         self.constants = np.array([*words, 0], np.int64)
@@ -252,7 +252,7 @@ class EnvMemory:
             self.functions[kind.cls, *words] = value
             for cell in value.__closure__ or ():
                 if self._claim(cell) or len(self.slots) == 1:
-                    self._watch.add_attribute(cell, "cell_contents")
+                    self.watch.add_attribute(cell, "cell_contents")
         return words
 
     def _array_words(self, array: Any, kind: Any) -> list[int]:
@@ -319,9 +319,9 @@ class EnvMemory:
 
     def _add_to_watch(self, value: Any, kind: Reference) -> None:
         if kind.cls in (list, set, deque, dict):
-            self._watch.add_container(value)
+            self.watch.add_container(value)
         elif kind.cls not in (tuple, frozenset, np.random.Generator):
-            self._watch.add_object(value, kind.fields)
+            self.watch.add_object(value, kind.fields)
 
     def _fill(self, value: Any, kind: Reference, block: Array) -> None:
         owner, is_shared = self._owner, self.is_shared(value)

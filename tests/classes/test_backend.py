@@ -70,6 +70,7 @@ def test_a_value_that_does_not_compile_is_refused_and_changes_nothing():
     assert_same_from_here(envs, sync, 12)
 
 
+@pytest.mark.filterwarnings("ignore:The batch goes on in Python")
 def test_a_default_batch_takes_a_value_that_does_not_compile():
     envs, sync = pair()
     for each in (envs, sync):

@@ -84,6 +84,15 @@ KEPT = {
         "self.total += 1; self.new = np.array(self.t); reward = info['x'] = self.same",
         "(self.same, self.new, self.same is self.total)",
     ),
+    "the order of attributes": (
+        "pass",
+        """
+        self.new = Node()
+        if self.t % 2: self.new.a = 1; self.new.b = 2
+        else: self.new.b = 2; self.new.a = 1
+        """,
+        "vars(self.new)",
+    ),
     "chains": (
         """
         self.head, self.nest = None, []
@@ -109,7 +118,9 @@ KEPT = {
 }
 
 
-@pytest.mark.parametrize("name", KEPT)
+@pytest.mark.parametrize(
+    "name", [pytest.param(x, marks=[pytest.mark.exhaustive] * (x == "chains")) for x in KEPT]
+)
 def test_the_state_comes_back_whole(name, tmp_path):
     batches = both(define(tmp_path, *KEPT[name]))
     for _ in range(2):
@@ -228,6 +239,7 @@ def test_a_number_that_keeps_changing_compiles_once_more(tmp_path):
     assert len(kernels) == 1
 
 
+@pytest.mark.exhaustive
 def test_a_number_that_the_code_needs_known_still_counts(tmp_path):
     step = "reward = float(np.sum(np.arange(6.0).reshape(2, 3), axis=AXIS)[0]) + BONUS"
     module = define(tmp_path, step=step, preamble="AXIS, BONUS = 0, 0.0")

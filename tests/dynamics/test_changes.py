@@ -68,6 +68,19 @@ def test_a_changed_global_counts_from_the_next_step(monkeypatch):
     assert_same_from_here(*batches, 2)
 
 
+@pytest.mark.exhaustive
+def test_an_edit_to_a_global_list_counts_from_the_next_step(monkeypatch):
+    monkeypatch.setattr(THIS, "PRIZES", prizes := [1.0, 2.0])
+    batches = both(define(lambda p, state, action, rng: (state, PRIZES[-1] * NARROW, False)))
+    for last in 3.0, np.float64(3.0), 0.0, -0.0:
+        prizes[-1] = last
+        assert_same_from_here(*batches, 2)
+        prizes[:] = prizes * 20
+        assert_same_from_here(*batches, 1)
+    with pytest.raises(gym.error.InvalidAction):
+        batches[0].step(np.array([0, 0, 3]))
+
+
 def test_other_dynamics_count_from_the_next_step():
     spec = define(lambda p, state, action, rng: (state + 1, state, False))
     batches = both(spec)

@@ -247,19 +247,22 @@ class DynamicsEnvs:
             not runner.hold()
             or self._is_stale
             or runner.info != runner.known_info
-            or runner.memory.is_watching
-            or type(actions) is UncastActions
+            or (runner.asks_memory and runner.memory.is_outdated())
         ):
             if self._is_stale:
                 self._take_over(self.columns)
                 return START_AGAIN
             if self._follow_changes(keeps_states=True):
                 return START_AGAIN
-            runner = self._runner_for(actions) if type(actions) is UncastActions else runner
+        if type(actions) is UncastActions:
+            runner = self._runner_for(actions)
+            is_outdated = runner.find_changes() or runner.memory.is_outdated()
+            if is_outdated and self._follow_changes(keeps_states=True):
+                return START_AGAIN
         columns, arrays = self.columns, self._compiled.arrays  # type: ignore[union-attr]
         try:
             if scheduler.is_serial:
-                num_ended = runner.step_all(
+                num_ended: int = runner.step_all(
                     columns.count, arrays, step_limit, actions, results, outputs
                 )
             else:
@@ -270,8 +273,9 @@ class DynamicsEnvs:
         finally:
             if runner.has_deferred_calls:
                 runner.make_deferred_calls()
-        if num_ended == REFUSED:  # for a bad action, or for a function with other code
-            return START_AGAIN if self._follow_changes(keeps_states=True) else REFUSED
+        if num_ended == REFUSED:  # for a bad action, or for a change in what it watches
+            has_changed = self._follow_changes(keeps_states=True)
+            return START_AGAIN if has_changed or self._runner.arrays is not arrays else REFUSED
         columns.observations = None
         if self.is_following:
             self._followed.note_step()

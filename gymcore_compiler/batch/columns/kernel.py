@@ -90,7 +90,7 @@ class _Writer:
         self._state_stride, self._scalar_stride, self._count = (
             self._length(each, 1) for each in (objects.states, objects.scalars, objects.info_dtypes)
         )
-        self._num_functions = self._length(objects.code_words, 0)
+        self._num_watched = self._length(objects.watched, 0)
         for row, code in signature.state_codes:
             rules.note_state_code(b, row, code)
         tables = self._items(objects.tables, len(signature.specialisation.tables))
@@ -321,9 +321,9 @@ class _Writer:
     def _check_actions(self) -> None:
         b, found = self._b, self._b.variable()
         b.emit(ir.Assign((found,), (0,)))
-        with b.count(0, self._num_functions) as row:
-            address, code = (load(self._data.code_words, 2 * row + k) for k in range(2))
-            b.emit(ir.Assign((found,), (found | ir.not_equal(load(address, 0), code),)))
+        with b.count(0, select(equal(self._first, 0), self._num_watched, 0)) as row:
+            address, word = (load(self._data.watched, 2 * row + k) for k in range(2))
+            b.emit(ir.If(ir.not_equal(load(address, 0), word), [ir.Return((REFUSED,))], []))
         with b.count(self._first, self._last, is_parallel=True) as env:
             spaces = (leaf for leaf, _ in leaves(self._signature.action_space))
             for space, read in zip(spaces, self._action_leaves(env), strict=True):

@@ -111,6 +111,7 @@ class DynamicsRunner(KernelRunner):
         #: The outputs that are infos whose dtype varies.
         self.varying_infos: set[int] = self.kernel.metadata.facts.get("varying_infos", set())
         self._laid_out: Arrays | None = None
+        self._watched = self._find_watched()
         self.bind(columns)
 
     def _specialisation(self, columns: Columns, options: Any) -> Specialisation:
@@ -121,6 +122,13 @@ class DynamicsRunner(KernelRunner):
         )
         known = columns.known_values(with_switches=self._is_fast)
         return Specialisation(columns.varies, known, strings, columns.table_types())
+
+    def _find_watched(self) -> Array:
+        lists = self.memory.watch.as_words()
+        #: Whether a step must ask `memory.is_outdated`, as the kernel cannot tell.
+        self.asks_memory = lists is None or bool(self.kernel.metadata.variables)
+        rows = [self.kernel.metadata.assumptions.code_words(), *(lists or ())]
+        return np.ascontiguousarray(np.concatenate(rows))
 
     def bind(self, columns: Columns) -> None:
         """Go on with these columns, whose parameters the kernel must be able to take."""
@@ -133,7 +141,7 @@ class DynamicsRunner(KernelRunner):
         self.arrays = KernelArrays(
             *(columns.states, columns.elapsed_steps, columns.ended, columns.generators.words),
             *(columns.scalars, record_words(self._defaults), columns.state_codes),
-            self.kernel.metadata.assumptions.code_words(),
+            self._watched,
             np.zeros((len(columns.plan.outputs), columns.count), np.uint16),
             self._words,
         )
@@ -160,7 +168,11 @@ class DynamicsRunner(KernelRunner):
 
     def take_edits(self) -> bool:
         """Take over the edits to global objects, or return False if they need other kernels."""
-        return super().take_edits() and all(each.take_edits() for each in self.others.values())
+        if not super().take_edits():
+            return False
+        if not np.array_equal(found := self._find_watched(), self._watched):
+            self._watched, self.arrays = found, self.arrays._replace(watched=found)
+        return all(each.take_edits() for each in self.others.values())
 
     def for_transition(self, transition: Any, varying: frozenset[Key]) -> KernelRunner:
         """Return a runner for another transition, which takes float64 actions."""

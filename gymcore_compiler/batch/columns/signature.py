@@ -28,8 +28,8 @@ class KernelArrays(NamedTuple):
     scalars: Array
     options: Array
     state_codes: Array
-    #: `Assumptions.code_words`. If one differs, a step is refused.
-    code_words: Array
+    #: Rows of an address in a function or a global list, and its word. A change refuses a step.
+    watched: Array
     #: For each output and each env, the set of the dtypes in its info, if that can vary.
     info_dtypes: Array
     #: For each table, a row of words for each env, or one for all.

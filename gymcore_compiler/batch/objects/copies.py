@@ -40,8 +40,8 @@ def _copy_together(values: dict[Any, Any], memo: Memo) -> dict[Any, Any]:
     # With a blank copy of each link in the memo, `deepcopy` never goes further than the next.
     links = [each for each in found if _is_link(each)]
     for each in links:
-        is_deque = type(each) is deque
-        memo[id(each)] = deque(maxlen=each.maxlen) if is_deque else type(each).__new__(type(each))
+        cls: Any = type(each)
+        memo[id(each)] = deque(maxlen=each.maxlen) if cls is deque else cls.__new__(cls)
     closures = [each for each in found if type(each) is FunctionType]
     for function in closures:
         _rebind(function, memo)
@@ -58,7 +58,8 @@ def _copy_together(values: dict[Any, Any], memo: Memo) -> dict[Any, Any]:
 
 def _is_link(value: Any) -> bool:
     """Tell whether a copy can be made blank and be filled later, and nothing else come of it."""
-    if (cls := type(value)) in (list, dict, deque, SimpleNamespace):
+    cls: Any = type(value)
+    if cls in (list, dict, deque, SimpleNamespace):
         return True
     return (
         (cls.__hash__ is None or cls.__hash__ is object.__hash__)

@@ -78,7 +78,8 @@ def _translate(
 
 def _require_readable(env_type: Reference, infos: Reference) -> None:
     """Refuse to keep a value that Python could not be given, such as an iterator."""
-    waiting, visited = [(env_type, "the env"), (infos, "an info")], set[int]()
+    waiting: list[tuple[Any, str]] = [(env_type, "the env"), (infos, "an info")]
+    visited = set[int]()
     while waiting:
         kind, where = waiting.pop()
         if isinstance(kind, Reference) and id(kind.root) not in visited:

@@ -38,7 +38,7 @@ def copy_state(source: Any, target: Any, shared: Iterable[Any] = ()) -> None:
     pairs = list(zip(layers_of(source)[::-1], layers_of(target)[::-1], strict=False))
     memo = {id(each): each for each in shared} | {id(one): other for one, other in pairs}
     prepare(source)
-    values = {}
+    values: dict[tuple[int, str], Any] = {}
     for depth, (one, other) in enumerate(pairs):
         if one is other:
             continue

@@ -24,7 +24,7 @@ class Infos:
     def __init__(self, count: int, columns: Columns, shapes: dict[Any, Any]) -> None:
         self._count, self._columns = count, columns
         self.arrays: dict[Hashable, Array] = {}
-        self.rows: dict[int, dict[str, Any]] = {}
+        self.rows: dict[int, dict[Any, Any]] = {}
         for column in columns:
             self.arrays[column] = np.zeros(count, bool)
             if isinstance(column.form, tuple):
