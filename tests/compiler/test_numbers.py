@@ -143,6 +143,7 @@ MATRICES = [
 ]
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize("views", [VECTORS, MATRICES], ids=["vectors", "matrices"])
 @pytest.mark.parametrize(
@@ -159,6 +160,7 @@ def test_ufuncs_give_numpys_bits_for_any_layout(line, views, dtype, tmp_path):
     require_same(tmp_path, line, arrays(dtype, *views))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 @pytest.mark.parametrize(
     ("line", "views"),
@@ -173,6 +175,23 @@ def test_ufuncs_give_numpys_bits_for_any_layout(line, views, dtype, tmp_path):
 )
 def test_products_give_the_bits_of_blas(line, views, dtype, tmp_path):
     require_same(tmp_path, line, arrays(dtype, *views))
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "x[1:] += x[:-1]\nx",
+        "np.subtract(x, x[::-1], out=x)",
+        "a = np.asarray(x[0])\na += y\na, a * 2, np.exp(a), a**2, np.tanh(x[1], out=a), float(a)",
+        "np.exp(x, out=np.empty((2, 4), np.float32))",
+        "np.add(x[None], y, out=x)",
+        "np.add(x, 0.5, out=x.astype(int))",
+        "x[:0].astype(np.uint8) + 300",
+        "(x > 1) ** 2, (x > 1) + (x > 2), x.astype(np.int8) < 300",
+    ],
+)
+def test_outputs_overlap_broadcast_and_convert_as_in_numpy(lines, tmp_path):
+    require_same(tmp_path, lines, lambda: [(np.arange(4.0), 0.5)])
 
 
 def test_lengths_are_rounded_as_in_python(tmp_path):
