@@ -79,8 +79,11 @@ def arrays(name: str, kinds: str = "biuf", ranks: Container[int] = range(1, 65))
 
 
 def is_fixed_tuple(kind: Any) -> bool:
-    """Tell whether a type is that of a tuple whose length is known."""
-    return isinstance(kind, Tuple) and (kind.cls is tuple or is_named_tuple(kind.cls))
+    """Tell whether a type is that of a tuple whose length is known, and that acts as one."""
+    if not (isinstance(kind, Tuple) and (kind.cls is tuple or is_named_tuple(kind.cls))):
+        return False
+    names = "__iter__", "__len__", "__getitem__"
+    return all(getattr(kind.cls, name) is getattr(tuple, name) for name in names)
 
 
 def tuples(name: str, item: Any, lengths: Container[int] = range(2**16)) -> Form:

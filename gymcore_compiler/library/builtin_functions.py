@@ -75,11 +75,12 @@ def _best(items: Any, beats: Any, key: Any, default: Any) -> Any:
 
 
 def _search(items: Any, beats: Any, key: Any, default: Any) -> Any:
+    record: Any
     is_first = True
     for item in items:
         score = item if key is None else key(item)
         if is_first or beats(score, record):  # noqa: F821
-            best, record, is_first = item, score, False  # noqa: F841
+            best, record, is_first = item, score, False
     if not is_first:
         return best
     if default is _ABSENT:

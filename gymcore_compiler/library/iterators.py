@@ -182,7 +182,7 @@ def _positional(iterable: Any) -> Any:
 def _zip_of(sources: Any, strict: Any) -> Any:
     index = 0
     while sources:
-        row = []
+        row: Any = []
         for each in sources:
             if not has_item(each, index):
                 if strict and (row or any(has_item(other, index) for other in sources)):
@@ -346,11 +346,12 @@ def pairwise(iterable: Iterable, /) -> Any:
 
 
 def _pairwise(items: Any) -> Any:
+    before: Any
     is_first = True
     for item in items:
         if not is_first:
             yield before, item  # noqa: F821
-        before, is_first = item, False  # noqa: F841
+        before, is_first = item, False
 
 
 @implements(np.ndindex)

@@ -44,6 +44,13 @@ class Point(typing.NamedTuple):
     @property
     def size(self): return self.x + self.y
 
+class Odd(collections.namedtuple("Odd", "a b")):
+    __slots__ = ()
+    def __len__(self): return 5
+
+class Half(float, enum.Enum):
+    ONE = 0.5
+
 class Turn(enum.IntEnum):
     LEFT, RIGHT = 0, 1
     def __add__(self, n): return Turn((self.value + n) % 2)
@@ -182,6 +189,8 @@ Point(1, 1) + Point(i), Point(i) * 2, 2 * Point(i), Point(i, 1) < Point(0, 2), P
 bool(Point(i)), 9 in Point(i), i in Point(i), Point(i)[0], Point(i).size, tuple(Point(i)), Point(i) == (1, 5), len(Point(i))
 Point(i)._replace(z=1)
 Point(i).x = 3; 0
+list(Odd(i, 2)), len(Odd(i, 2)), Odd(i, 2) < (1, 3), callable(Odd), callable(lambda: i), callable(Bag(a))
+n = x if i > 9 else i; list(range(n))
 Turn.of(i) + 1, Turn.of(i).other, bool(Turn.of(i)), i + Turn.LEFT, 0.5 + Turn.RIGHT, Turn.of(i) - 1, Turn.of(i).name
 a.astype(np.int8) * Turn.RIGHT, np.float32(i) - Turn.RIGHT, Turn(i)
 Allowed.READ | Allowed.WRITE, Allowed(3), Allowed.READ in Allowed.READ | Allowed.WRITE, len(Turn), list(Turn), Turn["LEFT"]
@@ -255,6 +264,8 @@ with np.errstate(divide="raise"):;     r = a / i; r
 REFUSED = {
     "shown(i)": "a cache only",
     "row_of(i)": "a cache only",
+    "np.array(Odd(i, 2))": "must be an array",
+    "Half.ONE == x": "cannot use",
     "Single()": "__new__",
     "Spy().a": "__getattribute__",
     "a * Pos(i)": "NumPy would make an array",

@@ -21,7 +21,7 @@ import numpy as np
 
 from gymcore_compiler.errors import NoAttribute, Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.forms import Anything, Form
+from gymcore_compiler.frontend.forms import Anything, Form, is_fixed_tuple
 from gymcore_compiler.frontend.operations import (
     arrays,
     assumptions,
@@ -35,7 +35,6 @@ from gymcore_compiler.frontend.operations import (
 )
 from gymcore_compiler.frontend.operations.assumptions import assume, lift
 from gymcore_compiler.frontend.operations.catching import catch
-from gymcore_compiler.frontend.operations.classes import is_object  # noqa: F401
 from gymcore_compiler.frontend.operations.registry import find_implementation, operation
 from gymcore_compiler.frontend.operations.special_methods import look_up
 from gymcore_compiler.frontend.values import NONE, Value, const, is_number, known, pack, unpack
@@ -67,7 +66,8 @@ def get_attribute(b: Builder, owner: Value, name: str, is_library: bool = False)
     if isinstance(kind, Const):
         return _of_constant(b, owner, name)
     if kind.cls is super:
-        return _of_super(b, *unpack(owner), name)
+        start, instance = unpack(owner)
+        return _of_super(b, start, instance, name)
     if isinstance(kind, Tuple) and name in (fields := types.field_names(kind.cls)):
         return unpack(owner)[fields.index(name)]
     if not isinstance(kind.cls, type) or hasattr(kind.cls, "is_temporary"):
@@ -123,6 +123,8 @@ def _of_value(b: Builder, owner: Value, name: str) -> Value:
     elif name in fields and (types.is_record(cls) or isinstance(found, _TUPLE_FIELD)):
         return unpack(owner)[fields.index(name)]
     elif name in _TUPLE_METHODS and getattr(found, "__module__", None) == "collections":
+        if not is_fixed_tuple(owner.type):
+            raise Unsupported(f"{name} would use {cls.__name__}'s own ways to give its items")
         return pack([_TUPLE_METHODS[name], owner], MethodType)
     return _of_class(b, owner, cls.__mro__, name)
 
@@ -294,7 +296,7 @@ def set_attribute(b: Builder, owner: Anything, name: Name, value: Anything, /) -
     if not is_plain and (own := special_methods.find(b, owner, "__setattr__")) is not None:
         b.call(own, owner, name, value)
         return NONE
-    return set_plainly(b, owner, name, value)
+    return b.call(set_plainly, owner, name, value)
 
 
 @operation(object.__setattr__, splits=False)

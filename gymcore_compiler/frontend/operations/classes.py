@@ -77,7 +77,7 @@ def type_of(b: Builder, value: Anything, /) -> Value:
     if iteration.is_iterator(value):
         raise Unsupported("compiled code cannot tell an iterator's class")
     if kind.cls is dict:
-        return records.dict_class(b, value)
+        return b.call(records.dict_class, value)
     if isinstance(kind.cls, Source) and kind.cls.is_library:
         raise Unsupported("compiled code cannot tell the class of a partial function or the like")
     if isinstance(kind.cls, Call):
@@ -108,3 +108,11 @@ def is_instance(b: Builder, value: Anything, classes: Classes, /) -> Value:
     if value.type.cls is dict and len({issubclass(cls, wanted) for cls in _DICTS}) == 1:
         return const(issubclass(dict, wanted))
     return b.each_variant(type_of(b, value), lambda cls: const(issubclass(known(cls), wanted)))
+
+
+@operation(callable)
+def is_callable(b: Builder, value: Anything, /) -> Value:
+    """Do `callable(value)`."""
+    if isinstance(value.type.cls, Source) or iteration.is_iterator(value):
+        return const(isinstance(value.type.cls, Source))
+    return b.each_variant(b.call(type, value), lambda cls: const("__call__" in dir(known(cls))))

@@ -37,7 +37,9 @@ Texts: TypeAlias = Annotated[Any, Form("a TextChoice", lambda kind: kind.cls is 
 def is_text(value: Value) -> bool:
     """Tell whether a value is a string, known or not."""
     cls = value.type.cls
-    return cls in (str, np.str_) or getattr(cls, "is_text", False) is True
+    return (isinstance(cls, type) and issubclass(cls, str)) or getattr(
+        cls, "is_text", False
+    ) is True
 
 
 def refuse_foreign(*values: Value) -> None:
@@ -50,7 +52,8 @@ def refuse_foreign(*values: Value) -> None:
             )
         is_object = isinstance(kind, types.Const) and not types.number_type(kind.value)
         is_plain = is_object and (
-            isinstance(kind.value, Enum | None)
+            (isinstance(kind.value, Enum) and kind.cls._member_type_ in (object, int, str))
+            or kind.value is None
             or kind.cls in (str, np.str_, UnionType, object)
             or callable(kind.value)
         )

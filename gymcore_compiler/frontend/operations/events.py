@@ -81,7 +81,8 @@ def show(
     flush: Flag = const(False),  # noqa: B008
 ) -> Value:
     """Do `print(...)`."""
-    return _record(b, print, values, {"sep": sep, "end": end, "file": file, "flush": flush})
+    given = {"sep": sep, "end": end, "file": file, "flush": flush}
+    return _record(b, print, values, {name: const(each) for name, each in given.items()})
 
 
 @operation(print_each, splits=False)

@@ -100,7 +100,7 @@ def get_item(b: Builder, owner: Owner, key: Key, /) -> Value:
     if (method := find(b, owner, "__getitem__")) is not None:
         return b.call(method, owner, key)
     if is_number(owner) and issubclass(kind.cls, np.generic):
-        return get_item(b, b.call(np.asarray, owner), key)
+        return b.call(get_item, b.call(np.asarray, owner), key)
     if _is_array(owner):
         return _with_indices(b, key, lambda key: indexing.get_from_array(b, owner, key))
     if any(known(owner) is each for each in (np.r_, np.c_, np.mgrid, np.ogrid)):

@@ -192,7 +192,9 @@ def iterate(b: Builder, value: Iterable, /) -> Value:
         return pack([value, sequences.changes(b, value)], _DequeIterator)
     if isinstance(kind, Const) and isinstance(kind.value, str | type(Enum)):
         return pack([tuple(kind.value)], Iterator)
-    if is_list(value) or is_tuple(value) or kind.cls is range:
+    if is_tuple(value):
+        return pack([pack(unpack(value))], Iterator)
+    if is_list(value) or kind.cls is range:
         return pack([value], Iterator)
     if isinstance(kind, Array) and kind.shape:
         return pack([value], Iterator)

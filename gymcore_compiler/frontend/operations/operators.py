@@ -10,7 +10,7 @@ import numpy as np
 
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.forms import AnyArray, Anything, Nested, Number
+from gymcore_compiler.frontend.forms import AnyArray, Anything, Nested, Number, is_fixed_tuple
 from gymcore_compiler.frontend.operations import (
     array_likes,
     arrays,
@@ -177,6 +177,9 @@ def _apply_built_in(b: Builder, op: Any, *operands: Value) -> Value:
         raise Unsupported("compiled code combines a Flag only with another: use its .value")
     has_numpys = any(map(_is_numpys, operands))
     values = [_as_number(each, has_numpys) for each in operands]
+    if has_numpys and any(is_tuple(each) and not is_fixed_tuple(each.type) for each in values):
+        raise Unsupported("NumPy would use a named tuple's own ways to give its items")
+    values = [pack(unpack(each)) if is_tuple(each) else each for each in values]
     if has_numpys and any(is_object(b, each) for each in values):
         return _through_numpy(b, op, *values)
     has_array = any(isinstance(each.type, types.Array) for each in values)
@@ -319,7 +322,7 @@ def is_identical(b: Builder, first: Value, second: Value) -> Value:
     ]
     if families[0] & families[1]:
         raise Unsupported("compiled code cannot tell an array from a view of all of it with `is`")
-    return is_same(b, first, second)
+    return b.call(is_same, first, second)
 
 
 @operation(operator.is_, splits=False)

@@ -34,7 +34,7 @@ from gymcore_compiler.runtime.types import Const, Union
 _ORDERINGS = "__lt__", "__le__", "__gt__", "__ge__"
 Keywords = dict[str, Value]
 # Without side effects, so a call whose arguments are all known can be made while translating.
-_PURE = {ord, chr, issubclass, callable, hex, bin, np.dtype, np.iinfo, np.finfo, np.issubdtype}
+_PURE = {ord, chr, issubclass, hex, bin, np.dtype, np.iinfo, np.finfo, np.issubdtype}
 _PURE |= {np.result_type, np.promote_types, np.can_cast, logging.getLogger}
 
 

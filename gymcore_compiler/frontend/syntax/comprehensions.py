@@ -130,7 +130,7 @@ class ComprehensionTranslator(ExpressionTranslator):
 
     def call_with_generator(self, function: Any, node: ast.Call) -> Value | None:
         """Write a generator expression out in place, for `any`, `all`, `next` and `tuple`."""
-        generator, *rest = node.args or [None]
+        generator, rest = next(iter(node.args), None), node.args[1:]
         if not isinstance(generator, ast.GeneratorExp) or node.keywords:
             return None
         if function is tuple and not rest:

@@ -159,7 +159,7 @@ def replace(b: Builder, original: Value, changes: Keywords) -> Value:
     cls = original.type.cls
     if not (special_methods.is_object(b, original) and dataclasses.is_dataclass(cls)):
         raise Unsupported("compiled code has dataclasses.replace only for the env's own objects")
-    fields, taken = dataclasses.fields(cls), inspect.signature(cls).parameters
+    fields, taken = dataclasses.fields(cls), inspect.signature(original.type.cls).parameters
     if any(not x.init and x.name in changes for x in fields) or taken.keys() - {
         x.name for x in fields
     }:

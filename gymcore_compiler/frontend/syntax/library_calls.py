@@ -26,11 +26,29 @@ def call_library(
 
     def body(b: Builder, *values: Value) -> Value:
         named = dict(zip(names, values[count:], strict=True))
-        return _write_or_hand_over(b, found, write, list(values[:count]), named)
+        try:
+            return _write_or_hand_over(b, found, write, list(values[:count]), named)
+        except Unsupported as problem:
+            # A union often has a variant that never gets here, such as an attribute's first value.
+            if _find_misfit(found, list(values[:count]), named) and _may_fit(found, args, keywords):
+                raise NotModelled(str(problem)) from None
+            raise
 
     if found.splits or _find_misfit(found, args, keywords):  # which may be only some variants
         return b.distribute((found.target, *names), given, body)
     return body(b, *given)
+
+
+def _may_fit(found: Implementation, args: list[Value], keywords: Keywords) -> bool:
+    """Tell whether each argument has a variant of a stated form."""
+    try:
+        parameters = _with_parameters(found, args, keywords)
+    except TypeError:
+        return False
+    return all(
+        any(forms.accepts(parameter.annotation, each) for each in types.variants_of(value.type))
+        for parameter, value in zip(parameters, [*args, *keywords.values()], strict=True)
+    )
 
 
 def _name_of(found: Implementation) -> str:
@@ -42,7 +60,7 @@ def _with_parameters(found: Implementation, args: list[Value], keywords: Keyword
     bound = found.signature.bind(
         *range(len(args)), **{x: n for n, x in enumerate(keywords, len(args))}
     )
-    parameters = {}
+    parameters: dict[int, Any] = {}
     for name, given in bound.arguments.items():
         places = (
             given.values()

@@ -4,7 +4,6 @@ import ast
 import functools
 import importlib
 import operator
-from collections import deque
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from types import NoneType
@@ -28,10 +27,10 @@ from gymcore_compiler.frontend.source import body_of
 from gymcore_compiler.frontend.syntax import set_order
 from gymcore_compiler.frontend.syntax.comprehensions import (
     Body,
-    ComprehensionTranslator,
     may_be_set,
 )
 from gymcore_compiler.frontend.syntax.expressions import OPERATORS
+from gymcore_compiler.frontend.syntax.patterns import MatchTranslator
 from gymcore_compiler.frontend.syntax.variables import LAST_OF_A_SET
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
 from gymcore_compiler.runtime import types
@@ -41,7 +40,7 @@ from gymcore_compiler.runtime.objects import Source
 _BROKEN, _RETURNED = 1, 2
 
 
-class FunctionTranslator(ComprehensionTranslator):
+class FunctionTranslator(MatchTranslator):
     """Writes out one call of a function, in the builder's own function."""
 
     def __init__(self, b: Builder, source: Source) -> None:
@@ -240,61 +239,6 @@ class FunctionTranslator(ComprehensionTranslator):
     def If(self, node: ast.If) -> Value:
         then, otherwise = lambda: self._block(node.body), lambda: self._block(node.orelse)
         return self.b.choose(self.condition(node.test), then, otherwise)
-
-    def Match(self, node: ast.Match) -> Value:
-        subject = self.value(node.subject)
-
-        def attempt(cases: list[ast.match_case]) -> Value:
-            if not cases:
-                return NONE
-            case, parts = cases[0], [lambda: self._matches(subject, cases[0].pattern)]
-            parts += [lambda: self._capture(subject, case.pattern)]
-            parts += [lambda: self.value(case.guard)] * (case.guard is not None)
-            holds = truth(self.b, self._short_circuit(parts, True))
-            return self.b.choose(holds, lambda: self._block(case.body), lambda: attempt(cases[1:]))
-
-        return attempt(node.cases)
-
-    def _matches(self, subject: Value, pattern: ast.pattern) -> Value:
-        b = self.b
-        if isinstance(pattern, ast.MatchValue):
-            return b.call(operator.eq, subject, self.value(pattern.value))
-        if isinstance(pattern, ast.MatchSingleton):
-            return b.call(operator.is_, subject, pattern.value)
-        if isinstance(pattern, ast.MatchOr):
-            parts = [functools.partial(self._matches, subject, each) for each in pattern.patterns]
-            return self._short_circuit(parts, False)
-        if isinstance(pattern, ast.MatchSequence):
-            return self._matches_items(subject, pattern.patterns)
-        if not isinstance(pattern, ast.MatchAs) or pattern.pattern is not None:
-            raise Unsupported("a `case` can only have values, sequences, `|`, a name or `_`")
-        return const(True)
-
-    def _capture(self, subject: Value, pattern: ast.pattern) -> Value:
-        """Assign the names of a pattern that has matched."""
-        if isinstance(pattern, ast.MatchAs) and pattern.name:
-            self.bind(pattern.name, subject)
-        elif isinstance(pattern, ast.MatchSequence):
-            for index, each in enumerate(pattern.patterns):
-                self._capture(self.b.call(operator.getitem, subject, index), each)
-        elif assigned_names(pattern):
-            raise Unsupported("a `case` cannot have a name on each side of `|`")
-        return const(True)
-
-    def _matches_items(self, subject: Value, patterns: list[ast.pattern]) -> Value:
-        b = self.b
-
-        def item_matches(index: int) -> Value:
-            return self._matches(b.call(operator.getitem, subject, index), patterns[index])
-
-        if any(isinstance(each, ast.MatchStar) for each in patterns):
-            raise Unsupported("a `case` cannot have a `*`")
-        parts: list[Body] = [
-            lambda: b.call(isinstance, subject, (tuple, list, deque, range)),
-            lambda: b.call(operator.eq, b.call(len, subject), len(patterns)),
-            *(functools.partial(item_matches, index) for index in range(len(patterns))),
-        ]
-        return self._short_circuit(parts, True)
 
     def Raise(self, node: ast.Raise) -> Value:
         if node.exc is None:
