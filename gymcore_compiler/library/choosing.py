@@ -28,6 +28,7 @@ from gymcore_compiler.frontend.operations.object_items import (
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.creation import as_numpy
+from gymcore_compiler.library.rearranging import read_axis
 from gymcore_compiler.library.searching import find_place
 
 Size: TypeAlias = Count | Counts | None
@@ -60,14 +61,14 @@ def _shuffle(rng: Any, x: Any) -> None:
 
 
 @implements(Generator.shuffle)
-def shuffle(rng: Rng, /, x: Array | List | Deque, axis: Count = 0) -> None:
+def shuffle(rng: Rng, /, x: Array | List | Deque, axis: Anything = 0) -> None:
     if not isinstance(x, np.ndarray):
         if axis != 0:
             raise NotImplementedError("shuffle() takes an axis only for an array")
         _shuffle(rng, x)
         return
     require_writable(x)
-    rows = np.swapaxes(x, 0, axis)
+    rows = np.swapaxes(x, 0, read_axis(axis, x.ndim))
     if rows.size:
         _shuffle(rng, rows)
 

@@ -11,7 +11,7 @@ from gymcore_compiler.frontend.operations.broadcasting import map_items
 from gymcore_compiler.frontend.operations.callbacks import in_numpy_like
 from gymcore_compiler.frontend.operations.draws import draw
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
-from gymcore_compiler.frontend.operations.refusals import unsupported
+from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.library.choosing import Size
 from gymcore_compiler.library.creation import as_numpy
@@ -219,6 +219,8 @@ def _is_range(low: Any, high: Any, dtype: Any, endpoint: Any) -> Any:
 def _between_arrays(rng: Any, low: Any, high: Any, size: Any, dtype: Any, endpoint: Any) -> Any:
     shape = _common_shape(low, high)
     result = np.empty(shape if size is None else size, dtype)
+    if result.size and 0 in shape:  # where NumPy reads beyond their end
+        beyond_limit("integers() has no bounds for the numbers that it is to draw")
     # NumPy has rules of its own for no items, and for a size that the bounds do not fill.
     is_plain = result.size > 0 and result.ndim >= len(shape)
     is_plain = is_plain and False not in tuple(

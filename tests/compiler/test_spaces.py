@@ -59,8 +59,11 @@ def test_contains_check_action_and_flatten_are_the_real_ones(pairs, tmp_path):
         values[f"s{index}"] = space
         for number, value in enumerate(given):
             values[name := f"x{index}_{number}"] = value
-            calls += [f"box.{name} in box.s{index}", f"check_action(box.s{index}, box.{name})"]
-            calls += [f"spaces.flatten(box.s{index}, box.{name})"] * (not isinstance(value, str))
+            calls.append(f"box.{name} in box.s{index}")
+            if number == 1:  # the test of the library's entries tries many more
+                calls += [
+                    f"{f}(box.s{index}, box.{name})" for f in ("check_action", "spaces.flatten")
+                ]
     source = "def run(box):\n"
     for index, call in enumerate(calls):
         source += f"    if box.call == {index}:\n        box.result{index} = {call}\n"

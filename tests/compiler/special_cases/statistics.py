@@ -71,6 +71,7 @@ EXAMPLES = [*map(_space, SPACES), *map(_env, ("CartPole-v1", "Pendulum-v1", "Bla
 ARGUMENTS = {
     **{(getattr(x, name), "axis"): _AXES for x in (np, np.ndarray) for name in _REDUCTIONS},
     **{(each, "a"): _SORTED for each in (np.searchsorted, np.ndarray.searchsorted)},
+    (Generator.shuffle, "axis"): _AXES[:3],
     (np.digitize, "bins"): _SORTED,
     (np.interp, "xp"): _SORTED,
     **{(each, "q"): _FRACTIONS for each in (np.quantile, np.percentile)},
