@@ -33,7 +33,6 @@ from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.views import is_contiguous
-from gymcore_compiler.library import array_sorting, flat_views, indices, itemwise, joining  # noqa: F401
 from gymcore_compiler.library.itemwise import holds
 from gymcore_compiler.library.rearranging import NumPys
 

@@ -35,7 +35,11 @@ def flat(b: Builder, a: Array, /) -> Value:
     if isinstance(parent, ast.Subscript) and parent.value is node:
         return pack([a], np.flatiter)
     name = getattr(parent.func, "id", None) if isinstance(parent, ast.Call) else None
-    if name in _EAGER or isinstance(parent, ast.Starred):
+    owner = getattr(getattr(getattr(parent, "func", None), "value", None), "id", None)
+    is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
+    is_searched = isinstance(parent, ast.Compare) and isinstance(parent.ops[0], ast.In | ast.NotIn)
+    is_read_at_once = is_unpacked or is_searched or isinstance(parent, ast.Starred)
+    if name in _EAGER or owner in ("np", "numpy") or is_read_at_once:
         return b.call(np.ravel, a)
     if name in _LAZY or isinstance(parent, ast.For | ast.comprehension):
         return b.call(_live_view, a)

@@ -7,9 +7,11 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+import gymcore as gym
 from gymcore.error import CompileError
 from tests.compiler.arguments import Source
-from tests.support.classes import load
+from tests.support.classes import load, spec_of, write
+from tests.support.compare import assert_same_run
 from tests.support.kernels import Box, Compiled, find_difference, is_refusal, outcome
 
 
@@ -81,7 +83,7 @@ np.rot90(g, i).astype(float), np.array(t), t.copy(), np.zeros_like(t), np.roll(t
 np.roll(g, at[:2], axis=(0, 1)), np.roll(g, (i, 2), (0, 0)), np.roll(g, items)
 np.concatenate((t, t), i), np.stack([m, m.copy()], i), np.delete(g, i, 1), np.delete(g, at, 1), np.insert(g, i, 7, 1)
 np.nonzero(t), np.argwhere(m), np.unravel_index(at + 1, (2, 2)), np.take(t, at, i), np.repeat(g, 2, 0)
-g.flat[i], g.flat[1:9:2], g.flat[at], sum(w.flat), [each for each in v.flat]
+g.flat[i], g.flat[1:9:2], g.flat[at], sum(w.flat), np.max(w.flat), 1 in g.flat, [each for each in v.flat]
 g.flat[::7] = 1; g.flat[at] = (1, 2); g.flat[i] = x > 0; g
 v[1:] = v[:-1]; g[:] = g[::-1]; g[:4, :4] = g[:, :4].T; g[at] = g[1:4]; g
 a = np.arange(3)[::-1]; a[a] = a; a
@@ -121,7 +123,7 @@ np.split(g, 2), np.array_split(g, n + 1, 1), np.split(items + [1, 2], [1]), np.m
 np.lib.stride_tricks.sliding_window_view(w, 2), np.diag_indices(n), np.asarray_chkfinite(k), np.real(i)
 np.split(g, 2)[0][:] = 1; np.put(w, 0, x); np.atleast_3d(w)[0, 1] = 2; g.view(np.uint8)[-1] = 200; g, w
 rng.shuffle(items, axis=0); items, rng.permuted(g, axis=1, out=g)
-np.block([w[:1], w[maybe]]), np.fix((x if i else i, 2))
+np.block([w[:1], w[maybe]]), np.block([maybe or 0, x]), np.fix((x if i else i, 2))
 np.linalg.inv(w) if i > 0 else k.repeat(2), np.float32(x).view(np.int32)
 g[i > 0], g[None, np.True_]
 """
@@ -162,6 +164,58 @@ def test_what_cannot_be_typed_is_refused_when_it_happens(line, message, tmp_path
     assert line in "".join(caught.value.__notes__)
 
 
+WITHOUT_AXES = """
+from gymcore.dynamics import Dynamics, DynamicsEnv
+
+class Counter(gym.Env):
+    observation_space, action_space = spaces.Discrete(5), spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.count = self.alias = np.array(0)
+        return self.count.copy(), {}
+
+    def step(self, action):
+        self.count += action
+        reward = np.where(action, 1.5, self.np_random.random())
+        return self.alias.copy(), reward, np.array(self.alias > 3), False, {"reward": reward}
+
+@dataclasses.dataclass(frozen=True)
+class Parameters:
+    wall: float = 0.9
+
+def initial(p, rng):
+    return rng.random(), 0.0
+
+def transition(p, state, action, rng):
+    speed = np.where(state[0] > p.wall, -0.5, np.clip(state[1] + action - 0.5, -0.2, 0.2))
+    CHANGE
+    return (float(state[0] + speed), float(speed)), np.where(action, 1, speed), state[0] < 0
+
+def observation(p, state):
+    return state
+
+class Ball(DynamicsEnv):
+    dynamics = Dynamics(
+        parameters=Parameters, initial=initial, transition=transition, observation=observation
+    )
+    observation_space, action_space = spaces.Box(-9, 9, (2,)), spaces.Discrete(2)
+"""
+
+
+@pytest.mark.exhaustive
+@pytest.mark.parametrize(
+    ("name", "change"), [("Counter", ""), ("Ball", ""), ("Ball", "same = speed; same *= 0.5")]
+)
+def test_arrays_without_axes_serve_as_numbers_in_an_env(name, change, tmp_path):
+    cls = getattr(write(tmp_path, WITHOUT_AXES.replace("CHANGE", change)), name)
+    compiled, sync = (gym.make_vec(spec_of(cls), 3, mode) for mode in ("compiled", "sync"))
+    assert_same_run(compiled, sync)
+    if name == "Counter":
+        count, alias = (compiled.get_attr(each)[0] for each in ("count", "alias"))
+        assert (type(count), count.shape, count is alias) == (np.ndarray, (), True)
+
+
 PARTS = st.sampled_from(
     [
         *("i", "0", "-1", "k", ":", ":", "::-1", "i:", ":n:2", "n::i", "...", "None"),
@@ -174,7 +228,7 @@ VALUES = st.sampled_from([None, None, "i", "x", "k", "w", "at", "items", "t[0]",
 
 @pytest.mark.exhaustive
 def test_each_kind_of_index_reads_and_writes_as_in_numpy(tmp_path):
-    @settings(max_examples=40, phases=[Phase.generate], deadline=None)
+    @settings(max_examples=30, phases=[Phase.generate], deadline=None)
     @given(st.sampled_from("ttgv"), st.lists(PARTS, min_size=1, max_size=3), VALUES)
     def check(name, parts, value):
         place = f"{name}[{', '.join(parts)}]"

@@ -15,6 +15,7 @@ from gymcore_compiler.frontend.operations import arrays, assignment, scalars, se
 from gymcore_compiler.frontend.operations.arrays import View, integer, product
 from gymcore_compiler.frontend.operations.refusals import beyond_limit
 from gymcore_compiler.frontend.operations.registry import implements, operation
+from gymcore_compiler.frontend.program import PythonCall
 from gymcore_compiler.frontend.values import (
     NONE,
     Value,
@@ -293,10 +294,15 @@ def split_on_empty(
         return split_on_empty(b, [*values[:index], value, *values[index + 1 :]], call, index + 1)
 
     def if_empty() -> Value:
+        comments, count = b.program.comments, len(b.program.comments)
         try:
             return go_on(sequences.build(b, list, [], site=(*b.program.stack, "empty")))
         except Unsupported as problem:
             b.refuse(f"compiled code cannot make this call with an empty list: {problem}")
+        finally:  # what goes to Python from here does so for one value, and not for a form
+            for key, (statement, text) in list(comments.items())[count:]:
+                if isinstance(text, PythonCall):
+                    comments[key] = statement, text._replace(reason=None)
 
     def split(value: Value) -> Value:
         if not _is_numbers_if_any(value.type):

@@ -1,6 +1,5 @@
 """The type of a real function's result, which is that of calls with made-up arguments."""
 
-import contextlib
 import itertools
 import math
 import warnings
@@ -26,28 +25,26 @@ _MOST_CHOICES = 64
 
 def result_type(table: TypeTable, call: Tuple) -> Any:
     """Return the type of a call's result, which is `NEVER` if it raises for all examples."""
-    kinds, errors = [], list[Exception]()
+    kinds, errors, refusals = [], list[Exception](), list[Unsupported]()
     choices = list(itertools.islice(_choices(Tuple(call.items)), _MOST_CHOICES))
     for choice in choices:
         for number, length in itertools.product(_NUMBERS, _LENGTHS):
-            with _quietly(errors):
-                arguments = _Examples(length, number).make(choice)
-                kinds.append(_type_of(table, call.cls(*arguments), call.cls.function))
-                break
+            try:
+                with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+                    result = call.cls(*_Examples(length, number).make(choice))
+            except Exception as error:
+                errors.append(error)
+                continue
+            try:
+                kinds.append(_type_of(table, result, call.cls.function))
+            except Unsupported as refusal:  # which may be for a choice that never comes
+                refusals.append(refusal)
+            break
+    if refusals and not kinds:
+        raise refusals[0]
     if not kinds and types.NONE in call.items and all(type(x) is TypeError for x in errors):
         raise WrongType(str(errors[0]))  # as an attribute is None before the first reset
     return table.join_all(kinds)
-
-
-@contextlib.contextmanager
-def _quietly(errors: list[Exception]) -> Iterator[None]:
-    try:
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-            yield
-    except Unsupported:
-        raise
-    except Exception as error:
-        errors.append(error)
 
 
 def require_plain(kind: Any, outer: tuple[Any, ...] = ()) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
+from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend import forms
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
@@ -93,6 +94,12 @@ def _is_integer(kind: Any) -> bool:
     return forms.accepts(forms.Integer, kind)
 
 
+def _may_be_array_like(kind: Any) -> bool:
+    """Tell whether NumPy might make an array of an object, in a way that compiled code does not."""
+    is_plain = kind.cls in (str, dict, *types.SEQUENCES) or forms.accepts(forms.ArrayLike, kind)
+    return not is_plain and any(hasattr(kind.cls, name) for name in ("__array__", "__getitem__"))
+
+
 def _has_bool(key: Value) -> bool:
     """Tell whether an index has a single bool, which adds an axis."""
     kinds = [types.widened(each.type) for each in (unpack(key) if is_tuple(key) else [key])]
@@ -130,6 +137,8 @@ def _read_part(b: Builder, part: Value) -> Value:
     if kind.cls is slice or part in (NONE, _GAP):
         return part
     b.require(not _has_bool(pack([part])), "an index must not be a bool only at times")
+    if _may_be_array_like(kind):
+        raise Unsupported(f"compiled code cannot index an array with {types.describe_type(kind)}")
     b.check(forms.accepts(forms.Nested, kind) or isinstance(kind, Array), IndexError, _NOT_INTEGERS)
     if isinstance(kind, Array):
         b.check(kind.dtype.kind != "f", IndexError, _NOT_INTEGERS)
@@ -237,10 +246,15 @@ def get_from_array(b: Builder, array: Value, key: Value) -> Value:
     return _with_key(b, whole, key, read)
 
 
+def _converts_itself(kind: Any) -> bool:
+    has_method = any(hasattr(kind.cls, name) for name in ("__float__", "__int__", "__index__"))
+    return isinstance(kind, Reference) and has_method and not _may_be_array_like(kind)
+
+
 def _is_item(kind: Any) -> bool:
     """Tell whether all of a type's values are single numbers, or may convert themselves to one."""
     return all(
-        (isinstance(each, Reference) and each.cls not in (dict, *types.SEQUENCES))
+        _converts_itself(each)
         or (isinstance(each, Array) and not each.shape)
         or forms.accepts(forms.Number | None, each)
         for each in types.variants_of(kind)
