@@ -276,7 +276,10 @@ class Builder:
             carried, loop = {name: self.fresh(kind) for name, kind in kinds.items()}, Loop()
             self.variables = before | carried
             with self.block() as code, suppress(Unreachable):
-                body(loop)
+                try:
+                    body(loop)
+                except WrongType as error:  # which a loop without iterations does not meet
+                    self.fail(error.raises, str(error))
                 loop.continues.append(self.exit())
             wider = {
                 name: self.table.join_all([kind, *(way[1][name].type for way in loop.continues)])

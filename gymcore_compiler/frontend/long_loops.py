@@ -23,6 +23,7 @@ _MOST_UNCOLLECTED = 8
 class _Does(enum.Flag):
     NOTHING = 0
     LOAD = enum.auto()
+    SET_FIELD = enum.auto()
     AUTHORS_CODE = enum.auto()
     #: A list's earlier blocks are smaller together than the one that it has.
     GROW_LIST = enum.auto()
@@ -60,6 +61,8 @@ def _cost(node: Any) -> _Cost:
     match node:
         case ir.Apply(instruction, operands):
             does = _Does.LOAD if instruction in _LOADS else _Does.NOTHING
+            if instruction is ir.store and isinstance(operands[1], int):
+                does = _Does.SET_FIELD
             return _total(operands, _work_of(instruction, operands), does)
         case ir.Let(_, value):
             return _cost(value)
@@ -108,7 +111,7 @@ def _cost_of_function(function: ir.Function) -> _Cost:
     return _costs[function]
 
 
-def _repeated(body: ir.Code, times: int) -> ir.Code:
+def _repeated(body: ir.Code, times: Any) -> ir.Code:
     result = _Repeated(body)
     result.times = max(times, 0)
     return result

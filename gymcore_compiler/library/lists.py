@@ -40,6 +40,9 @@ from gymcore_compiler.library.sorting import pythons_order
 from gymcore_compiler.library.sorting import sorted_order as sorted_order
 from gymcore_compiler.runtime import types
 
+_KEYS: Any
+_VALUES: Any
+_ITEMS: Any
 _KEYS, _VALUES, _ITEMS = types.DICT_VIEWS
 _REVERSE_IS_INTEGER = sys.version_info < (3, 12)
 
@@ -182,7 +185,7 @@ def look_up(items: Any, value: Any) -> int:
 
 
 @implements(list.__contains__, splits=False)
-def contains(items: Sequence | Set | _View, value: Anything, /) -> bool:
+def contains(items: Sequence | Set | _View, value: Anything, /) -> Any:
     if isinstance(items, set | frozenset):
         return look_up(items, value) >= 0
     if isinstance(items, _KEYS):
@@ -195,13 +198,13 @@ def contains(items: Sequence | Set | _View, value: Anything, /) -> bool:
 
 
 @implements()
-def _has_pair(mapping: Any, pair: Any) -> bool:
+def _has_pair(mapping: Any, pair: Any) -> Any:
     if not isinstance(pair, tuple) or len(pair) != 2 or pair[0] not in mapping:
         return False
     return same_or_equal(mapping[pair[0]], pair[1])
 
 
-def _is_in_range(numbers: Any, value: Any) -> bool:
+def _is_in_range(numbers: Any, value: Any) -> Any:
     start, stop, step = numbers.start, numbers.stop, numbers.step
     is_between = start <= value < stop if step > 0 else stop < value <= start
     return is_between and (step == 1 or value % step == start % step)

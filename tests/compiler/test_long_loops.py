@@ -13,6 +13,7 @@ import pytest
 
 import gymcore as gym
 from gymcore.dynamics import Dynamics, DynamicsEnv
+from gymcore.vector.threads import split_across_threads
 from tests.support.kernels import Box, Compiled, find_difference, outcome
 
 
@@ -76,6 +77,7 @@ def new_box():
     return Box(n=200_000, history=[[0], [1]], first=[2], second=[3], ring=deque([[4]], 5))
 
 
+@pytest.mark.exhaustive
 @pytest.mark.parametrize("function", [relax, keep_some, store_in_the_env, nest, copy_much])
 def test_a_long_loop_keeps_only_what_it_uses(function):
     compiled, peaks = Compiled(function, [new_box()]), []
@@ -121,7 +123,8 @@ class Stuck(gym.Env):
         elif self.way == 3:
             total += self.branch(200)
         elif self.way == 4:
-            total += sum(range(10**15 * self.way), 0.5)
+            numbers = iter(range(10**15 * self.way))
+            total += sum(numbers, 0.5)
         elif self.way == 5:
             for _ in range(10**15):
                 self.grid *= 1.0
@@ -194,3 +197,14 @@ def test_ctrl_c_ends_a_loop_of_dynamics(threads):
     envs.set_attr("count", [100_000] * 127 + [1])
     envs.reset(seed=0)
     assert envs.step(actions)[1].tolist() == [2.0] * 127 + [1.0]
+
+
+def test_each_thread_has_the_callers_error_settings():
+    both = threading.Barrier(2)
+
+    def setting(start, stop):
+        both.wait(10)
+        return np.geterr()["divide"]
+
+    with np.errstate(divide="raise"):
+        assert split_across_threads(setting, 2, 2) == ["raise", "raise"]
