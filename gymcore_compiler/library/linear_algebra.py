@@ -117,7 +117,7 @@ def _is_plain(x: Any, y: Any) -> Any:
 def inner(a: ArrayLike, b: ArrayLike, /) -> Any:
     if np.ndim(a) > 2 or np.ndim(b) > 2:
         unsupported("compiled code multiplies only vectors and matrices")
-    return np.dot(a, as_numpy(b).T if np.ndim(b) else b)
+    return np.dot(a, as_numpy(b).T if np.ndim(a) and np.ndim(b) else b)
 
 
 @implements_for_lists(np.outer)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler import ir
+from gymcore_compiler.errors import WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import broadcasting, callbacks, floating_errors, scalars
 from gymcore_compiler.frontend.operations.arrays import View, allocate, product
@@ -68,6 +69,7 @@ def apply_loop(
                 numpy_loops.on_arrays(ufunc, dtypes, 1, len(rows)),
                 product(b, *target.shape),
             )
+            b.charge(size, 16)
             with b.when(size):
                 call = loop(*(x for x, _ in rows), size, *(step for _, step in rows))
                 errors = _run(b, call, may_repeat=out == NONE).word
@@ -156,5 +158,8 @@ def run_core_loop(b: Builder, ufunc: Value, lengths: Value, *operands: Value) ->
         if core
     ]
     steps, dtypes = [0] * len(views) + steps, tuple(each.dtype for each in views)
+    if not numpy_loops.has_loop(known(ufunc), dtypes):  # as when the variants of unions are mixed
+        raise WrongType(f"{known(ufunc).__name__} has no loop for these dtypes")
+    b.charge(product(b, *sizes), 1)
     loop = numpy_loops.on_arrays(known(ufunc), dtypes, 1 + len(sizes), len(steps))
     return _run(b, loop(*(each.address for each in views), 1, *sizes, *steps), may_repeat=True)
