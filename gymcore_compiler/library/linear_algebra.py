@@ -43,15 +43,19 @@ def _product(a: Any, b: Any, name: Any) -> Any:
     """Multiply two arrays of one dtype. Any errors are reported under the name."""
     if a.shape[-1] != len(b):
         raise ValueError("the shapes of a matrix product do not fit")
+    if a.ndim == b.ndim == 1:  # for which both loops call the same function, and this one sooner
+        item = np.empty(1, a.dtype)
+        errors = run_core_loop(np.vecdot, a.shape, a, b, item)
+        if name is not None:
+            note_errors(name, errors)
+        return item[0]
     left, right = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
     result = np.empty((len(left), right.shape[1]), a.dtype)
     if result.size:
         errors = run_core_loop(np.matmul, (*left.shape, right.shape[1]), left, right, result)
         if name is not None:
             note_errors(name, errors)
-    if a.ndim == 1:
-        return result[0, 0] if b.ndim == 1 else result[0]
-    return result[:, 0] if b.ndim == 1 else result
+    return result[0] if a.ndim == 1 else result[:, 0] if b.ndim == 1 else result
 
 
 @implements_for_lists(np.matmul)

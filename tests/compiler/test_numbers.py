@@ -67,6 +67,7 @@ def of(cls, numbers):
         "np.array([x, 1]) * np.array([y, 1], x.dtype)",
         "a = np.full(2, x)\na /= y\na",
         "np.exp(np.full(2, x)), np.full(2, x) ** float(y)",
+        "np.array([x, x]) @ np.array([y, x]), np.full((2, 2), x) @ np.full(2, y)",
         "np.float32(x), np.float32(float(y))",
         "np.int64(x), np.array([y]).astype(np.int32)",
     ],
