@@ -48,6 +48,8 @@ class Odd(collections.namedtuple("Odd", "a b")):
     __slots__ = ()
     def __len__(self): return 5
 
+Size = collections.namedtuple("Size", "n")
+
 class Half(float, enum.Enum):
     ONE = 0.5
 
@@ -187,7 +189,8 @@ p = Far(1); p += i; p
 p = Pos(1); q = p; p += Pos(i); p, q
 Point(1, 1) + Point(i), Point(i) * 2, 2 * Point(i), Point(i, 1) < Point(0, 2), Point(i) > Point(1), (i,) + Point(i)
 bool(Point(i)), 9 in Point(i), i in Point(i), Point(i)[0], Point(i).size, tuple(Point(i)), Point(i) == (1, 5), len(Point(i))
-Point(i)._replace(z=1)
+Size(i)._replace(z=1)
+np.array(Odd(i, 2)), Size(i)._replace(n=3)
 Point(i).x = 3; 0
 list(Odd(i, 2)), len(Odd(i, 2)), Odd(i, 2) < (1, 3), callable(Odd), callable(lambda: i), callable(Bag(a))
 n = x if i > 9 else i; list(range(n))
@@ -264,7 +267,7 @@ with np.errstate(divide="raise"):;     r = a / i; r
 REFUSED = {
     "shown(i)": "a cache only",
     "row_of(i)": "a cache only",
-    "np.array(Odd(i, 2))": "must be an array",
+    "Odd(i, 2)._asdict()": "own ways",
     "Half.ONE == x": "cannot use",
     "Single()": "__new__",
     "Spy().a": "__getattribute__",
