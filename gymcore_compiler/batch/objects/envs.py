@@ -7,7 +7,6 @@ a seeded reset, rendering or a snapshot, and goes back into memory before the ne
 import contextlib
 import copy
 import functools
-import itertools
 import sys
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -220,13 +219,11 @@ class ClassEnvs:
                 self._methods = self._methods[:-1]  # which then runs in Python
 
     def _trial(self, kernel: Kernel) -> Trial:
-        chosen = itertools.cycle(np.linspace(0, self.count - 1, COUNT, dtype=int).tolist())
-
         def build_env() -> Env:
             assert self._build is not None
             env = self._build()
             if self._digest is not None:  # it may have been changed since
-                layers.copy_state(self._targets[next(chosen)], env, self._shared())
+                layers.copy_state(self.prototype, env, self._shared())
             return env
 
         def build(stack: contextlib.ExitStack) -> Sides:
@@ -242,7 +239,7 @@ class ClassEnvs:
         return Trial(kernel, build)
 
     def new_trial(self) -> Trial:
-        """Return a comparison of this kernel with Python, on copies of some envs."""
+        """Return a comparison of this kernel with Python, on copies of the first env."""
         self._update_objects()
         return self._trial(self._prepare().kernel)
 
