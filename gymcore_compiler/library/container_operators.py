@@ -8,7 +8,7 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import equality, provided, scalars
 from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
-from gymcore_compiler.frontend.operations.sequences import new_sequence
+from gymcore_compiler.frontend.operations.sequences import new_sequence, reserve
 from gymcore_compiler.frontend.values import Value, const, is_tuple, known, unpack
 from gymcore_compiler.library import deques, dicts, lists, sets
 from gymcore_compiler.runtime.types import DICT_VIEWS
@@ -57,6 +57,7 @@ def _join(first: Any, second: Any) -> Any:
         deques.extend(result := first.copy(), second)
     else:
         result = new_sequence(list if isinstance(first, list) else tuple)
+        reserve(result, len(first) + len(second))
         lists.extend(result, first)
         lists.extend(result, second)
     return result
@@ -65,7 +66,8 @@ def _join(first: Any, second: Any) -> Any:
 def _repeat(items: Any, count: Any) -> Any:
     result = new_sequence(tuple if isinstance(items, tuple) else list)
     for _ in range(count if len(items) else 0):
-        lists.extend(result, items)
+        for item in items:
+            lists.append(result, item)
     return deque(result, items.maxlen) if isinstance(items, deque) else result
 
 

@@ -31,6 +31,7 @@ from gymcore_compiler.frontend.operations.sequences import (
     new_sequence,
     note_mutation,
     put,
+    reserve,
     resize,
     show_items,
     stored_item,
@@ -89,6 +90,7 @@ def append(items: _Stored, value: Anything, /) -> None:
 @implements(list.extend)
 def extend(items: _Stored, values: Iterable, /) -> None:
     if isinstance(values, list):  # which may be the same list
+        reserve(items, len(items) + len(values))
         for index in range(len(values)):
             append(items, stored_item(values, index))
     else:
@@ -127,7 +129,8 @@ def position_in(items: Any, index: Any) -> Any:
 
 def delete_at(items: Any, position: Any) -> None:
     """Remove the item at a position that is known to be in a list or a set."""
-    move_items(items, position, position + 1, len(items) - position - 1)
+    if position + 1 < len(items):
+        move_items(items, position, position + 1, len(items) - position - 1)
     resize(items, len(items) - 1)
 
 

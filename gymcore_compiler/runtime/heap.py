@@ -85,8 +85,10 @@ def grow_list(items: Int, length: Int, words: Int, layout: Int) -> None:
     skipped = 8 * words * load(items, m.FIRST)
     to_end = 8 * words * load(items, m.CAPACITY) - skipped
     to_end = to_end if to_end < used else used
-    copy_bytes(block, load(items, m.ITEMS) + skipped, to_end)
-    copy_bytes(block + to_end, load(items, m.ITEMS), used - to_end)
+    if to_end:
+        copy_bytes(block, load(items, m.ITEMS) + skipped, to_end)
+    if used > to_end:
+        copy_bytes(block + to_end, load(items, m.ITEMS), used - to_end)
     store(items, m.FIRST, 0)
     if layout:
         clear_bytes(block + used, 8 * capacity * words - used)

@@ -63,16 +63,24 @@ def bound_of(b: Builder, items: Value) -> Value:
 def resize(b: Builder, items: Value, length: Value) -> Value:
     """Change a list's length, or a deque's by one. New items must be `put` before they are read."""
     item, new = _item_type(items), scalars.index_word(b, length)
-    storage.note_change(b, items)
     size, layout = len(types.words_of(item)), b.program.item_layout(items.type)
-    with b.when(ir.greater(new, ir.load(items.word, memory.CAPACITY))):
-        b.emit(heap.grow_list(items.word, new, size, layout))
+    reserve(b, items, length)
     if layout:  # the collector reads the unused room too
         old = b.let(ir.load(items.word, memory.LENGTH))
         with b.when(ir.less(new, old)):
             b.emit(ir.clear_bytes(_address(b, items, new), (old - new) * (8 * size)))
     b.emit(ir.store(items.word, memory.LENGTH, new))
     note_mutation(b, items)
+    return NONE
+
+
+@operation()
+def reserve(b: Builder, items: Value, length: Value) -> Value:
+    """Give a list room for this many items."""
+    size, new = len(types.words_of(_item_type(items))), scalars.index_word(b, length)
+    storage.note_change(b, items)
+    with b.when(ir.greater(new, ir.load(items.word, memory.CAPACITY))):
+        b.emit(heap.grow_list(items.word, new, size, b.program.item_layout(items.type)))
     return NONE
 
 
