@@ -334,7 +334,7 @@ class Trial(contextlib.ExitStack):
 
 def _are_alike(first: Any, second: Any) -> bool:
     cls: Any = type(first)
-    return cls is type(second) and cls.__eq__ is object.__eq__
+    return cls.__eq__ is object.__eq__ and cls is type(second)
 
 
 def _has_items(value: Any) -> bool:

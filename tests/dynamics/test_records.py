@@ -75,7 +75,9 @@ def test_a_records_own_members_come_before_those_of_a_tuple():
 
 def test_a_list_that_would_need_another_layout_is_refused():
     with pytest.raises(CompileError, match="table of other items"):
-        gym.make_vec(define(lambda p, till: (p.path if till.day > 500 else [0.5])[0]), 2, "compiled")
+        gym.make_vec(
+            define(lambda p, till: (p.path if till.day > 500 else [0.5])[0]), 2, "compiled"
+        )
     assert_same_run(*both(define(lambda p, till: (list(p.path) if till.day else [0.5])[0])), 3)
 
 
