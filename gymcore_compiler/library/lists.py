@@ -23,6 +23,7 @@ from gymcore_compiler.frontend.forms import (
 from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.operations.equality import require_hashable, same_key, same_or_equal
 from gymcore_compiler.frontend.operations.indexing import slice_range
+from gymcore_compiler.frontend.operations.iteration import item_at
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.sequences import (
@@ -167,7 +168,7 @@ def _find(items: Any, value: Any) -> int:
     for index in range(len(items)):
         if index >= len(items):  # an item's `__eq__` may have removed some
             break
-        if same_or_equal(items[index], value):
+        if same_or_equal(item_at(items, index), value):
             return index
     return -1
 
@@ -255,7 +256,7 @@ def _get_slice(items: Any, bounds: Any) -> Any:
     result = new_sequence(tuple if isinstance(items, tuple) else list)
     resize(result, length)
     for index in range(length):
-        put(result, index, items[first + index * step])
+        put(result, index, item_at(items, first + index * step))
     return result
 
 
