@@ -28,7 +28,7 @@ COMPILER_ROWS = [
     ["frontend.forms", "frontend.scopes", "frontend.values"],
     ["frontend.source"],
     ["frontend.inference"],
-    ["frontend.program"],
+    ["frontend.long_loops", "frontend.program"],
     ["frontend.builder"],
     ["frontend.operations"],
     ["frontend.syntax"],
