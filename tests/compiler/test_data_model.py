@@ -258,6 +258,7 @@ n = 5; [n for n in items], n, [items for items in items], call(lambda: [n for n 
 max([1, i], [2]), min(items, key=lambda n: -n), [1, 2, 3][slice(i)], sum([[i]], [0]), items[: None if i else 1], a[None if i else 1 :]
 range(9)[1:i], range(i)[::-1], 2.0 in range(i), i in {1, 2}, x in {0.5, 2}, sorted({*items, *{i}})
 items in {1, 2}
+np.int64(i) in {(1,), 2}, np.float32(0.1) in {0.1}
 dict(a=1, **{"a": i})
 np.sum(a.reshape(2, 2), axis=[0, 1])
 np.block([[a], [a]]), np.delete(a, [0, 1])

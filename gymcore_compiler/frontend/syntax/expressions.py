@@ -19,6 +19,7 @@ from gymcore_compiler.frontend.operations import (
     array_likes,
     attributes,
     deferred,
+    equality,
     iteration,
     operators,
     provided,
@@ -26,6 +27,7 @@ from gymcore_compiler.frontend.operations import (
     scalars,
     sequences,
 )
+from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.syntax.stars import call_with_star
 from gymcore_compiler.frontend.syntax.variables import Variables
 from gymcore_compiler.frontend.values import (
@@ -187,14 +189,14 @@ class ExpressionTranslator(Variables):
                 and not _has_star(right.elts)
             ):
                 operands.append(pack(map(self.value, right.elts)))
-                if isinstance(right, ast.Set) and not all(map(_compares_as_key, operands[-2:])):
-                    operands[-1] = b.call(set, operands[-1])
             else:
                 operands.append(self.value(right))
             if type(op) in OPERATORS:
                 return b.call(OPERATORS[type(op)], *operands[-2:])
             is_ = operator.is_ if self.source.is_library else operators.is_identical
-            holds = scalars.truth(b, b.call(operator.contains if is_in else is_, *operands[:-3:-1]))
+            is_keys = is_in and isinstance(right, ast.Set) and is_tuple(operands[-1])
+            test = _has_key if is_keys else operator.contains if is_in else is_
+            holds = scalars.truth(b, b.call(test, *operands[:-3:-1]))
             is_negated = isinstance(op, ast.NotIn | ast.IsNot)
             return b.scalar(types.BOOL, scalars.negate(holds) if is_negated else holds)
 
@@ -339,14 +341,16 @@ def _has_star(nodes: Sequence[ast.expr]) -> bool:
     return any(isinstance(each, ast.Starred) for each in nodes)
 
 
-def _compares_as_key(value: Value) -> bool:
-    """Tell whether `==` says of a value what a set would, which also looks at its hash."""
-    kind = value.type
-    if isinstance(kind, types.Union) or is_tuple(value):
-        parts = kind.variants if isinstance(kind, types.Union) else kind.items
-        return kind.cls in (object, tuple) and all(_compares_as_key(Value(x)) for x in parts)
-    is_integer = isinstance(kind.cls, type) and issubclass(kind.cls, np.integer)
-    return is_integer or kind.cls in (bool, int, str, NoneType)
+@operation(splits=False)
+def _has_key(b: Builder, keys: Value, key: Value) -> Value:
+    """Look into a set that is written out, without making it."""
+    for each in (*unpack(keys), key):
+        b.call(equality.require_hashable, each)
+
+    def is_it(each: Value) -> Condition:
+        return scalars.truth(b, b.call(equality.same_key, each, key))
+
+    return b.scalar(types.BOOL, iteration.any_of(b, unpack(keys), is_it))
 
 
 def _mapping(b: Builder, value: Value) -> Value:
