@@ -313,6 +313,9 @@ def is_named_key(key: Any) -> bool:
     )
 
 
+_STAND_INS = {"Source": "a function", "Call": "text or an exception", "ListDisplay": "list"}
+
+
 def describe_type(kind: Any) -> str:
     """Put a type into words."""
     if isinstance(kind, Union):
@@ -321,7 +324,11 @@ def describe_type(kind: Any) -> str:
         return f"a {len(kind.shape)}-D {kind.dtype} array"
     if isinstance(kind, Const) and isinstance(kind.value, np.ndarray):
         return f"an array of {kind.value.dtype}"
+    if isinstance(kind, Const) and isinstance(kind.value, type):
+        return f"the class {kind.value.__name__}"
     cls = kind.cls if isinstance(kind.cls, type) else type(kind.cls)
+    if cls.__module__.startswith("gymcore_compiler."):
+        return _STAND_INS.get(cls.__name__, "an iterator")
     package = cls.__module__.partition(".")[0]
     is_known = package in ("builtins", "__main__") or isinstance(kind, Reference)
     return "None" if kind == NONE else cls.__name__ if is_known else f"{package}'s {cls.__name__}"

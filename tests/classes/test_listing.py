@@ -12,7 +12,7 @@ from tests.support.classes import require_compiled, require_same, spec_of, with_
 BODIES = [
     "self.t += 1\nnp.trapezoid(self.v, dx=0.5), self.t % 4, self.v.copy()",
     "np.trapezoid(np.outer(self.v, self.v)), np.trapezoid(self.v, dx=np.ones((2, 2)))",
-    "np.linalg.det(np.diag(self.v)),",
+    "np.linalg.cond(np.diag(self.v)),",
 ]
 STATE = "self.t, self.v = 0, self.np_random.normal(size=3)"
 
@@ -42,7 +42,7 @@ def test_a_listing_says_what_its_numbers_stand_for(info):
         r"= load_i8\(self_\d+, \d+\)  # self.t\n",
         r"store_i8\(.*\)  # self.t\n",
         r"call_address\(.*\)  # calls np.trapezoid in Python: .* only arrays of one axis",
-        r"call_address\(.*\)  # calls np.linalg.det in Python: it has no compiled form",
+        r"call_address\(.*\)  # calls np.linalg.cond in Python: it has no compiled form",
         r"def copy_as_float64_\d+",
     ):
         assert re.search(pattern, text), pattern
@@ -58,18 +58,18 @@ def test_dynamics_have_a_listing_and_both_have_assembly(info):
 def test_info_names_the_calls_of_python_and_the_backends_that_declined(info):
     text = info("Listed-v0")
     place = r"\(class_env_\d+.py:\d+\)"
-    assert re.search(rf"^calls python +np.trapezoid {place}, np.linalg.det {place}$", text, re.M)
+    assert re.search(rf"^calls python +np.trapezoid {place}, np.linalg.cond {place}$", text, re.M)
     assert re.search(r"^declined +vector_entry_point: <class '", text, re.M)
     assert "calls python" not in info("CartPole-v1")
 
 
 def test_a_test_notices_a_call_that_goes_back_to_python(module):
-    require_same(module, BODIES, in_python=["np.trapezoid", "np.linalg.det"])
+    require_same(module, BODIES, in_python=["np.trapezoid", "np.linalg.cond"])
     envs = gym.make_vec(spec_of(module.Env), 1, "compiled")
     with pytest.raises(AssertionError, match=r"calls np\.trapezoid in Python"):
-        require_compiled(envs, ["np.linalg.det"])
+        require_compiled(envs, ["np.linalg.cond"])
     with pytest.raises(AssertionError, match=r"no longer.*np\.diag"):
-        require_compiled(envs, ["np.trapezoid", "np.linalg.det", "np.diag"])
+        require_compiled(envs, ["np.trapezoid", "np.linalg.cond", "np.diag"])
 
 
 def test_an_undefined_name_in_the_library_is_blamed_on_the_library(module, monkeypatch):

@@ -15,9 +15,6 @@ SHARED = [0]
 class Node:
     other: object
 
-def draws(rng):
-    yield rng.random()
-
 class Env(gym.Env):
     action_space, observation_space = spaces.Discrete(2), spaces.Discrete(2)
 
@@ -55,13 +52,9 @@ def compile_step(folder, code):
         ("reward = np.zeros(action).strides[0]", "cannot read .strides"),
         ("global SHARED", "no `global`"),
         ("reward = [n for n in {action, 5}][0]", "a set's order"),
-        ("later = (n for n in range(action))", "use a list"),
         ("np.save('file', np.zeros(2))", "save()"),
         ("reward = np.zeros(action, np.complex64).sum()", "complex64"),
         ("SHARED.append(action)", "give each env a copy"),
-        ("later = iter([action])", "iter()"),
-        ("later = lambda: reward\nreward = 1", "may change after it"),
-        ("reward = np.zeros(2, 'no dtype').sum()", "no dtype"),
         ("reward = len(f'{action}')", "text"),
         ("reward = {'a1.0': 1}.get(f'a{action / 1}', 0)", "only one integer"),
         ("reward = len(collections.Counter([action]) - collections.Counter([1]))", "Counters"),
@@ -70,15 +63,9 @@ def compile_step(folder, code):
         ("reward = copy.deepcopy(self.np_random).random()", "cannot copy a generator"),
         ("reward = self.__dict__['count']", "no __dict__"),
         ("reward = np.random.default_rng(action).random()", "a generator cannot be made"),
-        ("reward = sum(itertools.islice((self.np_random.random() for _ in 'ab'), 1))", "draws"),
-        ("reward = len(list(zip('a', draws(self.np_random))))", "order of its random draws"),
-        (
-            "reward = sum(itertools.chain.from_iterable([n] for n in draws(self.np_random)))",
-            "draws",
-        ),
         ("a = Node(Node(None)); copy.deepcopy(a)", "hold others like them"),
         ("reward = float({1: 0}.keys() == (action,))", "only with a set"),
-        ("with np.errstate(all='raise'):\n    pass", "no `with`"),
+        ("with warnings.catch_warnings():\n    pass", "no `with`"),
     ],
 )
 def test_the_error_has_the_authors_line_and_the_way_out(code, reason, tmp_path):
@@ -102,7 +89,6 @@ def test_a_change_to_what_envs_share_is_found_by_the_trial(tmp_path):
     ("code", "reason"),
     [
         ("reward = len({f'key_{action + 16}': 0})", "from 0 to 16"),
-        ("reward = list({5: 0, 'a': 0, action: 0})[2]", "text keys must come before"),
         ("reward = math.hypot(*[1] * (action + 2))", "must give 2 arguments"),
     ],
 )

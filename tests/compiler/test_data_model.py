@@ -235,6 +235,7 @@ alive, n = [1, 1, 1], 0; [alive.__setitem__(slice(2, 3), [0]) or k for k in filt
 m = map(abs, items); twice(m), twice(zip(items, a)), twice(n for n in items), twice(reversed(items)), twice(enumerate(a, i))
 it = iter(items); next(it), list(zip(it, it)), next(it, None), list(it), items.append(1), list(it)
 it = iter(items); list(zip(it, range(i))), list(it), list(zip(*[iter(a)] * 2))
+list(zip('a', count_up([], i))), sum(itertools.chain.from_iterable([n] for n in count_up([], i)))
 it = iter(items); 3 in it, list(it)
 log = []; list(zip(range(i), count_up(log, 2), items)), list(zip(count_up(log, 3), range(i))), log
 log = []; list(itertools.islice(count_up(log, 3), i)), any(count_up(log, 3)), 1 in count_up(log, 3), next(count_up(log, i), 7), log

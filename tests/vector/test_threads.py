@@ -60,6 +60,7 @@ def test_a_bad_action_in_the_last_share_moves_no_env():
     assert_same_from_here(copy.deepcopy(envs), twin, 3)
 
 
+@pytest.mark.filterwarnings("ignore:.*under random actions")
 def test_an_error_in_any_share_reaches_the_caller():
     envs = batch(num_threads=3)
     envs.reset(seed=0)

@@ -13,7 +13,7 @@ from enum import Enum
 from typing import Any
 
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
+from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.forms import Anything, Bool, Count, Flag, Function, Iterable
 from gymcore_compiler.frontend.operations import (
@@ -311,10 +311,10 @@ def any_of(b: Builder, items: Sequence[Any], test: Callable[[Any], Condition]) -
 
 
 def _select(b: Builder, items: list[Value], position: Value) -> Value:
-    if isinstance(position.type, Const):
+    is_known = isinstance(position.type, Const)
+    b.check(len(items) > (int(known(position)) if is_known else 0), *memory.ERRORS[memory.BOUNDS])
+    if is_known:
         return items[int(position.type.value)]
-    if not items:
-        raise Unreachable
     kind = b.table.join_all(each.type for each in items)
     *others, last = (b.convert(each, kind).words for each in items)
     words = list(last)
