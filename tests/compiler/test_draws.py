@@ -1,5 +1,4 @@
 """Each sampler against NumPy's over millions of draws, and the generator's state after them."""
-# ruff: noqa: E501
 
 import enum
 import itertools
