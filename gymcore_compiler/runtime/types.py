@@ -326,7 +326,8 @@ def describe_type(kind: Any) -> str:
         return f"an array of {kind.value.dtype}"
     if isinstance(kind, Const) and isinstance(kind.value, type):
         return f"the class {kind.value.__name__}"
-    cls = kind.cls if isinstance(kind.cls, type) else type(kind.cls)
+    cls = kind.cls.of if is_stored(kind) else kind.cls
+    cls = cls if isinstance(cls, type) else type(cls)
     if cls.__module__.startswith("gymcore_compiler."):
         return _STAND_INS.get(cls.__name__, "an iterator")
     package = cls.__module__.partition(".")[0]
