@@ -330,7 +330,7 @@ IN_PYTHON = {
     ],
     ARRAYS: """
         np.pad np.sort np.median np.quantile np.kron np.unique np.meshgrid np.einsum np.split
-        np.linalg.det np.linalg.cholesky np.add.reduce np.add.at np.fill_diagonal
+        np.linalg.cholesky np.add.reduce np.add.at np.fill_diagonal
         np.lib.AxisConcatenator.__getitem__
     """.split(),  # noqa: SIM905
     LAZY: ["np.linspace"],
