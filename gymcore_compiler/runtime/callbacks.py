@@ -16,6 +16,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from gymcore.error import DynamicsError
 from gymcore_compiler.runtime import floating_errors, generators, memory, types
+from gymcore_compiler.runtime.deferred import Call
 from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.types import Array, Reference, Scalar, Tuple, Union
 from gymcore_compiler.runtime.writer import EnvMemory, number_word, root_of
@@ -66,12 +67,28 @@ class _Arguments(Reader):
         self.generators: list[tuple[Any, int]] = []
         self.lists: list[Any] = []
 
+    def _tuple(self, kind: Tuple, words: list[int]) -> Any:
+        """Take a short way for the usual arguments, as this is most of what a call costs."""
+        if kind.cls is not tuple:
+            return super()._tuple(kind, words)
+        items, start = [], 0
+        for each in kind.items:
+            end = start + len(types.words_of(each))
+            items.append(self._value(each, words[start:end]))
+            start = end
+        return tuple(items)
+
     def _array(self, dtype: np.dtype[Any], words: list[int]) -> Any:
         block, offset, *rest = words
-        shape, strides = rest[: len(rest) // 2], rest[len(rest) // 2 :]
-        facts = {"data": (block + offset, block == memory.READ_ONLY), "typestr": dtype.str}
-        facts |= {"shape": tuple(shape), "strides": tuple(s * dtype.itemsize for s in strides)}
-        array = np.asarray(SimpleNamespace(__array_interface__={"version": 3, **facts}))
+        axes, size = len(rest) // 2, dtype.itemsize
+        facts = {
+            "version": 3,
+            "data": (block + offset, block == memory.READ_ONLY),
+            "typestr": dtype.str,
+            "shape": tuple(rest[:axes]),
+            "strides": tuple([each * size for each in rest[axes:]]),
+        }
+        array = np.asarray(SimpleNamespace(__array_interface__=facts))
         self.arrays.append((array, block))
         return array
 
@@ -88,13 +105,16 @@ class Callbacks:
     """Serves one thread's calls. `address` is that of a C function of a call's number and block."""
 
     def __init__(self, envs: EnvMemory, state: Any) -> None:
-        calls = list(envs.metadata.callbacks)
+        calls = [(call.cls, Tuple(call.items), kind) for call, kind in envs.metadata.callbacks]
         #: The latest call's result, which the kernel has yet to copy, or its exception.
         self.outcome = outcome = list[Any]()
 
         def serve(number: int, block: int) -> int:
             try:
-                with np.errstate(**floating_errors.settings_of(int(state[memory.ERROR_SETTINGS]))):
+                if settings := int(state[memory.ERROR_SETTINGS]):
+                    with np.errstate(**floating_errors.settings_of(settings)):
+                        outcome[:] = [_call(envs, *calls[number], block)]
+                else:
                     outcome[:] = [_call(envs, *calls[number], block)]
                 state[memory.IS_ANSWERED] = 1
             except BaseException as error:
@@ -105,15 +125,16 @@ class Callbacks:
         self.address = ctypes.cast(self._function, ctypes.c_void_p).value or 0
 
 
-def _call(envs: EnvMemory, call: Tuple, kind: Any, block: int) -> Any:
+def _call(envs: EnvMemory, call: Call, given: Tuple, kind: Any, block: int) -> Any:
     """Make a call and write its result. Return what must live until the kernel has read that."""
-    if call.cls.keeps_arguments:
-        return _write(block, np.array([Reader(envs, in_place=False).at(call, block)], np.int64))
-    reader, name = _Arguments(envs), getattr(call.cls.function, "__name__", "a function")
-    arguments = reader.at(Tuple(call.items), block)
+    if call.keeps_arguments:
+        key = call(*Reader(envs, in_place=False).at(given, block))
+        return _write(block, np.array([key], np.int64))
+    reader, name = _Arguments(envs), getattr(call.function, "__name__", "a function")
+    arguments = reader.at(given, block)
     before = list(map(list, reader.lists))
     try:
-        result = call.cls(*arguments)
+        result = call(*arguments)
     finally:
         for generator, address in reader.generators:
             _write(address, np.array(generators.words_of(generator), np.uint64))
@@ -153,17 +174,19 @@ class _Answer:
 
     def words(self, value: Any, kind: Any) -> list[int]:
         """Return the words of a value, or raise `_Unexpected`."""
-        if isinstance(kind, Union):
-            return self._variant(value, kind)
         if isinstance(kind, Array) and type(value) is np.ndarray:
             return self._array(value, kind)
+        if isinstance(kind, Union):
+            return self._variant(value, kind)
         if isinstance(kind, Scalar) and types.number_type(value) == kind:
             if -(2**63) <= (word := number_word(value, kind)) < 2**63:
                 return [word]
             raise _refusal("an integer has outgrown the 64 bits that it has in compiled code")
         if isinstance(kind.cls, ListOf) and type(value) is list:
-            items = [word for each in value for word in self.words(each, kind.cls.item)]
-            return [self._place(np.array(items, np.int64)), len(value)]
+            items = np.array(
+                [x for each in value for x in self.words(each, kind.cls.item)], np.int64
+            )
+            return [self._place(items, items.ctypes.data), len(value)]
         if isinstance(kind, Tuple) and type(value) is kind.cls and len(value) == len(kind.items):
             return [
                 word for pair in zip(value, kind.items, strict=True) for word in self.words(*pair)
@@ -187,25 +210,26 @@ class _Answer:
             raise _Unexpected
         address, is_read_only = array.__array_interface__["data"]
         owners = (block for each, block in self._arguments if np.may_share_memory(array, each))
-        block = next(owners, NEW)
+        block = NEW if array.flags.owndata else next(owners, NEW)
         may_differ = block == memory.READ_ONLY or not array.size
         if is_read_only != kind.is_read_only and not (is_read_only and may_differ):
             raise _Unexpected
         if any(stride % array.itemsize for stride in array.strides):
             raise _Unexpected
-        offset = self._place(array) if block == NEW else address - block
+        offset = self._place(array, address) if block == NEW else address - block
         return [block, offset, *array.shape, *(each // array.itemsize for each in array.strides)]
 
-    def _place(self, array: Any) -> int:
+    def _place(self, array: Any, address: int) -> int:
         """Return where an array will begin in the new memory. Views of one array stay that."""
         if not array.size:
             return 0
         if id(root := root_of(array)) not in self._roots:
-            low, high = byte_bounds(root)
+            is_whole = root is array and array.flags.forc
+            low, high = (address, address + array.nbytes) if is_whole else byte_bounds(root)
             self._roots[id(root)] = root, low, high, self._size
             self._size += (high - low + 7) // 8 * 8
         _, low, _, start = self._roots[id(root)]
-        return int(start + array.__array_interface__["data"][0] - low)
+        return start + address - low
 
     def join(self) -> list[int]:
         """Return the address and the size of all the new memory, in one piece."""
