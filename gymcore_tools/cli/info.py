@@ -97,11 +97,12 @@ def _try_compiling(spec: EnvSpec, settings: dict[str, Any]) -> tuple[str | None,
             calls = batch._envs.job.python_calls()
     except Error as error:
         return common.reason_of(error), []
-    return None, [
+    named = (
         call.name + (f" ({Path(line.file).name}:{line.number})" if line else "")
         for call, line in calls
         if call.reason
-    ]
+    )
+    return None, list(dict.fromkeys(named))
 
 
 def _defaults(creator: Any) -> dict[str, Any]:
