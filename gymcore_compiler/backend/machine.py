@@ -67,21 +67,21 @@ def target() -> tuple[str, ...]:
     return binding.get_process_triple(), *cpu, *versions
 
 
-def _new_machine() -> Any:
+def _new_machine(is_optimised: bool = True) -> Any:
     binding.initialize_native_target()
     binding.initialize_native_asmprinter()
     binding.initialize_native_asmparser()
     triple, cpu, features, *_ = target()
     relocation = "static" if triple.startswith("x86") else "default"
     found = binding.Target.from_triple(triple)
-    return found.create_target_machine(cpu, features, opt=2, reloc=relocation, jit=True)
+    return found.create_target_machine(cpu, features, opt=2 * is_optimised, reloc=relocation, jit=True)
 
 
-def _optimised(source: str, machine: Any) -> Any:
+def _module(source: str, machine: Any, is_optimised: bool = True) -> Any:
     module = binding.parse_assembly(source)
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
     module.verify()
-    options = binding.create_pipeline_tuning_options(speed_level=3)
+    options = binding.create_pipeline_tuning_options(speed_level=3 * is_optimised)
     options.loop_vectorization, options.slp_vectorization = True, False
     passes = binding.create_pass_builder(machine, options)
     passes.getModulePassManager().run(module, passes)
@@ -92,14 +92,14 @@ def assembly(source: str) -> str:
     """Return a module's machine code as text."""
     with _lock:
         machine = _new_machine()
-        return str(machine.emit_assembly(_optimised(source, machine)))
+        return str(machine.emit_assembly(_module(source, machine)))
 
 
-def compile_module(source: str) -> tuple[bytes, list[str]]:
+def compile_module(source: str, is_optimised: bool = True) -> tuple[bytes, list[str]]:
     """Return a module's machine code, and the C functions that it calls."""
     with _lock:
-        machine = _new_machine()
-        module = _optimised(source, machine)
+        machine = _new_machine(is_optimised)
+        module = _module(source, machine, is_optimised)
         symbols = [each.name for each in module.functions if each.name.startswith(_PREFIX)]
         return machine.emit_object(module), symbols
 

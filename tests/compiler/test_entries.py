@@ -28,9 +28,12 @@ def test_each_parameter_states_forms_that_have_examples(entry):
         assert [form.name for form in stated if not examples_of(form)] == []
 
 
-def compare(call, path):
+def compare(call, path, is_optimised):
     """Fail if a call differs from the real one, and count what it came to."""
-    path.write_text(f"import itertools\nimport numpy as np\ndef run(box):\n    box.result = {call.text}\n", "utf-8")
+    path.write_text(
+        f"import itertools\nimport numpy as np\ndef run(box):\n    box.result = {call.text}\n",
+        "utf-8",
+    )
     module, counts = load(path), Counter()
     vars(module).update(
         {
@@ -45,7 +48,7 @@ def compare(call, path):
         if type(value) is bool:  # which would otherwise be compiled in
             setattr(samples[1], name, not value)
     try:
-        compiled = Compiled(module.run, samples)
+        compiled = Compiled(module.run, samples, is_optimised)
     except CompileError:
         return Counter(["refused"])
 
@@ -75,7 +78,10 @@ def test_each_form_equals_the_real_function(entry, tmp_path):
     def try_seed(seed):
         for number, call in enumerate(calls_of(entry, seed)):
             try:
-                counts = compare(call, tmp_path / f"call_{seed}_{number}.py")
+                # The optimiser takes most of the time, so CI's seed has it for one call of each entry.
+                counts = compare(
+                    call, tmp_path / f"call_{seed}_{number}.py", seed > 0 or number == 1
+                )
             except AssertionError as difference:
                 differences.append(str(difference))
             except Exception as error:

@@ -12,12 +12,14 @@ from collections import deque
 import numpy as np
 
 from gymcore.error import CompileError
+from gymcore_compiler.backend import machine
 from gymcore_compiler.compilation import Job
 from gymcore_compiler.frontend.inference import TypeTable
 from gymcore_compiler.frontend.operations import storage
 from gymcore_compiler.frontend.program import Options
 from gymcore_compiler.frontend.values import const, runtime
 from gymcore_compiler.runtime import heap, memory
+from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.objects import Authors
 from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.runner import Runner
@@ -36,10 +38,12 @@ class Compiled(Job):
 
     arguments, inlines_all = "i", False
 
-    def __init__(self, function, samples):
+    def __init__(self, function, samples, is_optimised=True):
         self.name, self.authors, self._fingerprint = "it", Authors(None), None
         self._function, self._samples = function, samples
-        self.kernel = self.compile()
+        program = self._translate()
+        code = machine.compile_module(self._lower(program), is_optimised)
+        self.kernel = Kernel(machine.load(*code), program.metadata(), "")
 
     def write(self):
         table = TypeTable(self.authors)

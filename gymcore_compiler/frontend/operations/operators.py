@@ -185,6 +185,8 @@ def _apply_built_in(b: Builder, op: Any, *operands: Value) -> Value:
     has_array = any(isinstance(each.type, types.Array) for each in values)
     is_numeric = all(is_number(each) or _is_numpys(each) or _is_sequence(each) for each in values)
     is_repeated = op is operator.mul and not has_array
+    if op is operator.matmul and has_numpys and not has_array:  # NumPy's numbers have no `@`
+        return _by_identity(b, op, *values)
     if all(map(is_number, values)) or (is_numeric and has_numpys and not is_repeated):
         return array_likes.split_on_empty(b, values, lambda x: ufuncs.apply_operator(b, op, x))
     if NONE not in values:
