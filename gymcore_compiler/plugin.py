@@ -117,7 +117,12 @@ def _compile(
         return CompiledVectorEnv(wrapped, request.num_envs, **options)
     limit = spec.max_episode_steps
     batch: CompiledVectorEnv[Any, Any]
-    batch = CompiledVectorEnv(build_env, request.num_envs, max_episode_steps=limit, **options)
+    try:
+        batch = CompiledVectorEnv(build_env, request.num_envs, max_episode_steps=limit, **options)
+    except eligibility.BeyondLimits as reason:
+        if request.mode is not None:
+            raise
+        raise DynamicsError(f"{spec.id} cannot be compiled: {reason}") from None
     wrappers = standard_wrappers.StandardWrappers(not spec.disable_env_checker, spec.order_enforce)
     batch._singles.wrap = wrappers.apply
     batch._singles.require_unpatched = wrappers.require_unpatched

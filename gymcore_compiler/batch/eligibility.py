@@ -24,6 +24,10 @@ _METHODS = _STEP, _RESET, _GET_OBS, _GET_INFO = [
 _OWN_BUILDS = 9
 
 
+class BeyondLimits(NeedsSingleEnvs):
+    """The compiler is why an env does not compile, so a default that goes to sync says so."""
+
+
 def is_dynamics(candidate: Any) -> bool:
     """Tell whether an env, or a class, is compiled from its dynamics."""
     try:

@@ -39,6 +39,7 @@ from gymcore_compiler.batch.interface import (
     action_types,
     allocate,
     convert_actions,
+    need_objects,
     refuse,
 )
 from gymcore_compiler.batch.observations import ObservationColumns
@@ -122,19 +123,22 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         self._is_dynamics = eligibility.is_dynamics(prototype)
         if not self._is_dynamics:  # whose rewards are numbers
             self.single_reward_space = reward_space_of(prototype)
-        self._envs = self._compile(prototype, env_fn)
+        self._envs = self._compile(prototype, env_fn, is_new=True)
         self._status = BatchStatus(self.num_envs, self.autoreset_mode)
         self._singles = SingleEnvs()
         self._find_shortcuts()
 
-    def _compile(self, prototype: Any, env_fn: Callable[[], Env] | None) -> CompiledEnvs:
+    def _compile(
+        self, prototype: Any, env_fn: Callable[[], Env] | None, is_new: bool = False
+    ) -> CompiledEnvs:
         """Compile the envs. Dynamics from a pickle have no `env_fn`, and have had their trial."""
         require_llvm()
         limit = self.max_episode_steps
         if env_fn is not None and not self._is_dynamics:
             from gymcore_compiler.batch.objects.envs import build_class_envs
 
-            return build_class_envs(prototype, env_fn, self.num_envs, limit)
+            keeps_final = self.autoreset_mode is _SAME_STEP
+            return build_class_envs(prototype, env_fn, self.num_envs, limit, keeps_final, is_new)
         from gymcore_compiler.batch.columns.envs import DynamicsEnvs
 
         columns = Columns(prototype, Plan.of(prototype), self.num_envs)
@@ -266,6 +270,7 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             if num_ended > 0 and self.autoreset_mode is _SAME_STEP:
                 last, ended = self._observations(outputs), terminated | truncated
                 observations, infos = self._reset_in_same_step(last, outputs, ended)
+                envs.restore_final_types(infos["final_obs"])
                 return observations, rewards, terminated, truncated, infos
         except _REFUSALS as error:
             if not self._may_fall_back(error):
@@ -371,6 +376,8 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
                 arguments.require_attribute_name(name)
                 self._note_exchange(name)
                 if name not in self._singles.added and not self._envs.has_attribute(name):
+                    if self._envs.reads_attribute(name):  # which a wrapper would keep from them
+                        need_objects(name)
                     self._singles.added.add(name)
                 return self._envs.set_attr(name, values)
             except (NeedsSingleEnvs, DynamicsError) as error:

@@ -24,6 +24,20 @@ NO_LIMIT = 2**63 - 2
 START_AGAIN = -2
 
 
+class PythonActions(tuple[Array, ...]):
+    """The leaves of some actions, of which some were given as lists of Python's numbers."""
+
+    #: The indices of those.
+    python_leaves: tuple[int, ...]
+
+    @classmethod
+    def of(cls, arrays: Arrays, python_leaves: tuple[int, ...]) -> "PythonActions":
+        """Mark these leaves among the arrays."""
+        actions = cls(arrays)
+        actions.python_leaves = python_leaves
+        return actions
+
+
 class NeedsObjects(NeedsSingleEnvs):
     """A call exchanges objects with the program, which only single envs keep up to date."""
 
@@ -95,6 +109,9 @@ class CompiledEnvs(Protocol):
     def reset_ended(self, scheduler: Scheduler, outputs: Arrays) -> None:
         """Reset the envs that have ended, and replace their part of a step's outputs."""
 
+    def restore_final_types(self, finals: Array) -> None:
+        """Give the latest step's `final_obs` the types in which the envs returned them."""
+
     def infos(self, outputs: Arrays, mask: Array | None = None) -> dict[str, Any]:
         """Return the infos of all envs, or a copy of those of some."""
 
@@ -107,6 +124,9 @@ class CompiledEnvs(Protocol):
 
     def has_attribute(self, name: str) -> bool:
         """Tell whether the envs have an attribute."""
+
+    def reads_attribute(self, name: str) -> bool:
+        """Tell whether compiled code would notice that the envs have been given an attribute."""
 
     def copies(self, name: str) -> Iterable[Any]:
         """Return a copy of each env's attribute, which may be read lazily."""
@@ -176,7 +196,15 @@ def convert_actions(space: Space, actions: Any, types: ArrayTypes | None, count:
         [x.dtype.newbyteorder("=") for x in checked] if types is None else [x for _, x in types]
     )
     with np.errstate(over="ignore"):
-        return tuple(map(np.ascontiguousarray, checked, dtypes))
+        arrays = tuple(map(np.ascontiguousarray, checked, dtypes))
+    if types is not None:
+        return arrays
+    plain = tuple(
+        index
+        for index, (_, given) in enumerate(leaves(space, actions))
+        if isinstance(given, list | tuple) and {*map(type, given)} in ({bool}, {int}, {float})
+    )
+    return PythonActions.of(arrays, plain) if plain else arrays
 
 
 def allocate(types: ArrayTypes) -> Arrays:

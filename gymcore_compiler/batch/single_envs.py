@@ -211,6 +211,8 @@ class SingleEnvs:
             if list(map(id, _layers(env))) != list(map(id, stack)):
                 raise NeedsSingleEnvs("an env has been replaced or wrapped")
             added |= self._added_attributes(stack, limit)
+        if any(map(envs.reads_attribute, added - self.added)):
+            raise NeedsSingleEnvs("a wrapper has been given an attribute that its env looks for")
         # The wrappers go, so the envs carry what was set on them.
         pairs = [(stack[0], stack[len(self._wrappers)]) for stack in self._stacks]
         _move(added, pairs)

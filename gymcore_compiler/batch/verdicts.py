@@ -12,11 +12,17 @@ from gymcore_compiler.runtime.metadata import Kernel
 _passed: set[str] = set()
 
 
-def require_trial(job: compilation.Job, kernel: Kernel, new_trial: Callable[[], Trial]) -> None:
-    """Raise `NotCompiled` if a kernel's results differ, and warn if few could be compared."""
-    if kernel.digest in _passed:
+def require_trial(
+    job: compilation.Job, kernel: Kernel, new_trial: Callable[[], Trial], has_shared: bool = False
+) -> None:
+    """Raise `NotCompiled` if a kernel's results differ, and warn if few could be compared.
+
+    Envs that share an object which the kernel may change can fail where others have passed.
+    """
+    name = kernel.digest + " with shared objects" * has_shared
+    if name in _passed:
         return
-    key = job.key_with_values and compilation.machine_key(kernel.digest, job.key_with_values)
+    key = job.key_with_values and compilation.machine_key(name, job.key_with_values)
     if key and (stored := cache.read(key)):
         shortfall = json.loads(stored)
     else:
@@ -28,6 +34,6 @@ def require_trial(job: compilation.Job, kernel: Kernel, new_trial: Callable[[], 
         )
         if key:
             cache.write(key, json.dumps(shortfall).encode())
-    _passed.add(kernel.digest)
+    _passed.add(name)
     if shortfall:
         logger.warn("%s", f"{job.name} {shortfall}")

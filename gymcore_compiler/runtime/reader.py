@@ -105,7 +105,7 @@ class Reader:
                 self._objects[words[0]] = self._object(kind, words[0])
             return self._objects[words[0]]
         if not isinstance(kind, Tuple):
-            array = self._array(kind.dtype, words)
+            array = self.array(kind.dtype, words)
             if kind.is_read_only and array.flags.writeable:
                 array = self._locked.setdefault(id(array), (array, array.view()))[1]
                 array.flags.writeable = False
@@ -132,7 +132,8 @@ class Reader:
             return items[0].__get__(items[1])
         return tuple.__new__(cls, items) if not is_call and issubclass(cls, tuple) else cls(*items)
 
-    def _array(self, dtype: np.dtype[Any], words: list[int]) -> Any:
+    def array(self, dtype: np.dtype[Any], words: list[int]) -> Any:
+        """Return the array that some words stand for."""
         block, offset, *rest = words
         if (key := (dtype.num, block + offset, *rest)) not in self._arrays:
             axes = len(rest) // 2

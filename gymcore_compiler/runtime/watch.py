@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
-from gymcore_compiler.runtime.objects import MISSING
+from gymcore_compiler.runtime.objects import MISSING, is_space_class
 
 # Beyond so many items, it is quicker to compare all their addresses at once.
 _FEW = 32
@@ -28,9 +28,10 @@ class Watch:
         self._owners: list[Any] = []
         self._names: list[str] = []
         self._known: set[tuple[int, str]] = set()
+        self._arrays: list[Array] = []
 
     def __bool__(self) -> bool:
-        return bool(self._containers or self._owners)
+        return bool(self._containers or self._owners or self._arrays)
 
     def add_container(self, container: Any) -> None:
         """Watch the items of a list, a set, a deque or a dict."""
@@ -52,6 +53,20 @@ class Watch:
             if isinstance(getattr(type(instance), name, None), MemberDescriptorType):
                 self.add_attribute(instance, name)
 
+    def add_space(self, space: Any) -> None:
+        """Watch the attributes of a space, its bounds, and the spaces inside it."""
+        waiting = [space]
+        while waiting:
+            if isinstance(part := waiting.pop(), np.ndarray):
+                self._arrays.append(part)
+            elif isinstance(part, dict):
+                self.add_container(part)
+                waiting += part.values()
+            elif isinstance(part, tuple):
+                waiting += part
+            elif is_space_class(type(part)):
+                waiting.append(getattr(part, "__dict__", None))
+
     def _items(self) -> Iterable[Any]:
         items = chain.from_iterable(self._containers)
         if not self._owners:
@@ -61,6 +76,7 @@ class Watch:
     def start(self) -> None:
         """Note what is there now. It is kept, so that nothing else can get its address."""
         self._lengths, self._kept = [*map(len, self._containers)], (*self._items(),)
+        self._contents = [each.tobytes() for each in self._arrays]
         self._addresses = _addresses(self._kept) if len(self._kept) > _FEW else None
 
     def as_words(self) -> list[Array] | None:
@@ -68,7 +84,7 @@ class Watch:
 
         They must be compared in order: a list's length and its block come before its items.
         """
-        if self._owners or not all(type(each) is list for each in self._containers):
+        if self._owners or self._arrays or not all(type(each) is list for each in self._containers):
             return None
         rows = []
         for each in self._containers:
@@ -81,6 +97,8 @@ class Watch:
     def has_changed(self) -> bool:
         """Tell whether anything has been added, removed or replaced since `start`."""
         if [*map(len, self._containers)] != self._lengths:
+            return True
+        if self._arrays and [each.tobytes() for each in self._arrays] != self._contents:
             return True
         if self._addresses is None:
             return any(map(operator.is_not, self._items(), self._kept))

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
+from gymcore._internal.references import ObjectGraph
 from gymcore._internal.typing import Array
 from gymcore_compiler.runtime import generators, memory, types
 from gymcore_compiler.runtime.assumptions import look_up
@@ -100,6 +101,9 @@ class EnvMemory:
         if not is_final:
             self._write_all(env_type, envs)
         self.layouts = np.array(metadata.layouts, np.int64)
+        #: Whether the kernel reads a space of the envs'.
+        self.has_spaces = bool(self._spaces)
+        self._watch_held_spaces()
         self.watch.start()
         self._variables = list(metadata.variables.values())
         self._numbers: list[Any] = [object()] * len(self._variables)
@@ -107,6 +111,15 @@ class EnvMemory:
             raise TypeMismatch
         #: Whether `is_outdated` has anything to look at.
         self.is_watching = bool(self.watch or self._numbers)
+
+    def _watch_held_spaces(self) -> None:
+        """One space stands for all that are equal to it, which an edit to any of them would end."""
+        spaces, self._spaces = self._spaces, {}
+        others = [spaces.pop(key) for key in spaces.keys() - self._constant_spaces]
+        graph = ObjectGraph(others, lambda each: isinstance(each, np.random.Generator))
+        held = [graph.objects[key] for key in graph.outside_references()]
+        for each in (*spaces.values(), *held) if others else ():
+            self.watch.add_space(each)
 
     def is_outdated(self) -> bool:
         """Take over changed numbers, and tell whether Python has edited what the envs share."""
@@ -133,6 +146,9 @@ class EnvMemory:
         #: The objects that compiled code only passes on.
         self.stored: list[Any] = []
         self.functions: dict[tuple[Any, ...], Any] = {}
+        #: The spaces that have been written, and the ids of those that the kernel has.
+        self._spaces: dict[int, Any] = {}
+        self._constant_spaces: set[int] = set()
         self._stored_numbers: dict[int, int] = {}
         self._blocks: dict[tuple[int, int], int] = {}
         self._kinds: dict[int, Reference] = {}
@@ -206,6 +222,10 @@ class EnvMemory:
         """Return what no env has for itself."""
         return [thing for owner, thing in self._owners.values() if owner is None]
 
+    def all_objects(self) -> list[Any]:
+        """Return the objects and the arrays that have been written."""
+        return [thing for _, thing in self._owners.values()]
+
     def is_shared(self, thing: Any) -> bool:
         """Tell whether an object that has been written is no env's own."""
         return self._owners[id(thing)][0] is None
@@ -236,7 +256,12 @@ class EnvMemory:
             return [self._block(value, kind)]
         if isinstance(kind, Tuple):
             return self._stored(value) if types.is_stored(kind) else self._tuple_words(value, kind)
-        return [] if isinstance(kind, Const) else self._array_words(value, kind)
+        if not isinstance(kind, Const):
+            return self._array_words(value, kind)
+        if is_space_class(kind.cls):
+            self._spaces |= {id(value): value, id(kind.value): kind.value}
+            self._constant_spaces.add(id(kind.value))
+        return []
 
     def _stored(self, value: Any) -> list[int]:
         if (number := self._stored_numbers.setdefault(id(value), len(self.stored))) == len(

@@ -333,3 +333,104 @@ def test_a_fault_of_the_compilers_is_no_reason_to_fall_back(with_a_wrong_entry):
 def test_the_trial_keeps_to_the_time_limit(tmp_path):
     module = define(tmp_path, step="reward = np.arange(6.0)[self.t]", reset="self.t = 0")
     assert_same_run(*both(module, limit=5), 12)
+
+
+def test_an_edit_to_a_space_counts_for_its_env_alone(tmp_path):
+    init = "self.goal = spaces.Box(0, 1, (2,))"
+    batches = both(define(tmp_path, init, "reward = float(self.goal.high[0])"), 3)
+    held = [envs.get_attr("goal") for envs in batches]
+    for index in 1, 0:
+        step_alike(batches)
+        for spaces in held:
+            spaces[index].high[0] = 5 + index
+    assert step_alike(batches)[1].tolist() == [5, 6, 1]
+
+
+def test_what_the_program_gives_and_gets_is_as_on_sync(tmp_path):
+    module = define(
+        tmp_path,
+        "self.goal, self.mask = [1.0], np.ones(2, bool)",
+        """
+        reward = self.goal[0] + self.mask.sum() + hasattr(self, 'late') + scaled(math.cos(1.0))
+        info['product'] = np.float32(2) * action
+        """,
+        reset="if options: self.goal = options['goal']",
+        more="def action_masks(self): return self.mask",
+        preamble="def scaled(x, *, by=2.0): return x * by",
+    )
+    batches = both(module)
+    for envs in batches:
+        envs.step(np.ones(2, int))
+        envs.call("action_masks")[1][0] = False
+    assert step_alike(batches)[1].argmin() == 1
+    module.scaled.__kwdefaults__["by"] = 3.0
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("math.cos", module.math.sin)
+        assert_same(*(envs.step([1, 0]) for envs in batches))
+    goal = [2.0]
+    for envs in batches:
+        envs.reset(options={"goal": goal, "reset_mask": np.array([True, False])})
+    step_alike(batches)
+    goal[0] = 7.0
+    step_alike(batches)
+    for envs in batches:
+        envs.set_attr("late", 1)
+    step_alike(batches, 2)
+
+
+def test_close_sees_the_latest_state(tmp_path):
+    module = define(tmp_path, more="def close(self): LAST.append(self.t)", preamble="LAST = []")
+    batches = both(module)
+    step_alike(batches, 3)
+    batches[0].close()
+    assert module.LAST[-2:] == [3, 3]
+
+
+@pytest.mark.parametrize("kept", ["LOG.append(self)", "self.log = LOG"])
+def test_a_default_leaves_the_programs_objects_as_sync_does(kept, tmp_path):
+    module = define(tmp_path, f"self.log = []; {kept}", "self.log.append(1)", preamble="LOG = []")
+    with pytest.warns(UserWarning, match="sync backend"):
+        envs = gym.make_vec(spec_of(module.Env), 2)
+    envs.reset(seed=0)
+    envs.step([0, 0])
+    assert module.LOG == [1, 1] if "self.log" in kept else module.LOG[-1].t == 1
+
+
+RESULTS = """
+class Env(gym.Env):
+    action_space = spaces.Discrete(1)
+    observation_space = spaces.Tuple([spaces.Discrete(3), spaces.Box(0, 1, (1,))])
+    kind = 0
+    def reset(self, *, seed=None, options=None):
+        return (0, np.zeros(1, np.float32)), {}
+    def step(self, action):
+        kind, x = self.kind, np.array([0.1])
+        first = (np.int64(1), 2.0, 2.5, None, np.array([1]), 1, 1, 1)[kind]
+        observation = (first, x, x) if kind == 5 else (first, 0.1 if kind == 6 else x)
+        return observation, None if kind == 7 else x, True, False, {}
+"""
+
+
+def test_results_are_taken_or_rejected_as_on_sync(tmp_path):
+    spec, options = spec_of(write(tmp_path, RESULTS).Env), {"autoreset_mode": "SameStep"}
+    batches = [gym.make_vec(spec, 2, x, vector_kwargs=options) for x in ("compiled", "sync")]
+    for envs in batches:
+        envs.set_attr("kind", [0, 1])
+        envs.reset(seed=0)
+    ours, theirs = (envs.step(np.zeros(2, int)) for envs in batches)
+    assert_same(ours, theirs)
+    assert repr(ours[4]["final_obs"]) == repr(theirs[4]["final_obs"])
+    for kind in range(2, 8):
+        batches[0].set_attr("kind", kind)
+        batches[0].reset()
+        with pytest.raises(gym.error.InvalidValue):
+            batches[0].step(np.zeros(2, int))
+
+
+def test_a_table_that_a_helper_edits_is_not_shared(tmp_path):
+    more, preamble = "def poke(self): edit(self)", "def edit(env): env.table[0] = 7"
+    init, step = "self.table = np.zeros(10_000)", "reward = self.table[0]"
+    batches = both(define(tmp_path, init, step, more=more, preamble=preamble))
+    for envs in batches:
+        envs.call("poke")
+    assert step_alike(batches)[1].tolist() == [7, 7]

@@ -151,3 +151,13 @@ def test_an_env_that_is_reset_does_not_run_its_transition():
     assert envs.step([0] * 70)[2].all()
     envs.set_attr("levels", [[-1, 0.5, np.float64(2)]] * 70)
     assert not envs.step([2] * 70)[2].any()
+
+
+def test_a_default_beyond_the_compilers_limits_says_why():
+    class Wide(type(gym.make("CartPole-v1").unwrapped)):
+        def __init__(self):
+            super().__init__()
+            self.action_space = gym.spaces.MultiBinary(200)
+
+    with pytest.warns(UserWarning, match="sync backend.*at most 128"):
+        gym.make_vec(gym.EnvSpec("Wide-v0", Wide), 2)

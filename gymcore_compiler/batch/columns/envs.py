@@ -286,6 +286,9 @@ class DynamicsEnvs:
         """Reset the envs that have ended, and replace their part of a step's outputs."""
         self._runner.run_all(scheduler, RESET_ENDED, self._runner.arrays, outputs)
 
+    def restore_final_types(self, finals: Array) -> None:
+        """Do nothing, as a single env casts its observations too."""
+
     def infos(self, outputs: Arrays, mask: Array | None = None) -> dict[str, Any]:
         """Return the infos of all envs, or a copy of those of some."""
         infos = {}
@@ -337,6 +340,10 @@ class DynamicsEnvs:
     def has_attribute(self, name: str) -> bool:
         """Tell whether the envs have an attribute."""
         return hasattr(self.columns.load(0), name)
+
+    def reads_attribute(self, name: str) -> bool:
+        """Return False, as the rules see only the parameters."""
+        return False
 
     def copies(self, name: str) -> Iterable[Any]:
         """Return a copy of each env's attribute."""

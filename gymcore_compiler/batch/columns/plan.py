@@ -13,11 +13,12 @@ from gymcore._internal.checks import describe
 from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
 from gymcore.dynamics.records import TABLES, field_kinds
-from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
+from gymcore.error import DynamicsError, InvalidValue
 from gymcore.spaces import Dict, Tuple
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_spaces import array_bounds
 from gymcore.spaces.batched_values import leaves
+from gymcore_compiler.batch.eligibility import BeyondLimits
 
 # An action becomes a tuple, and the time to compile grows steeply with a tuple's length.
 MAX_ACTION_SIZE = 128
@@ -53,15 +54,15 @@ class Plan(NamedTuple):
         values.require_supported("action_space", env.action_space)
         values.require_supported("observation_space", env.observation_space)
         if sum(math.prod(space.shape) for space, _ in leaves(env.action_space)) > MAX_ACTION_SIZE:
-            raise NeedsSingleEnvs(f"a compiled action has at most {MAX_ACTION_SIZE} numbers")
+            raise BeyondLimits(f"a compiled action has at most {MAX_ACTION_SIZE} numbers")
         both = *leaves(env.action_space), *leaves(env.observation_space)
         if any(space.dtype == np.float16 for space, _ in both):
-            raise NeedsSingleEnvs("compiled code has no float16")
+            raise BeyondLimits("compiled code has no float16")
         for space, _ in leaves(env.action_space):
             if space.dtype == np.uint64 and (np.asarray(array_bounds(space)[1]) >= 2**63).any():
-                raise NeedsSingleEnvs("a compiled action is less than 2**63")
+                raise BeyondLimits("a compiled action is less than 2**63")
         if env.dynamics.options is not None and table_fields(env.dynamics.options):
-            raise NeedsSingleEnvs("a compiled option is a number or a string")
+            raise BeyondLimits("a compiled option is a number or a string")
         dynamics, parameters, rng = env.dynamics, env.parameters, np.random.default_rng(0)
         state = dynamics._start(parameters, rng)
         actions = copy.deepcopy(env.action_space)

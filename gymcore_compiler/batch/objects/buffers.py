@@ -6,15 +6,16 @@ import operator
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass
 from enum import Enum
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from gymcore.error import InvalidValue
-from gymcore.spaces import Dict, TextChoice, Tuple
+from gymcore.spaces import Dict, Discrete, TextChoice, Tuple
 from gymcore.spaces.space import ArraySpace
 from gymcore_compiler import ir
-from gymcore_compiler.batch.objects.signature import InfoColumn, Signature
+from gymcore_compiler.batch.objects.signature import FINAL, InfoColumn, Signature
 from gymcore_compiler.batch.observations import INDEX
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
@@ -30,6 +31,9 @@ from gymcore_compiler.runtime.types import Array, Const, known_shape
 #: The arrays with one number for each env, by name.
 COLUMNS: dict[str, np.dtype[Any]] = {"elapsed": np.dtype(np.int64)}
 COLUMNS |= dict.fromkeys(("chosen", "ended", "terminated", "truncated"), np.dtype(bool))
+
+_FALSE = const(False)
+_PYTHON_CLASSES = {"b": bool, "i": int, "u": int, "f": float}
 
 
 @dataclass
@@ -103,6 +107,8 @@ def read_action(b: Builder, interface: Value, index: Value) -> Value:
             return pack(list(map(read_part, space)))
         leaf, dtype = next(leaves)
         row = _row(b, ("action", leaf), dtype, known_shape(space.shape), index)
+        if leaf in known(interface).signature.python_leaves:
+            return b.call(_PYTHON_CLASSES[dtype.kind], row.load(b, 0))
         return b.call(np.copy, row.value()) if row.shape else row.load(b, 0)
 
     return read_part(known(interface).signature.action_space)
@@ -114,6 +120,9 @@ def write_observation(b: Builder, interface: Value, index: Value, observation: V
 
     def write_part(space: Any, value: Value, leaves: Iterator[int]) -> None:
         if issubclass(type(space), Dict | Tuple):
+            if not hasattr(space, "keys"):
+                is_whole = scalars.truth(b, b.call(operator.eq, b.call(len, value), len(space)))
+                b.check(is_whole, InvalidValue, f"observation: expected {len(space)} parts")
             for key in space.keys() if hasattr(space, "keys") else range(len(space)):
                 write_part(space[key], b.call(operator.getitem, value, key), leaves)
             return
@@ -127,13 +136,45 @@ def write_observation(b: Builder, interface: Value, index: Value, observation: V
             )
         dtype = scalars.require_dtype(space.dtype).dtype
         row = _row(b, ("observation", next(leaves)), dtype, known_shape(space.shape), index)
-        b.call(
-            _fill,
-            row._replace(shape=row.shape or [1], strides=row.strides or [1]).value(),
-            value,
-        )
+        with_axes = row._replace(shape=row.shape or [1], strides=row.strides or [1])
+        b.call(_fill, with_axes.value(), value, not row.shape)
 
     write_part(known(interface).signature.observation_space, observation, itertools.count())
+    return NONE
+
+
+@operation(splits=False)
+def write_final(b: Builder, interface: Value, index: Value, observation: Value) -> Value:
+    """Keep those leaves of a last observation that the batch's arrays have in another type."""
+
+    def write_leaf(space: Any, leaf: int, value: Value) -> Value:
+        kind = types.widened(value.type)
+        if not (is_number(value) or isinstance(kind, Array)):
+            return NONE
+        usual = int if isinstance(space, Discrete) else np.ndarray if space.shape else None
+        if kind.dtype == space.dtype and (usual is None or kind.cls is usual):
+            return NONE
+        column = InfoColumn(FINAL, (leaf, space.shape), (kind.dtype, len(space.shape)), kind.cls)
+        b.program.facts.setdefault("info_classes", {})[column] = {kind.cls}
+        _row(b, column, np.dtype(bool), (), index).store(b, 0, const(True))
+        row = _row(b, (column, "values"), kind.dtype, known_shape(space.shape), index)
+        if space.shape:
+            b.call(_fill, row.value(), value)
+        else:
+            row.store(b, 0, b.call(arrays.number_of, value))
+        return NONE
+
+    def write_part(space: Any, value: Value, leaves: Iterator[int]) -> None:
+        if issubclass(type(space), Dict | Tuple):
+            for key in space.keys() if hasattr(space, "keys") else range(len(space)):
+                write_part(space[key], b.call(operator.getitem, value, key), leaves)
+            return
+        leaf = next(leaves)
+        if isinstance(space, ArraySpace):
+            b.each_variant(value, functools.partial(write_leaf, space, leaf))
+
+    if (signature := known(interface).signature).keeps_final:
+        write_part(signature.observation_space, observation, itertools.count())
     return NONE
 
 
@@ -145,8 +186,24 @@ def write_reward(b: Builder, interface: Value, index: Value, reward: Value) -> V
     if shape:
         b.call(_fill_reward, row.value(), reward)
     else:
-        row.store(b, 0, b.call(arrays.number_of, reward))
+        b.each_variant(reward, lambda each: _store_reward(b, row, each))
     return NONE
+
+
+def _store_reward(b: Builder, row: View, reward: Value) -> Value:
+    if reward.type.cls in (NoneType, dict):
+        found = types.describe_type(reward.type)
+        b.fail(InvalidValue, f"reward: expected a number, found {found}")
+    is_listed = reward.type.cls in (list, tuple) or getattr(reward.type, "shape", ())
+    row.store(b, 0, b.call(_only_number if is_listed else arrays.number_of, reward))
+    return NONE
+
+
+def _only_number(reward: Any) -> Any:
+    numbers = np.asarray(reward)
+    if numbers.size != 1:
+        raise InvalidValue("reward: expected a number. For several, give the env a reward_space")
+    return np.ravel(numbers)[0]
 
 
 def _fill_reward(row: Any, reward: Any) -> None:
@@ -160,31 +217,39 @@ def _fill_reward(row: Any, reward: Any) -> None:
 
 
 @operation()
-def _fill(b: Builder, row: Value, value: Value) -> Value:
+def _fill(b: Builder, row: Value, value: Value, is_scalar: Value = _FALSE) -> Value:
     target = View.of(row)
 
     def convert(b: Builder, item: Value) -> Value:
         converted = scalars.cast(b, item, types.scalar_of(target.dtype))
         if target.dtype.kind != "f" and not np.can_cast(item.type.dtype, target.dtype):
             is_whole = scalars.is_unchanged(converted.word, item.word)
-            b.check(is_whole, ValueError, f"an observation does not fit its space's {target.dtype}")
+            b.check(
+                is_whole, InvalidValue, f"an observation does not fit its space's {target.dtype}"
+            )
         return converted
 
     if deferred.is_text(value):  # as the same key of a dict may be, before a wrapper replaces it
-        b.fail(ValueError, "an observation is text, and its space has numbers")
+        b.fail(InvalidValue, "an observation is text, and its space has numbers")
+    b.check(value.type.cls is not NoneType, InvalidValue, "an observation is None")
     source = b.call(as_numpy, value)
     if isinstance(source.type, types.Union):
-        return b.call(_fill, row, source)
-    shape = b.call(np.shape, source) if isinstance(source.type, Array) else const((1,))
-    is_right = scalars.truth(b, b.call(operator.eq, shape, b.call(np.shape, row)))
-    b.check(is_right, ValueError, "an observation does not have the shape of its space")
+        return b.call(_fill, row, source, is_scalar)
+    shape = b.call(np.shape, source) if isinstance(source.type, Array) else const(())
+    wanted = const(()) if known(is_scalar) else b.call(np.shape, row)
+    is_right = scalars.truth(b, b.call(operator.eq, shape, wanted))
+    b.check(is_right, InvalidValue, "an observation does not have the shape of its space")
     elementwise(b, ("observe", target.dtype), convert, [source], row, may_overlap=False)
     return NONE
 
 
 @operation()
-def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> Value:
+def write_info(
+    b: Builder, index: Value, info: Value, method: Value = NONE, may_be_none: Value = _FALSE
+) -> Value:
     """Write an env's info into columns. What fits none stays in its slot, for Python to read."""
+    if info.type.cls is NoneType and known(may_be_none):
+        return NONE
     if info.type.cls is not dict:
         b.fail(TypeError, f"the info: expected a dict, found {types.describe_type(info.type)}")
     extra = b.table.reference(dict, "extra info")
@@ -232,6 +297,12 @@ def write_info(b: Builder, index: Value, info: Value, method: Value = NONE) -> V
             form = kind.dtype, len(kind.shape)
             key = InfoColumn(known(method), path, form), "values"
             row = _row(b, key, kind.dtype, (None,) * len(kind.shape), index)
+
+            if method != NONE and not kind.is_read_only:
+                column = InfoColumn(known(method), path, form)
+                place = _row(b, (column, "places"), np.dtype(np.int64), (len(value.words),), index)
+                for position, word in enumerate(value.words):
+                    place.store(b, position, arrays.integer(word))
 
             def copy() -> Value:
                 mark(path, form)

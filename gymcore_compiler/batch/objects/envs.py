@@ -22,19 +22,26 @@ from gymcore.core import Env
 from gymcore.error import DynamicsError, InvalidAction, SnapshotError
 from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
-from gymcore.spaces.batched_values import assemble, leaves
+from gymcore.spaces.batched_spaces import batch_space
+from gymcore.spaces.batched_values import assemble, iterate, leaves
 from gymcore.utils.data import copy_or_share
 from gymcore.vector import layout
 from gymcore.vector.arguments import MAX_ENVS, ResetRequest, read_values
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.batch import verdicts
-from gymcore_compiler.batch.interface import Arrays, ArrayTypes, need_objects, refuse
+from gymcore_compiler.batch.interface import Arrays, ArrayTypes, PythonActions, need_objects, refuse
 from gymcore_compiler.batch.objects import layers
-from gymcore_compiler.batch.objects.holders import Holders, is_plain_data, stays_current
+from gymcore_compiler.batch.objects.holders import (
+    Holders,
+    find_registered,
+    is_plain_data,
+    stays_current,
+)
 from gymcore_compiler.batch.objects.job import ClassJob
 from gymcore_compiler.batch.objects.runner import ClassRunner, Infos
 from gymcore_compiler.batch.objects.signature import (
+    FINAL,
     FIRST_METHOD,
     RESET,
     RESET_WITH_OPTIONS,
@@ -42,6 +49,7 @@ from gymcore_compiler.batch.objects.signature import (
     Signature,
 )
 from gymcore_compiler.batch.objects.tables import SharedTables, lock_shared, used_elsewhere
+from gymcore_compiler.batch.objects.undo import restore_on_exit
 from gymcore_compiler.batch.observations import ObservationColumns
 from gymcore_compiler.batch.recompiles import Recompiles
 from gymcore_compiler.batch.references import is_held_elsewhere
@@ -64,9 +72,14 @@ _PLAIN = int, float, np.generic, np.ndarray
 
 
 def build_class_envs(
-    first: Env, env_fn: Callable[[], Env], count: int, step_limit: int | None
+    first: Env,
+    env_fn: Callable[[], Env],
+    count: int,
+    step_limit: int | None,
+    keeps_final: bool,
+    is_new: bool,
 ) -> "ClassEnvs":
-    """Build the envs after the `first`, and compile them all."""
+    """Build the envs after the `first`, and compile them all. A pickle's are not new."""
     require_integer("num_envs of a compiled class", count, 1, MAX_ENVS)
     tables = SharedTables(layers.layers_of(first)[-1], functools.partial(_written_tables, first))
 
@@ -77,7 +90,10 @@ def build_class_envs(
     block = EnvBlock([lambda: first, *[build] * (count - 1)], _NEXT_STEP)
     try:
         layout.require_alike(list(map(layout.EnvDescription.of, block.envs)), "same")
-        return ClassEnvs(block, build, step_limit)
+        envs = ClassEnvs(block, build, step_limit, keeps_final=keeps_final)
+        if is_new:
+            envs.require_unregistered()
+        return envs
     except BaseException:
         block.close()
         raise
@@ -97,7 +113,7 @@ def _written_tables(env: Env, tables: dict[str, Any]) -> set[str]:
     except NotCompiled:
         return set(tables)
     # What stays in Python, such as `render`, may write into any table that it touches.
-    touched = used_elsewhere(type(layers.layers_of(env)[-1]), facts["lines"])
+    touched = used_elsewhere(map(type, layers.layers_of(env)), facts["lines"])
     return {*facts["unshared_tables"], *(touched & tables.keys())}
 
 
@@ -117,7 +133,9 @@ class ClassEnvs:
         build: Callable[[], Env] | None,
         step_limit: int | None = None,
         like: "ClassEnvs | None" = None,
+        keeps_final: bool = False,
     ) -> None:
+        self._keeps_final: bool = like._keeps_final if like else keeps_final
         self._block, self.prototype, self.count = block, block.envs[0], len(block.envs)
         self._targets = list(map(across_bridges, block.envs))
         self._spaces = _spaces_of(self.prototype)
@@ -127,6 +145,7 @@ class ClassEnvs:
         self._methods = tuple(
             name for name in _MASK_METHODS if layers.is_plain_method(self._targets[0], name)
         )
+        self._python_leaves: tuple[int, ...] = like._python_leaves if like else ()
         if like is not None:
             self._action_dtypes, self._methods = like._action_dtypes, like._methods
         self._calls = Counter[str]()
@@ -174,7 +193,13 @@ class ClassEnvs:
         return self._job(self._recompiles.varying)
 
     def _job(self, varying: frozenset[Key]) -> ClassJob:
-        signature = Signature(*self._spaces, self._action_dtypes, self._methods)
+        signature = Signature(
+            *self._spaces,
+            self._action_dtypes,
+            self._methods,
+            self._python_leaves,
+            self._keeps_final,
+        )
         return ClassJob(self._targets, signature, varying=varying)
 
     def _runner_for(self, varying: frozenset[Key]) -> tuple[ClassJob, ClassRunner]:
@@ -198,7 +223,8 @@ class ClassEnvs:
         if self._build is None:
             return runner
         try:
-            verdicts.require_trial(job, runner.kernel, lambda: self._trial(runner.kernel))
+            has_shared = bool(runner.memory.contested)
+            verdicts.require_trial(job, runner.kernel, lambda: self._trial(runner), has_shared)
         except BaseException:
             self._kernel = earlier
             raise
@@ -218,7 +244,7 @@ class ClassEnvs:
                     raise
                 self._methods = self._methods[:-1]  # which then runs in Python
 
-    def _trial(self, kernel: Kernel) -> Trial:
+    def _trial(self, runner: ClassRunner) -> Trial:
         def build_env() -> Env:
             assert self._build is not None
             env = self._build()
@@ -226,7 +252,17 @@ class ClassEnvs:
                 layers.copy_state(self.prototype, env, self._shared())
             return env
 
+        def as_given(arrays: Arrays) -> tuple[Any, Arrays]:
+            space, plain = self._spaces[0], self._python_leaves
+            parts = (x.tolist() if i in plain else x.copy() for i, x in enumerate(arrays))
+            actions = iterate(batch_space(space, COUNT), assemble(space, parts))
+            return list(actions), PythonActions.of(arrays, plain)
+
         def build(stack: contextlib.ExitStack) -> Sides:
+            # With one env, there is no telling its own from what its constructor was given.
+            memory = runner.memory
+            shared = memory.shared_objects() if self.count > 1 else memory.all_objects()
+            restore_on_exit(stack, shared)
             python, block = (
                 stack.enter_context(contextlib.closing(EnvBlock([build_env] * COUNT, _NEXT_STEP)))
                 for _ in range(2)
@@ -234,14 +270,17 @@ class ClassEnvs:
             masks = {name: np.array for name in self._methods if name in _MASK_METHODS}
             compiled = ClassEnvs(block, None, like=self)
             options: Any = {} if "reset" in self._methods else None
-            return Sides(python, compiled, self._action_dtypes, masks, self._step_limit, options)
+            convert = as_given if self._python_leaves else None
+            return Sides(
+                python, compiled, self._action_dtypes, masks, self._step_limit, options, convert
+            )
 
-        return Trial(kernel, build)
+        return Trial(runner.kernel, build)
 
     def new_trial(self) -> Trial:
         """Return a comparison of this kernel with Python, on copies of the first env."""
         self._update_objects()
-        return self._trial(self._prepare().kernel)
+        return self._trial(self._prepare())
 
     def _recompile(self, cause: str | None = None) -> None:
         self._to_python()
@@ -301,6 +340,9 @@ class ClassEnvs:
 
     def prepare_reset(self, request: ResetRequest) -> ResetRequest:
         """Return the request. Only the envs can check its options."""
+        for name, value in (request.options or {}).items():
+            if not is_plain_data(value):  # which an env may keep, and the program go on to edit
+                need_objects(name)
         return request
 
     def reset(
@@ -342,14 +384,20 @@ class ClassEnvs:
             check_action(self._spaces[0], assemble(self._spaces[0], iter(actions)), self.count)
         except InvalidAction:
             return REFUSED
-        if (dtypes := tuple(each.dtype for each in actions)) != self._action_dtypes:
-            self._action_dtypes = dtypes  # which decide those of all that is computed from them
-            self._recompile(f"its actions have come as {', '.join(map(str, dtypes))}")
+        dtypes, plain = tuple(x.dtype for x in actions), getattr(actions, "python_leaves", ())
+        if (dtypes, plain) != (self._action_dtypes, self._python_leaves):
+            # These decide the types of all that is computed from the actions.
+            self._action_dtypes, self._python_leaves = dtypes, plain
+            names = ("Python's numbers" if i in plain else str(x) for i, x in enumerate(dtypes))
+            self._recompile(f"its actions have come as {', '.join(names)}")
         arrays: dict[Hashable, Array] = {("action", i): array for i, array in enumerate(actions)}
         for name, array in zip(("rewards", "terminated", "truncated"), results, strict=True):
             array.fill(0)
             arrays[name] = array
-        self._infos = self._prepare().new_infos()
+        self._infos = (runner := self._prepare()).new_infos()
+        if self._keeps_final:
+            self._finals = runner.new_infos(FINAL)
+            arrays |= self._finals.arrays
         num_ended = self._run(scheduler, STEP, arrays, self._infos, step_limit)
         self._fill(outputs)
         return num_ended
@@ -360,6 +408,14 @@ class ClassEnvs:
         self._run(scheduler, RESET, {"chosen": chosen}, self._infos)
         for output, observations in zip(outputs, self._observations, strict=False):
             output[chosen] = observations[chosen]
+
+    def restore_final_types(self, finals: Array) -> None:
+        """Give the latest step's `final_obs` the types in which the envs returned them."""
+        space = self._spaces[1]
+        for index, leaf, value in self._finals.final_leaves():
+            parts = [part for _, part in leaves(space, finals[index])]
+            parts[leaf] = value
+            finals[index] = assemble(space, iter(parts))
 
     def infos(self, outputs: Arrays, mask: Array | None = None) -> dict[str, Any]:
         """Return the infos of the latest call."""
@@ -380,6 +436,8 @@ class ClassEnvs:
         self._update_objects()
         if name in _DESCRIPTIONS or not layers.runs_code(self._targets[0], name):
             results = self._block.call(name, args, kwargs)
+            if isinstance(results[0], Space) and self._runner and self._runner.memory.has_spaces:
+                self._to_python()  # so that the next memory finds which of them are held
             if name in _DESCRIPTIONS or all(map(is_immutable, results)):
                 return results
             del results
@@ -402,6 +460,24 @@ class ClassEnvs:
     def has_attribute(self, name: str) -> bool:
         """Tell whether the envs have an attribute."""
         return self.prototype.has_wrapper_attr(name)
+
+    def reads_attribute(self, name: str) -> bool:
+        """Tell whether compiled code looks for an attribute of the outermost layer."""
+        return self._kernel is not None and name in self._kernel.metadata.facts["env_type"].fields
+
+    def require_unregistered(self) -> None:
+        """Refuse new envs that have left a changing object where the program can get at it."""
+        if self.count == 1:  # whose builders still hold it
+            return
+        memory = self._prepare().memory
+        changing = {id(memory.objects[address]) for _, address in memory.originals[-1]}
+        del memory
+        self._to_python()
+        if name := find_registered(self._block.envs, changing, self._targets):
+            problem = (
+                f"a list, a dict or a global outside the env has its {name}, which would go stale"
+            )
+            raise self.job.refusal(Unsupported(problem))
 
     def copies(self, name: str) -> Iterable[Any]:
         """Return a copy of each env's attribute."""
@@ -458,7 +534,7 @@ class ClassEnvs:
         assert self._runner is not None
         results, command = self._runner.new_infos(name), FIRST_METHOD + self._methods.index(name)
         self._run(Scheduler(1, self.count), command, {}, results)
-        return results.results()
+        return self._runner.results_of(name, results)
 
     def set_attr(self, name: str, values: Any) -> None:
         """Give each env its entry of a list or a tuple, or give all of them any other value."""
@@ -531,5 +607,8 @@ class ClassEnvs:
         return [] if self._runner is None else self._runner.memory.shared_objects()
 
     def close(self) -> None:
-        """Close each env."""
-        self._block.close()
+        """Close each env, in the state that it has reached."""
+        try:
+            self._update_objects()
+        finally:
+            self._block.close()

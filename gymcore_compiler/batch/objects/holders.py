@@ -1,5 +1,6 @@
 """Which of a compiled class's objects the program may hold while the envs run compiled."""
 
+import gc
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,6 +31,25 @@ def _globals_read_by(kernel: Kernel | None) -> set[int]:
     """Return their ids, and those of all that is inside them. Memory watches these."""
     values = [value for value, _ in kernel.metadata.constants] if kernel else []
     return set(ObjectGraph(values, lambda x: isinstance(x, Env) or stays_current(x)).objects)
+
+
+def find_registered(envs: list[Env], changing: set[int], *own: list[Any]) -> str | None:
+    """Name an object of the last env that a container elsewhere has, such as a list of instances.
+
+    `changing` has the ids of the objects that compiled code keeps a changing copy of.
+    """
+    roots = envs[-1:]
+    graph = ObjectGraph(roots, stays_current)
+    suspects = [graph.objects[key] for key in changing & graph.outside_references().keys()]
+    known = {*graph.objects, *map(id, (envs, *own, roots, graph.objects, suspects))}
+    if suspects:
+        gc.collect()  # a translation that failed may have left them in its garbage
+    for each in suspects:
+        if any(
+            isinstance(x, list | dict | set) and id(x) not in known for x in gc.get_referrers(each)
+        ):
+            return type(each).__name__
+    return None
 
 
 class Holders:

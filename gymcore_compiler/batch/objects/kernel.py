@@ -12,6 +12,7 @@ from gymcore_compiler.batch.objects.buffers import (
     read_action,
     takes_options,
     write,
+    write_final,
     write_info,
     write_observation,
     write_reward,
@@ -130,9 +131,11 @@ def _reset(interface: Any, env: Any, index: int, options: Any) -> None:
 def _step(interface: Any, env: Any, index: int, step_limit: int) -> bool:
     observation, reward, terminated, truncated, info = env.step(read_action(interface, index))
     write_observation(interface, index, observation)
-    write_info(index, info)
+    write_info(index, info, None, True)
     elapsed = read("elapsed", index) + 1
     terminated, truncated = bool(terminated), bool(truncated or elapsed >= step_limit)
+    if terminated | truncated:
+        write_final(interface, index, observation)
     write("elapsed", index, elapsed)
     write_reward(interface, index, reward)
     write("terminated", index, terminated)

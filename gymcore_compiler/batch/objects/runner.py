@@ -7,7 +7,7 @@ import numpy as np
 
 from gymcore._internal.typing import Array
 from gymcore.vector.infos import add_info, add_infos
-from gymcore_compiler.batch.objects.signature import RECOVER, InfoColumn
+from gymcore_compiler.batch.objects.signature import FINAL, RECOVER, InfoColumn
 from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.reader import Reader
@@ -16,6 +16,7 @@ from gymcore_compiler.runtime.types import Const
 
 #: The columns of a call's infos. Each has the class of its numbers, if they are all of one.
 Columns = Mapping[InfoColumn, Any]
+_NOWHERE = memory.READ_ONLY + 1
 
 
 class Infos:
@@ -32,6 +33,8 @@ class Infos:
                 self.arrays[column, "values"] = np.zeros(
                     (count, *shapes.get(column, (0,) * ndim)), dtype
                 )
+                if ndim and column.method not in (None, FINAL):  # the words of each result
+                    self.arrays[column, "places"] = np.full((count, 2 + 2 * ndim), _NOWHERE)
 
     def forget(self, envs: Array) -> None:
         """Drop the infos of the envs that a mask marks."""
@@ -56,6 +59,12 @@ class Infos:
         for column in self._columns:
             found.update(self._entries(column, self.arrays[column]))
         return [found[index] for index in range(self._count)]
+
+    def final_leaves(self) -> Iterator[tuple[int, int, Any]]:
+        """Yield an env's index, the number of a leaf of its last observation, and that leaf."""
+        for column in self._columns:
+            for index, value in self._entries(column, self.arrays[column]):
+                yield index, column.path[0], value
 
     def batched(self, chosen: Array | None = None) -> dict[str, Any]:
         """Return the batch's infos, or a copy of those of some envs."""
@@ -135,11 +144,31 @@ class ClassRunner(Runner):
             self._columns.setdefault(column.method, {})[column] = None if others else cls
         #: The shape of the arrays in each column of infos, as last seen.
         self.shapes: dict[InfoColumn, tuple[int, ...]] = {}
+        self.shapes |= {column: column.path[1] for column in self._columns.get(FINAL, ())}
+        #: For a column of results, the words that each env gave last, and Python's array there.
+        self._lent: dict[InfoColumn, tuple[Array, list[Any]]] = {}
         self._extra = kernel.metadata.facts["extra_info"]
 
     def new_infos(self, method: str | None = None) -> Infos:
         """Return empty infos, or room for the results of a method."""
         return Infos(self._count, self._columns.get(method, {}), self.shapes)
+
+    def results_of(self, method: str, infos: Infos) -> list[Any]:
+        """Return each env's result. An array that came from Python is that array, and no copy."""
+        results = infos.results()
+        for column in self._columns.get(method, ()):
+            if (places := infos.arrays.get((column, "places"))) is None:
+                continue
+            if not (is_pythons := places[:, 0] <= memory.READ_ONLY).any():
+                continue
+            known, arrays = self._lent.get(column) or (places + 1, [None] * self._count)
+            reader, is_new = Reader(self.memory, in_place=True), (places != known).any(axis=1)
+            for index in np.flatnonzero(is_pythons & is_new).tolist():
+                arrays[index] = reader.array(column.form[0], places[index].tolist())
+            self._lent[column] = places, arrays
+            for index in np.flatnonzero(is_pythons).tolist():
+                results[index] = arrays[index]
+        return results
 
     def bind(self, arrays: dict[Hashable, Array]) -> None:
         """Give the next calls their arrays, which must be contiguous. No other may be used."""

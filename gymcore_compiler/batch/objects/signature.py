@@ -9,6 +9,8 @@ from gymcore.spaces import Space
 #: A higher command calls a method. `RECOVER` only tidies the memory of an env that has raised.
 #: `RESET_WITH_OPTIONS` passes an empty dict, as the sync backend does for a mask.
 STEP, RESET, RESET_WITH_OPTIONS, RECOVER, FIRST_METHOD = range(5)
+#: Stands for the method in the columns of last observations, whose paths are a leaf and its shape.
+FINAL = "<final>"
 
 
 class Signature(NamedTuple):
@@ -21,6 +23,10 @@ class Signature(NamedTuple):
     action_dtypes: tuple[np.dtype[Any], ...]
     #: The methods that `call` runs in compiled code. "reset" stands for `RESET_WITH_OPTIONS`.
     methods: tuple[str, ...]
+    #: The leaves of the actions that come as Python's numbers, which promote in their own way.
+    python_leaves: tuple[int, ...] = ()
+    #: Whether to keep an episode's last observation in the env's own dtypes, for `final_obs`.
+    keeps_final: bool = False
 
 
 class InfoColumn(NamedTuple):

@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.attributes import was_given
+from gymcore._internal.bytecode import with_nested
+from gymcore_compiler.backend.fingerprint import is_core
 from gymcore_compiler.errors import Line
 
 _LARGE_BYTES = 1 << 16
@@ -60,23 +62,25 @@ def lock_shared(envs: list[Any]) -> None:
             table.flags.writeable = False
 
 
-def used_elsewhere(cls: type, lines: Iterable[Line]) -> set[str]:
-    """Return the attributes that the class's methods read outside `__init__` and these lines."""
+def used_elsewhere(classes: Iterable[type], lines: Iterable[Line]) -> set[str]:
+    """Return the attributes that methods and their helpers read, but for `__init__` and `lines`."""
     covered = {(line.file, n) for line in lines for n in range(line.number, line.last + 1)}
-    members = [each for base in cls.__mro__ for each in vars(base).values()]
+    members = [each for cls in classes for base in cls.__mro__ for each in vars(base).values()]
     functions = [getattr(each, "fget", None) or getattr(each, "__func__", each) for each in members]
-    codes = [
-        inspect.unwrap(f).__code__
-        for f in functions
-        if inspect.isfunction(f) and f.__name__ != "__init__"
-    ]
-    names = set()
-    for code in codes:
-        codes += filter(inspect.iscode, code.co_consts)
-        for step in dis.get_instructions(code):
-            place = code.co_filename, step.positions and step.positions.lineno
-            if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and place not in covered:
-                names.add(step.argval)
+    waiting = [f for f in functions if inspect.isfunction(f) and f.__name__ != "__init__"]
+    names, seen = set(), set()
+    for function in map(inspect.unwrap, waiting):  # which grows meanwhile
+        if not inspect.isfunction(function) or function in seen:
+            continue
+        seen.add(function)
+        for code in with_nested(function.__code__):
+            for step in dis.get_instructions(code):
+                place = code.co_filename, step.positions and step.positions.lineno
+                if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and place not in covered:
+                    names.add(step.argval)
+                elif step.opname == "LOAD_GLOBAL" and not is_core(function.__module__):
+                    helper = function.__globals__.get(step.argval)
+                    waiting += [helper] if inspect.isfunction(helper) else []
     return names
 
 

@@ -75,6 +75,19 @@ def note_assumption(b: Builder, namespace: Any, name: str) -> Any:
     return value
 
 
+def note_patchable(b: Builder, owner: Value, name: str) -> None:
+    """Follow a name of `math` or NumPy that the author reads. The library's are taken as fixed."""
+    module = owner.type.value if isinstance(owner.type, Const) else None
+    if (module is np or module is math) and name in vars(module):
+        b.program.assumptions.add(module, name, vars(module)[name])
+
+
+def note_items(b: Builder, arguments: dict[str, Any] | None) -> None:
+    """Have an edit to some keyword arguments, which are compiled in, compile the kernel again."""
+    for name, value in (arguments or {}).items():
+        b.program.assumptions.add(arguments, name, value)
+
+
 def assume(b: Builder, namespace: Any, name: str) -> Value:
     """Return a global or the like as it is now. The batch is compiled again if it changes."""
     if (number := read_variable(b, namespace, name)) is not None:

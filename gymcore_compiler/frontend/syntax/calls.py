@@ -60,6 +60,7 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
     if (found := find_implementation(function)) is not None:
         return call_library(b, found, functools.partial(_implement, found), args, keywords)
     if type(function) is functools.partial:
+        assumptions.note_items(b, function.keywords)
         own = {name: assumptions.lift(b, each) for name, each in function.keywords.items()}
         first = [assumptions.lift(b, each) for each in function.args]
         return call(b, assumptions.lift(b, function.func), first + args, own | keywords)

@@ -17,6 +17,7 @@ from gymcore_compiler.frontend import scopes
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import (
     array_likes,
+    assumptions,
     attributes,
     deferred,
     equality,
@@ -147,6 +148,8 @@ class ExpressionTranslator(Variables):
 
     def Attribute(self, node: ast.Attribute) -> Value:
         owner, name = self.value(node.value), self.attribute_name(node)
+        if not self.source.is_library:
+            assumptions.note_patchable(self.b, owner, name)
         return attributes.get_attribute(self.b, owner, name, self.source.is_library)
 
     def Subscript(self, node: ast.Subscript) -> Value:

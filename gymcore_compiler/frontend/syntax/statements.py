@@ -15,6 +15,7 @@ from gymcore_compiler import ir
 from gymcore_compiler.errors import InternalError, Line, Unreachable, Unsupported
 from gymcore_compiler.frontend.builder import UNSET, Builder, Condition, Exit, Loop
 from gymcore_compiler.frontend.operations import (
+    assumptions,
     attributes,
     deferred,
     floating_errors,
@@ -54,6 +55,8 @@ class FunctionTranslator(MatchTranslator):
             for name in ("__code__", "__defaults__", "__kwdefaults__"):
                 if getattr(function, name) and not function.__module__.startswith("gymcore."):
                     b.program.assumptions.add(function, name, getattr(function, name))
+            if not function.__module__.startswith("gymcore."):
+                assumptions.note_items(b, function.__kwdefaults__)
 
     def run(self, arguments: dict[str, Value], is_whole_function: bool) -> Value:
         """Translate the body, and return its result."""
