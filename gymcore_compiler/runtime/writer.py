@@ -90,6 +90,10 @@ class EnvMemory:
         self.slots = np.zeros((len(envs), memory.SLOT_WORDS), np.int64)
         self.slots[:, memory.EPOCH] = memory.FIRST_EPOCH
         self.metadata, self._own_attribute = metadata, AttributeReader()
+        self.watch = Watch()
+        #: The spaces that have been written, and the ids of those that the kernel has.
+        self._spaces: dict[int, Any] = {}
+        self._constant_spaces: set[int] = set()
         self._facts: dict[int, Facts] = {}
         self._variants: dict[int, tuple[dict[int, Any], Union]] = {}
         #: What several envs have, with its type if it has a block.
@@ -146,9 +150,6 @@ class EnvMemory:
         #: The objects that compiled code only passes on.
         self.stored: list[Any] = []
         self.functions: dict[tuple[Any, ...], Any] = {}
-        #: The spaces that have been written, and the ids of those that the kernel has.
-        self._spaces: dict[int, Any] = {}
-        self._constant_spaces: set[int] = set()
         self._stored_numbers: dict[int, int] = {}
         self._blocks: dict[tuple[int, int], int] = {}
         self._kinds: dict[int, Reference] = {}

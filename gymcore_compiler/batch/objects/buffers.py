@@ -194,7 +194,8 @@ def _store_reward(b: Builder, row: View, reward: Value) -> Value:
     if reward.type.cls in (NoneType, dict):
         found = types.describe_type(reward.type)
         b.fail(InvalidValue, f"reward: expected a number, found {found}")
-    is_listed = reward.type.cls in (list, tuple) or getattr(reward.type, "shape", ())
+    has_axes = isinstance(reward.type, Array) and reward.type.shape
+    is_listed = has_axes or reward.type.cls in (list, tuple)
     row.store(b, 0, b.call(_only_number if is_listed else arrays.number_of, reward))
     return NONE
 

@@ -45,10 +45,11 @@ def find_registered(envs: list[Env], changing: set[int], *own: list[Any]) -> str
     if suspects:
         gc.collect()  # a translation that failed may have left them in its garbage
     for each in suspects:
-        if any(
-            isinstance(x, list | dict | set) and id(x) not in known for x in gc.get_referrers(each)
-        ):
-            return type(each).__name__
+        for holder in gc.get_referrers(each):
+            # The wrappers that run on whole arrays were built around the envs.
+            is_wrappers = type(holder) is dict and holder.get("env") is each
+            if isinstance(holder, list | dict | set) and not (is_wrappers or id(holder) in known):
+                return type(each).__name__
     return None
 
 
