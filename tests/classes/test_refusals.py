@@ -97,10 +97,6 @@ def test_a_value_that_the_code_has_no_branch_for_is_found_by_the_trial(code, rea
         compile_step(tmp_path, code)
 
 
-
-
-
-
 def test_a_trial_that_python_cuts_short_says_so(tmp_path):
     with pytest.warns(UserWarning, match="raises ValueError.*only 0 of its compiled steps"):
         compile_step(tmp_path, "raise ValueError('illegal')")
