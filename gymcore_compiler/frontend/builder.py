@@ -30,6 +30,8 @@ from gymcore_compiler.runtime.types import NEVER, Const, Tuple, Union
 
 #: A variable that some ways to here have not set. An untracked one is not even kept on the others.
 UNSET, UNTRACKED = Value(Const(object())), Value(Const(object()))
+#: On the program's stack inside a loop over a set, which must have no effects.
+IN_ANY_ORDER = object()
 _RESULT = "<result>"
 _MOST_ROUNDS = 12
 _WORK_OF_CALL = 512
@@ -87,6 +89,23 @@ class Builder:
         """Translate a call. Anything that is no `Value` is a constant."""
         keywords = {name: const(value) for name, value in kwargs.items()}
         return self.program.call(self, const(function), list(map(const, args)), keywords)
+
+    @property
+    def is_in_any_order(self) -> bool:
+        """Whether this code runs for each item of a set."""
+        return IN_ANY_ORDER in self.program.stack
+
+    @contextmanager
+    def in_any_order(self, is_so: bool = True) -> Iterator[None]:
+        """Write a loop over a set, and refuse the effects that would show its order."""
+        stack, depth, draws = self.program.stack, len(self.program.stack), self.draws
+        stack += [IN_ANY_ORDER] * is_so
+        try:
+            yield
+        finally:
+            del stack[depth:]
+        if is_so and self.draws > draws:
+            raise Unsupported("a set's order is not known in compiled code: use sorted()")
 
     def emit(self, statement: Any) -> None:
         """Add a statement."""
@@ -381,7 +400,7 @@ class Builder:
         self, key: Hashable, kinds: Sequence[Any], body: Callable[..., Value], name: str = ""
     ) -> Function:
         """Return the function that `outline` calls. Its result is None until it is written."""
-        functions, key = self.program.functions, (key, *kinds)
+        functions, key = self.program.functions, (key, self.is_in_any_order, *kinds)
         if key not in functions:
             name = f"{name if name.isidentifier() and name.isascii() else 'f'}_{len(functions)}"
             inner = Builder(self.program)

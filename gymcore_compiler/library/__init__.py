@@ -29,6 +29,7 @@ from gymcore_compiler.library import (  # noqa: F401
     reductions,
     sampling,
     searching,
+    set_results,
     sets,
     sorting,
     spaces,

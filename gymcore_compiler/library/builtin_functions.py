@@ -71,7 +71,7 @@ def _best(items: Any, beats: Any, key: Any, default: Any) -> Any:
         if len(items) > 2 and beats(items[2], best):
             best = items[2]
         return items[3] if len(items) > 3 and beats(items[3], best) else best
-    return _search(_in_any_order(items) if key is None else items, beats, key, default)
+    return _search(in_any_order(items) if key is None else items, beats, key, default)
 
 
 def _search(items: Any, beats: Any, key: Any, default: Any) -> Any:
@@ -89,7 +89,7 @@ def _search(items: Any, beats: Any, key: Any, default: Any) -> Any:
 
 
 @implements()
-def _in_any_order(items: Any) -> Any:
+def in_any_order(items: Any) -> Any:
     """Return the items to compare. Those of a set must have an order of their own."""
     if isinstance(items, set | frozenset) and not all(_is_ordered(x) for x in members(items)):
         beyond_limit("the order of a set, which compiled code lacks, decides this comparison")
@@ -135,7 +135,7 @@ def are_all(items: Iterable, /) -> bool:
 
 @implements(sorted)
 def to_sorted(items: Iterable, /, *, key: Function | None = None, reverse: Bool = False) -> Any:
-    result = list(_in_any_order(items) if key is None else items)
+    result = list(in_any_order(items) if key is None else items)
     result.sort(key=key, reverse=reverse)
     return result
 

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import sys
 from collections import Counter, defaultdict, deque
-from types import MethodType
+from types import BuiltinFunctionType, MethodType
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything
 from gymcore_compiler.frontend.operations import arrays, iteration, provided, records, sequences
 from gymcore_compiler.frontend.operations.classes import is_object
-from gymcore_compiler.frontend.operations.deferred import is_text
+from gymcore_compiler.frontend.operations.deferred import is_text, parts_of, shows_fields
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.values import (
@@ -34,6 +34,7 @@ from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_space_class
 
 # A class that defines one of these decides itself what a copy is.
 _OWN_WAYS = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __getstate__ __setstate__ __new__"
+_ATOMS = type, BuiltinFunctionType, np.ufunc
 _COPIES_FACTORIES = sys.version_info >= (3, 12)
 
 
@@ -57,8 +58,8 @@ def _as_its_own_copy(b: Builder, value: Value) -> Value:
     if isinstance(value.type, types.Const) or types.is_stored(value.type):
         cls = cls.of if types.is_stored(value.type) else cls
         # A hash other than the address is Python's sign of a value that does not change.
-        is_fixed = cls.__hash__ not in (None, object.__hash__) or callable(known(value))
-        is_fixed |= value == NONE or is_space_class(cls)
+        is_fixed = cls.__hash__ not in (None, object.__hash__) and not is_space_class(cls)
+        is_fixed |= value == NONE or issubclass(cls, _ATOMS) or hasattr(cls, "__get__")
     elif isinstance(cls, type):
         is_fixed = issubclass(cls, tuple | frozenset | range | slice | MethodType)
         is_fixed = is_fixed or is_number(value) or types.is_record(cls)
@@ -80,6 +81,8 @@ def _deep_copy(value: Any, copies: Any) -> Any:
     if isinstance(value, tuple):
         items = tuple(_deep_copy(item, copies) for item in _as_its_own_copy(value))
         return items if type(value) is tuple else type(value)(*items)
+    if _is_partial(value):
+        unsupported("compiled code cannot make a deep copy of a partial function or the like")
     if isinstance(value, MethodType):
         unsupported("compiled code cannot make a deep copy of a method that an object has stored")
     if not (
@@ -101,6 +104,11 @@ def _deep_copy(value: Any, copies: Any) -> Any:
         for index in range(len(value)):
             lists.append(result, _deep_copy(sequences.stored_item(value, index), copies))
     return result
+
+
+@operation()
+def _is_partial(b: Builder, value: Value) -> Value:
+    return const(isinstance(value.type.cls, Source) and value.type.cls.is_library)
 
 
 @operation()
@@ -155,10 +163,14 @@ def _defines(cls: Any, names: str) -> bool:
 @operation()
 def _copy_record(b: Builder, value: Value) -> Value:
     """Copy a dict or an object, with the attributes that only Python uses."""
+    if (cls := value.type.cls) is not dict and _defines(cls, _OWN_WAYS):
+        raise Unsupported(f"compiled code cannot copy {cls.__name__} objects: build one")
+    return _copy_fields(b, value)
+
+
+def _copy_fields(b: Builder, value: Value) -> Value:
     kind = value.type
     if kind.cls is not dict:
-        if _defines(kind.cls, _OWN_WAYS):
-            raise Unsupported(f"compiled code cannot copy {kind.cls.__name__} objects: build one")
         for instance in list(kind.instances.values()):
             state: Any = object.__getstate__(instance)  # its dict, or that and its slots
             for part in state if isinstance(state, tuple) else [state]:
@@ -256,21 +268,27 @@ def _add_plain(result: Any, mapping: Any, key: Any, has_names: Any) -> None:
 
 
 @implements(provided.copy_for_text)
-def for_text(value: Any) -> Any:
-    return _map_leaves(value, _object_for_text)
+def for_text(value: Any, reads_attributes: Any, is_deep: Any) -> Any:
+    return _map_leaves(value, lambda leaf: _object_for_text(leaf, reads_attributes, is_deep))
 
 
 @operation()
-def _object_for_text(b: Builder, value: Value) -> Value:
+def _object_for_text(b: Builder, value: Value, reads_attributes: Value, is_deep: Value) -> Value:
     cls = value.type.cls
     if cls in types.DICT_VIEWS:
-        return pack([b.call(for_text, unpack(value)[0])], cls)
-    shows_fields = known(is_object(b, value)) and _defines(cls, "__repr__ __str__ __format__")
-    if not shows_fields or _defines(cls, _OWN_WAYS):
+        return pack([b.call(for_text, unpack(value)[0], reads_attributes, is_deep)], cls)
+    if not (known(is_object(b, value)) and (known(reads_attributes) or shows_fields(cls))):
         return value
-    # The objects that it refers to stay as they are, as they may refer back to it.
-    b.call(_change_fields, result := b.call(_copy_record, value), _map_leaves, _unchanged)
+    change = _whole_object if known(is_deep) else _unchanged
+    b.call(_change_fields, result := _copy_fields(b, value), _map_leaves, change)
     return result
+
+
+@operation()
+def _whole_object(b: Builder, value: Value) -> Value:
+    if value.type in parts_of(value.type):  # which the next pass over the program refuses
+        return value
+    return _object_for_text(b, value, const(True), const(True))
 
 
 @operation()

@@ -8,7 +8,13 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 
 from gymcore_compiler.frontend.forms import Anything, Dict, Iterable, constants
-from gymcore_compiler.frontend.operations.equality import require_hashable, same_key, same_or_equal
+from gymcore_compiler.frontend.operations.equality import (
+    note_key,
+    require_hashable,
+    same_key,
+    same_or_equal,
+)
+from gymcore_compiler.frontend.operations.iteration import is_in_any_order
 from gymcore_compiler.frontend.operations.records import (
     count_insertion,
     delete_named,
@@ -22,7 +28,7 @@ from gymcore_compiler.frontend.operations.records import (
     order_of,
     set_named,
 )
-from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_type
+from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.text_keys import as_name, has_made_key, is_made_text
 from gymcore_compiler.frontend.values import pack
@@ -88,6 +94,8 @@ def _missing(mapping: Any, key: Any, kind: Any) -> Any:
         return 0
     if kind is OrderedDict:
         raise KeyError(key)
+    if is_in_any_order():
+        beyond_limit("a defaultdict gets its keys in the order of a set, which compiled code lacks")
     mapping[key] = value = kind()
     return value
 
@@ -110,6 +118,7 @@ def set_item(mapping: Dict, key: Anything, value: Anything, /) -> None:
 def _add_entry(mapping: Any, key: Any, value: Any) -> None:
     if not has_named(mapping, ENTRIES):
         set_named(mapping, ENTRIES, [])
+    note_key(key)
     get_named(mapping, ENTRIES).append((key, value))
     place = count_insertion(mapping)
     if may_mix_keys(mapping):

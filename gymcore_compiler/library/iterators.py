@@ -33,6 +33,7 @@ from gymcore_compiler.frontend.operations.iteration import (
     is_generator,
     item_at,
 )
+from gymcore_compiler.frontend.operations.records import names_of
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.sequences import put, resize
@@ -387,7 +388,10 @@ def reduce(function: Function, iterable: Iterable, initial: Anything = _ABSENT, 
 
 @implements(functools.partial, splits=False)
 def partial(function: Function, /, *first: Anything, **named: Anything) -> Any:
-    return lambda *rest: function(*first, *rest, **named)
+    def call(*rest: Any, **more: Any) -> Any:
+        return function(*first, *rest, **(named | more if names_of(more) else named))
+
+    return call
 
 
 @implements(operator.itemgetter)

@@ -30,7 +30,6 @@ from gymcore_compiler.frontend.operations.sequences import (
     hide_items,
     move_items,
     new_sequence,
-    note_mutation,
     put,
     reserve,
     resize,
@@ -237,7 +236,6 @@ def count(items: Sequence, value: Anything, /) -> int:
 
 @implements(list.reverse, deque.reverse)
 def reverse(items: List | Deque, /) -> None:
-    note_mutation(items)
     for index in range(len(items) // 2):
         items[index], items[-1 - index] = items[-1 - index], items[index]
 

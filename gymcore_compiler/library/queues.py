@@ -16,7 +16,8 @@ from gymcore_compiler.frontend.forms import (
     numbers,
 )
 from gymcore_compiler.frontend.operations.registry import implements
-from gymcore_compiler.library.lists import Sequence, members
+from gymcore_compiler.library.builtin_functions import in_any_order
+from gymcore_compiler.library.lists import Sequence
 
 #: Python negates this count, and an unsigned one would wrap around.
 Signed: TypeAlias = Annotated[Any, numbers("a signed integer", "i", is_small=True)]
@@ -87,7 +88,7 @@ def largest(n: Signed, iterable: Iterable, key: Function | None = None) -> Any:
 
 def _best(n: Any, iterable: Any, key: Any, is_largest: bool) -> Any:
     """Items without an order, and ties that are not equal, come out as from Python's own heap."""
-    items = members(iterable) if key is None else iterable
+    items = in_any_order(iterable) if key is None else iterable
     if n != 1 and hasattr(iterable, "__len__") and n >= len(iterable):
         return sorted(items, key=key, reverse=is_largest)
     heap: Any = []

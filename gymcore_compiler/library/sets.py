@@ -7,7 +7,7 @@ import operator
 from typing import Annotated, Any, TypeAlias
 
 from gymcore_compiler.frontend.forms import Anything, Form, Iterable, Set
-from gymcore_compiler.frontend.operations.equality import require_hashable
+from gymcore_compiler.frontend.operations.equality import note_key, require_hashable
 from gymcore_compiler.frontend.operations.refusals import wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.sequences import new_sequence, resize, stored_item
@@ -51,6 +51,7 @@ def copy_set(items: Set, /) -> Any:
 def add(items: Set, value: Anything, /) -> None:
     require_hashable(value)
     if find_member(items, value) < 0:
+        note_key(value)
         append(items, value)
 
 

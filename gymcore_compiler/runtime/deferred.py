@@ -44,6 +44,11 @@ def format_field(value: Any, conversion: int, spec: str) -> str:
     return format(value if convert is None else convert(value), spec)
 
 
+def have_one_hash(first: Any, second: Any) -> bool:
+    """Tell whether two keys have the same hash."""
+    return hash(first) == hash(second)
+
+
 def is_exception(function: Any) -> bool:
     """Tell whether this is a class of exceptions."""
     return isinstance(function, type) and issubclass(function, BaseException)

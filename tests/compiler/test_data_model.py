@@ -168,6 +168,30 @@ class Lazy:
         setattr(self, name, self.calls)
         return -1
 
+class Counted:
+    def __init__(self): self.n = 0
+    def __repr__(self):
+        self.n += 1
+        return "counted"
+    @property
+    def next(self):
+        self.n += 1
+        return self.n
+
+@dataclasses.dataclass(unsafe_hash=True)
+class Holder:
+    held: object
+
+class Tagged:
+    def __init__(self, tag): self.tag = tag
+    def __eq__(self, other): return True
+    def __hash__(self): return hash(str(self.tag))
+
+@functools.cache
+def sign(x): return math.copysign(1, x)
+
+SPACE = spaces.Discrete(2)
+
 def count_up(log, n):
     for k in range(n):
         log.append(k)
@@ -261,6 +285,14 @@ range(9)[1:i], range(i)[::-1], 2.0 in range(i), i in {1, 2}, x in {0.5, 2}, sort
 items in {1, 2}
 np.int64(i) in {(1,), 2}, np.float32(0.1) in {0.1}
 dict(a=1, **{"a": i})
+s = {i, 5, 2}; min(abs(n - x) for n in s), sorted((n % 2, x) for n in s), {n // 2 * 1.0 for n in s}, all(n > 1 for n in s), max(n * k for n in s for k in items)
+any(10 // n > 1 for n in {1, 0})
+p, c, n = Pos(i), Counted(), types.SimpleNamespace(v=Holder([1])); t = f"{[Holder(p)]} {n} {c}", "{0.x}".format(p); print([p], c); p.x = 9; n.v.held.append(2); t, c.n
+v = (1.5, None, 2, a)[i]; t = f"{v:.2f}"; 0
+t = chr(i - 1), "%d" % (x * math.inf if i == 1 else x), ",".join(items[: i - 2]); 0
+functools.partial(sorted, items, reverse=True)(reverse=i > 1), sign(0.0 * i), sign(-0.0 * i), sign(x - 1)
+h = Holder(1); s = {h}; s.remove(h); h.held = i; s.add(h); r = h in {h}; s.clear(); h.held = 7; r, h in {h}, Tagged(i) in {Tagged(1)}
+q = collections.deque(items); [(n, q.reverse()) for n in q]
 np.sum(a.reshape(2, 2), axis=[0, 1])
 np.block([[a], [a]]), np.delete(a, [0, 1])
 with np.errstate(divide="raise"):;     r = a / i; r
@@ -280,12 +312,26 @@ REFUSED = {
     "list(zip(count_up([], 2), count_up([], 2)))": "one generator",
     "for n in set(items): a[n % 2] = 1; n": "its order",
     "str({i, 9})": "set's order",
+    "c = Counted(); max(n * c.next for n in {3, i})": "set's order",
+    "str([Counted()])": "no effects",
+    "h = Holder(None); h.held = h; str(h)": "others like them",
+    "copy.deepcopy([SPACE])": "cannot copy",
+    "copy.deepcopy(functools.partial(len, items))": "partial function",
+    "dict.copy(collections.Counter(items))": "its own copy",
+    "collections.OrderedDict().fromkeys(items)": "plain dict",
+    "isinstance(iter(items), collections.abc.Generator)": "instance of Generator",
     "type(iter(items))": "iterator's class",
 }
 LIMITS = {
     "Loose(i + 2)": "only the members",
     "g = count_up([], 3); any(g), any(g)": "a loop has left",
     "d = {1: 2, 3: 4}; [d.setdefault(d.pop(k) + 10) for k in d]": "changed its keys",
+    "min(abs(n) for n in {i, -1.0})": "order of a set",
+    "{n * 0.0 for n in {i, -7}}": "order of a set",
+    "d = collections.defaultdict(int); sum(d[n] > 0 for n in {3, i})": "order of a set",
+    "h = Holder(5); d = {h: 1}; h.held = i; h in d": "changed its hash",
+    "it = iter(items); list(map(lambda _: next(it), range(9)))": "no item left",
+    "d = collections.OrderedDict(a=1); [d.pop(k) for k in d]": "at the end of a loop",
     "max({x * math.inf * 0, 1.0})": "order of a set",
 }
 
@@ -301,7 +347,9 @@ def load(folder, line):
 
 def box_of(module, i):
     np = module.np
-    return Box(i=i, x=i / 2, a=np.arange(4) - i, items=[3, 0, 2, 5, 1], rng=np.random.default_rng(i))
+    return Box(
+        i=i, x=i / 2, a=np.arange(4) - i, items=[3, 0, 2, 5, 1], rng=np.random.default_rng(i)
+    )
 
 
 @pytest.mark.exhaustive

@@ -39,7 +39,7 @@ from gymcore_compiler.frontend.operations.registry import find_implementation, o
 from gymcore_compiler.frontend.operations.special_methods import look_up
 from gymcore_compiler.frontend.values import NONE, Value, const, is_number, known, pack, unpack
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import MISSING, is_named_tuple, is_space_class
+from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, is_named_tuple, is_space_class
 from gymcore_compiler.runtime.types import BOOL, Array, Const, Tuple, Union, describe_type
 
 Name: TypeAlias = Annotated[
@@ -237,6 +237,8 @@ def _of_class(b: Builder, owner: Value, order: tuple[type, ...], name: str) -> V
         return lift(b, found)
     if callable(found) and not b.table.is_authors(type(found).__module__):
         is_static = isinstance(found, ClassMethodDescriptorType)
+        if is_static and cls is dict and DICT_KIND in owner.type.fields:
+            raise Unsupported(f"compiled code has {name} only for a plain dict")
         return const(found) if is_static else pack([found, owner], MethodType)
     raise Unsupported(f"{cls.__name__}.{name} is a {type(found).__name__}: use a property")
 
@@ -357,7 +359,7 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
         if not (is_fixed or isinstance(inspect.getattr_static(kind.value, name, 0), FunctionType)):
             assumptions.note_assumption(b, kind.value, name)
         return const(is_there)
-    if iteration.is_iterator(owner) and not hasattr(GeneratorType, name):
+    if iteration.is_iterator(owner) and name not in (*dir(GeneratorType), *dir(iter([]))):
         return const(False)
     if kind.cls is super or types.is_stored(kind):
         return None

@@ -1,6 +1,7 @@
 """The built-in functions that look at a value's class."""
 
-import inspect
+import functools
+import operator
 import typing
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
@@ -22,6 +23,7 @@ from gymcore_compiler.runtime.types import Const
 
 _CONTAINERS = *types.SEQUENCES, dict, np.random.Generator
 _DICTS = dict, Counter, OrderedDict, defaultdict
+_MADE = functools.partial, operator.itemgetter, operator.attrgetter
 
 
 def _is_class(kind: Any) -> bool:
@@ -98,11 +100,14 @@ def is_instance(b: Builder, value: Anything, classes: Classes, /) -> Value:
     wanted = require_known(classes, "a class")
     for cls in _leaves(wanted):
         looks_inside = getattr(type(cls).__instancecheck__, "__module__", "abc") != "abc"
-        is_iterators = iteration.is_iterator(value) and not inspect.isabstract(cls)
+        is_iterators = iteration.is_iterator(value) and cls is not Iterator
         if looks_inside or (is_iterators and issubclass(cls, Iterator)):
             raise Unsupported(f"compiled code cannot tell what is an instance of {cls.__name__}")
     if iteration.is_iterator(value):
         return const(issubclass(GeneratorType, wanted))
+    is_made = isinstance(value.type.cls, Source) and value.type.cls.is_library
+    if is_made and any(issubclass(x, wanted) != issubclass(FunctionType, wanted) for x in _MADE):
+        raise Unsupported("compiled code cannot tell the class of a partial function or the like")
     if isinstance(value.type.cls, Source):
         return const(issubclass(FunctionType, wanted))
     if value.type.cls is dict and len({issubclass(cls, wanted) for cls in _DICTS}) == 1:

@@ -1,8 +1,11 @@
 """Text and exceptions, which Python builds after the step."""
 
 import ast
+import math
 import operator
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from enum import Enum
 from types import UnionType
 from typing import Annotated, Any, NoReturn, TypeAlias
@@ -11,20 +14,32 @@ import numpy as np
 
 from gymcore.spaces import TextChoice
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Unsupported, WrongType
+from gymcore_compiler.errors import SourceNotFound, Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything, Count, Form, Number
 from gymcore_compiler.frontend.operations import (
+    callbacks,
     iteration,
     provided,
     scalars,
     special_methods,
     storage,
 )
+from gymcore_compiler.frontend.operations.effects import changes_state
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import Value, const, is_number, is_tuple, known, pack, unpack
+from gymcore_compiler.frontend.source import source_of
+from gymcore_compiler.frontend.values import (
+    NONE,
+    Value,
+    const,
+    is_number,
+    is_tuple,
+    known,
+    pack,
+    unpack,
+)
 from gymcore_compiler.runtime import heap, memory, types
-from gymcore_compiler.runtime.deferred import Call, format_field, is_exception
+from gymcore_compiler.runtime.deferred import Call, format_field, is_exception, join_text
 from gymcore_compiler.runtime.objects import MISSING
 
 Text: TypeAlias = Annotated[
@@ -32,6 +47,7 @@ Text: TypeAlias = Annotated[
     Form("text", lambda kind: is_text(Value(kind)), ("", ".2f", "03d", ">5")),
 ]
 Texts: TypeAlias = Annotated[Any, Form("a TextChoice", lambda kind: kind.cls is TextChoice)]
+_TEXT_METHODS = "__str__", "__repr__", "__format__"
 
 
 def is_text(value: Value) -> bool:
@@ -63,8 +79,7 @@ def refuse_foreign(*values: Value) -> None:
 
 def _is_fixed(b: Builder, value: Value) -> bool:
     """Tell whether a value's text is known, and runs none of the author's code."""
-    names = "__str__", "__repr__", "__format__"
-    own = (special_methods.find(b, value, name) for name in names)
+    own = (special_methods.find(b, value, name) for name in _TEXT_METHODS)
     return special_methods.is_unchanging(b, value) and not any(own)
 
 
@@ -86,6 +101,8 @@ def defer(
     """Return the result of a call that only Python can make. Known text is made at once."""
     call, values = Call(function, tuple(keywords)), [*args, *keywords.values()]
     examples = [MISSING] if is_exception(function) else [_example(b, each) for each in values]
+    if is_exception(function):
+        _refuse_effects(b, function, "__init__")
     if all(each is not MISSING for each in examples):
         try:  # a wrong format raises here, whether or not anything reads the text
             text = call(*examples)
@@ -93,7 +110,85 @@ def defer(
             b.fail(type(error), str(error))
         if all(known(each) is not MISSING for each in values):
             return const(text)
-    return pack([as_it_is_now(b, each) for each in values], call)
+    if not (is_exception(function) or _is_raised(b)):
+        _check_format(b, call, pack(values))
+    reads_attributes = function.__name__ == "format" and "." in str(function.__self__)
+    return pack([as_it_is_now(b, each, reads_attributes) for each in values], call)
+
+
+def _check_format(b: Builder, call: Call, given: Value) -> Value:
+    """Have Python make a text at once if that may raise, as nothing may ever read it."""
+    values = unpack(given)
+    if call.function is chr:
+        is_code = ir.less_unsigned(scalars.index_word(b, values[0]), sys.maxunicode + 1)
+        b.check(is_code, ValueError, "there is no such character")
+    elif False in (outcomes := _outcomes(b, call, values)):
+        if True in outcomes and _has_union(given.type):
+            return _split_union(b, given, lambda each: _check_format(b, call, each))
+        callbacks.call_python(b, pack([pack(values, call)], Call(len)), types.INT)
+    return NONE
+
+
+def _has_union(kind: Any) -> bool:
+    is_plain = isinstance(kind, types.Tuple) and kind.cls is tuple
+    return isinstance(kind, types.Union) or (is_plain and any(map(_has_union, kind.items)))
+
+
+def _split_union(b: Builder, value: Value, use: Callable[[Value], Value]) -> Value:
+    """Do `use(value)` for each variant of the first union in a value."""
+    if isinstance(value.type, types.Union):
+        return b.each_variant(value, use)
+    items = unpack(value)
+    at = next(index for index, each in enumerate(items) if _has_union(each.type))
+    return _split_union(b, items[at], lambda x: use(pack([*items[:at], x, *items[at + 1 :]])))
+
+
+def _outcomes(b: Builder, call: Call, values: list[Value]) -> set[bool]:
+    """Return True if a call makes a text of some values of these types, and False if it may not."""
+    function, found = call.function, set[bool]()
+    if function in (str, repr, join_text) or (function is format_field and values[2] == const("")):
+        return {True}
+    specs = {format_field: values[2:], operator.mod: values[:1]}.get(function, [])
+    if any(known(each) is MISSING for each in specs):
+        return {False}
+    for case in _extremes(b, pack(values).type):
+        try:
+            call(*case)
+            found.add(True)
+        except Exception:
+            found.add(False)
+    return found
+
+
+def _extremes(b: Builder, kind: Any) -> list[Any]:
+    """Return the values of a type that a format is likeliest to reject. Others count as objects."""
+    if isinstance(kind, types.Union):
+        return [value for each in kind.variants for value in _extremes(b, each)]
+    if not types.words_of(kind) and _is_fixed(b, Value(kind)):
+        return [known(Value(kind))]
+    if isinstance(kind, types.Scalar):
+        return [kind.cls({"f": math.nan, "i": -1}.get(kind.dtype.kind, 1))]
+    if is_tuple(Value(kind)):  # each extreme once, beside the last of the other items
+        choices = [_extremes(b, each) or [None] for each in kind.items]
+        usual = [next((x for x in reversed(each) if x is not None), None) for each in choices]
+        rows = [(*usual[:i], x, *usual[i + 1 :]) for i, each in enumerate(choices) for x in each]
+        return rows or [()]
+    if kind.cls is tuple:
+        return [(), *((each,) for each in _extremes(b, kind.fields.get(types.ITEM, types.NEVER)))]
+    return [""] if is_text(Value(kind)) else [object()]
+
+
+def _is_raised(b: Builder) -> bool:
+    return any(isinstance(node, ast.Raise | ast.Assert) for node in b.program.stack)
+
+
+def _refuse_effects(b: Builder, cls: Any, *names: str) -> None:
+    """Python calls these methods only after the step, if at all."""
+    for name in names:
+        if _is_written(b, method := getattr(cls, name)):
+            with suppress(SourceNotFound):
+                if changes_state(source_of(method).node):
+                    raise Unsupported(f"{cls.__name__}.{name} must have no effects here")
 
 
 def apply_operator(b: Builder, op: Any, operands: list[Value]) -> Value | None:
@@ -106,18 +201,32 @@ def apply_operator(b: Builder, op: Any, operands: list[Value]) -> Value | None:
     return defer(b, op, [operands[0], last])
 
 
-def as_it_is_now(b: Builder, value: Value) -> Value:
+def as_it_is_now(b: Builder, value: Value, reads_attributes: bool = False) -> Value:
     """Return a value whose text stays the same, whatever the step goes on to change."""
     if iteration.is_iterator(value):
         raise Unsupported("compiled code cannot show an iterator: make it a list")
-    is_raised = any(isinstance(node, ast.Raise | ast.Assert) for node in b.program.stack)
-    if not is_raised and any(x.cls in types.SETS for x in (value.type, *_parts(value.type))):
+    is_raised, kinds = _is_raised(b), {value.type, *parts_of(value.type)}
+    if not is_raised and any(each.cls in types.SETS for each in kinds):
         raise Unsupported("a set's order is not known in compiled code: show sorted() of it")
-    return b.call(provided.copy_for_text, value) if "p" in types.words_of(value.type) else value
+    if "p" not in types.words_of(value.type):
+        return value
+    shown = [x for x in kinds if special_methods.is_object(b, Value(x))]
+    shown = [x for x in shown if reads_attributes or shows_fields(x.cls)]
+    for kind in shown:
+        _refuse_effects(b, kind.cls, *_TEXT_METHODS)
+    has_cycle = any(each in parts_of(each) for x in shown for each in (x, *parts_of(x)))
+    if has_cycle and not is_raised:
+        raise Unsupported("compiled code cannot show objects that refer to others like them")
+    return b.call(provided.copy_for_text, value, reads_attributes, not has_cycle)
+
+
+def shows_fields(cls: Any) -> bool:
+    """Tell whether the text of a class's objects may depend on their attributes."""
+    return any(getattr(cls, name) is not getattr(object, name) for name in _TEXT_METHODS)
 
 
 def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None:
-    """Run the author's method now, if it may read other objects. Its text's copy lacks those."""
+    """Run the author's method now. One that does not compile is left to Python if it can be."""
     cls, find = value.type.cls, special_methods.find
     if not special_methods.is_object(b, value):
         return None
@@ -125,16 +234,20 @@ def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None
         name, args = "__str__", ()
     if name == "__str__" and cls.__str__ is object.__str__:
         name = "__repr__"
-    holds_objects = any(special_methods.is_object(b, Value(x)) for x in _parts(value.type))
-    if not (holds_objects and _is_written(b, getattr(cls, name))):
+    if not _is_written(b, getattr(cls, name)):
         return None
-    text = b.call(find(b, value, name), value, *args)
+    code, variables, length = b.code, dict(b.variables), len(b.code)
+    try:
+        text = b.call(find(b, value, name), value, *args)
+    except Unsupported:
+        b.variables, code[length:] = variables, []
+        return None
     if not all(is_text(Value(each)) for each in types.variants_of(text.type)):
         raise WrongType(f"{name} must return a str, not {types.describe_type(text.type)}")
     return text
 
 
-def _parts(kind: Any) -> set[Any]:
+def parts_of(kind: Any) -> set[Any]:
     """Return the types of all that a value may hold, however deep."""
     found, pending = set[Any](), [kind]
     while pending:

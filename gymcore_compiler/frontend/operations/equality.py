@@ -11,7 +11,13 @@ from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.forms import Anything
-from gymcore_compiler.frontend.operations import deferred, scalars, special_methods
+from gymcore_compiler.frontend.operations import (
+    callbacks,
+    deferred,
+    records,
+    scalars,
+    special_methods,
+)
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
     NONE,
@@ -25,6 +31,7 @@ from gymcore_compiler.frontend.values import (
     unpack,
 )
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.deferred import Call, have_one_hash
 from gymcore_compiler.runtime.objects import MISSING
 from gymcore_compiler.runtime.types import BOOL, FLOAT, INT, Array, Const, Reference, Scalar, Union
 
@@ -135,9 +142,59 @@ def _same_object_key(b: Builder, stored: Value, key: Value) -> Value:
         is_alike = stored.type.cls is key.type.cls
         return b.call(operator.is_, stored, key) if is_alike else const(False)
     first, second = (_try_hash(b, each) for each in pair)
-    # Without a hash that compiles, Python's rule must serve that equal objects have equal hashes.
-    agree = True if None in (first, second) else scalars.truth(b, _equal(b, first, second))
+    if None in (first, second):
+        is_equal = scalars.truth(b, b.call(same_or_equal, stored, key))
+        return b.choose(is_equal, lambda: _hash_in_python(b, stored, key), lambda: const(False))
+    if _has_lasting_hash(stored):
+        _require_same_hash(b, stored, first)
+    agree = scalars.truth(b, _equal(b, first, second))
     return b.choose(agree, lambda: b.call(same_or_equal, stored, key), lambda: const(False))
+
+
+def _hash_in_python(b: Builder, stored: Value, key: Value) -> Value:
+    call = pack([stored, key], Call(have_one_hash))
+    is_alike = isinstance(stored.type, Reference) and stored.type == key.type
+    return b.choose(
+        is_alike and scalars.all_equal(stored.words, key.words),
+        lambda: const(True),
+        lambda: callbacks.call_python(b, call, BOOL),
+    )
+
+
+def _has_lasting_hash(value: Value) -> bool:
+    """Tell whether a value is an object whose hash depends on no address, which may change."""
+    kinds = value.type, *deferred.parts_of(value.type)
+    is_object = isinstance(value.type, Reference) and value.type.cls not in types.SEQUENCES
+    return is_object and not any(_hashes_identity(Value(each)) for each in kinds)
+
+
+def _hash_mark(b: Builder, code: Value) -> Any:
+    return b.let((runtime(_mixed(b, [runtime(code).word])).word | 1) & 0x7FFFFFFF) * 2**32
+
+
+def _require_same_hash(b: Builder, key: Value, code: Value) -> None:
+    """Python keeps the hash that a key had. One that came from there gets its mark now."""
+    mark, head = b.let(_hash_mark(b, code)), b.let(ir.load(key.word, 0))
+    with b.when(ir.less_equal(head, records.COUNT_BITS)):
+        b.emit(ir.store(key.word, 0, head | mark))
+    is_same = ir.equal(ir.load(key.word, 0) & ~records.COUNT_BITS, mark)
+    b.require(is_same, "an object has changed its hash while it is in a set, or a dict's key")
+
+
+@operation(splits=False)
+def note_key(b: Builder, key: Value) -> Value:
+    """Have the objects in a new key remember their hashes."""
+    if "p" not in types.words_of(key.type):
+        return NONE
+    if isinstance(key.type, Union):
+        return b.distribute(note_key, [key], note_key)
+    for each in unpack(key) if is_tuple(key) else ():
+        note_key(b, each)
+    is_marked = _has_lasting_hash(key) and _has_own_equality(b, key)
+    if is_marked and (code := _try_hash(b, key)) is not None:
+        count = ir.load(key.word, 0) & records.COUNT_BITS
+        b.emit(ir.store(key.word, 0, count | _hash_mark(b, code)))
+    return NONE
 
 
 def _hashes_identity(value: Value) -> bool:

@@ -10,8 +10,8 @@ from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything, Count, Flag, Form, Number
-from gymcore_compiler.frontend.operations import assumptions, callbacks, storage
-from gymcore_compiler.frontend.operations.deferred import Text, as_it_is_now
+from gymcore_compiler.frontend.operations import assumptions, callbacks, special_methods, storage
+from gymcore_compiler.frontend.operations.deferred import Text, as_it_is_now, to_text
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack
 from gymcore_compiler.runtime import heap, memory, types
@@ -71,6 +71,10 @@ def _record(b: Builder, function: Any, args: Any, keywords: dict[str, Value]) ->
     return NONE
 
 
+def _may_be_object(b: Builder, value: Value) -> bool:
+    return any(special_methods.is_object(b, Value(each)) for each in types.variants_of(value.type))
+
+
 @operation(print, splits=False)
 def show(
     b: Builder,
@@ -82,7 +86,8 @@ def show(
 ) -> Value:
     """Do `print(...)`."""
     given = {"sep": sep, "end": end, "file": file, "flush": flush}
-    return _record(b, print, values, {name: const(each) for name, each in given.items()})
+    texts = [to_text(b, x) if _may_be_object(b, x) else x for x in values]
+    return _record(b, print, texts, {name: const(each) for name, each in given.items()})
 
 
 @operation(print_each, splits=False)

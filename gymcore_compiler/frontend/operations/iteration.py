@@ -7,7 +7,7 @@ state, which is right if it is used once. One that the author can use again is m
 
 import functools
 import operator
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from enum import Enum
 from typing import Any
@@ -39,7 +39,7 @@ from gymcore_compiler.frontend.values import (
     unpack,
 )
 from gymcore_compiler.runtime import arithmetic, memory, types
-from gymcore_compiler.runtime.objects import Suspended
+from gymcore_compiler.runtime.objects import DICT_KIND, Suspended
 from gymcore_compiler.runtime.types import BOOL, INT, Array, Const, Reference, Union, describe_type
 
 _MOST_UNROLLED = 16
@@ -87,6 +87,12 @@ def has_generator(value: Value) -> bool:
 def is_generator(b: Builder, value: Value) -> Value:
     """Do `has_generator`."""
     return const(has_generator(value))
+
+
+@operation()
+def is_in_any_order(b: Builder) -> Value:
+    """Tell whether this code runs for each item of a set."""
+    return const(b.is_in_any_order)
 
 
 def _has_effects(kind: Any) -> bool:
@@ -289,6 +295,13 @@ def _has_item(b: Builder, items: Value, position: Value) -> Condition:
         b.check(is_same, RuntimeError, "a deque has changed during a loop over it")
     if cls is _DictIterator:
         is_as_long = ir.equal(*(runtime(b.call(len, each)).word for each in parts[:2]))
+        if DICT_KIND in parts[0].type.fields:  # an OrderedDict does not look after its last key
+            is_ordered = b.call(operator.is_, records.dict_class(b, parts[0]), OrderedDict)
+            is_last = scalars.both(
+                scalars.truth(b, is_ordered), scalars.negate(holds(parts[1], position))
+            )
+            is_sound = scalars.negate(scalars.both(is_last, scalars.negate(is_as_long)))
+            b.require(is_sound, "an OrderedDict has changed its size at the end of a loop over it")
         b.check(is_as_long, RuntimeError, "a dict has changed its size during a loop over it")
         is_same = ir.equal(records.insertions(b, parts[0]).word, parts[3].word)
         b.require(is_same, "a dict has changed its keys during a loop over it")

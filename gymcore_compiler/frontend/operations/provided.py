@@ -11,12 +11,23 @@ def space_contains(space: Any, value: Any) -> Any:
     """Do `value in space`."""
 
 
-def copy_for_text(value: Any) -> Any:
-    """Copy what a value's text shows, since Python makes that only after the step."""
+def copy_for_text(value: Any, reads_attributes: Any, is_deep: Any) -> Any:
+    """Copy what a value's text shows, since Python makes that only after the step.
+
+    Unless it `is_deep`, the objects that an object refers to stay as they are.
+    """
 
 
 def members(items: Any) -> Any:
     """Return what a loop runs over, for a loop whose result does not depend on the order."""
+
+
+def add_in_any_order(items: Any, value: Any) -> Any:
+    """Do `items.add(value)` in a loop over a set."""
+
+
+def require_any_order(function: Any, items: Any) -> Any:
+    """Refuse unless `min`, `sorted`, `set` or the like gives the same for any order of a list."""
 
 
 def zip_of(rows: Any, strict: Any = False) -> Any:

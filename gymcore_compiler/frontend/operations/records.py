@@ -16,6 +16,9 @@ from gymcore_compiler.runtime.dict_order import PLACES
 from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES
 from gymcore_compiler.runtime.types import BOOL, INT, NEVER, Const
 
+#: An object's first word has its count of insertions, and above that its hash as a key.
+COUNT_BITS = 0xFFFFFFFF
+
 
 def new_record(b: Builder, cls: Any, site: Any = None) -> Value:
     """Return an empty dict, or an object without attributes."""
@@ -82,7 +85,7 @@ def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
 def count_insertion(b: Builder, owner: Value) -> Value:
     """Return the place of a new key or attribute in their order."""
     b.emit(ir.store(owner.word, 0, count := b.let(ir.load(owner.word, 0) + 1)))
-    return Value(INT, (count,))
+    return Value(INT, (count if owner.type.cls is dict else b.let(count & COUNT_BITS),))
 
 
 @operation()

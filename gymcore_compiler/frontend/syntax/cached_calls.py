@@ -7,10 +7,11 @@ from typing import Any
 from weakref import WeakKeyDictionary
 
 from gymcore._internal.bytecode import with_nested
+from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import callbacks
-from gymcore_compiler.frontend.values import Value, is_number, is_tuple, pack, unpack
+from gymcore_compiler.frontend.operations import callbacks, scalars
+from gymcore_compiler.frontend.values import Value, is_number, is_tuple, pack, runtime, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import Call
 
@@ -28,12 +29,25 @@ def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str
         result = b.call(function.__wrapped__, *args, **keywords)
     if b.draws > effects or "p" in types.words_of(result.type):
         raise Unsupported(_refusal(function))
-    if _reads_only_code(b, function, set()) and _has_one_kind_of_key(b, function, given):
+    call = pack(given, Call(function, tuple(keywords)))
+    if not (_reads_only_code(b, function, set()) and _has_one_kind_of_key(b, function, given)):
+        if not _is_plain(result):
+            raise Unsupported(_refusal(function))
+        return _call_python(b, call, result)
+
+    def compute() -> Value:
         b.emit(code)
         return result
-    if not _is_plain(result):
-        raise Unsupported(_refusal(function))
-    call = pack(given, Call(function, tuple(keywords)))
+
+    # A cache takes 0.0 and -0.0 for one key, and only Python's knows which came first.
+    numbers = runtime(pack(given))
+    pairs = zip(numbers.words, types.words_of(numbers.type), strict=True)
+    floats = [word for word, letter in pairs if letter == "f"] if _is_plain(result) else []
+    has_no_zero = scalars.both(*(ir.not_equal(word, 0.0) for word in floats)) if floats else True
+    return b.choose(has_no_zero, compute, lambda: _call_python(b, call, result))
+
+
+def _call_python(b: Builder, call: Value, result: Value) -> Value:
     b.program.why_in_python = "what its cache has kept may differ from a new result"
     try:
         return callbacks.call_python(b, call, types.widened(result.type))

@@ -12,7 +12,7 @@ from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend import scopes
 from gymcore_compiler.frontend.builder import Condition
 from gymcore_compiler.frontend.operations import iteration, provided, records, sequences
-from gymcore_compiler.frontend.operations.scalars import negate, truth
+from gymcore_compiler.frontend.operations.scalars import both, negate, truth
 from gymcore_compiler.frontend.syntax import set_order
 from gymcore_compiler.frontend.syntax.expressions import ExpressionTranslator
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, unpack
@@ -64,21 +64,26 @@ class ComprehensionTranslator(ExpressionTranslator):
                 body()
                 return
             clause = node.generators[depth]
+            items = self.value(clause.iter) if depth else first
+            is_set = is_unordered and may_be_set(items)
 
             def iterate(tests: list[ast.expr]) -> None:
                 if tests:
                     self._when(self.condition(tests[0]), lambda: iterate(tests[1:]))
                     return
                 loop(depth + 1)
-                if stop is not None:
+                if stop is not None and not is_set:  # any of a set's items may be the one to raise
                     self._when(truth(b, b.variables[stop]), lambda: self.Break(ast.Break()))
 
             names = [n for each in node.generators[depth:] for n in scopes.assigned_names(each)]
             keys = list(map(self.key, dict.fromkeys([*names, *scopes.named_expressions(node)])))
-            items = self.value(clause.iter) if depth else first
-            if is_unordered and may_be_set(items):
+            if is_set:
+                self.over_sets.add(node)
                 items = b.call(provided.members, items)
-            self._for(clause.target, items, keys, lambda: iterate(clause.ifs), lambda: None)
+            if stop is not None and is_unordered and (is_set or len(node.generators) > 1):
+                keys.append(stop)
+            with b.in_any_order(is_set):
+                self._for(clause.target, items, keys, lambda: iterate(clause.ifs), lambda: None)
 
         with self._own_variables(node):
             loop(0)
@@ -96,7 +101,13 @@ class ComprehensionTranslator(ExpressionTranslator):
         return self.value(node.generators[0].iter)
 
     def _as_list(self, node: ast.ListComp | ast.GeneratorExp, first: Value) -> Value:
-        return self._collect(node, first, sequences.build(self.b, list, []), list.append, node.elt)
+        b = self.b
+        result = self._collect(node, first, sequences.build(b, list, []), list.append, node.elt)
+        if node in self.over_sets:
+            function = known(self.value(scopes.parents_in(self.source.node)[node].func))
+            if function in (min, max, sorted, set, frozenset):
+                b.call(provided.require_any_order, function, result)
+        return result
 
     def ListComp(self, node: ast.ListComp) -> Value:
         result = self._as_list(node, first := self._first(node))
@@ -121,8 +132,14 @@ class ComprehensionTranslator(ExpressionTranslator):
         return pack([items, *unpack(function)], Suspended(source, names))
 
     def SetComp(self, node: ast.SetComp) -> Value:
-        first = self._first(node)
-        return self._collect(node, first, sequences.build(self.b, set, []), set.add, node.elt)
+        first, result = self._first(node), sequences.build(self.b, set, [])
+
+        def add() -> None:
+            method = provided.add_in_any_order if node in self.over_sets else set.add
+            self.b.call(method, result, self.value(node.elt))
+
+        self._generate(node, first, add)
+        return result
 
     def DictComp(self, node: ast.DictComp) -> Value:
         first, result = self._first(node), records.new_record(self.b, dict)
@@ -149,9 +166,11 @@ class ComprehensionTranslator(ExpressionTranslator):
                 b.variables[found], b.variables[stop] = self.value(generator.elt), const(True)
             else:
                 holds = self.condition(generator.elt)
-                b.variables[stop] = b.scalar(
-                    types.BOOL, holds if function is any else negate(holds)
-                )
+                is_decisive = holds if function is any else negate(holds)
+                if generator in self.over_sets:
+                    was_open = negate(truth(b, b.variables[stop]))
+                    is_decisive = negate(both(was_open, negate(is_decisive)))
+                b.variables[stop] = b.scalar(types.BOOL, is_decisive)
 
         self._generate(generator, first, test, stop)
         has_stopped, item = truth(b, b.variables.pop(stop)), b.variables.pop(found)

@@ -29,6 +29,7 @@ from gymcore_compiler.frontend.operations import (
     sequences,
 )
 from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.source import is_generator
 from gymcore_compiler.frontend.syntax.stars import call_with_star
 from gymcore_compiler.frontend.syntax.variables import Variables
 from gymcore_compiler.frontend.values import (
@@ -42,7 +43,7 @@ from gymcore_compiler.frontend.values import (
 )
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import ListDisplay, format_field, join_text
-from gymcore_compiler.runtime.objects import MISSING, Source
+from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, Source
 
 OPERATORS: dict[type, Any] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
@@ -53,6 +54,8 @@ OPERATORS: dict[type, Any] = {
     **{ast.Invert: operator.invert, ast.Eq: operator.eq, ast.NotEq: operator.ne},
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
 }
+_ENDED = const(object())
+_LOST_STOP = "next() has no item left inside a generator or a lambda: give it a default"
 _STATEMENTS = {"Try": "try", "TryStar": "try", "Global": "global", "ClassDef": "class"}
 _CONSUMERS = ast.For, ast.comprehension, ast.Starred, ast.YieldFrom, ast.Call
 
@@ -65,6 +68,8 @@ class ExpressionTranslator(Variables):
         self.line: Line | None = None
         #: The lists that have just been made as arguments, and are sure to have items.
         self.filled: list[Value] = []
+        #: The comprehensions that run over a set.
+        self.over_sets: set[ast.AST] = set()
 
     def value(self, node: Any) -> Value:
         """Translate an expression or a statement."""
@@ -288,6 +293,19 @@ class ExpressionTranslator(Variables):
             return self._super()
         if (result := self.call_with_generator(function, node)) is not None:
             return result
+        if (
+            function is next
+            and len(node.args) == 1
+            and not node.keywords
+            and self._may_lose_stop(node)
+        ):
+            item = b.call(next, self.value(node.args[0]), _ENDED)
+            if item == _ENDED:
+                b.refuse(_LOST_STOP)
+            if _ENDED.type not in types.variants_of(item.type):
+                return item
+            b.require(scalars.negate(b.is_variant(item, _ENDED.type)), _LOST_STOP)
+            return b.without(item, _ENDED.type, StopIteration, "")
         read: Callable[[Any], Value] = self.value
         if _only_reads_lists(function):
             read = functools.partial(self.operand, cls=ListDisplay)
@@ -295,6 +313,8 @@ class ExpressionTranslator(Variables):
             read = functools.partial(self.operand, is_deep=False)
         args, stars = self._items(node.args, read)
         keywords = self._keywords(node, callee, read if _only_reads_lists(function) else self.value)
+        if not self.source.is_library and function is known(callee):
+            _refuse_base_method(function, args)
         if len(stars) > 1:
             raise Unsupported("a call can unpack only one list with `*`: write the items out")
         if stars:
@@ -302,6 +322,13 @@ class ExpressionTranslator(Variables):
         if self.source.is_library or not _only_reads_lists(function):
             return b.program.call(b, callee, args, keywords)
         return self._call_numpy(callee, args, keywords)
+
+    def _may_lose_stop(self, node: Any) -> bool:
+        """Tell whether a `StopIteration` here may leave a generator, or `map`'s function."""
+        parents = scopes.parents_in(self.source.node)
+        while node is not None and not isinstance(node, ast.GeneratorExp | ast.Lambda):
+            node = parents.get(node)
+        return not self.source.is_library and (node is not None or is_generator(self.source.node))
 
     def _call_numpy(self, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
         """NumPy makes an array of floats of an empty list, whatever its items would have been."""
@@ -349,11 +376,20 @@ def _has_key(b: Builder, keys: Value, key: Value) -> Value:
     """Look into a set that is written out, without making it."""
     for each in (*unpack(keys), key):
         b.call(equality.require_hashable, each)
+    b.call(equality.note_key, keys)
 
     def is_it(each: Value) -> Condition:
         return scalars.truth(b, b.call(equality.same_key, each, key))
 
     return b.scalar(types.BOOL, iteration.any_of(b, unpack(keys), is_it))
+
+
+def _refuse_base_method(function: Any, args: list[Value]) -> None:
+    """The library's methods of `dict` do what those of its subclasses do."""
+    is_dicts = any(function is each for each in (dict.update, dict.copy, dict.__delitem__))
+    kinds = types.variants_of(args[0].type) if is_dicts and args else ()
+    if any(each.cls is dict and DICT_KIND in each.fields for each in kinds):
+        raise Unsupported(f"a subclass of dict may have its own {function.__name__}: call that")
 
 
 def _mapping(b: Builder, value: Value) -> Value:

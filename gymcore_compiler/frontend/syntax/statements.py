@@ -22,6 +22,7 @@ from gymcore_compiler.frontend.operations import (
     iteration,
     provided,
 )
+from gymcore_compiler.frontend.operations.effects import changes_state
 from gymcore_compiler.frontend.operations.scalars import negate, truth
 from gymcore_compiler.frontend.scopes import as_loop, assigned_names, parents_in, walk_scope
 from gymcore_compiler.frontend.source import body_of
@@ -46,6 +47,10 @@ class FunctionTranslator(MatchTranslator):
 
     def __init__(self, b: Builder, source: Source) -> None:
         super().__init__(b, source)
+        if b.is_in_any_order and not source.is_library and changes_state(source.node):
+            raise Unsupported(
+                f"the effects of {source.name} would show a set's order: use sorted()"
+            )
         self._loops: list[Loop] = []
         self._returns: list[Exit] = []
         #: For each open `with`, the number of loops around it, and what leaving it restores.
@@ -308,10 +313,9 @@ class FunctionTranslator(MatchTranslator):
             kinds = types.variants_of(owner.type)
             if all(each.cls in (list, np.ndarray, NoneType) for each in kinds):
                 items = self.b.call(provided.members, items)
-        self._loop_with_else(
-            node,
-            lambda end: self._for(node.target, items, names, lambda: self._block(node.body), end),
-        )
+        body = functools.partial(self._block, node.body)
+        with self.b.in_any_order(is_set):
+            self._loop_with_else(node, lambda end: self._for(node.target, items, names, body, end))
         for name in assigned_names(node) if is_set else ():
             self.bind(name, LAST_OF_A_SET)
         return NONE
