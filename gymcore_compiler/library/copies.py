@@ -288,7 +288,7 @@ def _object_for_text(b: Builder, value: Value, reads_attributes: Value, is_deep:
 def _whole_object(b: Builder, value: Value) -> Value:
     if value.type in parts_of(value.type):  # which the next pass over the program refuses
         return value
-    return _object_for_text(b, value, const(True), const(True))
+    return b.call(_object_for_text, value, True, True)
 
 
 @operation()
