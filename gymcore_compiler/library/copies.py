@@ -15,7 +15,12 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything
 from gymcore_compiler.frontend.operations import arrays, iteration, provided, records, sequences
 from gymcore_compiler.frontend.operations.classes import is_object
-from gymcore_compiler.frontend.operations.deferred import is_text, parts_of, shows_fields
+from gymcore_compiler.frontend.operations.deferred import (
+    is_text,
+    parts_of,
+    shows_fields,
+    shows_objects,
+)
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.values import (
@@ -279,7 +284,8 @@ def _object_for_text(b: Builder, value: Value, reads_attributes: Value, is_deep:
         return pack([b.call(for_text, unpack(value)[0], reads_attributes, is_deep)], cls)
     if not (known(is_object(b, value)) and (known(reads_attributes) or shows_fields(cls))):
         return value
-    change = _whole_object if known(is_deep) else _unchanged
+    is_read = known(reads_attributes) or shows_objects(b, value.type)
+    change = _whole_object if known(is_deep) and is_read else _unchanged
     b.call(_change_fields, result := _copy_fields(b, value), _map_leaves, change)
     return result
 

@@ -1,8 +1,10 @@
 """Text and exceptions, which Python builds after the step."""
 
 import ast
+import inspect
 import math
 import operator
+import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -12,6 +14,7 @@ from typing import Annotated, Any, NoReturn, TypeAlias
 
 import numpy as np
 
+from gymcore._internal.bytecode import with_nested
 from gymcore.spaces import TextChoice
 from gymcore_compiler import ir
 from gymcore_compiler.errors import SourceNotFound, Unsupported, WrongType
@@ -47,6 +50,7 @@ Text: TypeAlias = Annotated[
     Form("text", lambda kind: is_text(Value(kind)), ("", ".2f", "03d", ">5")),
 ]
 Texts: TypeAlias = Annotated[Any, Form("a TextChoice", lambda kind: kind.cls is TextChoice)]
+_ANY_ATTRIBUTE = {"__dict__", "vars", "getattr", "super", "dataclasses"}
 _TEXT_METHODS = "__str__", "__repr__", "__format__"
 
 
@@ -210,14 +214,49 @@ def as_it_is_now(b: Builder, value: Value, reads_attributes: bool = False) -> Va
         raise Unsupported("a set's order is not known in compiled code: show sorted() of it")
     if "p" not in types.words_of(value.type):
         return value
-    shown = [x for x in kinds if special_methods.is_object(b, Value(x))]
-    shown = [x for x in shown if reads_attributes or shows_fields(x.cls)]
-    for kind in shown:
+    shown = [x for x in _objects_in(b, value.type) if reads_attributes or shows_fields(x.cls)]
+    inner = {y for x in shown if reads_attributes or shows_objects(b, x) for y in parts_of(x)}
+    for kind in (*shown, *(x for x in inner if special_methods.is_object(b, Value(x)))):
         _refuse_effects(b, kind.cls, *_TEXT_METHODS)
-    has_cycle = any(each in parts_of(each) for x in shown for each in (x, *parts_of(x)))
+    has_cycle = any(each in parts_of(each) for each in inner)
     if has_cycle and not is_raised:
         raise Unsupported("compiled code cannot show objects that refer to others like them")
     return b.call(provided.copy_for_text, value, reads_attributes, not has_cycle)
+
+
+def _objects_in(b: Builder, kind: Any, outer: tuple[Any, ...] = ()) -> set[Any]:
+    """Return the types of the objects that a value is, or has in its containers."""
+    if special_methods.is_object(b, Value(kind)):
+        return {kind}
+    parts = (
+        *getattr(kind, "fields", {}).values(),
+        *getattr(kind, "variants", getattr(kind, "items", ())),
+    )
+    return {x for each in parts if each not in outer for x in _objects_in(b, each, (*outer, kind))}
+
+
+def shows_objects(b: Builder, kind: Any) -> bool:
+    """Tell whether an object's text may depend on the objects that it refers to."""
+    holders = {name for name, each in kind.fields.items() if _objects_in(b, each)}
+    cls, names = kind.cls, set[str]()
+    pending = [getattr(cls, x) for x in _TEXT_METHODS if getattr(cls, x) is not getattr(object, x)]
+    while pending:
+        method = pending.pop()
+        if not _is_written(b, method := getattr(method, "fget", method)):
+            return bool(holders)
+        new = {name for code in with_nested(method.__code__) for name in code.co_names} - names
+        texts = (x for code in with_nested(method.__code__) for x in code.co_consts)
+        names |= new | {
+            word for x in texts if isinstance(x, str) for word in re.findall(r"\.(\w+)", x)
+        }
+        pending += [
+            x
+            for name in new - {"__class__"}
+            if hasattr(x := getattr(cls, name, None), "__get__")
+            and not inspect.ismemberdescriptor(x)
+        ]
+        pending += [x for name in new if inspect.isfunction(x := method.__globals__.get(name))]
+    return bool(holders) and not names.isdisjoint(holders | _ANY_ATTRIBUTE)
 
 
 def shows_fields(cls: Any) -> bool:
