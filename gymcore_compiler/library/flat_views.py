@@ -15,7 +15,7 @@ from gymcore_compiler.frontend.operations.callbacks import in_numpy_like
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.refusals import beyond_limit
 from gymcore_compiler.frontend.operations.registry import implements, operation
-from gymcore_compiler.frontend.operations.views import try_shape
+from gymcore_compiler.frontend.operations.views import may_overlap, try_shape
 from gymcore_compiler.frontend.values import Value, is_tuple, pack, unpack
 from gymcore_compiler.library.indices import Slice
 from gymcore_compiler.library.rearranging import ManyCounts
@@ -24,6 +24,11 @@ from gymcore_compiler.runtime.callbacks import read_flat, write_flat
 # Python's functions that only take the items, and those of them that take all at once.
 _EAGER = "list", "tuple", "set", "sorted", "sum", "min", "max", "any", "all", "len"
 _LAZY = "enumerate", "zip", "map", "filter"
+# NumPy's that only read them. Others may give a view or a read-only copy, even `np.array`.
+_READING = {"sum", "prod", "mean", "average", "std", "var", "median", "ptp", "any", "all"}
+_READING |= {"min", "max", "amin", "amax", "argmin", "argmax", "count_nonzero", "nonzero", "dot"}
+_READING |= {"cumsum", "cumprod", "sort", "argsort", "unique", "bincount", "fromiter", "isin"}
+_READING |= {"array_equal", "allclose", "isclose", "where", "append", "size", "shape", "ndim"}
 
 
 @operation(np.ndarray.flat)
@@ -37,13 +42,21 @@ def flat(b: Builder, a: Array, /) -> Value:
     name = getattr(parent.func, "id", None) if isinstance(parent, ast.Call) else None
     owner = getattr(getattr(getattr(parent, "func", None), "value", None), "id", None)
     is_unpacked = isinstance(parent, ast.Assign) and isinstance(parent.targets[0], ast.Tuple)
-    is_searched = isinstance(parent, ast.Compare) and isinstance(parent.ops[0], ast.In | ast.NotIn)
-    is_read_at_once = is_unpacked or is_searched or isinstance(parent, ast.Starred)
-    if name in _EAGER or owner in ("np", "numpy") or is_read_at_once:
+    is_read_by_numpy = owner in ("np", "numpy") and _only_reads(parent, node)
+    if name in _EAGER or is_read_by_numpy or is_unpacked or isinstance(parent, ast.Starred):
         return b.call(np.ravel, a)
+    is_searched = isinstance(parent, ast.Compare) and isinstance(parent.ops[-1], ast.In | ast.NotIn)
+    if is_searched and parent.comparators[-1] is node:
+        return b.call(iter, b.call(np.ravel, a))
     if name in _LAZY or isinstance(parent, ast.For | ast.comprehension):
         return b.call(_live_view, a)
     raise Unsupported("compiled code can only index .flat, or loop over it: use ravel()")
+
+
+def _only_reads(call: Any, argument: Any) -> bool:
+    function = vars(np).get(call.func.attr)
+    inputs = call.args[: function.nin] if isinstance(function, np.ufunc) else ()
+    return call.func.attr in _READING or argument in inputs
 
 
 @implements()
@@ -81,11 +94,14 @@ def _set(b: Builder, owner: Value, key: Value, value: Value) -> Value:
 
 @implements()
 def _write(a: Any, key: Any, value: Any) -> None:
-    """NumPy repeats values that are too few."""
+    """NumPy repeats values that are too few, and reads them and the indices as it writes."""
     is_view, view = try_shape(a, (-1,))
     is_single = isinstance(key, int | np.integer)
     if np.ndim(value) > (0 if is_single else 1) or is_rare(
-        not is_view or (np.ndim(value) > 0 and len(value) != len(view[key]))
+        not is_view
+        or may_overlap(a, key)
+        or may_overlap(a, value)
+        or (np.ndim(value) > 0 and len(value) != len(view[key]))
     ):
         in_numpy_like(None, write_flat, a, key, value)
     else:

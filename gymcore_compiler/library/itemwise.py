@@ -1,5 +1,6 @@
 """NumPy's functions of single items that are no ufuncs."""
 
+import math
 from typing import Annotated, Any, TypeAlias
 
 import numpy as np
@@ -10,11 +11,11 @@ from gymcore_compiler.frontend.operations.array_likes import as_numpy, is_regula
 from gymcore_compiler.frontend.operations.arrays import without_axes
 from gymcore_compiler.frontend.operations.assignment import fill_new
 from gymcore_compiler.frontend.operations.broadcasting import map_items
-from gymcore_compiler.frontend.operations.callbacks import in_numpy
+from gymcore_compiler.frontend.operations.callbacks import in_numpy, in_numpy_like
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import implements, operation
-from gymcore_compiler.frontend.operations.views import is_fortran
+from gymcore_compiler.frontend.operations.views import is_contiguous, is_fortran
 from gymcore_compiler.frontend.values import Value, const
 from gymcore_compiler.library.rearranging import NumPys, empty_in_order
 from gymcore_compiler.runtime.types import widened
@@ -109,7 +110,31 @@ def _clip_both(a: Any, low: Any, high: Any, out: Any) -> Any:
         return map_items(_clip_item, a, _cast(cls, low), _cast(cls, high), cls, False, out=out)
     # Which of two zeros it gives depends on whether the bounds are the same all along an axis.
     keeps_ties = _CLIP_KEEPS_TIES and np.size(low) == 1 and np.size(high) == 1
-    return map_items(_clip_item, a, _cast(cls, low), _cast(cls, high), cls, keeps_ties, out=out)
+    low, high = _cast(cls, low), _cast(cls, high)
+    if (low.ndim or high.ndim) and is_rare(_may_tie(a, low, high)):
+        if out is not None:
+            in_numpy_like(out, np.clip, a, low, high, out)
+            return out
+        result = map_items(_clip_item, a, low, high, cls, keeps_ties)
+        return fill_new(result, in_numpy_like(result, np.clip, a, low, high))
+    return map_items(_clip_item, a, low, high, cls, keeps_ties, out=out)
+
+
+def _may_tie(a: Any, low: Any, high: Any) -> Any:
+    """Tell whether two zeros may meet where NumPy's buffers decide if the bounds stay the same."""
+    if _varies_with(a, low) or _varies_with(a, high) or (np.all(low) and np.all(high)):
+        return False
+    return _has_negative_zero(a) or _has_negative_zero(low) or _has_negative_zero(high)
+
+
+def _varies_with(a: Any, bound: Any) -> Any:
+    if not 0 < bound.ndim <= a.ndim or not (is_contiguous(a) and is_contiguous(bound)):
+        return False
+    return bound.shape[-1] == a.shape[-1] > 1
+
+
+def _has_negative_zero(a: Any) -> bool:
+    return any(each == 0 and math.copysign(1.0, each) < 0 for each in np.ravel(a))
 
 
 def _cast(cls: Any, value: Any) -> Any:

@@ -17,9 +17,14 @@ from gymcore_compiler.frontend.operations.arrays import Shape, empty_by_votes, o
 from gymcore_compiler.frontend.operations.assignment import fill_new
 from gymcore_compiler.frontend.operations.callbacks import in_numpy_like
 from gymcore_compiler.frontend.operations.floating_errors import is_rare
-from gymcore_compiler.frontend.operations.refusals import unsupported
+from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported
 from gymcore_compiler.frontend.operations.registry import implements, operation
-from gymcore_compiler.frontend.operations.views import is_contiguous, is_fortran, with_shape
+from gymcore_compiler.frontend.operations.views import (
+    has_empty_block,
+    is_contiguous,
+    is_fortran,
+    with_shape,
+)
 from gymcore_compiler.frontend.values import Value, const, is_tuple
 from gymcore_compiler.library.rearranging import ManyCounts, empty_in_order, read_axis, with_rank
 from gymcore_compiler.runtime import types
@@ -91,6 +96,13 @@ def _join_as(arrays: Any, rank: Any, axis: Any, dtype: Any) -> Any:
             votes |= each
     shape = tuple(length if k == axis else n for k, n in enumerate(shapes[0]))
     result, start = empty_by_votes(shape, dtype, votes), 0
+    if (
+        len(rank) > 1
+        and votes
+        and not is_contiguous(result)
+        and True in tuple(_is_unsure(each) for each in arrays)
+    ):
+        beyond_limit("compiled code cannot tell the order in memory of a join with this empty view")
     target = np.swapaxes(result, axis, 0)
     if is_fixed(arrays) and len(arrays) <= _MOST_UNROLLED:
         _put_each(target, start, arrays, axis)
@@ -119,7 +131,17 @@ def _is_plain(part: Any) -> Any:
 
 @implements()
 def _votes(part: Any, ndim: Any) -> Any:
-    return order_votes(part) if part.ndim == ndim else 0
+    if part.ndim != ndim:
+        return 0
+    if part.size == 0 and is_contiguous(part):  # where NumPy's strides are 0, which keeps C's order
+        return order_votes(np.empty(tuple(1 if n == 1 else 2 for n in part.shape)))
+    return order_votes(part)
+
+
+@implements()
+def _is_unsure(part: Any) -> Any:
+    """NumPy gives a new array without items the strides 0, but one that is reshaped others."""
+    return not _is_plain(part) and has_empty_block(part)
 
 
 @implements()

@@ -41,6 +41,7 @@ FloatDType: TypeAlias = Annotated[
     Any, Form("float32 or float64", _is_float_dtype, (float, np.float64, np.float32, "float32"))
 ]
 _COUNT = type(np.count_nonzero(1))  # Python's integer up to NumPy 2.2
+_TINY_32 = float(np.finfo(np.float32).tiny)
 
 
 def _reduced_axes(a: Any, axis: Any) -> Any:
@@ -131,6 +132,12 @@ def _are_finite(row: Any) -> bool:
     return all(math.isfinite(each) for each in row)
 
 
+def _may_underflow(a: Any, dtype: Any) -> Any:
+    if a.dtype.kind != "f" or a.dtype.itemsize <= dtype.itemsize:
+        return False
+    return any(0 < abs(each) < _TINY_32 for each in np.ravel(a))
+
+
 @implements()
 def _sum(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
     axes, zero = _reduced_axes(a, axis), _zero(a, dtype)
@@ -150,7 +157,7 @@ def _sum(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
         result = _reduce(a, axes, keepdims, lambda row: sum_in_runs(row, zero, length))
     # Where NumPy's buffers end in a long view depends on its version.
     is_long = is_float and len(axes) > 1 and _length(a, axes) > BUFFER
-    may_warn = is_float and not _is_finite(result)
+    may_warn = is_float and (not _is_finite(result) or _may_underflow(a, zero.dtype))
     if is_rare(may_warn or _is_for_numpy(a, axes, is_float) or (is_long and not is_contiguous(a))):
         return in_numpy_like(result, np.sum, a, axis, dtype, keepdims=keepdims)
     return result

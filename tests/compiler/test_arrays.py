@@ -87,6 +87,10 @@ g.flat[i], g.flat[1:9:2], g.flat[at], sum(w.flat), np.max(w.flat), 1 in g.flat, 
 g.flat[::7] = 1; g.flat[at] = (1, 2); g.flat[i] = x > 0; g
 v[1:] = v[:-1]; g[:] = g[::-1]; g[:4, :4] = g[:, :4].T; g[at] = g[1:4]; g
 a = np.arange(3)[::-1]; a[a] = a; a
+g[:2] = g[1], g[0]; g[...] = list(g[::-1]); g[:2, :2] = [w[:2] > 0, (i, n)]; g[::2] = [g[3]] * n; g
+g[0, ::2] = g[0, :3]; np.copyto(g[1, 1::2], g[1, 1:4]); g[2:, 1] = g[2, :2]; g
+a, b = np.arange(4), np.array([1, 2, 3, 0]); a.flat[1:] = a[:3]; b.flat[b] = 0; a, b, np.abs(g.flat), (1, 2) in g.flat
+a = np.ones((3, 4)).T; np.hstack([a, np.empty((4, 0))]), np.vstack([a, a[:n]]), np.vstack([np.empty((0, 3)), a])
 np.empty((n + 2**31, 2**31, 4)).shape
 """
 CASTS = """
@@ -99,6 +103,7 @@ m[:] = None; v[0] = w[:1]; v
 np.copyto(v, u); np.copyto(u, 3); np.copyto(u, items); u
 np.full(2, int(k), np.int8), np.full(2, x, np.float32), np.where(mask, u, int(k)), np.clip(u, -5, int(k))
 np.clip(v, 0, 1), np.clip(-0.0 * n, 0.0, 1), np.clip(w * 0, w * -0.0, 1), np.clip(x, min(x, 0), np.nan), w.clip(max=0)
+a = -np.zeros((2, 3)); np.clip(a, np.zeros((2, 1)), 1), np.clip(a[0], np.broadcast_to(0.0, 3), 1), np.clip(a[0, :1], np.zeros(1), 1), a.clip(np.zeros((2, 1)), 1, a)
 np.array([items, items[::-1]], float), np.array([w, (1, 2, x)]), np.shape([items, [1, 2, 3]])
 np.array_equal([items, [1, 2]], rows), np.array_equal(v, v), np.array_equal(maybe, None)
 np.arange(n), np.arange(i, n, 0.3), np.arange(k, 0, i, dtype=np.int16), np.arange(np.float32(0), 1, np.float32(0.1))
@@ -125,6 +130,7 @@ np.split(g, 2)[0][:] = 1; np.put(w, 0, x); np.atleast_3d(w)[0, 1] = 2; g.view(np
 rng.shuffle(items, axis=0); items, rng.permuted(g, axis=1, out=g)
 np.block([w[:1], w[maybe]]), np.block([maybe or 0, x]), np.fix((x if i else i, 2))
 np.linalg.inv(w) if i > 0 else k.repeat(2), np.float32(x).view(np.int32)
+g.view(np.uint8)[3, 1:] = g[3, :5]; np.array([[w[0], w[1]], [np.uint16(n), g[0, 0]]])
 g[i > 0], g[None, np.True_]
 """
 
@@ -155,6 +161,7 @@ def test_an_index_that_was_none_can_be_used_in_a_join(tmp_path):
         ("np.emath.sqrt(-1.0 * n)", "has returned .*, and compiled code expects"),
         ("math.comb(n * 40, 60)", "64 bits"),
         ("np.array([items[:0], items[:0]])", "empty lists in a list"),
+        ("np.hstack([g.T, np.empty((0, 6)).T])", "order in memory"),
     ],
 )
 def test_what_cannot_be_typed_is_refused_when_it_happens(line, message, tmp_path):
@@ -162,6 +169,12 @@ def test_what_cannot_be_typed_is_refused_when_it_happens(line, message, tmp_path
     with pytest.raises(CompileError, match=message) as caught:
         compiled(make_box(0))
     assert line in "".join(caught.value.__notes__)
+
+
+@pytest.mark.parametrize("line", ["np.array(g.flat)", "a = g.flat; a[0]"])
+def test_a_flat_that_may_be_kept_is_refused(line, tmp_path):
+    with pytest.raises(CompileError, match="ravel"):
+        compile_line(line, tmp_path)
 
 
 WITHOUT_AXES = """

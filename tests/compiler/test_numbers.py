@@ -64,6 +64,7 @@ def of(cls, numbers):
         *(f"x {sign} y" for sign in ("+", "*", "/", "//", "%", "**")),
         "np.maximum(x, y), np.minimum(x, y), np.sqrt(x), np.log(y), np.radians(x)",
         "np.power(x, y)",
+        "np.cos(x)",
         "np.array([x, 1]) * np.array([y, 1], x.dtype)",
         "a = np.full(2, x)\na /= y\na",
         "np.exp(np.full(2, x)), np.full(2, x) ** float(y)",

@@ -70,6 +70,7 @@ def test_rare_values_and_bad_axes(tmp_path):
     calls = ["a.sum()", "a.sum(k)", "a.max()", "a.min(0)", "a.max(k)", "a.mean()", "a.mean(1)"]
     calls += ["a.var(0, ddof=2)", "a.argmax(k)", "a.sum((0, -2))", "a.any(2)", "np.median(a)"]
     calls += ["np.average(a, weights=a)", "a.prod()", "np.quantile(a, 0.75)"]
+    calls += ["a.sum(dtype=np.float32)"]
     rows = [[-0.0] * 18, [0.0, -0.0] * 9, [-0.0, 0.0] * 9, [1, np.nan, 3, 2], [1e308] * 4]
     rows += [[np.inf, -np.inf], [1e-200] * 4, []]
 

@@ -140,8 +140,17 @@ def _dtypes(kind: Any) -> list[np.dtype[Any]]:
     return found
 
 
+def _item_dtypes(kind: Any) -> set[str]:
+    parts = kind.variants if isinstance(kind, Union) else _parts(kind)
+    return set().union(*map(_item_dtypes, parts)) if parts else {x.name for x in _dtypes(kind)}
+
+
 @operation(splits=False)
 def _possible_dtypes(b: Builder, value: Value) -> Value:
+    # Only for these does the order of promotion matter, which is not the same in all functions.
+    names = _item_dtypes(value.type) if depth_of(value.type) > 1 else set()
+    if names >= {"uint16", "float32"} and names & {"int8", "int16"}:
+        raise Unsupported("rows that mix uint16, float32 and int8 or int16 need a stated dtype")
     if not (dtypes := _dtypes(value.type)):
         raise WrongType("expected numbers, found None")
     return pack(dtypes)
@@ -223,11 +232,11 @@ def _filled(b: Builder, shape: Value, dtype: Value, value: Value) -> Value:
     return result
 
 
-def fill_from(b: Builder, view: View, value: Value) -> Value:
-    """Write an array-like into an array apart from it, or raise if it has another shape."""
+def fill_from(b: Builder, view: View, value: Value, may_overlap: bool = False) -> Value:
+    """Write an array-like into an array row by row, or raise if it has another shape."""
     kinds = types.variants_of(value.type)
     if len(kinds) > 1 and (view.shape or depth_of(value.type) or types.NONE in kinds):
-        return b.each_variant(value, lambda each: fill_from(b, view, each))
+        return b.each_variant(value, lambda each: fill_from(b, view, each, may_overlap))
     b.check(bool(view.shape) == bool(depth_of(value.type)), ValueError, _RAGGED)
     if not view.shape:
         b.require(value != NONE, "compiled code has no arrays with None among their items")
@@ -236,13 +245,15 @@ def fill_from(b: Builder, view: View, value: Value) -> Value:
         shape = View.of(value).shape
         is_alike = len(shape) == len(view.shape) and scalars.all_equal(shape, view.shape)
         b.check(is_alike, ValueError, _RAGGED)
+        if may_overlap:
+            return b.call(assignment.assign, view.value(), value)
         assignment.copy_items(b, view, value)
     else:
         b.check(ir.equal(runtime(b.call(len, value)).word, view.shape[0]), ValueError, _RAGGED)
         for index, item in enumerate(unpack(value) if is_tuple(value) else ()):
-            fill_from(b, _row(b, view, index), item)
+            fill_from(b, _row(b, view, index), item, may_overlap)
         if not is_tuple(value):
-            b.call(_fill_rows, view.value(), value)
+            b.call(_fill_rows, view.value(), value, may_overlap)
     return NONE
 
 
@@ -252,15 +263,16 @@ def _row(b: Builder, view: View, index: Any) -> View:
 
 
 @implements()
-def _fill_rows(result: Any, rows: Any) -> None:
+def _fill_rows(result: Any, rows: Any, may_overlap: Any) -> None:
     for index, row in enumerate(rows):
-        _fill_row(result, index, row)
+        _fill_row(result, index, row, may_overlap)
 
 
 @operation(splits=False)
-def _fill_row(b: Builder, array: Value, index: Value, row: Value) -> Value:
+def _fill_row(b: Builder, array: Value, index: Value, row: Value, may_overlap: Value) -> Value:
     view = View.of(array)
-    return fill_from(b, _row(b, view, b.position(runtime(index).word, view.shape[0])), row)
+    target = _row(b, view, b.position(runtime(index).word, view.shape[0]))
+    return fill_from(b, target, row, may_overlap.type.value)
 
 
 def _differs_if_empty(kind: Any, is_dtype_inferred: bool = True) -> bool:

@@ -1,12 +1,14 @@
 """Copying numbers into an array, and converting them as NumPy does."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
 
-from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import arrays, floating_errors, scalars, views
+from gymcore_compiler import ir
+from gymcore_compiler.frontend.builder import Builder, Condition
+from gymcore_compiler.frontend.operations import arrays, callbacks, floating_errors, scalars, views
 from gymcore_compiler.frontend.operations.arrays import View, each_place, product
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, runtime
@@ -67,6 +69,21 @@ def apart_from(b: Builder, source: Value, target: View) -> Value:
     return b.choose(overlaps, lambda: copy_of(b, source, const(view.dtype)), view.value)
 
 
+def _overtakes(source: View, target: View) -> Condition:
+    """Return a condition that holds if NumPy may read items that it has already written.
+
+    It does not copy an overlapping source first if the target is a row that runs the same way.
+    """
+    if len(target.shape) != 1:
+        return False
+    step, own = source.strides[-1], target.strides[0]
+    is_uneven = source.dtype != target.dtype or (
+        step != own and ir.not_equal(step, own) & ir.greater(ir.multiply(step, own), 0)
+    )
+    condition = scalars.both(is_uneven, source.may_overlap(target))
+    return condition is not False and ir.rarely(condition)
+
+
 @operation()
 def assign(b: Builder, array: Value, source: Value) -> Value:
     """Cast one of NumPy's numbers, or an array, into an array."""
@@ -76,8 +93,14 @@ def assign(b: Builder, array: Value, source: Value) -> Value:
         # `array[key] += 1` ends by assigning a view to itself.
         is_alike = (source.type.dtype, len(source.words)) == (target.dtype, len(array.words))
         is_same = is_alike and scalars.all_equal(source.words, array.words)
-        b.choose(
-            is_same, lambda: NONE, lambda: copy_items(b, target, apart_from(b, source, target))
+        view = View.of(source)._replace(tables=frozenset())  # which is only read
+        given = None, operator.setitem, array, ..., view.value()
+        b.branch(
+            [
+                (is_same, lambda: NONE),
+                (_overtakes(view, target), lambda: b.call(callbacks.in_numpy_like, *given)),
+                (True, lambda: copy_items(b, target, apart_from(b, source, target))),
+            ]
         )
     else:
         copy_items(b, target, scalars.cast(b, source, types.scalar_of(target.dtype)))

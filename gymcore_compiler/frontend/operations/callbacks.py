@@ -32,7 +32,7 @@ _PYTHONS = round, pow, divmod, time.perf_counter
 
 def is_numpys(function: Any) -> bool:
     """Tell whether this is a function of numbers or arrays that acts only on its arguments."""
-    if getattr(function, "__name__", "") in _METHODS_WITH_EFFECTS:
+    if not callable(function) or getattr(function, "__name__", "") in _METHODS_WITH_EFFECTS:
         return False
     if any(function is each for each in _PYTHONS) or getattr(function, "__self__", None) is math:
         return True

@@ -300,14 +300,18 @@ def _assign(b: Builder, view: View, value: Value) -> Value:
         return b.call(assignment.assign, view.value(), assignment.as_item(b, value, view.dtype))
     if isinstance(value.type, Array):
         return b.call(assignment.assign, view.value(), value)
-    # NumPy writes the numbers of a sequence that fits one by one, until one of them is an error.
+    # NumPy writes a sequence that fits part by part, also if later ones are views of the target,
+    # and until one of them is an error.
     length = runtime(b.call(len, value)).word
     fits = len(view.shape) == depth_of(value.type) == 1 and (
         length == view.shape[0] or ir.equal(length, view.shape[0])
     )
+    if len(view.shape) == depth_of(value.type) > 1:
+        shape = b.call(np.shape, value)
+        fits = scalars.truth(b, b.call(operator.eq, shape, pack(map(arrays.integer, view.shape))))
     return b.choose(
         fits,
-        lambda: fill_from(b, view, value),
+        lambda: fill_from(b, view, value, may_overlap=True),
         lambda: b.call(assignment.assign, view.value(), _converted(b, value, view.dtype)),
     )
 

@@ -198,7 +198,11 @@ def apply_ufunc(
         has_flags = is_true(b.let(ir.take_errors()))  # which may also be left from earlier code
         floating_errors.note(b, name, has_flags, lambda: _errors(b, ufunc, dtypes, words))
     elif output.kind == "f":
-        is_odd = both(warns, is_suspect(ufunc, output, words, result))
+        is_odd = is_suspect(ufunc, output, words, result)
+        if rule is None and ufunc.nin == 1:  # whose series may underflow on the way
+            least = 16 * math.sqrt(np.finfo(output).tiny)
+            is_odd |= ir.less(ir.fabs(words[0]), least) & is_true(words[0])
+        is_odd = both(warns, is_odd)
         own = result if rule else None  # NumPy's loops may also object to an infinite operand
         floating_errors.note(b, name, is_odd, lambda: _errors(b, ufunc, dtypes, words, own))
     elif ufunc in _DIVISIONS:

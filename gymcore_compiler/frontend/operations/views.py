@@ -10,13 +10,32 @@ from gymcore_compiler.frontend.operations import arrays, scalars
 from gymcore_compiler.frontend.operations.arrays import View, c_strides, product
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, is_size, pack, unpack
-from gymcore_compiler.runtime.types import BOOL
+from gymcore_compiler.runtime import memory
+from gymcore_compiler.runtime.types import BOOL, Array
 
 
 @operation()
 def is_contiguous(b: Builder, array: Value) -> Value:
     """Tell whether an array's items lie one after another."""
     return b.scalar(BOOL, View.of(array).is_contiguous(b))
+
+
+@operation()
+def may_overlap(b: Builder, array: Value, other: Value) -> Value:
+    """Tell whether a value is an array that may share memory with the first."""
+    is_array = isinstance(other.type, Array)
+    return b.scalar(BOOL, is_array and View.of(array).may_overlap(View.of(other)))
+
+
+@operation()
+def has_empty_block(b: Builder, array: Value) -> Value:
+    """Tell whether an array is one that compiled code has made without items, or a view of such."""
+    block = View.of(array).block
+    return b.choose(
+        ir.greater(block, memory.READ_ONLY),
+        lambda: b.scalar(BOOL, ir.equal(ir.load(block, memory.SIZE), 0)),
+        lambda: b.scalar(BOOL, False),
+    )
 
 
 @operation()
