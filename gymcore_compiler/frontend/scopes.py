@@ -111,7 +111,7 @@ def parents_in(scope: ast.AST) -> dict[ast.AST, Any]:
 
 
 def _is_used_up(node: ast.AST, parents: dict[ast.AST, Any], trusted: frozenset[str]) -> bool:
-    """Tell whether a lambda or a generator is used only by a built-in function that is called there."""
+    """Tell whether a lambda or a generator is used only by the built-in function around it."""
     parent: Any = parents.get(node)
     if is_key := isinstance(parent, ast.keyword) and parent.arg == "key":
         parent = parents[parent]

@@ -181,7 +181,7 @@ def iterate(b: Builder, value: Iterable, /) -> Value:
     """Do `iter(value)`."""
     kind = value.type
     if is_iterator(value):
-        return value
+        return const(value)
     if (method := special_methods.find(b, value, "__iter__")) is not None:
         return b.each_variant(b.call(method, value), _require_iterator)
     if kind.cls in types.SETS:
@@ -399,7 +399,7 @@ def split(b: Builder, value: Value, count: int, star: int | None) -> list[Value]
 def to_tuple(b: Builder, value: Iterable = const(()), /) -> Value:  # noqa: B008
     """Do `tuple(value)`."""
     if value.type.cls is tuple:
-        return value
+        return const(value)
     if (fixed := items_if_fixed(b, items := b.call(iter, value))) is not None:
         return pack(fixed)
     return b.call(provided.collect, sequences.build(b, tuple, []), items)
