@@ -78,7 +78,7 @@ class _Arguments(Reader):
             start = end
         return tuple(items)
 
-    def _array(self, dtype: np.dtype[Any], words: list[int]) -> Any:
+    def array(self, dtype: np.dtype[Any], words: list[int]) -> Any:
         block, offset, *rest = words
         axes, size = len(rest) // 2, dtype.itemsize
         facts = {
