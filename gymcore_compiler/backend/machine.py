@@ -74,7 +74,9 @@ def _new_machine(is_optimised: bool = True) -> Any:
     triple, cpu, features, *_ = target()
     relocation = "static" if triple.startswith("x86") else "default"
     found = binding.Target.from_triple(triple)
-    return found.create_target_machine(cpu, features, opt=2 * is_optimised, reloc=relocation, jit=True)
+    return found.create_target_machine(
+        cpu, features, opt=2 * is_optimised, reloc=relocation, jit=True
+    )
 
 
 def _module(source: str, machine: Any, is_optimised: bool = True) -> Any:

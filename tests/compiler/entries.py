@@ -151,6 +151,8 @@ def calls_of(entry, seed):
         due = [x for x in parameters if (number + parameters.index(x)) % most < len(stated[x.name])]
         given = [x for x in parameters if x in required or x in due or x.kind is x.POSITIONAL_ONLY]
         yield call(number, given)
-    if narrow := [x for x in parameters[is_method:] if x.annotation not in (forms.Anything, forms.Rng)]:
+    if narrow := [
+        x for x in parameters[is_method:] if x.annotation not in (forms.Anything, forms.Rng)
+    ]:
         odd = rng.choice(narrow)
         yield call(rng.randrange(60), [x for x in parameters if x in required or x is odd], odd)

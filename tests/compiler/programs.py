@@ -198,7 +198,11 @@ class Writer(random.Random):
 
     def fill(self, text, depth):
         def replace(match):
-            return self.choice(self.variables[match[2]]) if match[2] else self.expression(match[1], depth)
+            return (
+                self.choice(self.variables[match[2]])
+                if match[2]
+                else self.expression(match[1], depth)
+            )
 
         return re.sub(r"<([a-z]+)>|\$([a-z]+)", replace, text)
 
@@ -218,7 +222,9 @@ class Writer(random.Random):
         if depth == 2 and chance < 0.24:
             function, number = (self.choice(self.variables[x]) for x in ("function", "int"))
             change = self.fill(f"{number} += k + <int>", 0)
-            return f"def inner(k):\n    nonlocal {number}\n    {change}\n    return {number}\n{function} = inner".replace("inner", f"inner{self.randrange(10**6)}")
+            return f"def inner(k):\n    nonlocal {number}\n    {change}\n    return {number}\n{function} = inner".replace(
+                "inner", f"inner{self.randrange(10**6)}"
+            )
         if in_loop and chance < 0.3:
             return self.fill(f"if <bool>: {self.choice(['break', 'continue'])}", 1)
         if chance < 0.6:

@@ -77,11 +77,17 @@ def test_generated_programs_equal_python_or_are_refused(first, tmp_path):
 
 if __name__ == "__main__":
     counts, end = Counter(), time.monotonic() + 60 * float(sys.argv[2])
-    for seed in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(int(sys.argv[1]))):
+    for seed in itertools.takewhile(
+        lambda _: time.monotonic() < end, itertools.count(int(sys.argv[1]))
+    ):
         with tempfile.TemporaryDirectory() as folder:
             try:
                 counts[judge(seed, Path(folder))[:100]] += 1
             except Exception as error:
                 counts["FAILED"] += 1
-                print(f"FAILED {seed}: {type(error).__name__}", *str(error).splitlines()[:3], flush=True)
+                print(
+                    f"FAILED {seed}: {type(error).__name__}",
+                    *str(error).splitlines()[:3],
+                    flush=True,
+                )
     print(*(f"{count:6} {verdict}" for verdict, count in counts.most_common()), sep="\n")
