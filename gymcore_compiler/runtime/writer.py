@@ -107,7 +107,9 @@ class EnvMemory:
         self.layouts = np.array(metadata.layouts, np.int64)
         #: Whether the kernel reads a space of the envs'.
         self.has_spaces = bool(self._spaces)
-        self._watch_held_spaces()
+        for key in self._constant_spaces:
+            self.watch.add_space(self._spaces.pop(key))
+        self._other_spaces, self._spaces = list(self._spaces.values()), {}
         self.watch.start()
         self._variables = list(metadata.variables.values())
         self._numbers: list[Any] = [object()] * len(self._variables)
@@ -116,14 +118,22 @@ class EnvMemory:
         #: Whether `is_outdated` has anything to look at.
         self.is_watching = bool(self.watch or self._numbers)
 
-    def _watch_held_spaces(self) -> None:
+    def watch_held_spaces(self, envs: Sequence[Any]) -> None:
         """One space stands for all that are equal to it, which an edit to any of them would end."""
-        spaces, self._spaces = self._spaces, {}
-        others = [spaces.pop(key) for key in spaces.keys() - self._constant_spaces]
-        graph = ObjectGraph(others, lambda each: isinstance(each, np.random.Generator))
-        held = [graph.objects[key] for key in graph.outside_references()]
-        for each in (*spaces.values(), *held) if others else ():
-            self.watch.add_space(each)
+
+        def is_generator(each: Any) -> bool:
+            return isinstance(each, np.random.Generator)
+
+        others, self._other_spaces = self._other_spaces, []
+        graph = ObjectGraph(others, is_generator)
+        if not (suspects := graph.outside_references().keys()):
+            return
+        del graph, others
+        graph = ObjectGraph(list(envs), is_generator)  # an env may have several ways to a space
+        for key in suspects & graph.outside_references().keys():
+            self.watch.add_space(graph.objects[key])
+        self.watch.start()
+        self.is_watching = bool(self.watch or self._numbers)
 
     def is_outdated(self) -> bool:
         """Take over changed numbers, and tell whether Python has edited what the envs share."""

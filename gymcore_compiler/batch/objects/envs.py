@@ -126,6 +126,7 @@ class ClassEnvs:
     keeps_action_dtypes = True
     is_following = False
     _holders: Holders | None = None
+    _has_lent_spaces = False
 
     def __init__(
         self,
@@ -179,6 +180,8 @@ class ClassEnvs:
             for target in self._targets:
                 layers.prepare(target)
             self._runner = self._put_in_memory(self._kernel) or self._compile()
+            if self._holders is not None or self._has_lent_spaces:
+                self._runner.memory.watch_held_spaces(self._targets)
         return self._runner
 
     def _put_in_memory(self, kernel: Kernel | None) -> ClassRunner | None:
@@ -436,8 +439,10 @@ class ClassEnvs:
         self._update_objects()
         if name in _DESCRIPTIONS or not layers.runs_code(self._targets[0], name):
             results = self._block.call(name, args, kwargs)
-            if isinstance(results[0], Space) and self._runner and self._runner.memory.has_spaces:
-                self._to_python()  # so that the next memory finds which of them are held
+            if isinstance(results[0], Space):
+                self._has_lent_spaces = True
+                if self._runner and self._runner.memory.has_spaces:
+                    self._to_python()  # so that the next memory finds which of them are held
             if name in _DESCRIPTIONS or all(map(is_immutable, results)):
                 return results
             del results
