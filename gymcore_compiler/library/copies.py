@@ -176,11 +176,7 @@ def _copy_record(b: Builder, value: Value) -> Value:
 def _copy_fields(b: Builder, value: Value) -> Value:
     kind = value.type
     if kind.cls is not dict:
-        for instance in list(kind.instances.values()):
-            state: Any = object.__getstate__(instance)  # its dict, or that and its slots
-            for part in state if isinstance(state, tuple) else [state]:
-                for name in part or ():
-                    b.table.field(kind, name)
+        records.include_all_attributes(b, kind)
     result = records.new_record(b, kind.cls, ("copy", kind))
     kind = b.table.join(kind, result.type)
     b.emit(ir.copy_bytes(result.word, value.word, 8 * types.field_offsets(kind)[1]))

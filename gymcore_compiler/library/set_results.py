@@ -8,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.forms import is_fixed_tuple
-from gymcore_compiler.frontend.operations import provided
+from gymcore_compiler.frontend.operations import provided, records
 from gymcore_compiler.frontend.operations.classes import is_object
+from gymcore_compiler.frontend.operations.iteration import any_of
 from gymcore_compiler.frontend.operations.refusals import beyond_limit
 from gymcore_compiler.frontend.operations.registry import implements, operation
+from gymcore_compiler.frontend.operations.scalars import both, negate, truth
 from gymcore_compiler.frontend.operations.sequences import stored_item
 from gymcore_compiler.frontend.values import Value, const
 from gymcore_compiler.library.lists import find_member
@@ -48,8 +50,28 @@ def _are_alike(first: Any, second: Any, are_keys: Any) -> Any:
         is_same = first == second and math.copysign(1, first) == math.copysign(1, second)
         return bool(is_same) or (math.isnan(first) and math.isnan(second))
     if is_object(first):
-        return are_keys or first is second
-    return are_keys or bool(first == second)
+        return first is second or (are_keys and _have_alike_fields(first, second))
+    if isinstance(first, np.ndarray):
+        return first is second
+    return bool(first == second)
+
+
+@operation()
+def _have_alike_fields(b: Builder, first: Value, second: Value) -> Value:
+    """Equal objects may still differ in what their `__eq__` leaves out."""
+
+    def compare(name: Any) -> Value:
+        fields = (records.read_field(b, each, name) for each in (first, second))
+        return b.scalar(types.BOOL, truth(b, b.call(_are_alike, *fields, True)))
+
+    def differs(name: Any) -> Condition:
+        ours, theirs = (records.is_set(b, each, name) for each in (first, second))
+        has_none = b.scalar(types.BOOL, both(negate(ours), negate(theirs)))
+        is_alike = b.choose(both(ours, theirs), lambda: compare(name), lambda: has_none)
+        return negate(truth(b, is_alike))
+
+    records.include_all_attributes(b, first.type)
+    return b.scalar(types.BOOL, negate(any_of(b, list(first.type.fields), differs)))
 
 
 @implements(provided.add_in_any_order, splits=False)

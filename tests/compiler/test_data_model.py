@@ -187,6 +187,17 @@ class Tagged:
     def __eq__(self, other): return True
     def __hash__(self): return hash(str(self.tag))
 
+@dataclasses.dataclass(frozen=True)
+class Noted:
+    note: int = dataclasses.field(compare=False)
+
+class Indirect(Holder):
+    def __repr__(self): return str(self.held.next)
+
+@functools.cache
+def area(width, height): return width * height
+area(1.0, 1.0)
+
 @functools.cache
 def sign(x): return math.copysign(1, x)
 
@@ -286,7 +297,7 @@ items in {1, 2}
 np.int64(i) in {(1,), 2}, np.float32(0.1) in {0.1}
 dict(a=1, **{"a": i})
 s = {i, 5, 2}; min(abs(n - x) for n in s), sorted((n % 2, x) for n in s), {n // 2 * 1.0 for n in s}, all(n > 1 for n in s), max(n * k for n in s for k in items)
-any(10 // n > 1 for n in {1, 0})
+g, c, s, both = np.zeros((9, 4)), a / 2, {1, 8, i}, [Frozen(i), Frozen(i)]; for n in s: g[n, :] = c * len(g); for n in s: g[n : n + 2, 0] = g.size; g, {both[n % 2] for n in s}, any(n > x + k for k in items for n in s if n != i)
 p, c, n = Pos(i), Counted(), types.SimpleNamespace(v=Holder([1])); t = f"{[Holder(p)]} {n} {c}", "{0.x}".format(p); print([p], c); p.x = 9; n.v.held.append(2); t, c.n
 v = (1.5, None, 2, a)[i]; t = f"{v:.2f}"; 0
 t = chr(i - 1), "%d" % (x * math.inf if i == 1 else x), ",".join(items[: i - 2]); 0
@@ -311,6 +322,11 @@ REFUSED = {
     "g = count_up([], 2); next(g)": "use a list",
     "list(zip(count_up([], 2), count_up([], 2)))": "one generator",
     "for n in set(items): a[n % 2] = 1; n": "its order",
+    "for n in {1, i}: items[n] = max(items) + 1; 0": "set's order",
+    "for n in {1, i}: a[n : n + 2] = 1, 2; 0": "set's order",
+    "bag = Bag(items); for n in {1, i}: items[n] = 3 in bag; 0": "set's order",
+    "it = iter(items); sorted((n, min(it, default=9)) for n in {1, i})": "set's order",
+    "str([Indirect(Counted())])": "no effects",
     "str({i, 9})": "set's order",
     "c = Counted(); max(n * c.next for n in {3, i})": "set's order",
     "str([Counted()])": "no effects",
@@ -323,12 +339,16 @@ REFUSED = {
     "type(iter(items))": "iterator's class",
 }
 LIMITS = {
+    "any(10 // n > 1 for n in {i, 0})": "order of a set",
+    "g = np.ones((4, 4)); c = g[:, 3]; for n in {3, i}: g[n] = c * 2; 0": "set's order",
+    "notes = [Noted(0), Noted(1)]; {notes[n] for n in {0, i}}": "order of a set",
     "Loose(i + 2)": "only the members",
     "g = count_up([], 3); any(g), any(g)": "a loop has left",
     "d = {1: 2, 3: 4}; [d.setdefault(d.pop(k) + 10) for k in d]": "changed its keys",
     "min(abs(n) for n in {i, -1.0})": "order of a set",
     "{n * 0.0 for n in {i, -7}}": "order of a set",
     "d = collections.defaultdict(int); sum(d[n] > 0 for n in {3, i})": "order of a set",
+    "area(i, 1)": "has returned 1.0",
     "h = Holder(5); d = {h: 1}; h.held = i; h in d": "changed its hash",
     "it = iter(items); list(map(lambda _: next(it), range(9)))": "no item left",
     "d = collections.OrderedDict(a=1); [d.pop(k) for k in d]": "at the end of a loop",

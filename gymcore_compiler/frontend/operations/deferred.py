@@ -106,7 +106,7 @@ def defer(
     call, values = Call(function, tuple(keywords)), [*args, *keywords.values()]
     examples = [MISSING] if is_exception(function) else [_example(b, each) for each in values]
     if is_exception(function):
-        _refuse_effects(b, function, "__init__")
+        _refuse_effects(b, [function.__init__])
     if all(each is not MISSING for each in examples):
         try:  # a wrong format raises here, whether or not anything reads the text
             text = call(*examples)
@@ -186,13 +186,28 @@ def _is_raised(b: Builder) -> bool:
     return any(isinstance(node, ast.Raise | ast.Assert) for node in b.program.stack)
 
 
-def _refuse_effects(b: Builder, cls: Any, *names: str) -> None:
-    """Python calls these methods only after the step, if at all."""
-    for name in names:
-        if _is_written(b, method := getattr(cls, name)):
+def _refuse_effects(b: Builder, functions: list[Any]) -> None:
+    """Python calls these functions only after the step, if at all."""
+    for function in functions:
+        if _is_written(b, function):
             with suppress(SourceNotFound):
-                if changes_state(source_of(method).node):
-                    raise Unsupported(f"{cls.__name__}.{name} must have no effects here")
+                if changes_state(source_of(function).node):
+                    raise Unsupported(f"{function.__qualname__} must have no effects here")
+
+
+def _behind_text(b: Builder, kind: Any) -> list[Any]:
+    """Return the author's functions that may run for an object's text, going by their names."""
+    classes = [x.cls for x in (kind, *parts_of(kind)) if special_methods.is_object(b, Value(x))]
+    found, pending = list[Any](), [getattr(kind.cls, name) for name in _TEXT_METHODS]
+    while pending:
+        function = getattr(each := pending.pop(), "fget", getattr(each, "__func__", each))
+        if _is_written(b, function) and function not in found:
+            found.append(function)
+            names = {name for code in with_nested(function.__code__) for name in code.co_names}
+            for name in sorted(names):
+                pending += [inspect.getattr_static(cls, name, None) for cls in classes]
+                pending += filter(inspect.isfunction, [function.__globals__.get(name)])
+    return found
 
 
 def apply_operator(b: Builder, op: Any, operands: list[Value]) -> Value | None:
@@ -217,7 +232,7 @@ def as_it_is_now(b: Builder, value: Value, reads_attributes: bool = False) -> Va
     shown = [x for x in _objects_in(b, value.type) if reads_attributes or shows_fields(x.cls)]
     inner = {y for x in shown if reads_attributes or shows_objects(b, x) for y in parts_of(x)}
     for kind in (*shown, *(x for x in inner if special_methods.is_object(b, Value(x)))):
-        _refuse_effects(b, kind.cls, *_TEXT_METHODS)
+        _refuse_effects(b, _behind_text(b, kind))
     has_cycle = any(each in parts_of(each) for each in inner)
     if has_cycle and not is_raised:
         raise Unsupported("compiled code cannot show objects that refer to others like them")

@@ -37,6 +37,15 @@ def new_dict(b: Builder, values: Mapping[Any, Value]) -> Value:
     return result
 
 
+def include_all_attributes(b: Builder, kind: Any) -> None:
+    """Give a type of objects a field for each attribute, also those that only Python uses."""
+    for instance in list(kind.instances.values()):
+        state: Any = object.__getstate__(instance)  # its dict, or that and its slots
+        for part in state if isinstance(state, tuple) else [state]:
+            for name in part or ():
+                b.table.field(kind, name)
+
+
 def _field_type(b: Builder, owner: Value, key: Any) -> Any:
     kind = owner.type
     return kind.fields.get(key, NEVER) if kind.cls is dict else b.table.field(kind, key)

@@ -1,10 +1,14 @@
 """Calls of functions under `functools.cache` or `lru_cache`."""
 
 import functools
+import gc
 import inspect
+from enum import Enum
 from types import ModuleType
 from typing import Any
 from weakref import WeakKeyDictionary
+
+import numpy as np
 
 from gymcore._internal.bytecode import with_nested
 from gymcore_compiler import ir
@@ -89,7 +93,29 @@ def _has_one_kind_of_key(b: Builder, function: Any, given: list[Value]) -> bool:
     if (kind := types.widened(pack(given).type)) not in kinds:
         b.table.has_changed |= bool(kinds)
         kinds.add(kind)
-    return bool(function.cache_parameters()["typed"]) or not (len(kinds) > 1 or _has_union(kind))
+    is_mixed = len(kinds) > 1 or _has_union(kind) or _has_other_keys(function, kind)
+    return bool(function.cache_parameters()["typed"]) or not is_mixed
+
+
+def _has_other_keys(function: Any, kind: Any) -> bool:
+    """Tell whether Python has filled a cache for numbers of other classes."""
+    tables = (x for x in gc.get_referents(function) if type(x) is dict and x is not vars(function))
+    keys = (key for table in tables for key in table if isinstance(key, tuple))
+    own = _classes_in_type(kind)
+    return any(len(other) == len(own) and other != own for other in map(_classes_in, keys))
+
+
+def _classes_in(key: Any) -> list[Any]:
+    if isinstance(key, tuple):
+        return [cls for each in key for cls in _classes_in(each)]
+    is_a_number = isinstance(key, int | float | np.generic) and not isinstance(key, Enum)
+    return [type(key)] * is_a_number
+
+
+def _classes_in_type(kind: Any) -> list[Any]:
+    parts = (*getattr(kind, "variants", ()), *getattr(kind, "items", ()))
+    own = [kind.cls] if isinstance(kind, types.Scalar) else []
+    return own + [cls for each in parts for cls in _classes_in_type(each)]
 
 
 def _has_union(kind: Any) -> bool:

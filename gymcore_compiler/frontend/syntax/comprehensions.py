@@ -1,6 +1,7 @@
 """Translating comprehensions and generator expressions, which are loops."""
 
 import ast
+import copy
 import operator
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,18 +9,24 @@ from typing import Any
 
 import numpy as np
 
+from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend import scopes
-from gymcore_compiler.frontend.builder import Condition
+from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import iteration, provided, records, sequences
+from gymcore_compiler.frontend.operations.catching import catch
 from gymcore_compiler.frontend.operations.scalars import both, negate, truth
 from gymcore_compiler.frontend.syntax import set_order
 from gymcore_compiler.frontend.syntax.expressions import ExpressionTranslator
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, unpack
-from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.objects import MISSING, Suspended
 
 Body = Callable[[], Any]
+_MAY_STOP_FIRST = (
+    "any() or all() raises for one item, and the order of a set, which compiled code lacks, "
+    "decides whether Python stops before it: use sorted()"
+)
 
 
 class ComprehensionTranslator(ExpressionTranslator):
@@ -157,8 +164,36 @@ class ComprehensionTranslator(ExpressionTranslator):
         )
         if not (is_plain and any(function is each for each in (any, all, next))):
             return None
+        b, first = self.b, self._first(generator)
+        code, variables, length = b.code, dict(b.variables), len(b.code)
+        result = self._search(function, node, first)
+        if generator not in self.over_sets:
+            return result
+        b.variables, code[length:] = variables, []
+        return self._search_set(function, node, first)
+
+    def _search_set(self, function: Any, node: ast.Call, first: Value) -> Value:
+        """Do `_search` in a function of its own, whose errors are refusals."""
+        used = {each.id for each in ast.walk(node) if isinstance(each, ast.Name)}
+        held = {self.key(name): self._held(name) for name in sorted(used & self.locals)}
+
+        def body(b: Builder, first: Value, *values: Value) -> Value:
+            inner = copy.copy(self)
+            inner.b, inner.marked, b.variables = b, None, dict(zip(held, values, strict=True))
+            return inner._search(function, node, first)
+
+        def refuse() -> Value:
+            error = self.b.let(ir.load(ir.STATE, memory.ERROR))
+            for number in (memory.OVERFLOW, memory.RAISED_IN_PYTHON):  # a limit, or maybe Ctrl-C
+                self.b.emit(ir.check(ir.not_equal(error, number), number))
+            self.b.refuse(_MAY_STOP_FIRST)
+
+        return catch(self.b, (node, *held), [first, *held.values()], body, Exception, refuse)
+
+    def _search(self, function: Any, node: ast.Call, first: Value) -> Value:
         b, stop, found = self.b, (node, "stop"), (node, "found")
-        first = self._first(generator)
+        generator: Any = node.args[0]
+        rest = node.args[1:]
         b.variables[stop], b.variables[found] = const(False), NONE
 
         def test() -> None:

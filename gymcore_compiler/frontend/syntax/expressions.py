@@ -30,6 +30,7 @@ from gymcore_compiler.frontend.operations import (
 )
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.source import is_generator
+from gymcore_compiler.frontend.syntax import set_marking
 from gymcore_compiler.frontend.syntax.stars import call_with_star
 from gymcore_compiler.frontend.syntax.variables import Variables
 from gymcore_compiler.frontend.values import (
@@ -70,6 +71,9 @@ class ExpressionTranslator(Variables):
         self.filled: list[Value] = []
         #: The comprehensions that run over a set.
         self.over_sets: set[ast.AST] = set()
+        #: The container that a loop over a set writes into.
+        self.marked: Value | None = None
+        self._is_called_in_any_order = b.is_in_any_order
 
     def value(self, node: Any) -> Value:
         """Translate an expression or a statement."""
@@ -79,10 +83,23 @@ class ExpressionTranslator(Variables):
         self.b.program.stack.append(node)
         try:
             result: Value = getattr(self, kind)(node)
+            if not self.source.is_library and self.b.is_in_any_order:
+                self._check_in_any_order(node, result)
             is_kept = result is not None and not self._is_used_at_once(node)
             return iteration.shareable(self.b, result) if is_kept else result
         finally:
             self.b.program.stack.pop()
+
+    def _check_in_any_order(self, node: ast.AST, result: Value) -> None:
+        """Refuse to read what another item of a set may have changed."""
+        if not set_marking.reads_items(node, scopes.parents_in(self.source.node).get(node)):
+            return
+        if isinstance(node, ast.Attribute) or not self._is_called_in_any_order:
+            set_marking.refuse_iterator(result)
+        if self._is_called_in_any_order:
+            set_marking.note_read(self.b, result)
+        if self.marked is not None:
+            set_marking.check_read(self.b, result, self.marked)
 
     def _is_used_at_once(self, node: ast.AST) -> bool:
         """Tell whether an iterator here would be run over, or passed to a call that sees to it."""

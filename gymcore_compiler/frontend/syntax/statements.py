@@ -26,7 +26,7 @@ from gymcore_compiler.frontend.operations.effects import changes_state
 from gymcore_compiler.frontend.operations.scalars import negate, truth
 from gymcore_compiler.frontend.scopes import as_loop, assigned_names, parents_in, walk_scope
 from gymcore_compiler.frontend.source import body_of
-from gymcore_compiler.frontend.syntax import set_order
+from gymcore_compiler.frontend.syntax import set_marking, set_order
 from gymcore_compiler.frontend.syntax.comprehensions import (
     Body,
     may_be_set,
@@ -308,17 +308,35 @@ class FunctionTranslator(MatchTranslator):
         names = list(map(self.key, assigned_names(node)))
         items = self.operand(node.iter) if self.source.is_library else self.value(node.iter)
         is_set = may_be_set(items) and set_order.only_marks_cells(node, self.is_built_in)
+        body = functools.partial(self._block, node.body)
         if is_set:
             owner = self.value(node.body[0].targets[0].value)  # type: ignore[attr-defined]
             kinds = types.variants_of(owner.type)
             if all(each.cls in (list, np.ndarray, NoneType) for each in kinds):
                 items = self.b.call(provided.members, items)
-        body = functools.partial(self._block, node.body)
+                body = functools.partial(self._mark, node.body[0], owner)
         with self.b.in_any_order(is_set):
             self._loop_with_else(node, lambda end: self._for(node.target, items, names, body, end))
         for name in assigned_names(node) if is_set else ():
             self.bind(name, LAST_OF_A_SET)
         return NONE
+
+    def _mark(self, node: Any, owner: Value) -> Value:
+        """Translate the one assignment of a loop over a set."""
+        self.line = Line.of(node, self.source.function)
+        self.mark_line()
+
+        def write() -> Value:
+            value, key = self.value(node.value), self.value(node.targets[0].slice)
+            set_marking.check_calls(self.b, owner)
+            set_marking.check_write(owner, key, value)
+            return self.b.call(operator.setitem, owner, key, value)
+
+        self.marked = owner
+        try:
+            return self.b.guarded(write)
+        finally:
+            self.marked = None
 
     def _for(self, target: ast.expr, items: Value, names: list[Any], body: Body, end: Body) -> None:
         b, items = self.b, self.b.call(iter, items)
