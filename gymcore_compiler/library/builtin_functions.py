@@ -120,7 +120,8 @@ def total(items: Iterable, /, start: Number | Anything = 0) -> Any:
         elif type(item) not in (int, bool):
             start = (before + error) + item if error and math.isfinite(error) else start
             error, is_plain = 0.0, False
-    return start + error if _SUMS_CAREFULLY and error and math.isfinite(error) else start
+    is_corrected = _SUMS_CAREFULLY and type(start) is float
+    return start + error if is_corrected and error and math.isfinite(error) else start
 
 
 @implements(any)
