@@ -32,7 +32,16 @@ def make_batch(request: BatchRequest) -> VectorEnv:
         return _make_named(request)
     from gymcore.envs.registration import wrapper_stacks  # loads all the batch forms
 
-    return wrapper_stacks.make_batch(request, _make_named, with_inner_wrappers=_make_named)
+    made: list[Any] = []
+
+    def make_inner(request: BatchRequest, wrapped: Callable[[], Env] | None = None) -> VectorEnv:
+        made.append(inner := _make_named(request, wrapped))
+        return inner
+
+    batch = wrapper_stacks.make_batch(request, make_inner, with_inner_wrappers=make_inner)
+    if batch is not made[-1]:
+        made[-1]._note_outer_wrappers()
+    return batch
 
 
 def _make_named(request: BatchRequest, wrapped: Callable[[], Env] | None = None) -> VectorEnv:
@@ -124,6 +133,8 @@ def _compile(
             raise
         raise DynamicsError(f"{spec.id} cannot be compiled: {reason}") from None
     wrappers = standard_wrappers.StandardWrappers(not spec.disable_env_checker, spec.order_enforce)
+    if wrappers.is_checked or wrappers.is_ordered:
+        batch._note_outer_wrappers()
     batch._singles.wrap = wrappers.apply
     batch._singles.require_unpatched = wrappers.require_unpatched
     batch._singles.is_fallback = request.mode is None

@@ -8,7 +8,7 @@ import numpy as np
 
 from gymcore._internal.attributes import attributes_of
 from gymcore._internal.checks import describe
-from gymcore._internal.patches import find_override
+from gymcore._internal.patches import find_override, is_core_code
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.error import NeedsSingleEnvs
@@ -35,6 +35,21 @@ def is_dynamics(candidate: Any) -> bool:
     except NeedsSingleEnvs:
         return False
     return True
+
+
+def runs_in_columns(env: Env, num_envs: int) -> bool:
+    """Tell whether one env can stand for all. An author's own `close` needs each to be there."""
+    has_own_close = not is_core_code(type(env).close, ("gymcore.", "gymcore_"))
+    return is_dynamics(env) and not (has_own_close and num_envs <= MAX_ENVS)
+
+
+def check_info_keys(env: Any, is_same_step: bool) -> None:
+    """Refuse dynamics with an info that the sync backend does not merge as it does others."""
+    for key in (keys := env.dynamics.info):
+        if key == "final_obs" or (is_same_step and key == "final_info") or f"_{key}" in keys:
+            raise NeedsSingleEnvs(
+                f"a batch has its own use for the info's key {key!r}, or its mask"
+            )
 
 
 def check_class(candidate: Any) -> None:
@@ -92,7 +107,7 @@ def build_prototype(env_fn: Callable[[], Env], num_envs: int) -> Env:
             raise NeedsSingleEnvs('a compiled batch does not support render_mode="human"')
         if isinstance(env.unwrapped, DynamicsEnv):  # as a class, it would run the rules too
             _check_hooks(env.unwrapped)
-        if not is_dynamics(env):
+        if not runs_in_columns(env, num_envs):
             return env
         if env._np_random is not None:
             raise NeedsSingleEnvs(f"{name} uses its generator in its constructor")

@@ -56,6 +56,16 @@ _BUILT = frozenset(
     {"_envs", "_status", "_singles", "_scheduler", "_action_types", "_for_steps"}
     | {"_observes_array", "_columns", "_rules_env"}
 )
+_FINAL_KEYS = "final_obs", "_final_obs", "final_info", "_final_info"
+
+
+def _place_finals(infos: dict[str, Any]) -> None:
+    """Move the keys that only came after the first env had ended behind those for that end."""
+    first = infos["_final_obs"].argmax()
+    keys = list(infos)[: -len(_FINAL_KEYS)]
+    for key, mask_key in zip(keys[::2], keys[1::2], strict=True):
+        if not (first and (mask := infos[mask_key])[mask[:first].argmax()]):
+            infos[key], infos[mask_key] = infos.pop(key), infos.pop(mask_key)
 
 
 @pickled_as("gymcore.vector:CompiledVectorEnv")
@@ -86,11 +96,19 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
     #: A spec that names this class, or a subclass, leaves its batch to that backend.
     _backend_name = "compiled"
     snapshot_keys = ["max_episode_steps"]
-    snapshot_skips = ("_pickled", "_may_compile_again", "_has_announced_refusal", "_exchanged")
+    snapshot_skips = (
+        "_pickled",
+        "_may_compile_again",
+        "_has_announced_refusal",
+        "_exchanged",
+        "_has_outer_wrappers",
+    )
     _snapshot_kind = "a compiled batch"
     _may_compile_again, _has_announced_refusal = True, False
     #: The names of the envs' attributes that the program has read or set.
     _exchanged: frozenset[str] = frozenset()
+    #: Whether the single envs would have wrappers around what is compiled.
+    _has_outer_wrappers = False
 
     def __init__(
         self,
@@ -120,13 +138,21 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         self._show_observation_space(prototype.observation_space)
         self.action_space = batch_space(prototype.action_space, self.num_envs)
         self.observation_space = batch_space(prototype.observation_space, self.num_envs)
-        self._is_dynamics = eligibility.is_dynamics(prototype)
+        self._is_dynamics = eligibility.runs_in_columns(prototype, self.num_envs)
+        if self._is_dynamics:
+            eligibility.check_info_keys(prototype, self.autoreset_mode is _SAME_STEP)
         if not self._is_dynamics:  # whose rewards are numbers
             self.single_reward_space = reward_space_of(prototype)
         self._envs = self._compile(prototype, env_fn, is_new=True)
         self._status = BatchStatus(self.num_envs, self.autoreset_mode)
         self._singles = SingleEnvs()
         self._find_shortcuts()
+        if max_episode_steps is not None:
+            self._note_outer_wrappers()
+
+    def _note_outer_wrappers(self) -> None:
+        self._has_outer_wrappers = True
+        self._envs.note_outer_wrappers()
 
     def _compile(
         self, prototype: Any, env_fn: Callable[[], Env] | None, is_new: bool = False
@@ -271,6 +297,8 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
                 last, ended = self._observations(outputs), terminated | truncated
                 observations, infos = self._reset_in_same_step(last, outputs, ended)
                 envs.restore_final_types(infos["final_obs"])
+                if len(infos) > len(_FINAL_KEYS):
+                    _place_finals(infos)
                 return observations, rewards, terminated, truncated, infos
         except _REFUSALS as error:
             if not self._may_fall_back(error):
@@ -565,6 +593,8 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         if self._may_compile_again:
             envs: Any = pickling.load(state["episodes"], self._compile)
             status.restore(envs.started, state["failure"], envs.ended)
+            if self._has_outer_wrappers:
+                envs.note_outer_wrappers()
         else:
             envs = pickling.UncompiledEnvs(state["episodes"], self._compile)
         own.update(_envs=envs, _status=status, _singles=singles)

@@ -1,5 +1,6 @@
 """What `CompiledVectorEnv` needs from the object that holds its envs and their kernel."""
 
+import itertools
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn, Protocol, TypeAlias
 
@@ -22,6 +23,8 @@ ArrayTypes: TypeAlias = list[tuple[tuple[int, ...], np.dtype[Any]]]
 NO_LIMIT = 2**63 - 2
 #: What a step returns if it has only compiled the envs again, so that `output_types` may be new.
 START_AGAIN = -2
+#: The class that `tolist` gives for each kind of dtype.
+PYTHON_CLASSES = {"b": bool, "i": int, "u": int, "f": float}
 
 
 class PythonActions(tuple[Array, ...]):
@@ -83,6 +86,9 @@ class CompiledEnvs(Protocol):
     @property
     def started(self) -> bool:
         """Whether the envs have ever been reset."""
+
+    def note_outer_wrappers(self) -> None:
+        """Have an autoreset pass None for the seed and the options, as a wrapper does."""
 
     def prepare_reset(self, request: ResetRequest) -> Any:
         """Check the options, seed the envs, and return the `options` for `reset`."""
@@ -199,12 +205,34 @@ def convert_actions(space: Space, actions: Any, types: ArrayTypes | None, count:
         arrays = tuple(map(np.ascontiguousarray, checked, dtypes))
     if types is not None:
         return arrays
-    plain = tuple(
-        index
-        for index, (_, given) in enumerate(leaves(space, actions))
-        if isinstance(given, list | tuple) and {*map(type, given)} in ({bool}, {int}, {float})
-    )
+    pairs = enumerate(zip(leaves(space, actions), arrays, strict=True))
+    plain = tuple(index for index, ((_, given), array) in pairs if _is_pythons(given, array))
     return PythonActions.of(arrays, plain) if plain else arrays
+
+
+def _is_pythons(given: Any, array: Array) -> bool:
+    """Tell whether the envs' actions are those of `array.tolist()`, or else the array's rows.
+
+    Raises:
+        NeedsObjects: They are neither, as when they mix classes.
+    """
+    if not isinstance(given, list | tuple):
+        return False
+    items, classes = given, {*map(type, given)}
+    if array.ndim > 1 and classes == {np.ndarray}:
+        is_rows = all(each.dtype == array.dtype for each in given)
+    else:
+        is_rows = array.ndim == 1 and classes == {array.dtype.type}
+    if is_rows:
+        return False
+    for _ in range(array.ndim - 1):
+        if classes != {list}:
+            need_objects("actions")
+        items = list(itertools.chain.from_iterable(items))
+        classes = {*map(type, items)}
+    if classes - {PYTHON_CLASSES[array.dtype.kind]}:
+        need_objects("actions")
+    return True
 
 
 def allocate(types: ArrayTypes) -> Arrays:

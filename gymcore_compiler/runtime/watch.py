@@ -10,14 +10,29 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
+from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.objects import MISSING, is_space_class
 
 # Beyond so many items, it is quicker to compare all their addresses at once.
 _FEW = 32
+_form_of = operator.attrgetter("shape", "strides", "dtype")
 
 
 def _addresses(items: tuple[Any, ...]) -> bytes:
     return ctypes.string_at(id(items) + tuple.__basicsize__, tuple.__itemsize__ * len(items))
+
+
+def _form_words(array: Array) -> Array:
+    """Return the words that give an array's form, each after those that lead to it."""
+
+    def word_at(address: int) -> int:
+        return ctypes.c_int64.from_address(address).value
+
+    # From its data on, the object has the number of axes, the shape, strides, base and dtype.
+    addresses = [id(array) + 8 * (memory.ARRAY_DATA + k) for k in (0, 1, 2, 3, 5)]
+    for start in map(word_at, addresses[2:4]):
+        addresses += range(start, start + 8 * array.ndim, 8)
+    return np.array([(each, word_at(each)) for each in addresses], np.int64)
 
 
 class Watch:
@@ -29,9 +44,10 @@ class Watch:
         self._names: list[str] = []
         self._known: set[tuple[int, str]] = set()
         self._arrays: list[Array] = []
+        self._shaped: dict[int, Array] = {}
 
     def __bool__(self) -> bool:
-        return bool(self._containers or self._owners or self._arrays)
+        return bool(self._containers or self._owners or self._arrays or self._shaped)
 
     def add_container(self, container: Any) -> None:
         """Watch the items of a list, a set, a deque or a dict."""
@@ -52,6 +68,10 @@ class Watch:
         for name in names:
             if isinstance(getattr(type(instance), name, None), MemberDescriptorType):
                 self.add_attribute(instance, name)
+
+    def add_form(self, array: Array) -> None:
+        """Watch the shape, the strides and the dtype of an array, but not its items."""
+        self._shaped[id(array)] = array
 
     def add_space(self, space: Any) -> None:
         """Watch the attributes of a space, its bounds, and the spaces inside it."""
@@ -76,17 +96,18 @@ class Watch:
     def start(self) -> None:
         """Note what is there now. It is kept, so that nothing else can get its address."""
         self._lengths, self._kept = [*map(len, self._containers)], (*self._items(),)
+        self._forms = [*map(_form_of, self._shaped.values())]
         self._contents = [each.tobytes() for each in self._arrays]
         self._addresses = _addresses(self._kept) if len(self._kept) > _FEW else None
 
     def as_words(self) -> list[Array] | None:
-        """Return rows of an address and the word there, if these tell all. Only those of lists do.
+        """Return rows of an address and the word there, if these tell all. Those of dicts do not.
 
         They must be compared in order: a list's length and its block come before its items.
         """
         if self._owners or self._arrays or not all(type(each) is list for each in self._containers):
             return None
-        rows = []
+        rows = [_form_words(each) for each in self._shaped.values()]
         for each in self._containers:
             header = id(each) + object.__basicsize__
             length, block = np.frombuffer(ctypes.string_at(header, 16), np.int64).tolist()
@@ -96,6 +117,10 @@ class Watch:
 
     def has_changed(self) -> bool:
         """Tell whether anything has been added, removed or replaced since `start`."""
+        if self._shaped and [*map(_form_of, self._shaped.values())] != self._forms:
+            return True
+        if not (self._containers or self._owners or self._arrays):
+            return False
         if [*map(len, self._containers)] != self._lengths:
             return True
         if self._arrays and [each.tobytes() for each in self._arrays] != self._contents:

@@ -296,7 +296,9 @@ class EnvMemory:
         if any(known not in (None, length) for known, length in lengths):
             raise TypeMismatch
         address, is_read_only = array.__array_interface__["data"]
-        block = memory.READ_ONLY if self._claim(root_of(array)) or is_read_only else memory.EXTERNAL
+        if is_shared := self._claim(root_of(array)):
+            self.watch.add_form(array)
+        block = memory.READ_ONLY if is_shared or is_read_only else memory.EXTERNAL
         rest = [*array.shape, *(stride // array.itemsize for stride in array.strides)]
         self.arrays[kind.dtype.num, address, *rest] = array
         return [block, address - block, *rest]

@@ -194,6 +194,9 @@ class DynamicsEnvs:
         """Whether the envs have ever been reset."""
         return self.columns.started
 
+    def note_outer_wrappers(self) -> None:
+        """Do nothing, as the defaults of `reset` are None."""
+
     def prepare_reset(self, request: ResetRequest) -> Array:
         """Check the options, seed the envs, and return the `options` for `reset`."""
         options = read_options(self.prototype.dynamics.options, request.options)
@@ -225,7 +228,7 @@ class DynamicsEnvs:
         columns.started = True
         if mask is None:
             self._followed.forget_states()
-            columns.observations = None
+            self._note_observations(outputs)
             return
         self._renew_states()
         if columns.observations is not None:
@@ -277,6 +280,8 @@ class DynamicsEnvs:
             has_changed = self._follow_changes(keeps_states=True)
             return START_AGAIN if has_changed or self._runner.arrays is not arrays else REFUSED
         columns.observations = None
+        if runner.memory.arrays:
+            self._note_observations(outputs)
         if self.is_following:
             self._followed.note_step()
             self.is_following = bool(self._followed)
@@ -285,6 +290,12 @@ class DynamicsEnvs:
     def reset_ended(self, scheduler: Scheduler, outputs: Arrays) -> None:
         """Reset the envs that have ended, and replace their part of a step's outputs."""
         self._runner.run_all(scheduler, RESET_ENDED, self._runner.arrays, outputs)
+        self._note_observations(outputs)
+
+    def _note_observations(self, outputs: Arrays) -> None:
+        """Keep them if they may come from a global array, which can be edited without notice."""
+        arrays, own = self._runner.memory.arrays, outputs[: len(outputs) - len(self._info_keys)]
+        self.columns.observations = tuple([each.copy() for each in own]) if arrays else None
 
     def restore_final_types(self, finals: Array) -> None:
         """Do nothing, as a single env casts its observations too."""

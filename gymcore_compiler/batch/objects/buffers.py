@@ -15,7 +15,14 @@ from gymcore.error import InvalidValue
 from gymcore.spaces import Dict, Discrete, TextChoice, Tuple
 from gymcore.spaces.space import ArraySpace
 from gymcore_compiler import ir
-from gymcore_compiler.batch.objects.signature import FINAL, InfoColumn, Signature
+from gymcore_compiler.batch.interface import PYTHON_CLASSES
+from gymcore_compiler.batch.objects.signature import (
+    FINAL,
+    FINAL_OBS,
+    PLACES,
+    InfoColumn,
+    Signature,
+)
 from gymcore_compiler.batch.observations import INDEX
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
@@ -30,10 +37,9 @@ from gymcore_compiler.runtime.types import Array, Const, known_shape
 
 #: The arrays with one number for each env, by name.
 COLUMNS: dict[str, np.dtype[Any]] = {"elapsed": np.dtype(np.int64)}
-COLUMNS |= dict.fromkeys(("chosen", "ended", "terminated", "truncated"), np.dtype(bool))
+COLUMNS |= dict.fromkeys(("chosen", "ended", "terminated", "truncated", "bare"), np.dtype(bool))
 
 _FALSE = const(False)
-_PYTHON_CLASSES = {"b": bool, "i": int, "u": int, "f": float}
 
 
 @dataclass
@@ -96,6 +102,12 @@ def takes_options(b: Builder, interface: Value) -> Value:
 
 
 @operation()
+def has_reset_defaults(b: Builder, interface: Value) -> Value:
+    """Tell whether it matters that a reset is `bare`, which is without any arguments."""
+    return const(known(interface).signature.has_reset_defaults)
+
+
+@operation()
 def read_action(b: Builder, interface: Value, index: Value) -> Value:
     """Return an env's action, as the sync backend would give it."""
     leaves = enumerate(known(interface).signature.action_dtypes)
@@ -108,7 +120,9 @@ def read_action(b: Builder, interface: Value, index: Value) -> Value:
         leaf, dtype = next(leaves)
         row = _row(b, ("action", leaf), dtype, known_shape(space.shape), index)
         if leaf in known(interface).signature.python_leaves:
-            return b.call(_PYTHON_CLASSES[dtype.kind], row.load(b, 0))
+            if row.shape:
+                return b.call(b.call(getattr, row.value(), "tolist"))
+            return b.call(PYTHON_CLASSES[dtype.kind], row.load(b, 0))
         return b.call(np.copy, row.value()) if row.shape else row.load(b, 0)
 
     return read_part(known(interface).signature.action_space)
@@ -173,9 +187,31 @@ def write_final(b: Builder, interface: Value, index: Value, observation: Value) 
         if isinstance(space, ArraySpace):
             b.each_variant(value, functools.partial(write_leaf, space, leaf))
 
+    def write_whole(value: Value) -> Value:
+        if _is_rebuilt_alike(signature.observation_space, value.type):
+            write_part(signature.observation_space, value, itertools.count())
+            return NONE
+        return _leave_for_python(b, index, (FINAL,), value)
+
     if (signature := known(interface).signature).keeps_final:
-        write_part(signature.observation_space, observation, itertools.count())
+        b.each_variant(observation, write_whole)
     return NONE
+
+
+def _is_rebuilt_alike(space: Any, kind: Any) -> bool:
+    """Tell whether a value of this type has the containers that `assemble` gives for its space."""
+    if isinstance(kind, types.Union):
+        return all(_is_rebuilt_alike(space, each) for each in kind.variants)
+    if isinstance(space, Dict):
+        fields = kind.fields if kind.cls is dict else {}
+        return fields.keys() == set(space) and all(
+            _is_rebuilt_alike(space[key], fields[key]) for key in space
+        )
+    if isinstance(space, Tuple):
+        is_tuple = isinstance(kind, types.Tuple) and kind.cls is tuple
+        return is_tuple and all(map(_is_rebuilt_alike, space, kind.items))
+    is_container = isinstance(kind, types.Tuple | types.Reference)
+    return not (is_container and isinstance(space, ArraySpace))
 
 
 @operation(splits=False)
@@ -244,6 +280,30 @@ def _fill(b: Builder, row: Value, value: Value, is_scalar: Value = _FALSE) -> Va
     return NONE
 
 
+def _leave_for_python(b: Builder, index: Value, path: Any, value: Value) -> Value:
+    """Keep a value in an env's slot, from which Python reads a copy after the call."""
+    slot = _slot(b, index)
+
+    def create() -> Value:
+        storage.store(b, new := records.new_record(b, dict, "extra info"), slot, memory.EXTRA_INFO)
+        b.emit(heap.remember(slot + 8 * memory.EXTRA_INFO, 0))
+        return new
+
+    record = storage.load(b, b.table.reference(dict, "extra info"), slot, memory.EXTRA_INFO)
+    record = b.choose(ir.equal(record.word, 0), create, lambda: record)
+    return records.set_field(b, record, path, value)
+
+
+@operation()
+def refuse_final_keys(b: Builder, interface: Value, info: Value) -> Value:
+    """Refuse an info that would be merged with what same-step autoreset adds."""
+    if known(interface).signature.keeps_final and info.type.cls is dict:
+        for key in info.type.fields.keys() & {FINAL_OBS, "final_info"}:
+            is_absent = scalars.negate(records.is_set(b, info, key))
+            b.require(is_absent, f"same-step autoreset needs the info's key {key!r} for itself")
+    return NONE
+
+
 @operation()
 def write_info(
     b: Builder, index: Value, info: Value, method: Value = NONE, may_be_none: Value = _FALSE
@@ -253,29 +313,18 @@ def write_info(
         return NONE
     if info.type.cls is not dict:
         b.fail(TypeError, f"the info: expected a dict, found {types.describe_type(info.type)}")
-    extra = b.table.reference(dict, "extra info")
-    mixed = set[tuple[Any, ...]]()  # the paths whose numbers may end in an array of objects
+    # A path's numbers may end in an array of objects, if any info has something else there.
+    sorts = b.table.reference(dict, ("sorts of info", known(method)))
 
     def mark(path: tuple[Any, ...], form: Any, cls: type | None = None) -> InfoColumn:
-        keeps_class = method != NONE or path in mixed
+        is_mixed = isinstance(sorts.fields.get(path), types.Union)
+        keeps_class = method != NONE or is_mixed or FINAL_OBS in path
         column = InfoColumn(known(method), path, form, cls if keeps_class else None)
         b.program.facts.setdefault("info_classes", {}).setdefault(column, set()).add(cls)
         _row(b, column, np.dtype(bool), (), index).store(b, 0, const(True))
         return column
 
-    def leave(path: tuple[Any, ...], value: Value) -> Value:
-        slot = _slot(b, index)
-
-        def create() -> Value:
-            storage.store(
-                b, new := records.new_record(b, dict, "extra info"), slot, memory.EXTRA_INFO
-            )
-            b.emit(heap.remember(slot + 8 * memory.EXTRA_INFO, 0))
-            return new
-
-        record = storage.load(b, extra, slot, memory.EXTRA_INFO)
-        record = b.choose(ir.equal(record.word, 0), create, lambda: record)
-        return records.set_field(b, record, path, value)
+    leave = functools.partial(_leave_for_python, b, index)
 
     def write_value(path: tuple[Any, ...], value: Value) -> Value:
         kind = value.type
@@ -318,9 +367,14 @@ def write_info(
 
     def write_field(path: tuple[Any, ...], owner: Value, key: Any) -> Value:
         value = records.read_field(b, owner, key)
-        variants = map(types.widened, types.variants_of(value.type))
-        if not all(isinstance(each, types.Scalar) for each in variants):
-            mixed.add((*path, key))
+        for each in map(types.widened, types.variants_of(value.type)):
+            sort = "number" if isinstance(each, types.Scalar) else "other"
+            b.table.widen(sorts, (*path, key), Const(sort))
+        if method == NONE:
+            paths = b.program.facts.setdefault("info_paths", {})
+            number = paths.setdefault((*path, key), len(paths))
+            places = _row(b, PLACES, np.dtype(np.int64), (None,), index)
+            places.store(b, number, records.order_of(b, owner, const(key)))
         return b.each_variant(value, lambda each: write_value((*path, key), each))
 
     return write_value((), info)

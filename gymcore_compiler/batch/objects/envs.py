@@ -159,6 +159,7 @@ class ClassEnvs:
         self._digest: str | None = None
         self.elapsed_steps, self.ended = np.zeros(self.count, np.int64), np.zeros(self.count, bool)
         self.started = False
+        self._bare = np.ones(self.count, bool)
         self._prepare()
         self._columns = ObservationColumns(self._spaces[1])
         shapes = self._columns.array_types(self.count)
@@ -202,6 +203,7 @@ class ClassEnvs:
             self._methods,
             self._python_leaves,
             self._keeps_final,
+            layers.has_reset_defaults(self._targets[0]),
         )
         return ClassJob(self._targets, signature, varying=varying)
 
@@ -326,7 +328,7 @@ class ClassEnvs:
             ("observation", i): array for i, array in enumerate(self._observations)
         }
         clocks: dict[Hashable, Array] = {"elapsed": self.elapsed_steps, "ended": self.ended}
-        runner.bind({**arrays, **observations, **clocks, **infos.arrays})
+        runner.bind({"bare": self._bare, **arrays, **observations, **clocks, **infos.arrays})
         self._is_python_current = False
         try:
             if command == STEP:
@@ -340,6 +342,10 @@ class ClassEnvs:
     def _fill(self, outputs: Arrays) -> None:
         for output, observations in zip(outputs, self._observations, strict=False):
             output[...] = observations
+
+    def note_outer_wrappers(self) -> None:
+        """Have an autoreset pass None for the seed and the options, as a wrapper does."""
+        self._bare[:] = False
 
     def prepare_reset(self, request: ResetRequest) -> ResetRequest:
         """Return the request. Only the envs can check its options."""
@@ -357,7 +363,8 @@ class ClassEnvs:
         if is_plain and (options.options is None or self._is_compiled("reset")):
             command = RESET if options.options is None else RESET_WITH_OPTIONS
             self._infos = self._prepare().new_infos()
-            self._run(scheduler, command, {"chosen": chosen}, self._infos)
+            arrays: dict[Hashable, Array] = {"chosen": chosen, "bare": np.zeros(self.count, bool)}
+            self._run(scheduler, command, arrays, self._infos)
         else:
             block, self._infos = self._to_python(), Infos(self.count, {}, {})
             self._infos.rows = dict(block.reset(options))
@@ -419,6 +426,8 @@ class ClassEnvs:
             parts = [part for _, part in leaves(space, finals[index])]
             parts[leaf] = value
             finals[index] = assemble(space, iter(parts))
+        for index, observation in self._infos.whole_finals.items():
+            finals[index] = observation
 
     def infos(self, outputs: Arrays, mask: Array | None = None) -> dict[str, Any]:
         """Return the infos of the latest call."""
@@ -472,8 +481,6 @@ class ClassEnvs:
 
     def require_unregistered(self) -> None:
         """Refuse new envs that have left a changing object where the program can get at it."""
-        if self.count == 1:  # whose builders still hold it
-            return
         memory = self._prepare().memory
         changing = {id(memory.objects[address]) for _, address in memory.originals[-1]}
         del memory

@@ -1,6 +1,7 @@
 """Which of a compiled class's objects the program may hold while the envs run compiled."""
 
 import gc
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -40,6 +41,12 @@ def find_registered(envs: list[Env], changing: set[int], *own: list[Any]) -> str
     """
     roots = envs[-1:]
     graph = ObjectGraph(roots, stays_current)
+    for key in changing & graph.objects.keys():
+        links = weakref.getweakrefs(graph.objects[key])
+        for holder in gc.get_referrers(*links) if links else ():
+            is_own = holder is links or id(holder) in graph.objects
+            if isinstance(holder, list | dict | set) and not is_own:
+                return type(graph.objects[key]).__name__
     suspects = [graph.objects[key] for key in changing & graph.outside_references().keys()]
     known = {*graph.objects, *map(id, (envs, *own, roots, graph.objects, suspects))}
     if suspects:

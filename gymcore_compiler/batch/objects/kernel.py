@@ -7,9 +7,11 @@ from gymcore_compiler.batch.objects.buffers import (
     Interface,
     call_method,
     enter_env,
+    has_reset_defaults,
     leave_env,
     read,
     read_action,
+    refuse_final_keys,
     takes_options,
     write,
     write_final,
@@ -113,16 +115,19 @@ def advance(interface: Any, command: int, first: int, last: int, step_limit: int
         elif command == STEP and not read("ended", index):
             num_ended += _step(interface, env, index, step_limit)
         elif takes_options(interface) and command == RESET_WITH_OPTIONS:
-            _reset(interface, env, index, {})
+            _begin(interface, index, env.reset(seed=None, options={}))
+        elif has_reset_defaults(interface) and command != RECOVER and read("bare", index):
+            _begin(interface, index, env.reset())
         elif command != RECOVER:
-            _reset(interface, env, index, None)
+            _begin(interface, index, env.reset(seed=None, options=None))
         leave_env(index)
     return num_ended
 
 
-def _reset(interface: Any, env: Any, index: int, options: Any) -> None:
-    observation, info = env.reset(seed=None, options=options)
+def _begin(interface: Any, index: int, result: Any) -> None:
+    observation, info = result
     write_observation(interface, index, observation)
+    refuse_final_keys(interface, info)
     write_info(index, info)
     write("elapsed", index, 0)
     write("ended", index, False)

@@ -52,6 +52,16 @@ def copy_state(source: Any, target: Any, shared: Iterable[Any] = ()) -> None:
         object.__setattr__(pairs[depth][1], name, value)
 
 
+def has_reset_defaults(env: Any) -> bool:
+    """Tell whether an env may tell `reset()` from `reset(seed=None, options=None)`."""
+    try:
+        parameters = inspect.signature(env.reset, follow_wrapped=False).parameters
+    except (TypeError, ValueError):
+        return False
+    found = (parameters.get(name) for name in ("seed", "options"))
+    return any(each is None or each.default is not None for each in found)
+
+
 def replaced_methods(env: Any) -> set[str]:
     """Return the names of the methods that an env or one of its wrappers has of its own."""
     return {

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
+from gymcore.utils.data import copy_or_share
 from gymcore.vector.infos import add_info, add_infos
-from gymcore_compiler.batch.objects.signature import FINAL, RECOVER, InfoColumn
+from gymcore_compiler.batch.objects.signature import FINAL, FINAL_OBS, PLACES, RECOVER, InfoColumn
 from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.reader import Reader
@@ -19,13 +20,52 @@ Columns = Mapping[InfoColumn, Any]
 _NOWHERE = memory.READ_ONLY + 1
 
 
+class InfoKeys:
+    """The keys that a kernel's infos may have, and the order in which each env last gave them."""
+
+    def __init__(self, count: int, paths: Mapping[tuple[Any, ...], int]) -> None:
+        self.places = np.zeros((count, len(paths)), np.int64)
+        #: For the path of each dict, its keys with those of their masks, and their columns.
+        self._dicts: dict[tuple[Any, ...], list[tuple[Any, str, int]]] = {}
+        for (*outer, key), number in paths.items():
+            self._dicts.setdefault(tuple(outer), []).append((key, f"_{key}", number))
+        #: Whether `add_info` treats one of them in a way of its own.
+        self.are_special = any(
+            key == FINAL_OBS or (*outer, f"_{key}") in paths for *outer, key in paths
+        )
+        self._dicts = {path: keys for path, keys in self._dicts.items() if len(keys) > 1}
+
+    def sort(self, infos: dict[str, Any]) -> dict[str, Any]:
+        """Put the keys into the order in which the envs, one after another, gave them."""
+        place_of = self.places.item
+        for path, keys in self._dicts.items():
+            part: Any = infos
+            for key in path:
+                part = part.get(key) if type(part) is dict else None
+            if type(part) is not dict or len(part) < 4:
+                continue
+            ranks = []
+            for key, mask_key, number in keys:
+                if (mask := part.get(mask_key)) is not None and key in part:
+                    first = 0 if mask[0] else mask.argmax()
+                    ranks.append((first, place_of(first, number), number, key, mask_key))
+            ranks.sort()
+            for _, _, _, key, mask_key in ranks:
+                part[key], part[mask_key] = part.pop(key), part.pop(mask_key)
+        return infos
+
+
 class Infos:
     """The infos of one call: columns that the kernel fills, and the dicts that fit none."""
 
-    def __init__(self, count: int, columns: Columns, shapes: dict[Any, Any]) -> None:
-        self._count, self._columns = count, columns
+    def __init__(
+        self, count: int, columns: Columns, shapes: dict[Any, Any], keys: InfoKeys | None = None
+    ) -> None:
+        self._count, self._columns, self._keys = count, columns, keys
         self.arrays: dict[Hashable, Array] = {}
         self.rows: dict[int, dict[Any, Any]] = {}
+        #: By their envs' indices, the last observations that no columns could stand for.
+        self.whole_finals: dict[int, Any] = {}
         for column in columns:
             self.arrays[column] = np.zeros(count, bool)
             if isinstance(column.form, tuple):
@@ -68,13 +108,18 @@ class Infos:
 
     def batched(self, chosen: Array | None = None) -> dict[str, Any]:
         """Return the batch's infos, or a copy of those of some envs."""
+        infos = self._merged(chosen)
+        return self._keys.sort(infos) if self._keys and infos else infos
+
+    def _merged(self, chosen: Array | None) -> dict[str, Any]:
         masks = {}
         for column in self._columns:
             mask = self.arrays[column] if chosen is None else self.arrays[column] & chosen
             if np.count_nonzero(mask):
                 masks[column] = mask
         rows = sorted(each for each in self.rows.items() if chosen is None or chosen[each[0]])
-        if len(masks) + len(rows) > 1 and _disagree(masks, rows):
+        is_special = self._keys is not None and self._keys.are_special
+        if is_special or (len(masks) + len(rows) > 1 and _disagree(masks, rows)):
             return self._env_by_env(masks, rows)
         infos: dict[str, Any] = {}
         for column, mask in masks.items():
@@ -147,11 +192,13 @@ class ClassRunner(Runner):
         self.shapes |= {column: column.path[1] for column in self._columns.get(FINAL, ())}
         #: For a column of results, the words that each env gave last, and Python's array there.
         self._lent: dict[InfoColumn, tuple[Array, list[Any]]] = {}
+        self._info_keys = InfoKeys(len(envs), kernel.metadata.facts.get("info_paths", {}))
+        self._own_arrays = {"slots": self.memory.slots, PLACES: self._info_keys.places}
         self._extra = kernel.metadata.facts["extra_info"]
 
     def new_infos(self, method: str | None = None) -> Infos:
         """Return empty infos, or room for the results of a method."""
-        return Infos(self._count, self._columns.get(method, {}), self.shapes)
+        return Infos(self._count, self._columns.get(method, {}), self.shapes, self._info_keys)
 
     def results_of(self, method: str, infos: Infos) -> list[Any]:
         """Return each env's result. An array that came from Python is that array, and no copy."""
@@ -172,7 +219,7 @@ class ClassRunner(Runner):
 
     def bind(self, arrays: dict[Hashable, Array]) -> None:
         """Give the next calls their arrays, which must be contiguous. No other may be used."""
-        self._arrays = arrays | {"slots": self.memory.slots}
+        self._arrays = arrays | self._own_arrays
         self._buffers[:] = [id(self._arrays.get(key)) for key in self._keys]
 
     def advance(self, first: int, last: int, command: int, step_limit: int = 0) -> int:
@@ -194,6 +241,8 @@ class ClassRunner(Runner):
                     self._extra, [int(blocks[index])]
                 )
                 blocks[index] = 0
+                if (FINAL,) in values:
+                    infos.whole_finals[index] = copy_or_share(values.pop((FINAL,)))
                 for path, value in values.items():
                     self._note_extra(infos.rows.setdefault(index, {}), path, value, method)
         if self.kernel.metadata.events:

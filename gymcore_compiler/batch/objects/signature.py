@@ -11,6 +11,10 @@ from gymcore.spaces import Space
 STEP, RESET, RESET_WITH_OPTIONS, RECOVER, FIRST_METHOD = range(5)
 #: Stands for the method in the columns of last observations, whose paths are a leaf and its shape.
 FINAL = "<final>"
+#: The key of an array with a row for each env, which has the place of each key in its info.
+PLACES = "<places>"
+#: The sync backend keeps whatever an info has under this key as an object.
+FINAL_OBS = "final_obs"
 
 
 class Signature(NamedTuple):
@@ -27,6 +31,8 @@ class Signature(NamedTuple):
     python_leaves: tuple[int, ...] = ()
     #: Whether to keep an episode's last observation in the env's own dtypes, for `final_obs`.
     keeps_final: bool = False
+    #: Whether the outermost `reset()` is not the same as `reset(seed=None, options=None)`.
+    has_reset_defaults: bool = False
 
 
 class InfoColumn(NamedTuple):
