@@ -29,7 +29,13 @@ from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.views import is_contiguous, permute, with_shape
 from gymcore_compiler.library.creation import as_numpy
 from gymcore_compiler.library.rearranging import read_axis
-from gymcore_compiler.library.summation import BUFFER, sum_in_order, sum_in_runs, sum_pairwise
+from gymcore_compiler.library.summation import (
+    BUFFER,
+    require_usual_buffer,
+    sum_in_order,
+    sum_in_runs,
+    sum_pairwise,
+)
 
 
 def _is_float_dtype(kind: Any) -> bool:
@@ -156,6 +162,8 @@ def _sum(a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
         length = _inner_length(a, axes, a.ndim - 1)
         result = _reduce(a, axes, keepdims, lambda row: sum_in_runs(row, zero, length))
     # Where NumPy's buffers end in a long view depends on its version.
+    if is_float and len(axes) > 1:
+        require_usual_buffer(a.size)
     is_long = is_float and len(axes) > 1 and _length(a, axes) > BUFFER
     may_warn = is_float and (not _is_finite(result) or _may_underflow(a, zero.dtype))
     if is_rare(may_warn or _is_for_numpy(a, axes, is_float) or (is_long and not is_contiguous(a))):

@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler.frontend.operations.array_likes import is_known
+from gymcore_compiler.frontend.operations.assumptions import has_usual_buffer
+from gymcore_compiler.frontend.operations.refusals import unsupported
 
 #: The items that NumPy's loops take at a time, where they need a buffer.
 BUFFER = 8192
-_BLOCK = 128
+_LEAST_BUFFER, _BLOCK = 16, 128
 
 
 def _probe_buffering() -> bool:
@@ -32,10 +34,18 @@ def sum_in_order(row: Any, zero: Any) -> Any:
     return total
 
 
+def require_usual_buffer(length: Any) -> None:
+    """Leave a sum of so many items to NumPy, if `np.setbufsize` may have changed its bits."""
+    if not (is_known(length) and length <= _LEAST_BUFFER) and not has_usual_buffer():
+        unsupported("np.setbufsize has changed the order in which NumPy adds")
+
+
 def sum_pairwise(row: Any, zero: Any) -> Any:
     """Add the items as NumPy's inner loop does."""
     if zero.dtype.kind != "f" or (is_known(len(row)) and len(row) < 8):
         return sum_in_order(row, zero)
+    if _ALWAYS_BUFFERS or row.dtype != zero.dtype:
+        require_usual_buffer(len(row))
     return _sum_block(row, zero) if len(row) <= _BLOCK else _sum_long(row, zero)
 
 

@@ -18,6 +18,21 @@ def choice_among_zeros(ufunc: Any, dtype: np.dtype[Any]) -> tuple[bool, bool]:
     return not np.signbit(ufunc(plus, minus)), bool(np.signbit(ufunc(minus, plus)))
 
 
+class BufferSize:
+    """The setting of `np.setbufsize`, as a kernel's assumptions read it."""
+
+    __name__ = "NumPy's buffer size"
+    USUAL = 8192
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether it is the default."""
+        return np.getbufsize() == self.USUAL
+
+
+BUFFER_SIZE = BufferSize()
+
+
 class Truncation(NamedTuple):
     """How a cast treats the floats that a dtype of integers does not hold."""
 

@@ -51,15 +51,25 @@ class AttributeReader:
         is_table = hasattr(value, "__array__") and not isinstance(value, np.ndarray | np.generic)
         if not (is_table and type(instance) in PARAMETER_RECORDS):
             return value
-        # Dynamics get any table as an array, which envs with equal ones share.
+        # Envs with equal tables share one. An array would not keep the classes of the items.
         if name not in self._tables or (self._tables[name][0] == value) is not True:
-            self._tables[name] = value, np.asarray(value)
+            has_lists = hasattr(value, "tolist")
+            self._tables[name] = value, _as_rows(value.tolist()) if has_lists else np.asarray(value)
         return self._tables[name][1]
+
+
+class Rows(list[Any]):
+    """A list that has been made for a kernel, and that nothing in Python can edit."""
+
+
+def _as_rows(part: Any) -> Any:
+    return Rows(map(_as_rows, part)) if type(part) is list else part
 
 
 def container_class(value: Any) -> Any:
     """Return the class that compiled code keeps a value as."""
-    cls = type(value)
+    if (cls := type(value)) is Rows:
+        return list
     has_plain_factory = cls is defaultdict and value.default_factory in FACTORIES
     return dict if cls in (Counter, OrderedDict) or has_plain_factory else cls
 

@@ -20,6 +20,7 @@ from gymcore_compiler.runtime.metadata import Metadata
 from gymcore_compiler.runtime.objects import (
     MISSING,
     AttributeReader,
+    Rows,
     Source,
     code_key,
     container_class,
@@ -229,6 +230,11 @@ class EnvMemory:
         start, root = self._roots[index]
         return root, start
 
+    @property
+    def written_bytes(self) -> int:
+        """The memory that the objects from Python take."""
+        return sum(chunk.nbytes for chunk in self._chunks) - 8 * (self._room - self._used)
+
     def shared_objects(self) -> list[Any]:
         """Return what no env has for itself."""
         return [thing for owner, thing in self._owners.values() if owner is None]
@@ -356,6 +362,8 @@ class EnvMemory:
         return address
 
     def _add_to_watch(self, value: Any, kind: Reference) -> None:
+        if type(value) is Rows:
+            return
         if kind.cls in (list, set, deque, dict):
             self.watch.add_container(value)
         elif kind.cls not in (tuple, frozenset, np.random.Generator):

@@ -161,3 +161,34 @@ def test_a_default_beyond_the_compilers_limits_says_why():
 
     with pytest.warns(UserWarning, match="sync backend.*at most 128"):
         gym.make_vec(gym.EnvSpec("Wide-v0", Wide), 2)
+
+
+def test_a_partial_reset_reports_what_the_others_last_saw(monkeypatch):
+    monkeypatch.setattr(THIS, "WEIGHTS", np.arange(6.0).reshape(2, 3))
+    closed = []
+
+    class Seeing(DynamicsEnv):
+        dynamics = Dynamics(
+            parameters=Parameters,
+            initial=lambda p, rng: 0.0,
+            transition=lambda p, state, action, rng: (state + 1, 0.0, False),
+            observation=lambda p, state: state + WEIGHTS[1, 0],
+        )
+        observation_space, action_space = Box(-np.inf, np.inf, (), float), Discrete(3)
+
+    batches = both(gym.EnvSpec("Seeing-v0", Seeing, disable_env_checker=True))
+    WEIGHTS[1, 0] = 10
+    options = {"reset_mask": np.array([True, False, False])}
+    assert [x.reset(options=options)[0].tolist() for x in batches] == [[10, 6, 6]] * 2
+    WEIGHTS.resize(3, 2, refcheck=False)
+    with warnings.catch_warnings(action="ignore"):
+        assert [x.step(np.zeros(3, int))[0].tolist() for x in batches] == [[3, 6, 6]] * 2
+
+    class Closing(Seeing):
+        def close(self):
+            closed.append(self._rule_state)
+
+    envs = both(gym.EnvSpec("Closing-v0", Closing, disable_env_checker=True))[0]
+    closed.clear()
+    envs.close()
+    assert closed == [3.0] * 3

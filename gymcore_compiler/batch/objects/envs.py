@@ -32,6 +32,7 @@ from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.batch import verdicts
 from gymcore_compiler.batch.interface import Arrays, ArrayTypes, PythonActions, need_objects, refuse
 from gymcore_compiler.batch.objects import layers
+from gymcore_compiler.batch.objects.chains import ChainGrowth
 from gymcore_compiler.batch.objects.holders import (
     Holders,
     find_registered,
@@ -159,6 +160,7 @@ class ClassEnvs:
         self._digest: str | None = None
         self.elapsed_steps, self.ended = np.zeros(self.count, np.int64), np.zeros(self.count, bool)
         self.started = False
+        self._growth = ChainGrowth()
         self._bare = np.ones(self.count, bool)
         self._prepare()
         self._columns = ObservationColumns(self._spaces[1])
@@ -404,6 +406,9 @@ class ClassEnvs:
         for name, array in zip(("rewards", "terminated", "truncated"), results, strict=True):
             array.fill(0)
             arrays[name] = array
+        (growth := self._growth).steps_left -= 1
+        if growth.steps_left <= 0 and growth.is_due(self._prepare().memory):
+            self._to_python()
         self._infos = (runner := self._prepare()).new_infos()
         if self._keeps_final:
             self._finals = runner.new_infos(FINAL)

@@ -141,6 +141,8 @@ def _step(interface: Any, env: Any, index: int, step_limit: int) -> bool:
     terminated, truncated = bool(terminated), bool(truncated or elapsed >= step_limit)
     if terminated | truncated:
         write_final(interface, index, observation)
+    else:
+        refuse_final_keys(interface, info)
     write("elapsed", index, elapsed)
     write_reward(interface, index, reward)
     write("terminated", index, terminated)

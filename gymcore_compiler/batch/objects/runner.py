@@ -1,6 +1,7 @@
 """Calling the kernel for an ordinary class, and the infos that come back beside its arrays."""
 
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from gymcore._internal.typing import Array
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.infos import add_info, add_infos
-from gymcore_compiler.batch.objects.signature import FINAL, FINAL_OBS, PLACES, RECOVER, InfoColumn
+from gymcore_compiler.batch.objects.info_keys import InfoKeys
+from gymcore_compiler.batch.objects.signature import FINAL, PLACES, RECOVER, InfoColumn
 from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.reader import Reader
@@ -20,41 +22,6 @@ Columns = Mapping[InfoColumn, Any]
 _NOWHERE = memory.READ_ONLY + 1
 
 
-class InfoKeys:
-    """The keys that a kernel's infos may have, and the order in which each env last gave them."""
-
-    def __init__(self, count: int, paths: Mapping[tuple[Any, ...], int]) -> None:
-        self.places = np.zeros((count, len(paths)), np.int64)
-        #: For the path of each dict, its keys with those of their masks, and their columns.
-        self._dicts: dict[tuple[Any, ...], list[tuple[Any, str, int]]] = {}
-        for (*outer, key), number in paths.items():
-            self._dicts.setdefault(tuple(outer), []).append((key, f"_{key}", number))
-        #: Whether `add_info` treats one of them in a way of its own.
-        self.are_special = any(
-            key == FINAL_OBS or (*outer, f"_{key}") in paths for *outer, key in paths
-        )
-        self._dicts = {path: keys for path, keys in self._dicts.items() if len(keys) > 1}
-
-    def sort(self, infos: dict[str, Any]) -> dict[str, Any]:
-        """Put the keys into the order in which the envs, one after another, gave them."""
-        place_of = self.places.item
-        for path, keys in self._dicts.items():
-            part: Any = infos
-            for key in path:
-                part = part.get(key) if type(part) is dict else None
-            if type(part) is not dict or len(part) < 4:
-                continue
-            ranks = []
-            for key, mask_key, number in keys:
-                if (mask := part.get(mask_key)) is not None and key in part:
-                    first = 0 if mask[0] else mask.argmax()
-                    ranks.append((first, place_of(first, number), number, key, mask_key))
-            ranks.sort()
-            for _, _, _, key, mask_key in ranks:
-                part[key], part[mask_key] = part.pop(key), part.pop(mask_key)
-        return infos
-
-
 class Infos:
     """The infos of one call: columns that the kernel fills, and the dicts that fit none."""
 
@@ -64,6 +31,8 @@ class Infos:
         self._count, self._columns, self._keys = count, columns, keys
         self.arrays: dict[Hashable, Array] = {}
         self.rows: dict[int, dict[Any, Any]] = {}
+        #: The dicts among those, each under its env's index and its path.
+        self.whole_dicts: dict[tuple[int, tuple[Any, ...]], Any] = {}
         #: By their envs' indices, the last observations that no columns could stand for.
         self.whole_finals: dict[int, Any] = {}
         for column in columns:
@@ -81,6 +50,7 @@ class Infos:
         for array in self.arrays.values():
             array[envs] = 0
         self.rows = {index: info for index, info in self.rows.items() if not envs[index]}
+        self.whole_dicts = {key: x for key, x in self.whole_dicts.items() if not envs[key[0]]}
 
     def _entries(self, column: InfoColumn, mask: Array) -> Iterator[tuple[int, Any]]:
         """Return the indices that a mask marks, each with the value that its env has given."""
@@ -109,7 +79,9 @@ class Infos:
     def batched(self, chosen: Array | None = None) -> dict[str, Any]:
         """Return the batch's infos, or a copy of those of some envs."""
         infos = self._merged(chosen)
-        return self._keys.sort(infos) if self._keys and infos else infos
+        if infos and self._keys is not None:
+            self._keys.sort(infos, self.whole_dicts)
+        return infos
 
     def _merged(self, chosen: Array | None) -> dict[str, Any]:
         masks = {}
@@ -119,7 +91,7 @@ class Infos:
                 masks[column] = mask
         rows = sorted(each for each in self.rows.items() if chosen is None or chosen[each[0]])
         is_special = self._keys is not None and self._keys.are_special
-        if is_special or (len(masks) + len(rows) > 1 and _disagree(masks, rows)):
+        if is_special or (len(masks) + len(rows) > 1 and _disagree(masks, rows, self.arrays)):
             return self._env_by_env(masks, rows)
         infos: dict[str, Any] = {}
         for column, mask in masks.items():
@@ -148,19 +120,34 @@ class Infos:
             _merge(each[index], info)
         infos: dict[str, Any] = {}
         for index, info in enumerate(each):
+            if self._keys is not None:
+                self._keys.sort_one(info, index, self.whole_dicts)
             add_info(infos, info, index, self._count)
         return infos
 
 
-def _disagree(columns: Iterable[InfoColumn], rows: list[tuple[int, dict[Any, Any]]]) -> bool:
+def _disagree(
+    columns: Collection[InfoColumn], rows: list[tuple[int, Any]], arrays: Mapping[Hashable, Array]
+) -> bool:
     """Tell whether a key has values of kinds that may end in an array of objects."""
     kinds: dict[tuple[Any, ...], Any] = {}
     for _, path, form, _ in columns:
         kind = form[1] if isinstance(form, tuple) else dict if form is dict else Const
         if kinds.setdefault(path, kind) != kind:
             return True
+    if len(kinds) < len(columns):  # floats do not hold every integer
+        counts = Counter(column.path for column in columns)
+        for column in columns:
+            if counts[column.path] > 1 and _is_huge(arrays.get((column, "values"))):
+                return True
     keys = {path[0] for path in kinds} if rows else set()
     return any(not keys.isdisjoint(info) for _, info in rows)
+
+
+def _is_huge(values: Array | None) -> bool:
+    if values is None or values.dtype.kind not in "iu" or not values.size:
+        return False
+    return max(int(values.max()), -int(values.min())) > 2**53
 
 
 def _put(info: dict[Any, Any], path: tuple[Any, ...], value: Any) -> None:
@@ -244,6 +231,8 @@ class ClassRunner(Runner):
                 if (FINAL,) in values:
                     infos.whole_finals[index] = copy_or_share(values.pop((FINAL,)))
                 for path, value in values.items():
+                    if isinstance(value, dict):
+                        infos.whole_dicts[index, path] = value
                     self._note_extra(infos.rows.setdefault(index, {}), path, value, method)
         if self.kernel.metadata.events:
             self.make_deferred_calls()

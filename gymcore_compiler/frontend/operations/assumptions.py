@@ -11,6 +11,7 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
     storage,
 )
+from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
     Value,
     const,
@@ -18,6 +19,7 @@ from gymcore_compiler.frontend.values import (
 )
 from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.assumptions import Variable, look_up
+from gymcore_compiler.runtime.numpy_behaviour import BUFFER_SIZE
 from gymcore_compiler.runtime.objects import MISSING
 from gymcore_compiler.runtime.types import Const, Tuple
 
@@ -80,6 +82,12 @@ def note_patchable(b: Builder, owner: Value, name: str) -> None:
     module = owner.type.value if isinstance(owner.type, Const) else None
     if (module is np or module is math) and name in vars(module):
         b.program.assumptions.add(module, name, vars(module)[name])
+
+
+@operation()
+def has_usual_buffer(b: Builder) -> Value:
+    """Tell whether NumPy's buffers have their default size, and compile again if that changes."""
+    return const(note_assumption(b, BUFFER_SIZE, "is_usual"))
 
 
 def note_items(b: Builder, arguments: dict[str, Any] | None) -> None:

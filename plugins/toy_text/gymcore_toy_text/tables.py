@@ -96,6 +96,14 @@ class Transitions(_Live):
         plain = [[tuple(map(float, outcome)) for outcome in outcomes] for outcomes in lists]
         return _padded(plain).reshape(len(states), actions, -1, 4)
 
+    def tolist(self) -> list[list[list[Outcome]]]:
+        """Check the whole table, and return it by state and action, with the user's own numbers."""
+        states, actions, *_ = np.asarray(self).shape
+        return [
+            [[(p, s, r, t) for p, s, r, t in self[state][action]] for action in range(actions)]
+            for state in range(states)
+        ]
+
     def _checked(self, state: int, action: int) -> list[Outcome]:
         name = f"P[{state}][{action}]"
         try:
