@@ -53,8 +53,8 @@ class AttributeReader:
             return value
         # Envs with equal tables share one. An array would not keep the classes of the items.
         if name not in self._tables or (self._tables[name][0] == value) is not True:
-            has_lists = hasattr(value, "tolist")
-            self._tables[name] = value, _as_rows(value.tolist()) if has_lists else np.asarray(value)
+            to_lists = getattr(value, "tolist", None)
+            self._tables[name] = value, _as_rows(to_lists()) if to_lists else np.asarray(value)
         return self._tables[name][1]
 
 

@@ -415,7 +415,9 @@ def test_a_helper_that_is_decorated_with_numba_compiles_and_is_never_stale(overl
 
 def test_a_huge_action_runs_sync():
     spec = define(lambda p, state, action, rng: (state, 0.0, False), actions=MultiBinary((20, 20)))
-    assert isinstance(gym.make_vec(spec, 2), gym.vector.SyncVectorEnv)
+    with pytest.warns(UserWarning, match="at most 128 numbers"):
+        envs = gym.make_vec(spec, 2)
+    assert isinstance(envs, gym.vector.SyncVectorEnv)
 
 
 @pytest.mark.exhaustive
