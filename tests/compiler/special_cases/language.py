@@ -21,6 +21,7 @@ _OF_ONE, _OF_TWO = [constant(double), constant(is_odd)], [constant(operator.add)
 
 EXAMPLES = [constant(TextChoice(["up", "down"])), constant(sys.__stderr__)]
 ARGUMENTS = {
+    **{(operator.attrgetter, name): [constant("shape")] for name in ("first", "rest")},
     (super, "start"): [constant(Thing)],
     (super, "owner"): [_THING],
     (itertools.starmap, "function"): _OF_TWO,
