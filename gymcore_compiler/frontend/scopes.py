@@ -123,7 +123,9 @@ def _is_used_up(node: ast.AST, parents: dict[ast.AST, Any], trusted: frozenset[s
     if name in _LAZY:
         return (is_first or not is_function) and _is_used_up(parent, parents, trusted)
     is_compared = name in ("min", "max") and len(parent.args) > 1
-    return is_key or (is_first and not is_function and not is_compared)
+    if is_key:
+        return is_function and name in ("min", "max", "sorted")
+    return is_first and not is_function and not is_compared
 
 
 def _kept_names(node: Any, parents: dict[ast.AST, Any], trusted: frozenset[str]) -> set[str]:

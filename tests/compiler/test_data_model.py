@@ -306,6 +306,9 @@ h = Holder(1); s = {h}; s.remove(h); h.held = i; s.add(h); r = h in {h}; s.clear
 q = collections.deque(items); [(n, q.reverse()) for n in q]
 np.sum(a.reshape(2, 2), axis=[0, 1])
 np.block([[a], [a]]), np.delete(a, [0, 1])
+n = 1; m = dict(key=lambda: n); n = i; m["key"](), max(*items, key=(items.pop(3), abs)[1])
+"%s %5r%%|%-4.2s|%03s %.s" % (items, items.pop(), x + 0.25, i, a), "%s %d" % (items, items.pop()), "%s %s" % (Pos(i), "é")
+m = np.arange(9).reshape(3, 3) > i; m[m.T] = False; y = a > 0; y[y] = a[a > 0] > 1; m, y
 with np.errstate(divide="raise"):;     r = a / i; r
 """
 

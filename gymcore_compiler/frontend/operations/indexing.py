@@ -10,7 +10,7 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend import forms
-from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import (
     arrays,
     assignment,
@@ -277,9 +277,13 @@ def set_in_array(b: Builder, array: Value, key: Value, value: Value) -> Value:
         if _has_array(parts):
             is_mask = len(given) == 1 and _rank_of_mask(given[0]) == len(whole.shape)
             b.check(rank < 2 or not is_mask, TypeError, "a mask takes values of one axis at most")
-            return b.each_variant(
-                _converted(b, value, whole.dtype),
-                lambda each: _select(b, whole, parts).scatter(b, each, in_python),
+            return b.choose(
+                is_mask and _changes_mask(b, whole, View.of(given[0])),
+                in_python,
+                lambda: b.each_variant(
+                    _converted(b, value, whole.dtype),
+                    lambda each: _select(b, whole, parts).scatter(b, each, in_python),
+                ),
             )
         view, position = _basic(b, whole, parts)
         if not view.shape and _is_item(value.type):
@@ -292,6 +296,17 @@ def set_in_array(b: Builder, array: Value, key: Value, value: Value) -> Value:
     if _has_bool(key) or not (_is_item(value.type) or forms.accepts(forms.ArrayLike, value.type)):
         return in_python()
     return _with_key(b, whole, key, write)
+
+
+def _changes_mask(b: Builder, target: View, mask: View) -> Condition:
+    """Return a condition that holds if NumPy may write to a part of the mask before reading it."""
+    if target.dtype.itemsize > 1 or mask.block in b.new_blocks:
+        return False
+    places = ([each.address, *each.strides] for each in (target, mask))
+    if (overlaps := mask.may_overlap(target)) is False:
+        return False
+    condition = scalars.both(overlaps, scalars.negate(scalars.all_equal(*places)))
+    return condition is not False and ir.rarely(condition)
 
 
 def _assign(b: Builder, view: View, value: Value) -> Value:

@@ -31,6 +31,7 @@ from gymcore_compiler.frontend.operations import (
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.source import is_generator
 from gymcore_compiler.frontend.syntax import set_marking
+from gymcore_compiler.frontend.syntax.percent_format import as_f_string
 from gymcore_compiler.frontend.syntax.stars import call_with_star
 from gymcore_compiler.frontend.syntax.variables import Variables
 from gymcore_compiler.frontend.values import (
@@ -186,6 +187,8 @@ class ExpressionTranslator(Variables):
         return pack([NONE if each is None else self.value(each) for each in bounds], slice)
 
     def BinOp(self, node: ast.BinOp) -> Value:
+        if (text := as_f_string(node)) is not None:
+            return self.JoinedStr(text)
         return self.b.call(OPERATORS[type(node.op)], self.value(node.left), self.value(node.right))
 
     def UnaryOp(self, node: ast.UnaryOp) -> Value:
@@ -229,7 +232,11 @@ class ExpressionTranslator(Variables):
         return self._short_circuit([lambda pair=pair: compare(*pair) for pair in pairs], True)
 
     def _items(
-        self, nodes: Sequence[ast.expr], read: Callable[[Any], Value], is_unordered: bool = False
+        self,
+        nodes: Sequence[ast.expr],
+        read: Callable[[Any], Value],
+        is_unordered: bool = False,
+        before_unpacking: Callable[[], None] = lambda: None,
     ) -> tuple[list[Value], list[int]]:
         """Translate items or arguments. The indices are those of lists that are yet to unpack."""
         items, stars = list[Value](), []
@@ -238,6 +245,7 @@ class ExpressionTranslator(Variables):
                 items.append(read(node))
                 continue
             value = self.operand(node.value, is_deep=False)
+            before_unpacking()
             value = self.b.call(provided.members if is_unordered else iter, value)
             if (fixed := iteration.items_if_fixed(self.b, value)) is None:
                 stars.append(len(items))
@@ -328,8 +336,17 @@ class ExpressionTranslator(Variables):
             read = functools.partial(self.operand, cls=ListDisplay)
         elif any(function is each for each in (min, max, sum, any, all)) and len(node.args) == 1:
             read = functools.partial(self.operand, is_deep=False)
-        args, stars = self._items(node.args, read)
-        keywords = self._keywords(node, callee, read if _only_reads_lists(function) else self.value)
+        keywords: dict[str, Value] = {}
+
+        def read_keywords() -> None:
+            read_each = read if _only_reads_lists(function) else self.value
+            keywords.update(self._keywords(node, callee, read_each))
+
+        if len(node.args) == 1 and _has_star(node.args):  # which Python unpacks last
+            args, stars = self._items(node.args, read, before_unpacking=read_keywords)
+        else:
+            args, stars = self._items(node.args, read)
+            read_keywords()
         if not self.source.is_library and function is known(callee):
             _refuse_base_method(function, args)
         if len(stars) > 1:
