@@ -134,7 +134,17 @@ def _kept_names(node: Any, parents: dict[ast.AST, Any], trusted: frozenset[str])
     if is_lazy and not _is_used_up(node, parents, trusted):
         return set(free_names(node))
     inner = (_kept_names(x, parents, trusted) for x in walk_scope(node) if isinstance(x, _Scope))
-    return set().union(*inner) - own_names(node)
+    later = _assigned_in_other_arguments(node, parents) if is_lazy else set()
+    return set().union(*inner, later & set(free_names(node))) - own_names(node)
+
+
+def _assigned_in_other_arguments(node: ast.AST, parents: dict[ast.AST, Any]) -> set[str]:
+    """Return what `:=` assigns beside an argument, before the calls around it are made."""
+    call = node
+    while isinstance(parents.get(call), ast.Call | ast.keyword):
+        call = parents[call]
+    others = set(ast.walk(call)) - set(ast.walk(node))
+    return {each.target.id for each in others if isinstance(each, ast.NamedExpr)}
 
 
 @functools.lru_cache(4096)

@@ -63,6 +63,9 @@ class Turn(enum.IntEnum):
     @classmethod
     def of(cls, n): return cls(n % 2)
 
+class Speed(enum.Enum):
+    STILL, SLOW, FAST, BOTH = 0, 0.1, 0.5, (1, 2)
+
 class Allowed(enum.IntFlag):
     READ, WRITE = 1, 2
 
@@ -307,6 +310,8 @@ q = collections.deque(items); [(n, q.reverse()) for n in q]
 np.sum(a.reshape(2, 2), axis=[0, 1])
 np.block([[a], [a]]), np.delete(a, [0, 1])
 n = 1; m = dict(key=lambda: n); n = i; m["key"](), max(*items, key=(items.pop(3), abs)[1])
+n = k = 1; max(map(lambda v: v * n, (n := i, 3))), sum((v * k for v in items), (k := i))
+Speed((np.int64(1), 2.0)), Speed(np.float32((0, 0.1, 0.5, 1)[i]))
 "%s %5r%%|%-4.2s|%03s %.s" % (items, items.pop(), x + 0.25, i, a), "%s %d" % (items, items.pop()), "%s %s" % (Pos(i), "é")
 m = np.arange(9).reshape(3, 3) > i; m[m.T] = False; y = a > 0; y[y] = a[a > 0] > 1; m, y
 with np.errstate(divide="raise"):;     r = a / i; r

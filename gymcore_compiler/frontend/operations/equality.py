@@ -282,16 +282,17 @@ def _require_hash_method(value: Value) -> None:
         raise WrongType(f"unhashable type: {value.type.cls.__name__!r}")
 
 
-def _is_always_hashable(kind: Any, outer: tuple[Any, ...] = ()) -> bool:
+def is_always_hashable(kind: Any, outer: tuple[Any, ...] = ()) -> bool:
+    """Tell whether the type alone shows that a value can be a key."""
     if isinstance(kind, Union):
-        return all(_is_always_hashable(each, outer) for each in kind.variants)
+        return all(is_always_hashable(each, outer) for each in kind.variants)
     if isinstance(kind.cls, type) and kind.cls.__hash__ is None:
         return False
     if kind in outer or isinstance(kind, Const):
         return True
     has_parts = kind.cls is tuple or dataclasses.is_dataclass(kind.cls)
     parts = kind.fields.values() if isinstance(kind, Reference) and has_parts else ()
-    return all(_is_always_hashable(x, (*outer, kind)) for x in getattr(kind, "items", parts))
+    return all(is_always_hashable(x, (*outer, kind)) for x in getattr(kind, "items", parts))
 
 
 @operation(splits=False)
@@ -302,7 +303,7 @@ def require_hashable(b: Builder, key: Value) -> Value:
     if isinstance(key.type, Reference) and key.type.cls.__hash__ is not None:
         with b.block():  # which makes them fields of the type
             _hashed_fields(b, key)
-    if _is_always_hashable(key.type):
+    if is_always_hashable(key.type):
         return NONE
     if isinstance(key.type, Union):
         return b.distribute(require_hashable, [key], require_hashable)

@@ -15,11 +15,12 @@ from gymcore_compiler.frontend.operations import (
     assumptions,
     attributes,
     deferred,
+    equality,
     records,
     scalars,
     special_methods,
 )
-from gymcore_compiler.frontend.values import NONE, Value, const, known, pack
+from gymcore_compiler.frontend.values import NONE, Value, const, is_number, is_tuple, known, pack
 from gymcore_compiler.runtime.objects import is_named_tuple
 
 Keywords = dict[str, Value]
@@ -78,7 +79,10 @@ def _enum_member(b: Builder, cls: Any, value: Value) -> Value:
             if cls._missing_.__func__ is not vars(enum.Enum)["_missing_"].__func__:
                 b.refuse(f"compiled code has only the members that {cls.__name__} lists")
             b.fail(ValueError, f"the value is not a member of {cls.__name__}")
-        is_equal = b.call(operator.eq, assumptions.lift(b, members[0].value), value)
+        # Python looks it up in a dict, where `np.float32(0.1)` is not 0.1.
+        is_key = (is_number(value) or is_tuple(value)) and equality.is_always_hashable(value.type)
+        test = equality.same_key if is_key else operator.eq
+        is_equal = b.call(test, assumptions.lift(b, members[0].value), value)
         first, others = functools.partial(const, members[0]), members[1:]
         return b.choose(scalars.truth(b, is_equal), first, lambda: find(value, others))
 
