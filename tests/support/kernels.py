@@ -163,7 +163,8 @@ def find_difference(ours, theirs):
     """Return how a compiled `outcome` differs from Python's, or None if it is the same."""
     (found, raised), (expected, wanted) = ours, theirs
     if (raised is None) != (wanted is None) or not isinstance(raised, type(wanted)):
-        return f"compiled: {raised or found.get('result')!r}\nPython: {wanted or expected.get('result')!r}"
+        ours, theirs = raised or found.get("result"), wanted or expected.get("result")
+        return f"compiled: {ours!r}\nPython: {theirs!r}"
     for name in dict.fromkeys([*expected, *found]):
         if found.get(name) != expected.get(name):
             return f"{name} compiled: {found.get(name)}\n{name} in Python: {expected.get(name)}"
