@@ -126,7 +126,9 @@ def test_a_record_may_have_slots():
     ],
 )
 def test_what_columns_cannot_hold_runs_sync(more):
-    assert isinstance(gym.make_vec(define(lambda p, till: 0.0, **more), 2), SyncVectorEnv)
+    with pytest.warns(UserWarning, match="run on the sync backend, because Defined-v0 cannot"):
+        envs = gym.make_vec(define(lambda p, till: 0.0, **more), 2)
+    assert isinstance(envs, SyncVectorEnv)
 
 
 def test_a_class_survives_cloudpickle():
