@@ -201,11 +201,21 @@ def _count_up(start: Any, stop: Any, step: Any, dtype: Any) -> Any:
         unsupported("np.arange has no bools and no uint64")
     if given == (np.dtype(int),) * 3 and is_known(step) and step != 0:
         return _progression(len(range(start, stop, step)), start, step, kind)
+    if is_rare(_overflows(start, stop) or _overflows(stop, start)):
+        return in_numpy(np.arange, start, stop, step, kind)
     span = stop - start
     count = float(span / step)
     if is_rare(not abs(count) < 2.0**31 or (count == 0 and span != 0)):
         return in_numpy(np.arange, start, stop, step, kind)
     return _progression(max(math.ceil(count), 0), start, step, kind)
+
+
+def _overflows(number: Any, other: Any) -> Any:
+    """Tell whether one of Python's integers does not fit the dtype of one of NumPy's."""
+    if type(number) is not int or not isinstance(other, np.integer):
+        return False
+    limits = np.iinfo(other.dtype)
+    return number < limits.min or (other.dtype.itemsize < 8 and number > limits.max)
 
 
 def _progression(length: Any, start: Any, step: Any, dtype: Any) -> Any:
