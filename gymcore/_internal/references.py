@@ -18,6 +18,7 @@ from weakref import ReferenceType
 import numpy as np
 
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
+_CONTAINERS = frozenset({dict, list, set})
 _FIXED = np.number, np.bool_, str, bytes, Enum, type, ModuleType, np.dtype, np.ufunc, PurePath
 
 
@@ -50,6 +51,8 @@ def is_immutable(value: Any) -> bool:
 
 
 def _referents(value: Any) -> Iterable[Any]:
+    if type(value) in _CONTAINERS:
+        return gc.get_referents(value)
     if isinstance(value, np.ndarray):
         return [value.base, *(value.flat if value.dtype == object and value.base is None else ())]
     if isinstance(value, np.random.Generator):
@@ -86,7 +89,8 @@ class ObjectGraph:
         for value in values:
             if type(value) in _SCALARS:
                 continue
-            if id(value) in self.objects or not (is_immutable(value) or self._is_ignored(value)):
+            is_fixed = type(value) not in _CONTAINERS and is_immutable(value)
+            if not is_fixed and (id(value) in self.objects or not self._is_ignored(value)):
                 self.objects[id(value)] = value
                 keys.append(id(value))
         return keys

@@ -58,8 +58,7 @@ class DynamicsEnv(RenderableEnv[ObsType, ActType]):
     """
 
     dynamics: ClassVar[Dynamics]
-    #: The methods that `call` may run on a compiled batch. They may change the state and the
-    #: parameters, but nothing else.
+    #: The methods that `call` may run on a compiled batch, if that backend was named.
     lane_methods: ClassVar[tuple[str, ...]] = ("render", "draw")
     #: For a port of another library's env. It maps `"step"` and `"reset"` to the methods, and the
     #: functions and constants of the class's module, that they use in the original but the rules

@@ -1,5 +1,6 @@
 """The base of the batches that keep arrays and no single envs, with their same-step autoreset."""
 
+import enum
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,19 @@ from gymcore.core import ActType, ObsType
 from gymcore.vector.infos import add_infos, final_observations, infos_of
 from gymcore.vector.status import BatchStatus
 from gymcore.vector.vector_env import Backend
+
+
+class Own(enum.Flag):
+    """What a batch's arrays may lose of the results that single envs give."""
+
+    NOTHING = 0
+    #: The dtypes of the observations.
+    DTYPES = enum.auto()
+    #: All of their types, and the order of their keys: always, or only at the end of an episode.
+    OBJECTS = enum.auto()
+    FINALS = enum.auto()
+    #: The containers of the rewards.
+    REWARDS = enum.auto()
 
 
 class ArrayVectorEnv(Backend[ObsType, ActType]):
@@ -25,6 +39,17 @@ class ArrayVectorEnv(Backend[ObsType, ActType]):
     def _failure(self) -> str | None:
         """What has stopped a call half-way."""
         return self._status.failure
+
+    def _keep_own(self, wanted: Own) -> None:
+        """Prepare for the next two methods, before each call."""
+
+    def _own_observations(self, observations: Any, mask: Array, wanted: Own) -> Array | None:
+        """Return these envs' latest ones as they gave them, or None if the rows are as good."""
+        return None
+
+    def _own_rewards(self, rewards: Array, stepped: Array) -> Any:
+        """Return a list of these envs' latest rewards, the class of all, or None if unknown."""
+        return None
 
     def _set_ended(self, ended: Array) -> None:
         """Have these envs await a reset, and no others, as a wrapper has decided."""

@@ -79,6 +79,8 @@ class EnvBlock:
 
     #: The single envs.
     envs: list[Env]
+    #: Their latest rewards.
+    rewards: Sequence[Any] = ()
 
     def __init__(
         self, env_fns: Iterable[Callable[[], Env]], mode: AutoresetMode, first: int = 0
@@ -182,6 +184,7 @@ class EnvBlock:
             raise
         finally:
             self.progress = offset
+        self.rewards = rewards
         return BlockStep(rewards, terminations, truncations, infos)
 
     def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:

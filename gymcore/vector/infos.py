@@ -232,6 +232,16 @@ def infos_of(infos: dict[str, Any], mask: Array) -> dict[str, Any]:
     return chosen
 
 
+def sort_keys(infos: dict[str, Any]) -> None:
+    """Put the keys in the order in which a sync batch meets them, which is env by env."""
+    masks = {key: infos[mask] for key in infos if (mask := f"_{key}") in infos}
+    places = {
+        key: (mask.argmax(), key not in ("final_obs", "final_info")) for key, mask in masks.items()
+    }
+    for key in sorted(places, key=places.__getitem__):
+        infos[key], infos[f"_{key}"] = infos.pop(key), infos.pop(f"_{key}")
+
+
 def final_observations(space: Space, batch: Any, ended: Array) -> Array:
     """Return `infos["final_obs"]`: a copy of each ended env's observation, None elsewhere.
 
@@ -252,8 +262,9 @@ def _take(space: Space, batch: Any, indices: Array) -> Any:
     if isinstance(space, Tuple) and len(space):
         return zip(*(_take(s, batch[i], indices) for i, s in enumerate(space)), strict=True)
     if isinstance(space, Dict) and len(space):
-        rows = zip(*(_take(space[key], batch[key], indices) for key in space), strict=True)
-        return (dict(zip(space, row, strict=True)) for row in rows)
+        keys = [key for key in batch if key in space.spaces]  # a wrapper may have its own order
+        rows = zip(*(_take(space[key], batch[key], indices) for key in keys), strict=True)
+        return (dict(zip(keys, row, strict=True)) for row in rows)
     return [batch if isinstance(space, Tuple | Dict) else batch[i] for i in indices]
 
 

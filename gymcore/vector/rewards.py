@@ -6,7 +6,7 @@ import numpy as np
 
 from gymcore._internal.rewards import as_numbers, misfit, shape_of
 from gymcore._internal.typing import Array
-from gymcore.error import InvalidValue
+from gymcore.error import InvalidValue, NeedsSingleEnvs
 from gymcore.spaces import Space
 from gymcore.utils.pickling import pickled_as
 
@@ -40,6 +40,32 @@ def stack_changed(rewards: list[Any], reward_space: Space | None) -> Array:
         if (array := as_numbers(reward)) is None or array.shape != shape:
             raise InvalidValue(f"env {index}: {misfit(reward, shape)}")
     return stack_rewards(rewards)
+
+
+def in_classes(rewards: Array, classes: list[Any]) -> list[Any]:
+    """Return each reward in its class, or for an array in that class's dtype."""
+    if rewards.ndim > 1:
+        return [each.astype(cls) for each, cls in zip(rewards, classes, strict=True)]
+    if np.nanmax(np.abs(rewards), initial=0) > 2**53:
+        return [as_scalar(*pair) for pair in zip(rewards.tolist(), classes, strict=True)]
+    return [cls(each) for each, cls in zip(rewards.tolist(), classes, strict=True)]
+
+
+def as_scalar(value: float, cls: Any) -> Any:
+    """Return a reward in a class of numbers, if that holds it."""
+    exact = as_class(np.array(value), cls)
+    return value if exact is None else cls(exact)
+
+
+def as_class(rewards: Array, cls: Any) -> Array | None:
+    """Return rewards in the dtype of a class of numbers, or None if that does not hold them."""
+    if not issubclass(cls, int | np.integer | np.floating | np.bool_):
+        return None
+    with np.errstate(all="ignore"):
+        exact = rewards.astype(cls)
+    if exact.dtype.kind in "iu" and (np.abs(rewards) > 2**53).any():
+        raise NeedsSingleEnvs("a batch's rewards are floats, which lose digits of such an integer")
+    return exact if np.array_equal(exact, rewards, equal_nan=True) else None
 
 
 @pickled_as("gymcore.vector:shaped rewards")

@@ -41,6 +41,26 @@ def test_every_import_of_gymnasium_gives_gymcores_classes(site):
     """)
 
 
+def test_every_backend_has_a_direct_base_with_gymnasiums_name(site):
+    """skrl takes any other class for one of Gym's."""
+    site.run("""
+        import gymcore.as_gymnasium
+        from gymcore.vector.sharded import ShardedVectorEnv
+        from gymcore.wrappers.batched.env import WrappedVectorEnv
+        from gymcore_classic_control.cartpole import CartPoleVectorEnv
+        from gymcore_mujoco import MujocoVectorEnv
+        from gymcore_ray.env import RayVectorEnv
+        from gymcore_safety.batch import VelocityVectorEnv
+
+        for cls in (
+            gym.vector.SyncVectorEnv, gym.vector.AsyncVectorEnv, gym.vector.CompiledVectorEnv,
+            ShardedVectorEnv, WrappedVectorEnv, CartPoleVectorEnv, MujocoVectorEnv, RayVectorEnv,
+            VelocityVectorEnv,
+        ):
+            assert any(base.__module__.startswith("gymnasium.") for base in cls.__bases__), cls
+    """)
+
+
 def test_what_gymcore_lacks_is_missing_and_never_the_real_one(site):
     site.run("""
         import gymcore.as_gymnasium

@@ -80,14 +80,13 @@ def test_the_callers_actions_stay_and_presets_can_be_read():
         assert (actions.min(), envs.get_attr("episode_count")) == (1, (3,) * 4)
 
 
-def test_mixed_dtypes_are_refused_only_where_a_wrapper_computes_with_them():
+def test_each_env_keeps_the_dtype_that_a_function_has_given_it():
     def blank(env):
         return w.TransformObservation(env, lambda x: x if x[0] > 0 else np.zeros(3), None)
 
     assert_like_sync(ROD, [blank, w.RecordEpisodeStatistics], "NextStep", max_episode_steps=4)
-    envs = gym.make_vec(ROD, 8, "vector_entry_point", wrappers=[blank, w.NormalizeObservation])
-    with pytest.raises(NeedsSingleEnvs, match="float32 and float64"):
-        envs.reset(seed=0)
+    for mode in ("NextStep", "SameStep"):
+        assert_like_sync(ROD, [blank, w.NormalizeObservation], mode, max_episode_steps=4)
 
 
 def filled(env):

@@ -13,8 +13,10 @@ from gymcore.core import Wrapper
 from gymcore.error import InvalidType, InvalidValue, NeedsSingleEnvs
 from gymcore.utils.data import copy_arrays, same_data
 from gymcore.vector import AutoresetMode, VectorEnv
+from gymcore.vector.array_vector_env import Own
 from gymcore.vector.copies import read_only
 from gymcore.vector.infos import add_infos
+from gymcore.wrappers.batched import own_values
 
 #: The batch form of each wrapper class. A subclass does not inherit it.
 FORMS: dict[type, type["BatchedWrapper"]] = {}
@@ -50,8 +52,12 @@ class BatchedResults:
     stepped: Array
     #: A boolean mask of the envs whose observation is the first of an episode.
     restarted: Array
-    #: The type in which a single env would have each reward, or one type for all.
-    _reward_types: Any = float
+    #: The class in which single envs would have their rewards, or those of the stepped ones.
+    _own_rewards: Any = float
+    #: Whether a function will get each reward, and so can tell its class.
+    _is_read_by_function: bool = False
+    #: Each env's observation as a single env would have it, or None if the rows are just those.
+    _own_observations: Array | None = None
 
     def add_info(self, info: dict[str, Any], mask: Array) -> None:
         """Add entries to the infos of some sub-environments.
@@ -83,6 +89,8 @@ class BatchedWrapper:
     _settings: ClassVar[tuple[str, ...]] = ()
     #: Whether it leaves observations alone, so that they may hold a `TextChoice`.
     _passes_text: ClassVar[bool] = False
+    #: Whether its `actions` takes a list of each env's own in the place of an array.
+    _takes_lists: ClassVar[bool] = False
 
     def __init_subclass__(cls, replaces: type | None = None, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -114,6 +122,18 @@ class BatchedWrapper:
         Args:
             results: The results, to whose fields it assigns.
         """
+
+    def _needs(self, outer: Own) -> Own:
+        """Return what it needs of the observations' types, given what the forms outside it do."""
+        return outer if self._passes_text else Own.DTYPES
+
+    def _apply_to_own(self, results: BatchedResults, own: Array, outer: Own) -> None:
+        """Do `apply` for each env's own observation."""
+        new, space = results.stepped | results.restarted, self.wrapper.env.observation_space
+        results.observations, mixed = own_values.stack(space, own[new].tolist(), new)
+        if mixed:
+            own_values.refuse_dtypes(self._name, mixed)
+        self.apply(results)
 
     @classmethod
     def _find_patch(cls, wrapper: Any) -> str | None:

@@ -1,6 +1,7 @@
 """A compiled batch, or a plugin's own, under the batch forms of its envs' wrappers."""
 
 import copy
+import functools
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -18,16 +19,19 @@ from gymcore.spaces.batched_values import assemble, leaves
 from gymcore.utils.data import copy_arrays
 from gymcore.utils.pickling import pickled_as
 from gymcore.vector import arguments, layout
-from gymcore.vector.array_vector_env import ArrayVectorEnv
+from gymcore.vector.array_vector_env import ArrayVectorEnv, Own
+from gymcore.vector.infos import sort_keys
 from gymcore.vector.status import BatchStatus
 from gymcore.vector.vector_env import AutoresetMode, BatchResult
 from gymcore.wrappers._values import as_rows
 from gymcore.wrappers.batched import matching
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
-from gymcore.wrappers.batched.transforms import CallOnObservations, CallOnRewards
+from gymcore.wrappers.batched.episodes import TimeLimit
+from gymcore.wrappers.batched.transforms import CallOnActions, CallOnRewards, ConvertRewards
 from gymcore.wrappers.utils import create_zero_array
 from gymcore.wrappers.vector._adapters import _SpacesOnly
 
+_DERIVED = "_needs", "_wanted"
 _SAME_STEP = AutoresetMode.SAME_STEP
 _SPACES = "observation_space", "action_space"
 #: What every wrapper has, and passes on to its env.
@@ -98,10 +102,7 @@ class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             self._forms.append(form(wrapper, batch))
             self._forms[-1]._take_presets()
             self._forms[-1]._attach([each[depth] for each in others], autoreset_mode)
-        for depth, each in enumerate(self._forms):
-            if isinstance(each, CallOnObservations):
-                each._is_read = not all(x._passes_text for x in self._forms[depth + 1 :])
-        if any(isinstance(each, CallOnRewards) for each in self._forms):
+        if self._reads_rewards:
             self._reward_type = _reward_type_of(build)
         inwards = self._forms[::-1]
         self._acting = [x for x in inwards if type(x).actions is not BatchedWrapper.actions]
@@ -109,6 +110,38 @@ class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         self._status = BatchStatus(self.num_envs, autoreset_mode)
         #: The latest observations, which a partial reset repeats for the envs that it skips.
         self._observations: Any = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Leave out the flags that follow from the forms."""
+        return {name: each for name, each in vars(self).items() if name not in _DERIVED}
+
+    @functools.cached_property
+    def _reads_rewards(self) -> bool:
+        """Whether the rewards' classes can show in the results."""
+        return any(isinstance(each, CallOnRewards | ConvertRewards) for each in self._forms)
+
+    @functools.cached_property
+    def _calls_on_rewards(self) -> bool:
+        return any(isinstance(each, CallOnRewards) for each in self._forms)
+
+    @functools.cached_property
+    def _needs(self) -> list[Own]:
+        """What each form needs of the observations' own types, and then what `final_obs` does."""
+        needs = [Own.OBJECTS if self.autoreset_mode is _SAME_STEP else Own.NOTHING]
+        for form in reversed(self._forms):
+            needs.insert(0, form._needs(needs[0]))
+        return needs
+
+    @functools.cached_property
+    def _wanted(self) -> Own:
+        """What the inner batch is to keep of the observations."""
+        is_final = self._needs[0] and self._passes_observations
+        is_cut_short = any(isinstance(each, TimeLimit) for each in self._forms)
+        return Own.FINALS if is_final and not is_cut_short else self._needs[0]
+
+    @functools.cached_property
+    def _passes_observations(self) -> bool:
+        return all(each._passes_text for each in self._forms)
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -121,6 +154,10 @@ class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
                 raise NeedsSingleEnvs(f"{patch} has been patched, which a batch form would skip")
         first = None
         try:
+            if self._wanted or self._calls_on_rewards:
+                self._batch._keep_own(
+                    self._wanted | Own.REWARDS if self._calls_on_rewards else self._wanted
+                )
             first = self._batch.reset(seed=seed, options=options)
             infos = self._restart(*first, mask)
             status.note_reset(mask)
@@ -143,6 +180,10 @@ class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         results = BatchedResults(
             observations, rewards, terminated, truncated, infos, stepped, restarted
         )
+        if self._wanted and not self._passes_observations:
+            results._own_observations = self._batch._own_observations(
+                observations, restarted, self._wanted
+            )
         self._apply(results)
         new = self._cast(results.observations)
         if mask is not None and type(new) is np.ndarray:
@@ -166,16 +207,30 @@ class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             layout.split_actions(self, actions)  # to count them
         if self._acting:
             actions = copy_arrays(actions)  # a wrapper may edit them
-        for form in self._acting:
-            actions = form.actions(actions, stepped)
+        for depth, form in enumerate(self._acting, 1):
+            if isinstance(form, CallOnActions):
+                actions = form.actions(
+                    actions, stepped, all(x._takes_lists for x in self._acting[depth:])
+                )
+            else:
+                actions = form.actions(actions, stepped)
         infos = None
         try:
+            if self._wanted or self._calls_on_rewards:
+                self._batch._keep_own(
+                    self._wanted | Own.REWARDS if self._calls_on_rewards else self._wanted
+                )
             observations, rewards, terminated, truncated, infos = batch.step(actions)
             given = rewards if rewards.ndim == 1 else self._as_declared(rewards)
             results = BatchedResults(
                 observations, given, terminated, truncated, infos, stepped, restarted
             )
-            results._reward_types = self._reward_type
+            if self._reads_rewards:
+                self._note_own_rewards(results)
+            if self._wanted and not self._passes_observations:
+                new = stepped | restarted
+                results._own_observations = batch._own_observations(observations, new, self._wanted)
+            given_keys = len(infos)
             self._apply(results)
             if results.rewards is not rewards:
                 rewards = self._checked(np.array(results.rewards, float, order="C"))
@@ -186,13 +241,27 @@ class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             if self.autoreset_mode is not _SAME_STEP:
                 status.ended = ended
             elif np.count_nonzero(ended):
-                self._inner_observations = observations
+                self._inner_observations, own = observations, results._own_observations
+                if self._passes_observations:
+                    own = batch._own_observations(observations, ended, self._wanted)
                 first, infos = self._reset_in_same_step(results.observations, infos, ended)
+                if own is not None:
+                    infos["final_obs"][ended] = own[ended]
+                sort_keys(infos)
                 return first, rewards, results.terminated, results.truncated, infos
+            if len(infos) > max(given_keys, 2):
+                sort_keys(infos)
         except BaseException as error:
             self._note_error(error, has_moved=infos is not None)
             raise
         return self._copy_of_observations(), rewards, results.terminated, results.truncated, infos
+
+    def _note_own_rewards(self, results: BatchedResults) -> None:
+        own = self._batch._own_rewards(results.rewards, results.stepped)
+        if isinstance(own, type) and results.rewards.ndim > 1:
+            results.rewards = results.rewards.astype(own)
+        results._own_rewards = self._reward_type if own is None else own
+        results._is_read_by_function = self._calls_on_rewards
 
     def _as_declared(self, rewards: Array) -> Array:
         """Return arrays of rewards as float32, if that is what wrappers of single envs get."""
@@ -212,9 +281,18 @@ class WrappedVectorEnv(ArrayVectorEnv[ObsType, ActType]):
 
     def _apply(self, results: BatchedResults) -> None:
         stepped = results.stepped
-        for form in self._forms:
+        for form, need, outer in zip(self._forms, self._needs, self._needs[1:], strict=False):
             rewards, terminated, truncated = results.rewards, results.terminated, results.truncated
-            form.apply(results)
+            own, own_rewards = results._own_observations, results._own_rewards
+            if not form._passes_text:
+                results._own_observations = None
+            if own is not None and need and not form._passes_text:
+                form._apply_to_own(results, own, outer)
+            else:
+                form.apply(results)
+            is_stale = results.rewards is not rewards and results._own_rewards is own_rewards
+            if is_stale and type(own_rewards) is list:
+                results._own_rewards = float
             if results.rewards is not rewards and np.count_nonzero(stepped) < len(stepped):
                 results.rewards = np.where(as_rows(stepped, results.rewards), results.rewards, 0)
             if results.terminated is not terminated:

@@ -8,11 +8,15 @@ import numpy as np
 
 from gymcore._internal.typing import Array
 from gymcore.spaces.batched_values import assemble, create_empty_array, unstack
+from gymcore.utils.data import copy_arrays
 from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv
+from gymcore.vector.array_vector_env import Own
 from gymcore.vector.copies import read_only
+from gymcore.vector.infos import final_observations
 from gymcore.wrappers import _frame_stacks as stacking
 from gymcore.wrappers import stateful_observation as single
+from gymcore.wrappers.batched import own_values
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
 from gymcore.wrappers.transform_observation import _flatten_batch
 from gymcore.wrappers.utils import create_zero_array
@@ -63,6 +67,9 @@ class FrameStackObservation(_History, replaces=single.FrameStackObservation):
         super().__init__(wrapper, batch)
         self._start(wrapper.stack_size, wrapper.padding_value)
 
+    def _needs(self, outer: Own) -> Own:
+        return Own.NOTHING  # as it casts
+
     def apply(self, results: BatchedResults) -> None:
         """Add the observations to the stacks."""
         stacks = iter(self._push(results))
@@ -80,6 +87,9 @@ class FrameStackObservation(_History, replaces=single.FrameStackObservation):
 class DelayObservation(_History, replaces=single.DelayObservation):
     """Shows the oldest of each env's latest observations."""
 
+    #: Each env's queue of its own observations, once the rows would have lost some of one.
+    _own: list[list[Any]] | None = None
+
     def __init__(self, wrapper: Any, batch: VectorEnv) -> None:
         super().__init__(wrapper, batch)
         self._start(wrapper.delay + 1, create_zero_array(wrapper.env.observation_space))
@@ -87,10 +97,37 @@ class DelayObservation(_History, replaces=single.DelayObservation):
     def _dtype(self, frames: Array, newest: Array) -> Any:
         return newest.dtype  # unlike a stack, a queue does not cast to the space's dtype
 
+    def _needs(self, outer: Own) -> Own:
+        return outer
+
+    def _apply_to_own(self, results: BatchedResults, own: Array, outer: Own) -> None:
+        space, delay = self.wrapper.env.observation_space, self.wrapper.delay
+        if self._own is None:
+            self._own = [
+                list(map(copy_arrays, each)) for each in self.get_attr("observation_queue")
+            ]
+        new, due = results.stepped | results.restarted, []
+        for env in np.flatnonzero(new).tolist():
+            queue = self._own[env] = [*self._own[env] * (not results.restarted[env]), own[env]]
+            due.append(queue.pop(0) if len(queue) > delay else create_zero_array(space))
+        self._push(results)
+        results.observations = own_values.stack(space, due, new)[0]
+        results._own_observations = own_values.as_objects(due, new)
+
     def apply(self, results: BatchedResults) -> None:
         """Queue the observations, and show those that are due."""
-        oldest = (leaf[:, 0] for leaf in self._push(results))
-        results.observations = assemble(self.wrapper.env.observation_space, oldest)
+        space = self.wrapper.env.observation_space
+        if self._own is not None:
+            own = final_observations(
+                space, results.observations, results.stepped | results.restarted
+            )
+            return self._apply_to_own(results, own, Own.OBJECTS)
+        results.observations = assemble(space, (leaf[:, 0] for leaf in self._push(results)))
+        return None
+
+    def set_snapshot_state(self, state: dict[str, Any]) -> None:
+        """Restore the queues."""
+        super().set_snapshot_state({"_own": None} | state)
 
     def get_attr(self, name: str) -> Sequence[Any]:
         """Return each env's attribute. Its queue is a copy."""
@@ -110,10 +147,23 @@ class TimeAwareObservation(BatchedWrapper, replaces=single.TimeAwareObservation)
 
     def apply(self, results: BatchedResults) -> None:
         """Step the clocks, and show them."""
-        wrapper, steps = self.wrapper, self.timesteps
+        wrapper = self.wrapper
+        timed = wrapper._with_time(results.observations, self._advance(results))
+        results.observations = _flatten_batch(wrapper._timed, timed) if wrapper.flatten else timed
+
+    def _needs(self, outer: Own) -> Own:
+        return Own.NOTHING if self.wrapper.flatten else outer
+
+    def _apply_to_own(self, results: BatchedResults, own: Array, outer: Own) -> None:
+        new, wrapper = results.stepped | results.restarted, self.wrapper
+        times = self._advance(results)[new]
+        own_values.set_observations(
+            results, wrapper, list(map(wrapper._with_time, own[new], times))
+        )
+
+    def _advance(self, results: BatchedResults) -> Array:
+        steps = self.timesteps
         steps += results.stepped
         steps[results.restarted] = 0
-        elapsed = steps / self.max_timesteps if wrapper.normalize_time else steps
-        time = elapsed.astype(wrapper._clock.dtype)[:, None]
-        timed = wrapper._with_time(results.observations, time)
-        results.observations = _flatten_batch(wrapper._timed, timed) if wrapper.flatten else timed
+        elapsed = steps / self.max_timesteps if self.wrapper.normalize_time else steps
+        return elapsed.astype(self.wrapper._clock.dtype)[:, None]

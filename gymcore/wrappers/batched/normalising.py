@@ -13,9 +13,11 @@ from gymcore._internal.typing import Array
 from gymcore.error import NeedsSingleEnvs
 from gymcore.utils.pickling import pickled_as
 from gymcore.vector import AutoresetMode, VectorEnv
+from gymcore.vector.array_vector_env import Own
 from gymcore.wrappers import stateful_observation, stateful_reward
 from gymcore.wrappers._normalising import _statistics, discounted
 from gymcore.wrappers._values import as_rows, sums_like
+from gymcore.wrappers.batched import own_values
 from gymcore.wrappers.batched.base import BatchedResults, BatchedWrapper
 from gymcore.wrappers.batched.statistics import EnvStatistics, is_plain
 from gymcore.wrappers.utils import RunningMeanStd, _merges_as_usual
@@ -107,7 +109,7 @@ class NormalizeObservation(_Normaliser, replaces=stateful_observation.NormalizeO
     """Shifts and scales each env's observations by its own statistics."""
 
     _STATISTICS = "obs_rms"
-    _is_same_step = False
+    _is_same_step, _takes_lists = False, True
 
     def _attach(self, others: list[Any], mode: AutoresetMode) -> None:
         super()._attach(others, mode)
@@ -128,6 +130,31 @@ class NormalizeObservation(_Normaliser, replaces=stateful_observation.NormalizeO
         learns = (results.stepped | results.restarted) & self.update_running_mean
         values = results.observations
         results.observations = self._statistics.update(values, learns, values, self._normalised)
+        if results.observations.ndim == 1:  # whose rows are no arrays
+            each = map(np.asarray, results.observations)
+            results._own_observations = np.fromiter(each, object, len(learns))
+
+    def _apply_to_own(self, results: BatchedResults, own: Array, outer: Own) -> None:
+        new, space = results.stepped | results.restarted, self.wrapper.env.observation_space
+        each = own[new].tolist()
+        values, mixed = own_values.stack(space, each, new)
+        if not mixed:
+            results.observations = values
+            return self.apply(results)
+        if any(
+            len(envs) > 1 and self.update_running_mean[envs].any()
+            for _, envs in self._statistics.shared
+        ):
+            own_values.refuse_dtypes(f"the shared obs_rms of {self._name}", mixed)
+        dtypes = own_values.as_objects((np.asarray(x).dtype.str for x in each), new)
+        results.observations = np.empty(values.shape, np.float32)
+        for dtype in mixed:
+            rows = dtypes == dtype.str
+            given = np.where(as_rows(rows, values), values, 0).astype(dtype)
+            learns = new & rows & self.update_running_mean
+            normalised = self._statistics.update(given, learns, given, self._normalised)
+            results.observations[rows] = normalised[rows]
+        return None
 
     def _normalised(self, values: Array, mean: Any, var: Any) -> Array:
         return np.asarray((values - mean) / np.sqrt(var + self.wrapper.epsilon), np.float32)
@@ -146,6 +173,16 @@ class NormalizeReward(_Normaliser, replaces=stateful_reward.NormalizeReward):
         self.gamma = np.full(batch.num_envs, wrapper.gamma, float)
         self.discounted_reward = np.zeros((batch.num_envs, 1))
 
+    @classmethod
+    def _refusal(cls, wrapper: Any) -> str | None:
+        return super()._refusal(wrapper) or _find_narrow([wrapper.return_rms])
+
+    def set_attr(self, name: str, values: Sequence[Any]) -> None:
+        """Give each env its value."""
+        if name == self._STATISTICS and (reason := _find_narrow(values)):
+            raise NeedsSingleEnvs(f"NormalizeReward cannot run on whole arrays, as {reason}")
+        super().set_attr(name, values)
+
     def apply(self, results: BatchedResults) -> None:
         """Learn from the discounted sums of the envs that have stepped, and scale the rewards."""
         rewards, stepped, old = results.rewards, results.stepped, self.discounted_reward[:, 0]
@@ -158,7 +195,7 @@ class NormalizeReward(_Normaliser, replaces=stateful_reward.NormalizeReward):
         learns = stepped & self.update_running_mean
         results.rewards = self._statistics.update(sums, learns, rewards, self._normalised)
         np.copyto(old, sums, where=as_rows(stepped, old))
-        results._reward_types = np.float64
+        results._own_rewards = np.float64
 
     def _shape_for(self, statistics: RunningMeanStd) -> tuple[int, ...]:
         return shape_of(reward_space_of(self.wrapper)) if np.ndim(statistics.mean) else ()
@@ -171,3 +208,11 @@ class NormalizeReward(_Normaliser, replaces=stateful_reward.NormalizeReward):
         """Add the sums."""
         own = {"gamma": self.gamma, "discounted_reward": self.discounted_reward}
         return super().get_snapshot_state() | own
+
+
+def _find_narrow(statistics: Sequence[Any]) -> str | None:
+    """With those, the dtype of a result would depend on the class of each env's reward."""
+    is_narrow = any(
+        np.asarray(getattr(each, "var", 0.0)).dtype == np.float32 for each in statistics
+    )
+    return "its return_rms is float32" if is_narrow else None

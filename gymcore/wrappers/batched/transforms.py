@@ -1,7 +1,7 @@
 """Batch forms of the wrappers that change each observation, action or reward by itself."""
 
 from collections.abc import Sequence
-from typing import Any, ClassVar, NoReturn
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -9,21 +9,38 @@ from gymcore._internal import patches
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore._internal.typing import Array
 from gymcore.core import ActionWrapper, ObservationWrapper, RewardWrapper
-from gymcore.error import NeedsSingleEnvs
-from gymcore.spaces import Space
+from gymcore.spaces import Box, Space
 from gymcore.spaces.actions import check_action
-from gymcore.spaces.batched_values import assemble, leaves, stack_values, unstack
+from gymcore.spaces.batched_values import stack_values, unstack
 from gymcore.utils.data import copy_arrays
 from gymcore.utils.pickling import pickled_as
 from gymcore.vector import VectorEnv
+from gymcore.vector.array_vector_env import Own
 from gymcore.vector.infos import final_observations
-from gymcore.vector.rewards import stack_changed
+from gymcore.vector.rewards import as_class, stack_changed
 from gymcore.wrappers import _weights, transform_action, transform_observation, transform_reward
+from gymcore.wrappers.batched import own_values
 from gymcore.wrappers.batched.base import FORMS, BatchedResults, BatchedWrapper
 from gymcore.wrappers.utils import create_zero_array
 
-_SCALARS = frozenset({float, np.float64, np.float32})
-_INTEGERS = frozenset({int, np.int64, np.int32, bool, np.bool_})
+_MOVING = transform_observation.FilterObservation, transform_observation.ReshapeObservation
+_WIDE = frozenset({float, np.float64, int, np.int64})
+
+
+def _observe_each(wrapper: Any, results: BatchedResults, observations: Any) -> None:
+    """Have the wrapper itself convert the new observations."""
+    # Each result is copied at once, as a function may write the next into the same array.
+    converted = [copy_arrays(wrapper.observation(each)) for each in observations]
+    own_values.set_observations(results, wrapper, converted)
+
+
+def _set_rewards(results: BatchedResults, rewards: list[Any], space: Space | None) -> None:
+    """Take over a reward for each env that has stepped."""
+    stacked = stack_changed(rewards, space)
+    # A wrapper further out computes in the dtype that it is given.
+    if all(getattr(reward, "dtype", None) == np.float32 for reward in rewards):
+        stacked = stacked.astype(np.float32)
+    results.rewards, results._own_rewards = own_values.spread(stacked, results.stepped), rewards
 
 
 class _Stateless(BatchedWrapper):
@@ -47,9 +64,30 @@ class _Converting(_Stateless):
 class ConvertObservations(_Converting):
     """The form of an `ObservationWrapper` that has `convert_batch`."""
 
+    def _needs(self, outer: Own) -> Own:
+        if type(self.wrapper) is transform_observation.FlattenObservation:  # which casts
+            return Own.NOTHING
+        return outer if type(self.wrapper) in _MOVING else Own.DTYPES
+
     def apply(self, results: BatchedResults) -> None:
         """Convert the observations."""
-        results.observations = self.wrapper.convert_batch(results.observations)
+        if self.wrapper.observation_space.shape == () and isinstance(
+            self.wrapper.observation_space, Box
+        ):
+            new, space = results.stepped | results.restarted, self.wrapper.env.observation_space
+            own = final_observations(space, results.observations, new)[new]
+            _observe_each(
+                self.wrapper, results, own
+            )  # which may be arrays without axes, or numbers
+        else:
+            results.observations = self.wrapper.convert_batch(results.observations)
+
+    def _apply_to_own(self, results: BatchedResults, own: Array, outer: Own) -> None:
+        new, space = results.stepped | results.restarted, self.wrapper.env.observation_space
+        results.observations, mixed = own_values.stack(space, each := own[new].tolist(), new)
+        if mixed or (Own.OBJECTS in outer and type(self.wrapper) in _MOVING):
+            return _observe_each(self.wrapper, results, each)
+        return self.apply(results)
 
 
 @pickled_as("gymcore.wrappers.batched:convert actions")
@@ -73,12 +111,37 @@ class ConvertRewards(_Converting):
 
     def apply(self, results: BatchedResults) -> None:
         """Convert the rewards."""
-        kinds = results._reward_types
-        if type(kinds) is list and np.float32 in kinds and len(set(kinds)) > 1:
-            _refuse_mixed("the TransformReward inside", self._name, set(kinds))
-        results.rewards = self.wrapper.convert_batch(results.rewards)
-        if type(self.wrapper) is transform_reward.ClipReward:  # which returns NumPy's scalars
-            results._reward_types = results.rewards.dtype.type
+        given, own = results.rewards, results._own_rewards
+        is_core = type(self.wrapper) in FORMS
+        if type(own) is list and not is_core and _WIDE.issuperset(map(type, own)):
+            own = own if results._is_read_by_function else float
+        # An author's `reward` may give any class, which a function can tell.
+        if type(own) is list or (results._is_read_by_function and not is_core):
+            if each := own_values.each_reward(given[results.stepped], own):
+                _set_rewards(results, self._convert_each(each), reward_space_of(self.wrapper))
+            return
+        if given.ndim == 1 and own is not float and (is_core or own not in _WIDE):
+            given = given if (exact := as_class(given, own)) is None else exact
+        results.rewards = converted = self.wrapper.convert_batch(given)
+        results._own_rewards = np.asarray(converted).dtype.type
+        if results._own_rewards is not np.float32:
+            results.rewards = np.asarray(converted, float)
+
+    def _convert_each(self, rewards: list[Any]) -> list[Any]:
+        """Convert the rewards of each class together."""
+        places: dict[type, list[int]] = {}
+        for index, reward in enumerate(rewards):
+            places.setdefault(type(reward), []).append(index)
+        converted = list(rewards)
+        for cls, indices in places.items():
+            given = [rewards[index] for index in indices]
+            if type(self.wrapper) in FORMS and issubclass(cls, int | float | np.generic):
+                found = self.wrapper.convert_batch(np.array(given))
+            else:
+                found = map(self.wrapper.reward, given)
+            for index, reward in zip(indices, found, strict=True):
+                converted[index] = reward
+        return converted
 
 
 #: The form of each kind of wrapper, if it has `convert_batch`.
@@ -94,56 +157,45 @@ class _Calling(_Stateless):
 
     _settings: ClassVar[tuple[str, ...]] = ("func",)
 
-    def _stack(self, space: Space, values: list[Any], mask: Array, is_read: bool) -> Any:
-        """Stack the values of the envs in `mask`, in their own dtypes, as a wrapper gets them."""
-        try:
-            columns: Any = [values]
-            if space.shape is None:
-                parts = ([part for _, part in leaves(space, value)] for value in values)
-                columns = list(zip(*parts, strict=True))
-            stacked = list(map(np.array, columns))
-        except (TypeError, ValueError, LookupError):
-            stack_values(space, values)  # which names the misfit
-            raise
-        for column, whole in zip(columns, stacked, strict=True) if is_read else ():
-            if whole.dtype.kind == "f" and len(dtypes := {np.asarray(x).dtype for x in column}) > 1:
-                _refuse_mixed(f"the func of {self._name}", "what comes next", dtypes)
-        return assemble(space, (_spread(column, mask) for column in stacked))
-
 
 @pickled_as("gymcore.wrappers.batched:call on observations")
 class CallOnObservations(_Calling, replaces=transform_observation.TransformObservation):
     """Calls `func` on each new observation."""
 
-    #: Whether a wrapper further out computes with the results.
-    _is_read = True
-
     def get_snapshot_state(self) -> dict[str, Any]:
         """Return nothing, as it has no state."""
         return {}
 
+    def _needs(self, outer: Own) -> Own:
+        return Own.OBJECTS
+
     def apply(self, results: BatchedResults) -> None:
         """Convert the observations."""
-        wrapper, new = self.wrapper, results.stepped | results.restarted
-        each = final_observations(wrapper.env.observation_space, results.observations, new)[new]
-        # Each result is copied at once, as the function may write the next into the same array.
-        converted = [copy_arrays(wrapper.func(observation)) for observation in each]
-        results.observations = self._stack(wrapper.observation_space, converted, new, self._is_read)
+        new, space = results.stepped | results.restarted, self.wrapper.env.observation_space
+        self._apply_to_own(
+            results, final_observations(space, results.observations, new), Own.NOTHING
+        )
+
+    def _apply_to_own(self, results: BatchedResults, own: Array, outer: Own) -> None:
+        _observe_each(self.wrapper, results, own[results.stepped | results.restarted])
 
 
 @pickled_as("gymcore.wrappers.batched:call on actions")
 class CallOnActions(_Calling, replaces=transform_action.TransformAction):
     """Calls `func` on each action that will be used."""
 
-    _passes_text = True
+    _passes_text = _takes_lists = True
 
-    def actions(self, actions: Any, stepped: Array) -> Any:
-        """Convert the actions."""
+    def actions(self, actions: Any, stepped: Array, as_lists: bool = False) -> Any:
+        """Convert the actions. A leaf that is no row of an array may stay a list."""
         wrapper, inner = self.wrapper, self.wrapper.env.action_space
         each = zip(unstack(wrapper.action_space, actions), stepped.tolist(), strict=True)
-        if converted := [copy_arrays(wrapper.func(action)) for action, is_used in each if is_used]:
-            return self._stack(inner, converted, stepped, is_read=True)
-        return stack_values(inner, [create_zero_array(inner)] * len(stepped))
+        if not (converted := [copy_arrays(wrapper.func(x)) for x, is_used in each if is_used]):
+            return stack_values(inner, [create_zero_array(inner)] * len(stepped))
+        stacked, mixed = own_values.stack(inner, converted, stepped)
+        if any(dtype.kind == "f" for dtype in mixed):
+            own_values.refuse_dtypes(f"the env inside {self._name}", mixed)
+        return own_values.with_lists(inner, stacked, converted, stepped) if as_lists else stacked
 
 
 @pickled_as("gymcore.wrappers.batched:call on rewards")
@@ -164,15 +216,10 @@ class CallOnRewards(_Calling, replaces=transform_reward.TransformReward):
 
     def apply(self, results: BatchedResults) -> None:
         """Convert the rewards."""
-        given = results.rewards[results.stepped]
-        each = given if given.ndim > 1 else _as_scalars(given, results._reward_types)
+        each = own_values.each_reward(results.rewards[results.stepped], results._own_rewards)
         if converted := [copy_arrays(self.wrapper.func(reward)) for reward in each]:
-            results._reward_types = list(map(type, converted))
-            rewards = stack_changed(converted, self._space)
-            # A wrapper further out computes in the dtype that it is given.
-            if all(getattr(reward, "dtype", None) == np.float32 for reward in converted):
-                rewards = rewards.astype(np.float32)
-            results.rewards, self._shape = _spread(rewards, results.stepped), rewards.shape[1:]
+            _set_rewards(results, converted, self._space)
+            self._shape = results.rewards.shape[1:]
         elif results.rewards.shape[1:] != self._shape:
             results.rewards = np.zeros((len(results.stepped), *self._shape))
 
@@ -191,38 +238,13 @@ class LinearReward(BatchedWrapper, replaces=transform_reward.LinearReward):
         """Sum the rewards."""
         shape = self.weight.shape[1:]
         results.rewards = _weights.weighted_rows(results.rewards, self.weight, shape)
-        results._reward_types = float
+        results._own_rewards = float
 
     def set_attr(self, name: str, values: Sequence[Any]) -> None:
         """Give each env its weight."""
         if name == "weight":
             values = [_weights.read_weight(each, self.weight.shape[1:]) for each in values]
         super().set_attr(name, values)
-
-
-def _refuse_mixed(source: str, reader: str, kinds: set[Any]) -> NoReturn:
-    found = " and ".join(sorted(str(np.dtype(kind)) for kind in kinds))
-    raise NeedsSingleEnvs(
-        f"{source} returns {found} values for different envs, but {reader} computes on all of "
-        "them in one dtype. Have it return one dtype"
-    )
-
-
-def _as_scalars(rewards: Array, kinds: Any) -> list[Any]:
-    """Return rewards in the types that single envs would have them in, where those hold them."""
-    values = rewards.tolist()
-    if kinds is float:
-        return values  # type: ignore[no-any-return]
-    each = kinds if type(kinds) is list else [kinds] * len(values)
-    return [
-        kind(value) if kind in _SCALARS or (kind in _INTEGERS and value % 1 == 0) else value
-        for kind, value in zip(each, values, strict=True)
-    ]
-
-
-def _spread(rows: Array, mask: Array) -> Array:
-    """Give every env a row. Those outside `mask` repeat a neighbour's, which is a valid one."""
-    return rows if len(rows) == len(mask) else rows[mask.cumsum() - 1]
 
 
 def _register(form: type[BatchedWrapper], *classes: type) -> None:

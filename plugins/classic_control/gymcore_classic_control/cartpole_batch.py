@@ -4,7 +4,7 @@ import functools
 from typing import Any
 
 from gymcore.error import UnsupportedOverride
-from gymcore.vector import AutoresetMode, CompiledVectorEnv
+from gymcore.vector import AutoresetMode, CompiledVectorEnv, VectorEnv
 from gymcore_classic_control import cartpole
 from gymcore_classic_control.rules import cartpole as rules
 
@@ -15,7 +15,8 @@ _BOOKKEEPING = {
 }
 
 
-class CartPoleVectorEnv(CompiledVectorEnv[Any, Any]):
+# skrl knows a vector env by its direct bases.
+class CartPoleVectorEnv(CompiledVectorEnv[Any, Any], VectorEnv[Any, Any, Any]):
     """The compiled batch of CartPoles, for code that builds it without `make_vec`.
 
     `make_vec` builds this class too, while one of its methods is patched.

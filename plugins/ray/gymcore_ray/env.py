@@ -8,13 +8,14 @@ from typing import Any
 import gymcore
 from gymcore.error import InvalidType
 from gymcore.spaces import Space
-from gymcore.vector import AutoresetMode
+from gymcore.vector import AutoresetMode, VectorEnv
 from gymcore.vector.sharded import ShardedVectorEnv
 from gymcore_ray import distributions, placement
 from gymcore_ray.actors import Actors
 
 
-class RayVectorEnv(ShardedVectorEnv[Any, Any]):
+# skrl knows a vector env by its direct bases.
+class RayVectorEnv(ShardedVectorEnv[Any, Any], VectorEnv[Any, Any, Any]):
     """Divides its sub-environments among Ray actors.
 
     It uses the Ray that has been initialised. Otherwise it starts one, which stops when the last

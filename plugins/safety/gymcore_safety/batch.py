@@ -6,14 +6,16 @@ import numpy as np
 
 import gymcore
 from gymcore.utils.pickling import pickled_as
+from gymcore.vector import VectorEnv
 from gymcore.vector.arguments import read_values
 from gymcore_mujoco import MujocoVectorEnv
 from gymcore_safety.costs import KEY, Array
 from gymcore_safety.speed import LIMIT, checked_limit, is_speeding
 
 
+# skrl knows a vector env by its direct bases.
 @pickled_as("gymcore_safety:velocity batch")
-class VelocityVectorEnv(MujocoVectorEnv):
+class VelocityVectorEnv(MujocoVectorEnv, VectorEnv[Any, Any, Any]):
     """The threaded batch of the robots of `task`, with a speed limit for each."""
 
     snapshot_keys = []
