@@ -3,8 +3,10 @@
 `make_vec` imports this module to ask about any env, so it loads the compiler only to use it.
 """
 
+import dataclasses
 from collections.abc import Callable
-from typing import Any
+from contextlib import ExitStack
+from typing import Any, cast
 
 from gymcore import vector
 from gymcore._internal.checks import describe
@@ -12,7 +14,7 @@ from gymcore._internal.compilable import is_compilable
 from gymcore._internal.patches import is_core_code
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
-from gymcore.envs.registration import BatchRequest, making, own_batches, standard_wrappers
+from gymcore.envs.registration import BatchRequest, EnvSpec, making, own_batches, standard_wrappers
 from gymcore.envs.registration.entry_points import load_env_creator
 from gymcore.error import (
     DependencyNotInstalled,
@@ -114,12 +116,17 @@ def _compile(
         raise NeedsSingleEnvs(f"the compiled backend has no option {unknown[0]!r}")
     require_llvm()
     from gymcore_compiler.batch.env import CompiledVectorEnv
+    from gymcore_compiler.batch.objects.undo import restore_global_generators
+
+    bare: list[EnvSpec] = []
 
     def build_env() -> Env:
         env = making.construct(request._new_spec(), creator)
         if not any_class:
             eligibility.check_class(env)
-        env.unwrapped.spec = spec  # it stands for the env with its standard wrappers
+        if not bare:
+            bare.append(dataclasses.replace(cast(EnvSpec, env.unwrapped.spec), kwargs=spec.kwargs))
+        env.unwrapped.spec = bare[0]  # one for all, as each would cost memory and time
         return env
 
     if wrapped is not None:  # its wrappers must see the time limit, so that is one of them
@@ -127,7 +134,12 @@ def _compile(
     limit = spec.max_episode_steps
     batch: CompiledVectorEnv[Any, Any]
     try:
-        batch = CompiledVectorEnv(build_env, request.num_envs, max_episode_steps=limit, **options)
+        with ExitStack() as undo:
+            restore_global_generators(undo)  # for the constructors that the next backend calls
+            batch = CompiledVectorEnv(
+                build_env, request.num_envs, max_episode_steps=limit, **options
+            )
+            undo.pop_all()
     except eligibility.BeyondLimits as reason:
         if request.mode is not None:
             raise
@@ -135,6 +147,7 @@ def _compile(
     wrappers = standard_wrappers.StandardWrappers(not spec.disable_env_checker, spec.order_enforce)
     if wrappers.is_checked or wrappers.is_ordered:
         batch._note_outer_wrappers()
+    batch._single_spec = spec
     batch._singles.wrap = wrappers.apply
     batch._singles.require_unpatched = wrappers.require_unpatched
     batch._singles.is_fallback = request.mode is None

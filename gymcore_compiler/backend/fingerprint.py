@@ -4,8 +4,10 @@ It is a hash of all that can be reached from an env: code, globals, classes and 
 walk numbers the objects that it meets, so that stored tables can refer to those of another process.
 """
 
+import builtins
 import dataclasses
 import functools
+import gc
 import hashlib
 import logging
 import sys
@@ -34,7 +36,7 @@ _TEXTS = frozenset({type(None), bool, str, bytes, type(...), range})
 _NUMBERS = frozenset({int, float, complex})
 # What Python adds to a class as it is used, or what has no bearing on compiled code.
 _IGNORED = frozenset({"__doc__", "__annotations__", "__slotnames__", "_np_random_seed"})
-_IGNORED |= {"__annotate_func__", "__annotations_cache__"}
+_IGNORED |= {"__annotate_func__", "__annotations_cache__", "_value2member_map_", "_inverted_"}
 # The attributes that say all about an object of each of these classes.
 _PARTS: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
@@ -179,6 +181,8 @@ class Fingerprint:
         elif isinstance(value, tuple):
             self._visit_items(value, use)
             self._visit_attributes(_attributes(value), use)
+        elif cls in types.DICT_VIEWS:
+            self._visit_items(gc.get_referents(value), use)
         elif cls in (list, deque):
             self._visit_items(value, inside)
         elif cls in (set, frozenset):
@@ -240,7 +244,7 @@ class Fingerprint:
         self._visit((function.__defaults__, tuple((keywords or {}).items())), _Use.CONSTANT)
         values = [cell.cell_contents if _is_filled(cell) else ... for cell in cells]
         if not is_core(function.__globals__.get("__name__")):
-            values += [function.__globals__.get(name, ...) for name in names]
+            values += [function.__globals__.get(x, vars(builtins).get(x, ...)) for x in names]
         self._visit_named(values, names, ())
 
     def _visit_named(self, values: list[Any], names: tuple[str, ...], outer: Any) -> None:

@@ -56,6 +56,22 @@ def _widened(b: Any, item: Any, code: str) -> Any:
     return widen(item, DOUBLE if code[0] == "f" else WORD)
 
 
+def _with_unknown_zero(b: Any, x: Any, y: Any) -> list[Any]:
+    """Return the operands of a comparison, so that LLVM cannot know that one is a zero.
+
+    LLVM 22 takes `0.0 if x < 0 else x` for a maximum if `x` was a float32, and then loses -0.0.
+    """
+    literals = [each for each in (x, y) if isinstance(each, llvm.Constant)]
+    if len(literals) == 2 or any(each.constant != 0 for each in literals):
+        return [x, y]
+    if (one := b.module.globals.get("one")) is None:
+        one = llvm.GlobalVariable(b.module, DOUBLE, "one")
+        one.initializer = DOUBLE(1)
+    factor = b.load(one)
+    factor.set_metadata("invariant.load", b.module.add_metadata([]))
+    return [b.fmul(x, factor), y] if isinstance(x, llvm.Constant) else [x, b.fmul(y, factor)]
+
+
 def _take_errors(b: Any) -> Any:
     function = declare(b.module, symbol("ufunc", ir.take_errors.name), C_INT, [])
     return b.zext(b.call(function, []), WORD)
@@ -119,6 +135,8 @@ class InstructionEmitter:
                 return getattr(b, f"f{name}")(*operands, flags=self._flags)
             return getattr(b, name)(*operands)
         if sign := _COMPARISONS.get(instruction):
+            if is_float and sign not in ("==", "!=") and not self._flags:
+                operands = _with_unknown_zero(b, *operands)
             of_floats = b.fcmp_unordered if sign == "!=" else b.fcmp_ordered
             return b.zext((of_floats if is_float else b.icmp_signed)(sign, *operands), WORD)
         if code := _ACCESSES.get(instruction):

@@ -5,12 +5,14 @@ import importlib
 import io
 import linecache
 import pickle
+import sys
 from collections.abc import Iterable
-from types import FunctionType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from gymcore_compiler.backend.fingerprint import Fingerprint, digest_of, module_namespace
 from gymcore_compiler.runtime.metadata import Metadata
+from gymcore_compiler.runtime.types import Scalar
 
 
 def _text_digest(file: str) -> str:
@@ -30,11 +32,13 @@ def _pickler_class() -> Any:
             super().__init__(file)
             self._fingerprint = fingerprint
 
-        def persistent_id(self, thing: Any) -> int | str | None:
+        def persistent_id(self, thing: Any) -> int | str | tuple[str] | None:
             if (number := self._fingerprint.number_of(thing)) is not None:
                 return number
             if isinstance(thing, type | FunctionType) and not self._fingerprint.covers(thing):
                 raise pickle.PicklingError
+            if type(thing) is ModuleType and sys.modules.get(thing.__name__) is thing:
+                return (thing.__name__,)
             return module_namespace(thing)
 
     return Pickler
@@ -45,9 +49,11 @@ class _Unpickler(pickle.Unpickler):
         super().__init__(io.BytesIO(contents))
         self._fingerprint = fingerprint
 
-    def persistent_load(self, name: int | str) -> Any:
+    def persistent_load(self, name: int | str | tuple[str]) -> Any:
         if isinstance(name, int):
             return self._fingerprint.objects[name]
+        if isinstance(name, tuple):
+            return importlib.import_module(name[0])
         return vars(importlib.import_module(name))
 
 
@@ -62,7 +68,8 @@ def dumps(
 
     Return None if the fingerprint's key does not stand for all of those.
     """
-    is_placed = all(fingerprint.number_of(value) is not None for value, _ in metadata.constants)
+    objects = (value for value, kind in metadata.constants if not isinstance(kind, Scalar))
+    is_placed = all(fingerprint.number_of(each) is not None for each in objects)
     if not (is_placed and all(map(fingerprint.covers, (*sources, *met)))):
         return None
     files = {file: _text_digest(file) for file in {each.__code__.co_filename for each in sources}}

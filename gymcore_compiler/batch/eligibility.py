@@ -1,12 +1,13 @@
 """Whether an env can be compiled without changing its episodes."""
 
+import inspect
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of
+from gymcore._internal.attributes import attributes_of, snapshot_layout
 from gymcore._internal.checks import describe
 from gymcore._internal.patches import find_override, is_core_code
 from gymcore.core import Env
@@ -14,6 +15,12 @@ from gymcore.dynamics import DynamicsEnv
 from gymcore.error import NeedsSingleEnvs
 from gymcore.utils.data import same_data
 from gymcore.vector.arguments import MAX_ENVS
+from gymcore_compiler.batch.columns.constructors import (
+    are_built_alike,
+    can_be_copied,
+    copies_of_first,
+)
+from gymcore_compiler.batch.columns.parameters import find_odd_parameter, has_fixed_options
 
 RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
 # These make the usual case quick. One is None if it was patched before this module was imported.
@@ -21,6 +28,11 @@ _METHODS = _STEP, _RESET, _GET_OBS, _GET_INFO = [
     None if find_override(DynamicsEnv, DynamicsEnv, name) else getattr(DynamicsEnv, name)
     for name in RUN_BY_THE_KERNEL
 ]
+# A step or a reset uses these too. Compiled code runs a subclass's own only for the first group.
+_ONLY_IN_A_CLASS = "__setattr__", "__getattribute__", "parameters"
+# These need an object for each env.
+_OF_EACH_ENV = "__del__", "get_snapshot_state", "set_snapshot_state"
+_ONLY_IN_PYTHON = "np_random", "full_state", "_read_action", "_note_termination"
 _OWN_BUILDS = 9
 
 
@@ -40,7 +52,17 @@ def is_dynamics(candidate: Any) -> bool:
 def runs_in_columns(env: Env, num_envs: int) -> bool:
     """Tell whether one env can stand for all. An author's own `close` needs each to be there."""
     has_own_close = not is_core_code(type(env).close, ("gymcore.", "gymcore_"))
-    return is_dynamics(env) and not (has_own_close and num_envs <= MAX_ENVS)
+    if not is_dynamics(env) or (has_own_close and num_envs <= MAX_ENVS):
+        return False
+    if _find_redefined(env, _ONLY_IN_A_CLASS + _OF_EACH_ENV) or snapshot_layout(type(env)).slots:
+        return False
+    own = cast(DynamicsEnv, env)
+    return find_odd_parameter(own.parameters) is None and has_fixed_options(own.dynamics.options)
+
+
+def _find_redefined(env: Env, names: tuple[str, ...]) -> str | None:
+    look_up, cls = inspect.getattr_static, type(env)
+    return next((x for x in names if look_up(cls, x, 0) is not look_up(DynamicsEnv, x, 0)), None)
 
 
 def check_info_keys(env: Any, is_same_step: bool) -> None:
@@ -97,33 +119,66 @@ def _check_hooks(candidate: Any) -> None:
             raise NeedsSingleEnvs(f"{name} has been replaced, and compiled dynamics would skip it")
 
 
-def build_prototype(env_fn: Callable[[], Env], num_envs: int) -> Env:
-    """Build the first env. Dynamics have only this one, so others must come out as its equals."""
+def build_prototype(
+    env_fn: Callable[[], Env], num_envs: int
+) -> tuple[Env, Callable[[], Env], bool]:
+    """Return the first env, a function for the others, and whether it can stand for all in columns.
+
+    That takes building the others. If they differ, the function begins with those that there are.
+    """
     generators = _global_generators()
-    env = env_fn()
+    built = [env_fn()]  # a variable for it would count as holding it
     try:
-        name = type(env).__name__
-        if env.render_mode == "human":
-            raise NeedsSingleEnvs('a compiled batch does not support render_mode="human"')
-        if isinstance(env.unwrapped, DynamicsEnv):  # as a class, it would run the rules too
-            _check_hooks(env.unwrapped)
-        if not runs_in_columns(env, num_envs):
-            return env
-        if env._np_random is not None:
+        _check_first(built[0])
+        if not runs_in_columns(built[0], num_envs):
+            return built[0], env_fn, False
+        name = type(built[0]).__name__
+        if built[0]._np_random is not None:
             raise NeedsSingleEnvs(f"{name} uses its generator in its constructor")
-        identity = _identity(env)
-        builds = min(num_envs, _OWN_BUILDS if _is_own_constructor(env, env_fn) else MAX_ENVS)
-        for index in range(1, builds):
-            with env_fn() as other:
-                is_same = same_data(_identity(other), identity)
-            if index in (1, builds - 1):  # reading them takes longer than a build
-                is_same = is_same and same_data(_global_generators(), generators)
-            if not is_same:
-                raise NeedsSingleEnvs(f"{name} may differ each time it is built")
+        if (alike := _count_alike(built, env_fn, num_envs, generators)) is None:
+            return built[0], env_fn, True
+        is_a_class = num_envs <= MAX_ENVS and not _is_own_constructor(built[0], env_fn)
+        if not is_a_class or None in (copies := copies_of_first(built, alike)):
+            raise NeedsSingleEnvs(f"{name} may differ each time it is built")
     except BaseException:
-        env.close()
+        for env in built:
+            env.close()
         raise
-    return env
+    first, waiting = built[0], [*built[1:], *copies]
+    return first, lambda: waiting.pop() if waiting else env_fn(), False
+
+
+def _check_first(env: Env) -> None:
+    if env.render_mode == "human":
+        raise NeedsSingleEnvs('a compiled batch does not support render_mode="human"')
+    if isinstance(inner := env.unwrapped, DynamicsEnv):  # as a class, it would run the rules too
+        _check_hooks(inner)
+        if is_dynamics(inner) and (found := _find_redefined(inner, _ONLY_IN_PYTHON)):
+            name = type(inner).__name__
+            raise NeedsSingleEnvs(f"{name} overrides {found}, which compiled dynamics skip")
+
+
+def _count_alike(
+    built: list[Env], env_fn: Callable[[], Env], num_envs: int, generators: list[Any]
+) -> int | None:
+    """Build the envs after the first, and return None if that can stand for all of them.
+
+    Otherwise add the one that has shown it to `built`, and return how many came between the two.
+    """
+    is_own = _is_own_constructor(built[0], env_fn)
+    builds = min(num_envs, _OWN_BUILDS if is_own else MAX_ENVS)
+    if builds == 1 and not (is_own or can_be_copied(built)):
+        return 0
+    for index in range(1, builds):
+        built.append(env_fn())
+        is_same = same_data(*map(_identity, built)) if is_own else are_built_alike(*built)
+        if is_same and index in (1, builds - 1):  # as these take longer than a build
+            is_same = same_data(_global_generators(), generators)
+            is_same = is_same and (is_own or can_be_copied(built))
+        if not is_same:
+            return index - 1
+        built.pop().close()
+    return None
 
 
 def _is_own_constructor(env: Env, env_fn: Any) -> bool:

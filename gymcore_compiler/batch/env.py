@@ -1,61 +1,44 @@
 """The batch that runs compiled dynamics, or a compiled class."""
 
-import inspect
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
-from typing import Any, Self
+import itertools
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy import empty, ndarray
 
 from gymcore._internal.checks import describe, require_integer
-from gymcore._internal.rewards import reward_space_of, shape_of
-from gymcore._internal.stored import migrate
+from gymcore._internal.rewards import reward_space_of
+from gymcore._internal.strictness import has_strict_actions
 from gymcore._internal.typing import Array
 from gymcore.core import ActType, Env, ObsType
-from gymcore.dynamics import DynamicsEnv
-from gymcore.error import DynamicsError, InvalidAction, InvalidValue, NeedsSingleEnvs
+from gymcore.error import InvalidAction, InvalidValue, NeedsSingleEnvs
 from gymcore.spaces.batched_spaces import batch_space
-from gymcore.spaces.space import ArraySpace
-from gymcore.utils.data import copy_or_share, same_data
+from gymcore.utils.data import copy_arrays
 from gymcore.utils.pickling import pickled_as
 from gymcore.vector import arguments
-from gymcore.vector.array_vector_env import ArrayVectorEnv
-from gymcore.vector.copies import read_only
+from gymcore.vector.array_vector_env import Own
 from gymcore.vector.status import BatchStatus
-from gymcore.vector.sync_vector_env import SyncVectorEnv
-from gymcore.vector.vector_env import AutoresetMode, BatchResult
-from gymcore_compiler.backend import require_llvm
+from gymcore.vector.vector_env import AutoresetMode, BatchResult, VectorEnv
 from gymcore_compiler.batch import eligibility, pickling
-from gymcore_compiler.batch.columns.plan import Plan
-from gymcore_compiler.batch.columns.storage import Columns
+from gymcore_compiler.batch.attributes import BatchWithAttributes
+from gymcore_compiler.batch.columns.constructors import shared_spaces
 from gymcore_compiler.batch.columns.typed_actions import convert_by_type
 from gymcore_compiler.batch.interface import (
     NO_LIMIT,
     START_AGAIN,
     Arrays,
-    CompiledEnvs,
     NeedsObjects,
-    action_types,
     allocate,
     convert_actions,
-    need_objects,
-    refuse,
 )
-from gymcore_compiler.batch.observations import ObservationColumns
-from gymcore_compiler.batch.recompiles import announce, reason_for
 from gymcore_compiler.batch.scheduler import Scheduler
 from gymcore_compiler.batch.single_envs import SingleEnvs
+from gymcore_compiler.batch.switching import REFUSALS
 from gymcore_compiler.runtime.metadata import NotCompiled
 
-_REFUSALS = NeedsSingleEnvs, NotCompiled
 _BOOL = np.dtype(bool)
 _SAME_STEP, _DISABLED = AutoresetMode.SAME_STEP, AutoresetMode.DISABLED
-#: The attributes that a pickle leaves out, and that are built again.
-_BUILT = frozenset(
-    {"_envs", "_status", "_singles", "_scheduler", "_action_types", "_for_steps"}
-    | {"_observes_array", "_columns", "_rules_env"}
-)
 _FINAL_KEYS = "final_obs", "_final_obs", "final_info", "_final_info"
 
 
@@ -68,8 +51,9 @@ def _place_finals(infos: dict[str, Any]) -> None:
             infos[key], infos[mask_key] = infos.pop(key), infos.pop(mask_key)
 
 
+# skrl knows a vector env by its direct bases.
 @pickled_as("gymcore.vector:CompiledVectorEnv")
-class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
+class CompiledVectorEnv(BatchWithAttributes[ObsType, ActType], VectorEnv[ObsType, ActType, Array]):
     """Steps all of its sub-environments in one compiled loop.
 
     The results are those of `SyncVectorEnv`, to the bit, and always come in new arrays. `make_vec`
@@ -102,13 +86,9 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         "_has_announced_refusal",
         "_exchanged",
         "_has_outer_wrappers",
+        "_single_spec",
     )
     _snapshot_kind = "a compiled batch"
-    _may_compile_again, _has_announced_refusal = True, False
-    #: The names of the envs' attributes that the program has read or set.
-    _exchanged: frozenset[str] = frozenset()
-    #: Whether the single envs would have wrappers around what is compiled.
-    _has_outer_wrappers = False
 
     def __init__(
         self,
@@ -131,14 +111,15 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             )
         self._is_fast, self._scheduler = precision == "fast", Scheduler(num_threads, self.num_envs)
         self._num_threads = num_threads
-        prototype = eligibility.build_prototype(env_fn, self.num_envs)
+        prototype, env_fn, self._is_dynamics = eligibility.build_prototype(env_fn, self.num_envs)
+        if self._is_dynamics:  # before the batch holds them too
+            self._shared_spaces = shared_spaces(prototype)
         self.metadata = {**prototype.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = prototype.render_mode
         self.single_action_space = prototype.action_space
         self._show_observation_space(prototype.observation_space)
         self.action_space = batch_space(prototype.action_space, self.num_envs)
         self.observation_space = batch_space(prototype.observation_space, self.num_envs)
-        self._is_dynamics = eligibility.runs_in_columns(prototype, self.num_envs)
         if self._is_dynamics:
             eligibility.check_info_keys(prototype, self.autoreset_mode is _SAME_STEP)
         if not self._is_dynamics:  # whose rewards are numbers
@@ -154,84 +135,6 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         self._has_outer_wrappers = True
         self._envs.note_outer_wrappers()
 
-    def _compile(
-        self, prototype: Any, env_fn: Callable[[], Env] | None, is_new: bool = False
-    ) -> CompiledEnvs:
-        """Compile the envs. Dynamics from a pickle have no `env_fn`, and have had their trial."""
-        require_llvm()
-        limit = self.max_episode_steps
-        if env_fn is not None and not self._is_dynamics:
-            from gymcore_compiler.batch.objects.envs import build_class_envs
-
-            keeps_final = self.autoreset_mode is _SAME_STEP
-            return build_class_envs(prototype, env_fn, self.num_envs, limit, keeps_final, is_new)
-        from gymcore_compiler.batch.columns.envs import DynamicsEnvs
-
-        columns = Columns(prototype, Plan.of(prototype), self.num_envs)
-        envs = DynamicsEnvs(columns, self._is_fast, limit)
-        if env_fn is not None:
-            envs.job  # noqa: B018 (which compiles the rules)
-        return envs
-
-    def _use_single_envs(self) -> SyncVectorEnv[Any, Any]:
-        """Move the episodes into single envs, unless they are there, and return their batch."""
-        if self._singles.batch is not None:
-            return self._singles.batch
-        if self.num_envs > arguments.MAX_ENVS:
-            refuse(f"make single envs of more than {arguments.MAX_ENVS:,}")
-        self._exchanged |= {"action_space", "observation_space", "np_random"}
-        limit, mode = self.max_episode_steps, self.autoreset_mode
-        return self._singles.enter(self._envs, self._status, limit, mode)
-
-    def _current_single_envs(self, is_step: bool = False) -> SyncVectorEnv[Any, Any] | None:
-        """Return the single envs if they have the episodes, or else bring the arrays up to date."""
-        singles = self._singles
-        if singles.batch is not None and is_step and self._may_compile_again and singles.is_due():
-            singles.leave(self._envs, self._status, self.max_episode_steps)
-        if singles.batch is None and self._envs.is_following:
-            try:
-                self._envs.take_edits()
-            except (NeedsSingleEnvs, DynamicsError, InvalidValue):
-                self._use_single_envs()  # which can hold more, and raise only for what they use
-        return singles.batch
-
-    def _may_fall_back(self, error: Exception) -> bool:
-        """Tell whether single envs should do what the compiled ones have refused."""
-        is_wanted = self._singles.is_fallback or isinstance(error, NeedsObjects)
-        return is_wanted and self.num_envs <= arguments.MAX_ENVS
-
-    def _fall_back(self, error: Exception, stays: bool = False) -> SyncVectorEnv[Any, Any]:
-        """Return single envs in the compiled ones' states, and say if the compiler is why.
-
-        A batch `stays` in Python if it would otherwise be refused again at each step.
-        """
-        singles = self._use_single_envs()
-        if stays:
-            self._may_compile_again = False
-        if isinstance(error, NotCompiled) and not self._has_announced_refusal:
-            self._has_announced_refusal = True
-            announce(f"The batch goes on in Python, because {reason_for(error)}")
-        return singles
-
-    def _find_shortcuts(self) -> None:
-        """Note whether actions and observations are single arrays, which a step passes through."""
-        env = self._envs.prototype
-        self._action_types = action_types(env.action_space, self.num_envs)
-        self._observes_array = isinstance(env.observation_space, ArraySpace)
-        self._columns = ObservationColumns(env.observation_space)
-        self._rules_env = env.unwrapped if isinstance(env.unwrapped, DynamicsEnv) else None
-        # A step reads these at once, as `__getattr__` makes each of the batch's attributes slow.
-        self._for_steps = (
-            self._envs,
-            self._singles,
-            self._status,
-            self._scheduler,
-            self._rules_env,
-            self._action_types[0] if isinstance(env.action_space, ArraySpace) else None,
-            self._observes_array,
-            (self.num_envs, *shape_of(self.single_reward_space)),
-        )
-
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
     ) -> tuple[ObsType, dict[str, Any]]:
@@ -243,10 +146,10 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         try:
             if request.mask is None:
                 self._singles.require_unpatched()
-            if self._rules_env is not None:
-                eligibility.check_unpatched(self._rules_env, envs.keeps_action_dtypes)
+            if self._check_unpatched is not None:
+                self._check_unpatched()
             prepared = envs.prepare_reset(request)
-        except _REFUSALS as error:
+        except REFUSALS as error:
             if not self._may_fall_back(error):
                 raise
             return self._fall_back(error).reset(seed=seed, options=options)
@@ -265,14 +168,14 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
 
     def step(self, actions: Any) -> BatchResult[ObsType, Array]:
         """Step every env. A bad action raises `InvalidAction`, and then no env steps."""
-        envs, singles, status, scheduler, rules_env, plain_action, is_plain, shape = self._for_steps
+        envs, singles, status, scheduler, check, plain_action, is_plain, shape = self._for_steps
         is_alone = singles.batch is None and not envs.is_following
         if not is_alone and (batch := self._current_single_envs(is_step=True)) is not None:
             return batch.step(actions)
         status.check_step()
         try:
-            if rules_env is not None:
-                eligibility.check_unpatched(rules_env, envs.keeps_action_dtypes)
+            if check is not None:
+                check()
             if (
                 type(actions) is ndarray
                 and (actions.shape, actions.dtype) == plain_action
@@ -283,6 +186,10 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
                 given = self._convert(actions)
         except NeedsSingleEnvs as error:
             if not self._may_fall_back(error):
+                raise
+            return self._use_single_envs().step(actions)
+        except InvalidAction:
+            if not self._passes_any_action:
                 raise
             return self._use_single_envs().step(actions)
         limit, types, count = self.max_episode_steps, envs.output_types, shape[0]
@@ -300,16 +207,18 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
                 if len(infos) > len(_FINAL_KEYS):
                     _place_finals(infos)
                 return observations, rewards, terminated, truncated, infos
-        except _REFUSALS as error:
+        except REFUSALS as error:
             if not self._may_fall_back(error):
                 raise
-            return self._fall_back(error, stays=True).step(actions)
+            return self._fall_back(error, stays=not isinstance(error, NeedsObjects)).step(actions)
         except BaseException as error:
             self._status.note_failure(error)
             raise
         if num_ended < 0:
             if num_ended == START_AGAIN:
                 return CompiledVectorEnv.step(self, actions)
+            if self._passes_any_action:
+                return self._use_single_envs().step(actions)
             self._convert(actions)  # raises, and names the action
             raise InvalidAction("the actions were changed by another thread during the step")
         if num_ended and self.autoreset_mode is _DISABLED:
@@ -317,6 +226,12 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         if is_plain:
             return outputs[0], rewards, terminated, truncated, {}  # type: ignore[return-value]
         return self._observations(outputs), rewards, terminated, truncated, envs.infos(outputs)
+
+    @property
+    def _passes_any_action(self) -> bool:
+        """Whether single envs should have the actions that lie outside the space."""
+        may_move = self._singles.is_fallback and self.num_envs <= arguments.MAX_ENVS
+        return may_move and not has_strict_actions(self._envs.prototype)
 
     def _convert(self, actions: Any) -> Arrays:
         space = self._envs.prototype.action_space
@@ -350,6 +265,20 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         envs.reset_ended(self._scheduler, outputs)
         return self._observations(outputs), envs.infos(outputs, ended)
 
+    def _keep_own(self, wanted: Own) -> None:
+        if not isinstance(self._envs, pickling.UncompiledEnvs) or self._singles.batch is None:
+            self._envs.keep_own(wanted)
+
+    def _own_observations(self, observations: Any, mask: Array, wanted: Own) -> Array | None:
+        if (singles := self._singles.batch) is None:
+            return self._envs.own_observations(observations, mask, wanted)
+        return np.fromiter(map(copy_arrays, singles._block.observations), object, self.num_envs)
+
+    def _own_rewards(self, rewards: Array, stepped: Array) -> Any:
+        if (singles := self._singles.batch) is None:
+            return self._envs.own_rewards(rewards, stepped)
+        return list(itertools.compress(singles._block.rewards, stepped))
+
     def _space_of_results(self) -> Any:
         return self._envs.prototype.observation_space  # whatever has been assigned to the batch
 
@@ -374,53 +303,6 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
             arguments.refuse_until_reset(None)
         return tuple(self._envs.render(count))
 
-    def call(self, name: str, /, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
-        """Call a method of each env and return the results, or return an attribute of each."""
-        if (singles := self._current_single_envs()) is not None:
-            return singles.call(name, *args, **kwargs)
-        if name == "_max_episode_steps" and self.max_episode_steps is not None:
-            return (self.max_episode_steps,) * self.num_envs
-        if name == "_elapsed_steps":
-            return tuple(self._envs.elapsed_steps.tolist())
-        try:
-            self._singles.refuse_wrappers_attribute(name, args)
-            self._note_exchange(args[0] if name == "get_wrapper_attr" and args else name)
-            return tuple(self._envs.call(name, args, kwargs))
-        except _REFUSALS as error:
-            if not self._may_fall_back(error):
-                if isinstance(error, NeedsObjects):
-                    return tuple(read_only(name, each) for each in self._envs.copies(name))
-                raise
-            if not (self._envs.has_attribute(name) or self._singles.is_on_a_wrapper(name)):
-                raise
-            results, singles = getattr(error, "results", None), self._fall_back(error)
-        return singles.call(name, *args, **kwargs) if results is None else tuple(results)
-
-    def set_attr(self, name: str, values: Any) -> None:
-        """Set an attribute of each env. A list or a tuple gives each env its own value."""
-        if (singles := self._current_single_envs()) is None:
-            try:
-                self._singles.refuse_wrappers_attribute(name, ())
-                arguments.require_attribute_name(name)
-                self._note_exchange(name)
-                if name not in self._singles.added and not self._envs.has_attribute(name):
-                    if self._envs.reads_attribute(name):  # which a wrapper would keep from them
-                        need_objects(name)
-                    self._singles.added.add(name)
-                return self._envs.set_attr(name, values)
-            except (NeedsSingleEnvs, DynamicsError) as error:
-                if not self._may_fall_back(error):
-                    raise
-                is_done = getattr(error, "results", None) is not None
-                singles = self._fall_back(error)
-            if is_done:
-                return None
-        return singles.set_attr(name, values)
-
-    def _note_exchange(self, name: Any) -> None:
-        if isinstance(name, str) and name not in self._exchanged:
-            self._exchanged |= {name}
-
     @property
     def precision(self) -> str:
         """`"exact"` or `"fast"`."""
@@ -431,186 +313,9 @@ class CompiledVectorEnv(ArrayVectorEnv[ObsType, ActType]):
         """The threads that the next step will use."""
         return self._scheduler.threads
 
-    @property
-    def envs(self) -> list[Env]:
-        """The single envs, if `make_vec` chose this backend. They step as Python while held."""
-        if not self._singles.is_fallback:
-            refuse("offer `envs`")
-        return (self._current_single_envs() or self._use_single_envs()).envs
-
-    @envs.setter
-    def envs(self, envs: list[Env]) -> None:
-        self.envs[:] = envs
-
-    def _envs_in_use(self) -> list[Env]:
-        """Return the single envs that there are at present, without making any."""
-        return [] if self._singles.batch is None else self._singles.batch.envs
-
     def close_extras(self, **kwargs: Any) -> None:
         """Close the envs."""
         (self._singles.batch or self._envs).close()
 
-    def _is_env_data(self, name: str) -> bool:
-        envs = vars(self).get("_envs")
-        if envs is None or name.startswith("_") or name in vars(self) or hasattr(type(self), name):
-            return False
-        return not callable(inspect.getattr_static(envs.prototype, name, callable))
-
-    def __getattr__(self, name: str) -> Any:
-        """Offer the envs' data as Gymnasium's NumPy batches hold it: once, or with envs last."""
-        if "_pickled" in vars(self) and not name.startswith("__"):
-            self._finish_unpickling()
-        if not self._is_env_data(name):
-            return object.__getattribute__(self, name)
-        each = iter(self._copies(name))
-        gathered = next(each)
-        if gathered is not None and name == "state":
-            gathered = np.moveaxis(np.array([gathered, *each]), 0, -1)
-        elif gathered is not None and not all(same_data(value, gathered) for value in each):
-            gathered = np.stack(list(self._copies(name)), axis=-1)
-        return read_only(name, gathered)
-
-    def _copies(self, name: str) -> Iterable[Any]:
-        singles = self._current_single_envs()
-        if singles is None:
-            return self._envs.copies(name)
-        return map(copy_or_share, singles.get_attr(name))
-
-    def __setattr__(self, name: str, value: Any) -> None:
-        if "_pickled" in vars(self):
-            self._finish_unpickling()
-        if name == "max_episode_steps" and "_singles" in vars(self) and self._singles.batch:
-            if self.max_episode_steps is None:
-                refuse("be given a time limit while it steps as single envs")
-            self._singles.batch.set_attr(f"_{name}", NO_LIMIT if value is None else value)
-        if not self._is_env_data(name):
-            return super().__setattr__(name, value)
-        if name == "state" and not (self._singles.batch or self)._status.started:
-            refuse("take a state before its first reset")
-        own, given = np.shape(next(iter(self._copies(name)))), np.array(value, object)
-        if given.shape == (wanted := (*own, self.num_envs)):
-            return self.set_attr(name, np.moveaxis(given, -1, 0).tolist())
-        if name == "state" or given.ndim != len(own):
-            raise InvalidValue(f"{name}: expected shape {wanted}, found {given.shape}")
-        return self.set_attr(name, [value] * self.num_envs)
-
-    def get_snapshot_state(self) -> dict[str, Any]:
-        """Return the arrays that hold the envs' state."""
-        from gymcore.snapshots import snapshot
-
-        if (singles := self._current_single_envs()) is not None:
-            return super().get_snapshot_state() | {"single_envs": snapshot(singles)}
-        own = {"lanes": self._envs.save(), "interruption": self._status.failure}
-        return super().get_snapshot_state() | own
-
-    def set_snapshot_state(self, state: dict[str, Any]) -> None:
-        """Restore the arrays that hold the envs' state."""
-        from gymcore.snapshots import restore, snapshot
-
-        saved = state.pop("single_envs", None)
-        if saved is None:
-            try:
-                self._envs.load(state.pop("lanes"))
-            except _REFUSALS as error:  # which has loaded them, and comes again at their next use
-                if not self._may_fall_back(error):
-                    raise
-            self._note_exchange("np_random")
-            self._status.restore(self._envs.started, state.pop("interruption"), self._envs.ended)
-        super().set_snapshot_state(state)
-        if saved is None and self._singles.batch is not None:
-            limit, mode = self.max_episode_steps, self.autoreset_mode
-            saved = snapshot(self._singles.build(self._envs, self._status, limit, mode))
-        if saved is not None:
-            restore(self._use_single_envs(), saved)
-
-    def copy_to_envs(self, envs: Sequence[Env]) -> None:
-        """Put single envs into the states of the sub-environments.
-
-        Args:
-            envs: A single env for each sub-environment, as `make` builds it.
-        """
-        if self._current_single_envs() is not None:
-            with suppress(NotCompiled):  # which comes once they have the states
-                self._singles.copy_back(self._envs, self._status, self.max_episode_steps)
-        self._envs.copy_to_envs(envs)
-
-    def copy_from_envs(
-        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
-    ) -> None:
-        """Put the sub-environments into the states of single envs.
-
-        Args:
-            envs: A single env for each sub-environment, as `make` builds it.
-            observations: The latest observation of each sub-environment.
-            ended: Marks those that await a reset.
-
-        Raises:
-            NeedsSingleEnvs: A compiled vector env cannot hold those states.
-        """
-        if (limit := self.max_episode_steps) is not None and any(
-            env.get_wrapper_attr("_max_episode_steps") != limit for env in envs
-        ):
-            refuse("change its time limit")
-        try:
-            self._envs.copy_from_envs(envs, observations, ended)
-        except NotCompiled as error:
-            raise NeedsSingleEnvs(reason_for(error)) from None
-        self._status.restore(True, None, ended)
-        self._singles.drop()
-
     def _snapshot_facts(self) -> dict[str, Any]:
         return {"env": type(self._envs.prototype).__name__, "precision": self.precision}
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Return plain data and single envs, so that no pickle depends on the compiler."""
-        self._current_single_envs()
-        envs, usual = self._envs, vars(SingleEnvs())
-        if self._is_dynamics:
-            episodes = pickling.dump_dynamics(envs, self._exchanged)
-        else:
-            episodes = pickling.dump_classes(envs)
-        singles = self._singles.__getstate__().items()
-        return {
-            "attributes": {name: each for name, each in vars(self).items() if name not in _BUILT},
-            "episodes": episodes,
-            "failure": self._status.failure,
-            "single_envs": {name: each for name, each in singles if each is not usual.get(name)},
-        }
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_is_fast" in state:
-            state = migrate("compiled.batch", state)
-        # The rest waits for the first use. Until the pickle is read, each object seems to be held.
-        waiting = state | {"episodes": pickling.with_own_arrays(state["episodes"])}
-        vars(self).update(waiting.pop("attributes"), _pickled=waiting)
-
-    def _finish_unpickling(self) -> None:
-        own, state = vars(self), vars(self)["_pickled"]
-        status, singles = BatchStatus(self.num_envs, self.autoreset_mode), SingleEnvs()
-        vars(singles).update(state["single_envs"])
-        # What held a class's objects from the start cannot be told any more from what has since.
-        own["_may_compile_again"] = self._is_dynamics or singles.batch is None
-        if self._may_compile_again:
-            envs: Any = pickling.load(state["episodes"], self._compile)
-            status.restore(envs.started, state["failure"], envs.ended)
-            if self._has_outer_wrappers:
-                envs.note_outer_wrappers()
-        else:
-            envs = pickling.UncompiledEnvs(state["episodes"], self._compile)
-        own.update(_envs=envs, _status=status, _singles=singles)
-        own["_scheduler"] = Scheduler(self._num_threads, self.num_envs)
-        del own["_pickled"]
-        self._find_shortcuts()
-        try:
-            if self._is_dynamics:
-                envs.job  # noqa: B018 (which compiles the rules)
-        except _REFUSALS as error:  # as when cloudpickle has kept their code, but not their source
-            if isinstance(error, NotCompiled) and not self._may_fall_back(error):
-                raise
-            own["_may_compile_again"] = False
-            self._use_single_envs()
-
-    def __copy__(self) -> Self:
-        copied = object.__new__(type(self))
-        vars(copied).update({"_envs": self._envs} | vars(self))
-        return copied

@@ -13,6 +13,7 @@ from gymcore.spaces import Space
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_values import leaves
 from gymcore.vector.arguments import ResetRequest
+from gymcore.vector.array_vector_env import Own
 from gymcore.vector.block import EnvBlock
 from gymcore_compiler.batch.scheduler import Scheduler
 
@@ -115,6 +116,15 @@ class CompiledEnvs(Protocol):
     def reset_ended(self, scheduler: Scheduler, outputs: Arrays) -> None:
         """Reset the envs that have ended, and replace their part of a step's outputs."""
 
+    def keep_own(self, wanted: Own) -> None:
+        """Keep more of the results in the envs' own types, from now on."""
+
+    def own_observations(self, observations: Any, mask: Array, wanted: Own) -> Array | None:
+        """Return these envs' latest ones as they gave them, or None if the rows are as good."""
+
+    def own_rewards(self, rewards: Array, stepped: Array) -> Any:
+        """Return a list of these envs' latest rewards, the class of all, or None if unknown."""
+
     def restore_final_types(self, finals: Array) -> None:
         """Give the latest step's `final_obs` the types in which the envs returned them."""
 
@@ -216,8 +226,9 @@ def _is_pythons(given: Any, array: Array) -> bool:
     Raises:
         NeedsObjects: They are neither, as when they mix classes.
     """
-    if not isinstance(given, list | tuple):
+    if hasattr(given, "__dlpack__"):  # an array of NumPy's, or of a library like it
         return False
+    given = list(given)
     items, classes = given, {*map(type, given)}
     if array.ndim > 1 and classes == {np.ndarray}:
         is_rows = all(each.dtype == array.dtype for each in given)

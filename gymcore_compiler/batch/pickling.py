@@ -2,19 +2,14 @@
 
 import copy
 import functools
-import inspect
 from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from gymcore._internal.attributes import was_given
-from gymcore._internal.references import is_immutable
 from gymcore.core import Env
-from gymcore.dynamics import StateView
-from gymcore.dynamics.records import Parameter
-from gymcore.error import NeedsSingleEnvs
+from gymcore.dynamics import DynamicsEnv
 from gymcore.spaces.batched_values import unstack
 from gymcore_compiler.batch.interface import CompiledEnvs
 from gymcore_compiler.batch.observations import ObservationColumns
@@ -52,18 +47,19 @@ def dump_classes(envs: CompiledEnvs) -> dict[str, Any]:
 
 def dump_dynamics(envs: CompiledEnvs, exchanged: frozenset[str]) -> dict[str, Any]:
     """Return the episodes of dynamics, of which the program has used the `exchanged` attributes."""
-    arrays, held = envs.save(), {}
+    arrays = envs.save()
+    arrays.pop("shared_tables", None)  # which are copies
+    if type(envs.prototype).__getstate__ is cast(Any, DynamicsEnv).__getstate__:
+        arrays["attributes"] = dict(
+            cast(Any, envs).columns.extras
+        )  # with those that snapshots skip
     if not envs.started and exchanged.isdisjoint({"np_random", "np_random_seed"}):
         # Each copy of a new batch draws its own seeds, as each copy of a new env does.
         arrays = {key: each for key, each in arrays.items() if key not in _GENERATORS}
-    for name in sorted(exchanged) if envs.is_following else ():
-        if isinstance(inspect.getattr_static(envs.prototype, name, None), StateView | Parameter):
-            with suppress(NeedsSingleEnvs):  # of which the program can hold nothing
-                held[name] = list(envs.call(name, (), {}))
     return {
         "prototype": envs.prototype,
         "arrays": arrays,
-        "held": {name: each for name, each in held.items() if not is_immutable(each[0])},
+        "held": cast(Any, envs).followed,
         "spaces": {name: list(envs.call(name, (), {})) for name in _SPACES if name in exchanged},
     }
 
@@ -105,7 +101,7 @@ def _load_dynamics(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
     arrays = episodes["arrays"]
     envs.load(arrays if "seeds" in arrays else envs.save() | arrays)
     for name, values in episodes.get("held", {}).items():
-        envs.set_attr(name, values)
+        cast(Any, envs).follow(name, values)
     for name, spaces in episodes.get("spaces", {}).items():
         for own, stored in zip(envs.call(name, (), {}), spaces, strict=True):
             vars(own).update(vars(stored))

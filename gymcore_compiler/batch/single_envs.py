@@ -28,9 +28,8 @@ from gymcore_compiler.batch.observations import ObservationColumns
 #: Puts the standard wrappers around an env, given its time limit.
 Wrap = Callable[[Env, int | None], Env]
 _LONGEST_WAIT = 1024
-_OF_THE_WRAPPERS = frozenset(
-    {"env", "has_reset", "_has_reset", "_max_episode_steps", "_elapsed_steps"}
-)
+_OF_THE_LIMIT = "_max_episode_steps", "_elapsed_steps"
+_OF_THE_WRAPPERS = frozenset({"env", "has_reset", "_has_reset", *_OF_THE_LIMIT})
 _INHERITED = "_action_space", "_observation_space", "_metadata"
 _DESCRIPTIONS = "spec", "_cached_spec"
 
@@ -100,11 +99,13 @@ class SingleEnvs:
         """Tell whether the attribute is that of a standard wrapper, which only single envs have."""
         return self.is_fallback and name in _OF_THE_WRAPPERS
 
-    def refuse_wrappers_attribute(self, name: str, args: tuple[Any, ...]) -> None:
+    def refuse_wrappers_attribute(
+        self, name: str, args: tuple[Any, ...], limit: int | None
+    ) -> None:
         """Raise for a call that names such an attribute, itself or as `get_wrapper_attr` does."""
         if args and name.endswith("_wrapper_attr") and isinstance(args[0], str):
             name = args[0]
-        if self.is_on_a_wrapper(name):
+        if self.is_on_a_wrapper(name) or (limit is not None and name in _OF_THE_LIMIT):
             raise NeedsSingleEnvs(f"{name!r} belongs to a wrapper, and a compiled batch has none")
 
     def drop(self) -> None:

@@ -2,10 +2,13 @@
 
 import contextlib
 import copy
+import dataclasses
 import io
 import logging
 import warnings
+from collections import deque
 from collections.abc import Callable, Iterator, Mapping
+from enum import Enum
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,7 +17,7 @@ import numpy as np
 from gymcore._internal.checks import describe
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore.error import CompileError, DynamicsError
-from gymcore.spaces import Discrete
+from gymcore.spaces import Discrete, Space
 from gymcore.spaces.batched_values import assemble, leaves, stack_values, unstack
 from gymcore.vector import layout
 from gymcore.vector.arguments import ResetRequest
@@ -27,6 +30,7 @@ from gymcore_compiler.batch.scheduler import Scheduler
 from gymcore_compiler.errors import InternalError
 from gymcore_compiler.runtime.deferred import LogLevel
 from gymcore_compiler.runtime.metadata import Kernel, NotCompiled
+from gymcore_compiler.runtime.objects import attribute_names
 
 #: The number of envs on each side.
 COUNT = 3
@@ -54,6 +58,9 @@ class Sides(NamedTuple):
     convert: Callable[[Arrays], tuple[Any, Arrays]] | None = None
     #: Whether floats may differ by rounding, as they do in fast precision.
     may_drift: bool = False
+    #: Seeds Python's envs in the place of their `reset`, which may do anything with a seed.
+    #: They get a seed after all if they raise without one.
+    seed: Callable[[int], None] | None = None
 
 
 def _drop_record(record: logging.LogRecord) -> bool:
@@ -125,7 +132,7 @@ class Trial(contextlib.ExitStack):
     def draw(self, held: Any = None) -> Any:
         """Return a batch of random actions, or those that are `held`, within the envs' masks."""
         space, masks = self._actions, self._masks
-        if not (isinstance(space, Discrete) and np.shape(masks) == (COUNT, space.n)):
+        if not (isinstance(space, Discrete) and getattr(masks, "shape", None) == (COUNT, space.n)):
             return (
                 stack_values(space, [space.sample() for _ in range(COUNT)])
                 if held is None
@@ -148,11 +155,14 @@ class Trial(contextlib.ExitStack):
 
     def reset(self, seed: int) -> bool:
         """Start the envs, and tell whether Python could."""
+        needs_seed = self.error is not None and not self.num_compared
+        if by_hand := None if needs_seed else self._sides.seed:
+            by_hand(seed)
         try:
-            self._python.reset(ResetRequest(seed, None, None))
+            self._python.reset(ResetRequest(None if by_hand else seed, None, None))
         except Exception as error:
             self.error = error
-            return False
+            return by_hand is not None and not self.num_compared and self.reset(seed)
         self.end_episodes()  # so that the compiled reset comes first
         if self._sides.options is not None:
             self._reset_with_options(ResetRequest(None, self._sides.options, None))
@@ -259,6 +269,7 @@ class Trial(contextlib.ExitStack):
         """Compare the results in `found`, and the observations and infos of the latest call."""
         found["observation"] = list(self._outputs[: len(expected["observation"])])
         found["info"] = self._compiled.infos(self._outputs)
+        self._compared: dict[int, Any] = {}
         has_drifted = [
             self._compare(i * (x[0] == "observation"), *x)
             for i, x in enumerate(self._pairs("", expected, found))
@@ -278,6 +289,10 @@ class Trial(contextlib.ExitStack):
         elif _has_items(expected) and _has_items(found) and len(expected) == len(found):
             for pair in zip(expected, found, strict=True):
                 yield from self._pairs(path, *pair)
+        elif _has_fields(expected) and type(found) is type(expected):
+            if id(expected) not in self._compared:  # which may lead back to itself
+                self._compared[id(expected)] = expected
+                yield from self._pairs(path, *map(_fields_of, (expected, found)))
         else:
             yield path, expected, found
 
@@ -337,5 +352,18 @@ def _are_alike(first: Any, second: Any) -> bool:
     return cls.__eq__ is object.__eq__ and cls is type(second)
 
 
+def _has_fields(value: Any) -> bool:
+    """Tell whether it is an object whose own `==` may fail, as for a field that is an array."""
+    cls: Any = type(value)
+    is_record = dataclasses.is_dataclass(cls) or hasattr(value, "__dict__")
+    return is_record and cls.__eq__ is not object.__eq__ and not isinstance(value, Enum | Space)
+
+
+def _fields_of(value: Any) -> dict[str, Any]:
+    return {name: object.__getattribute__(value, name) for name in attribute_names(value)}
+
+
 def _has_items(value: Any) -> bool:
-    return isinstance(value, list | tuple) or getattr(value, "dtype", None) == np.dtype(object)
+    return isinstance(value, list | tuple | deque) or getattr(value, "dtype", None) == np.dtype(
+        object
+    )

@@ -1,5 +1,6 @@
 """Trying each kernel only once: in a process, and for the same numbers also across processes."""
 
+import gc
 import json
 from collections.abc import Callable
 
@@ -32,6 +33,8 @@ def require_trial(
             f"raises {trial.error!r} under random actions, so only {trial.num_compared} of its "
             "compiled steps were compared with Python's"
         )
+        del trial
+        gc.collect()  # its envs share objects with the real ones, and would count as holding those
         if key:
             cache.write(key, json.dumps(shortfall).encode())
     _passed.add(name)

@@ -13,7 +13,7 @@ from gymcore.error import DynamicsError
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
 from gymcore_compiler.frontend import long_loops
-from gymcore_compiler.frontend.program import Function, Program, PythonCall
+from gymcore_compiler.frontend.program import Context, Function, Program, PythonCall
 from gymcore_compiler.frontend.values import (
     NONE,
     Value,
@@ -26,15 +26,21 @@ from gymcore_compiler.frontend.values import (
 )
 from gymcore_compiler.ir import STATE, Code, Word
 from gymcore_compiler.runtime import memory, signals, types
+from gymcore_compiler.runtime.assumptions import RECURSION_LIMIT
 from gymcore_compiler.runtime.types import NEVER, Const, Tuple, Union
 
 #: A variable that some ways to here have not set. An untracked one is not even kept on the others.
 UNSET, UNTRACKED = Value(Const(object())), Value(Const(object()))
-#: On the program's stack inside a loop over a set, which must have no effects.
-IN_ANY_ORDER = object()
 _RESULT = "<result>"
+_LOST_STOP = "next() has no item left inside a generator, `map` or the like: give it a default"
 _MOST_ROUNDS = 12
 _WORK_OF_CALL = 512
+# What counts against Python's recursion limit before `step`, and for a call by an operator or so.
+_FRAMES_OF_CALLERS, _FRAMES_OF_OTHER_CALL = 100, 4
+_TOO_DEEP = (
+    f"a function calls itself {memory.MAX_DEPTH:,} times, or so often that Python may raise "
+    "RecursionError"
+)
 _COMPARISONS = {ir.equal: operator.eq, ir.not_equal: operator.ne, ir.less: operator.lt}
 _COMPARISONS |= {ir.less_equal: operator.le, ir.greater: operator.gt, ir.greater_equal: operator.ge}
 #: A `bool` if it is known, and otherwise a word.
@@ -82,6 +88,8 @@ class Builder:
         self.new_blocks: set[Word] = set()
         #: The number of places so far that draw random numbers.
         self.draws = 0
+        #: The latest call of a function by its name, and what it adds to Python's depth.
+        self.plain_call: tuple[Any, int] = None, 0
         self._names = itertools.count()
         self._function: Function | None = None
 
@@ -93,19 +101,39 @@ class Builder:
     @property
     def is_in_any_order(self) -> bool:
         """Whether this code runs for each item of a set."""
-        return IN_ANY_ORDER in self.program.stack
+        return Context.IN_ANY_ORDER in self.program.context
+
+    @contextmanager
+    def only_in(self, context: Context) -> Iterator[None]:
+        """Write code in a context."""
+        outer, self.program.context = self.program.context, context
+        try:
+            yield
+        finally:
+            self.program.context = outer
+
+    def within(self, more: Context, is_so: bool = True) -> AbstractContextManager[None]:
+        """Write code in the present context, and if it `is_so` in another too."""
+        return self.only_in(self.program.context | (more if is_so else Context.NONE))
 
     @contextmanager
     def in_any_order(self, is_so: bool = True) -> Iterator[None]:
         """Write a loop over a set, and refuse the effects that would show its order."""
-        stack, depth, draws = self.program.stack, len(self.program.stack), self.draws
-        stack += [IN_ANY_ORDER] * is_so
-        try:
+        draws = self.draws
+        with self.within(Context.IN_ANY_ORDER, is_so):
             yield
-        finally:
-            del stack[depth:]
         if is_so and self.draws > draws:
             raise Unsupported("a set's order is not known in compiled code: use sorted()")
+
+    def in_iterator(self, is_so: bool = True) -> AbstractContextManager[None]:
+        """Write the code that makes an iterator's item."""
+        return self.within(Context.IN_ITERATOR, is_so and self.table.raises_stop)
+
+    def prepare_stop(self) -> None:
+        """Prepare to raise `StopIteration`, which would end an iterator or become another error."""
+        self.table.has_changed |= not self.table.raises_stop
+        self.table.raises_stop = True
+        self.require(Context.IN_ITERATOR not in self.program.context, _LOST_STOP)
 
     def emit(self, statement: Any) -> None:
         """Add a statement."""
@@ -400,7 +428,8 @@ class Builder:
         self, key: Hashable, kinds: Sequence[Any], body: Callable[..., Value], name: str = ""
     ) -> Function:
         """Return the function that `outline` calls. Its result is None until it is written."""
-        functions, key = self.program.functions, (key, self.is_in_any_order, *kinds)
+        functions = self.program.functions
+        key = key, self.program.context, self.program.why_in_python, *kinds
         if key not in functions:
             name = f"{name if name.isidentifier() and name.isascii() else 'f'}_{len(functions)}"
             inner = Builder(self.program)
@@ -428,9 +457,13 @@ class Builder:
         function.result, function.draws = self.returned, self.draws > 0
 
     def _recurse(self, key: Hashable, function: Function, args: Sequence[Value]) -> Value:
+        limit, (node, frames) = RECURSION_LIMIT.recursion_limit, self.plain_call
+        self.program.assumptions.add(RECURSION_LIMIT, "recursion_limit", limit)
+        frames = frames if node is self.program.stack[-1] else _FRAMES_OF_OTHER_CALL
         depth = self.let(ir.load(STATE, memory.DEPTH))
-        self.check(ir.less(depth, memory.MAX_DEPTH), RecursionError, "too many nested calls")
-        self.code += ir.store(STATE, memory.DEPTH, depth + 1), signals.charge(_WORK_OF_CALL)
+        most = min(limit - _FRAMES_OF_CALLERS, frames * memory.MAX_DEPTH)
+        self.require(ir.less(depth, most), _TOO_DEEP)
+        self.code += ir.store(STATE, memory.DEPTH, depth + frames), signals.charge(_WORK_OF_CALL)
         kind = self.table.recursive_results.setdefault(key, NEVER)
         function.instructions.results, function.instructions.inline = kinds_of(kind), False
         result = self.call_function(Function(function.instructions, kind), args)

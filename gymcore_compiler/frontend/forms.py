@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Container
 from dataclasses import dataclass
 from enum import Enum
-from types import MethodType, NoneType, UnionType
+from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeAlias
 
 import numpy as np
@@ -32,6 +32,14 @@ class Form:
     examples: tuple[Any, ...] = ()
     #: Whether its integers are counts, indices or axes, so that the tests draw small ones.
     is_small: bool = False
+
+
+class _Absent:
+    """The cache knows a class by its name, unlike a plain object."""
+
+
+#: The default of a parameter for which None is an argument like any other.
+ABSENT: Any = _Absent
 
 
 def constants(*values: Any) -> Form:
@@ -138,10 +146,11 @@ def _is_dtype(kind: Any) -> bool:
 def _is_callable(kind: Any) -> bool:
     if isinstance(kind, Const):
         return callable(kind.value)
-    return isinstance(kind.cls, Source) or kind.cls is MethodType or "__call__" in dir(kind.cls)
+    return isinstance(kind.cls, Source) or types.defines(kind.cls, "__call__")
 
 
 ANYTHING = Form("anything", lambda kind: True)
+FUNCTION = Form("a function", _is_callable)
 _NONE = constants(None)
 _DTYPES = bool, int, float, np.uint8, np.int8, np.int32, "float32", np.dtype(np.float32)
 
@@ -154,6 +163,9 @@ Integer: TypeAlias = Annotated[Any, numbers("an integer", "iu")]
 #: A length, an index or an axis.
 Count: TypeAlias = Annotated[Any, numbers("an integer", "iu", is_small=True)]
 Counts: TypeAlias = Annotated[Any, tuples("a tuple of integers", Count)]
+#: Elsewhere, NumPy takes a list that is written out as it does a tuple.
+ONLY_TUPLES = tuples("a tuple of integers", Count)
+TupleOfCounts: TypeAlias = Annotated[Any, ONLY_TUPLES]
 Float: TypeAlias = Annotated[Any, numbers("a float", "f")]
 Number: TypeAlias = Bool | Integer | Float
 Array: TypeAlias = Annotated[Any, arrays("an array")]
@@ -163,7 +175,7 @@ Nested: TypeAlias = Annotated[Any, Form("a sequence of numbers or arrays", _is_n
 AnyArray: TypeAlias = Annotated[Any, arrays("an array", ranks=range(65))]
 ArrayLike: TypeAlias = AnyArray | Nested | Annotated[Any, numbers("a number", "biuf")]
 DType: TypeAlias = Annotated[Any, Form("a dtype that compiled code has", _is_dtype, _DTYPES)]
-Function: TypeAlias = Annotated[Any, Form("a function", _is_callable)]
+Function: TypeAlias = Annotated[Any, FUNCTION]
 List: TypeAlias = Annotated[Any, containers("a list", (list,))]
 Deque: TypeAlias = Annotated[Any, containers("a deque", (deque,))]
 Set: TypeAlias = Annotated[Any, containers("a set", types.SETS)]

@@ -22,6 +22,7 @@ from gymcore_compiler.runtime.objects import (
     is_named_tuple,
     is_same_space,
     is_space_class,
+    parts_of_tuple,
     split_dict,
 )
 from gymcore_compiler.runtime.types import ITEM, NEVER, Array, Const, Reference, Tuple, Type, Union
@@ -58,6 +59,14 @@ class TypeTable:
         self.has_changed = False
         #: Whether arrays without axes may do without memory. The first that needs some ends that.
         self.inlines_numbers = False
+        #: Whether anything may ask if two arrays are one object.
+        self.compares_arrays = False
+        #: Whether anything may raise `StopIteration`.
+        self.raises_stop = False
+        #: Whether some lists and arrays are copies, which have lost their identity.
+        self.has_copies = False
+        #: The named tuples that a state of dynamics is only at times. True marks its usual class.
+        self.unsure_classes: dict[type, bool] = {}
         #: The names of some arrays by their ids, and those that the code may write into.
         self.tables: dict[int, str] = {}
         self.written_tables: set[str] = set()
@@ -210,14 +219,13 @@ class TypeTable:
             tables = frozenset(filter(None, [self.tables.get(id(value))]))
             return Array(np.dtype(value.dtype.str), types.known_shape(value.shape), tables)
         is_named = is_named_tuple(cls) and not getattr(value, "__dict__", None)
-        if is_named or (cls is tuple and len(value) <= _LONGEST_TUPLE):
-            return Tuple(tuple(map(self._type_of, value)), cls)
+        is_short = cls is tuple and len(value) <= _LONGEST_TUPLE
+        if is_named or is_short or cls in (range, slice, *types.DICT_VIEWS):
+            return Tuple(tuple(map(self._type_of, parts_of_tuple(value))), cls)
         if cls is FunctionType:
             return self._function_type(value)
         if cls is MethodType:
             return Tuple((Const(value.__func__), self._type_of(value.__self__)), MethodType)
-        if cls in (range, slice):
-            return Tuple(tuple(map(self._type_of, (value.start, value.stop, value.step))), cls)
         if cls is np.random.Generator and type(value.bit_generator) is np.random.PCG64:
             return self.reference(cls)
         if container_class(value) in (dict, *types.SEQUENCES):
@@ -238,7 +246,7 @@ class TypeTable:
         try:
             if (source := self._sources.get(key := code_key(function))) is None:
                 source = self._sources[key] = replace(source_of(function), captured=names)
-            cells = [cell.cell_contents for cell in function.__closure__ or ()]
+            cells = parts_of_tuple(function)
         except (Unsupported, ValueError):  # it has no source, or an empty cell
             return Const(function)
         return Tuple(tuple(map(self._type_of, cells)), source)
@@ -250,9 +258,9 @@ class TypeTable:
         return owner
 
     def _space(self, space: Any) -> Const:
-        """Each env has spaces of its own, and the equal ones are one constant."""
+        """Each env has spaces of its own, and the equal ones of an attribute are one constant."""
         alike = self._spaces.setdefault((type(space), self._attribute), [])
-        for known in itertools.chain(alike, *self._spaces.values()):
+        for known in alike:
             if is_same_space(space, known.value):
                 return known
         if len(alike) <= _MOST_VARIANTS:  # more are stored or refused, and need not be searched

@@ -1,5 +1,6 @@
 """What one pass over some code produces: functions, and the tables that their numbers refer to."""
 
+import enum
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, field
 from types import FunctionType
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.inference import TypeTable
 from gymcore_compiler.frontend.values import Value
+from gymcore_compiler.runtime.assumptions import Absent
 from gymcore_compiler.runtime.metadata import Metadata
 
 
@@ -19,6 +21,22 @@ class Options:
     is_fast: bool = False
     #: Whether indices and integers are checked. Only gymcore's own loops do without.
     is_checked: bool = True
+
+
+class Context(enum.Flag):
+    """What a function's code depends on, beside its arguments. Each has its own translation."""
+
+    NONE = 0
+    #: It runs for each item of a set.
+    IN_ANY_ORDER = enum.auto()
+    #: It makes an exception that is raised at once.
+    RAISED = enum.auto()
+    #: It makes an iterator's item, so that a `StopIteration` would not come out as such.
+    IN_ITERATOR = enum.auto()
+    #: It may change only what it has made. See `effects.forbidden`.
+    WITHOUT_EFFECTS = enum.auto()
+    #: It makes a hash that serves only to compare keys, and in the second case a short one.
+    HASHING, SHORT_HASHES = enum.auto(), enum.auto()
 
 
 @dataclass
@@ -57,11 +75,14 @@ class Program(Metadata):
         self.functions: dict[Hashable, Function] = {}
         #: The calls that are being translated, outermost first.
         self.stack: list[Any] = []
+        self.context = Context.NONE
         #: The functions of Python's that have been translated, other than the compiler's own.
         self.sources: set[FunctionType] = set()
         #: The first word of each of `constants`, by its object's id.
         self.constant_offsets: dict[int, int] = {}
         self.constant_words = 0
+        #: The names that some of the author's classes are taken to lack.
+        self.absent: dict[tuple[type, ...], Absent] = {}
         #: Some statements by their ids, each with what a listing shows beside it.
         self.comments: dict[int, tuple[Any, str | PythonCall]] = {}
         #: Why the call that is being translated goes back to Python.

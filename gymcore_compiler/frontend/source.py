@@ -5,6 +5,7 @@ import bisect
 import dis
 import functools
 import inspect
+import itertools
 import linecache
 import sys
 from types import CodeType, FunctionType
@@ -15,6 +16,7 @@ from gymcore_compiler.errors import SourceNotFound, Unsupported
 from gymcore_compiler.frontend.scopes import walk_scope
 from gymcore_compiler.runtime.objects import FunctionNode, Source, constant_text
 
+_MARK = "<lambda> "
 _PADDING = {"PUSH_NULL", "EXTENDED_ARG", "NOP"}
 
 
@@ -51,15 +53,30 @@ def _signature(function: FunctionType) -> inspect.Signature:
 
 
 @functools.lru_cache(64)
-def _parse(text: str) -> tuple[list[FunctionNode], list[CodeType]]:
+def _parse(text: str) -> list[tuple[FunctionNode, CodeType]]:
+    """Return each function of a file with its code.
+
+    Several lambdas may begin on one line, so each is compiled with a parameter that numbers it.
+    """
     try:
         tree = ast.parse(text)
-        module = compile(text, "", "exec", dont_inherit=True)
+        nodes = [node for node in ast.walk(tree) if isinstance(node, FunctionNode)]
+        lambdas = {f"{_MARK}{n}": x for n, x in enumerate(nodes) if isinstance(x, ast.Lambda)}
+        for mark, node in lambdas.items():
+            node.args.kwonlyargs.append(ast.copy_location(ast.arg(mark), node))
+            node.args.kw_defaults.append(None)
+        module = compile(tree, "", "exec", dont_inherit=True)
     except SyntaxError:
-        return [], []
-    return [node for node in ast.walk(tree) if isinstance(node, FunctionNode)], [
-        *with_nested(module)
-    ]
+        return []
+    for node in lambdas.values():
+        del node.args.kwonlyargs[-1], node.args.kw_defaults[-1]
+    named = {(_first_line(x), x.name): x for x in nodes if isinstance(x, ast.FunctionDef)}
+    pairs: list[tuple[FunctionNode, CodeType]] = []
+    for code in with_nested(module):
+        marked = (lambdas[name] for name in code.co_varnames if name in lambdas)
+        if (found := next(marked, named.get((code.co_firstlineno, code.co_name)))) is not None:
+            pairs.append((found, code))
+    return pairs
 
 
 def _essence(code: CodeType) -> Any:
@@ -79,26 +96,50 @@ def _essence(code: CodeType) -> Any:
         return step.arg if step.opcode in dis.hasconst else repr(step.argval)
 
     operations = [(x.opname.replace("LOAD_METHOD", "LOAD_ATTR"), operand(x)) for x in steps]
-    return code.co_name, code.co_varnames, code.co_argcount, constants, operations
+    variables = [name for name in code.co_varnames if not name.startswith(_MARK)]
+    return code.co_name, variables, code.co_argcount, constants, operations
 
 
 @functools.lru_cache(4096)
 def _find_node(code: CodeType, text: str) -> FunctionNode | None:
-    nodes, codes = _parse(text)
+    line = code.co_firstlineno
+    rivals = [pair for pair in _parse(text) if pair[1].co_name == code.co_name]
     # pytest rewrites assertions, and then only the line tells which function this is.
-    if not any(name.startswith("@py") for name in (*code.co_names, *code.co_varnames)):
-        essence, line = _essence(code), code.co_firstlineno
-        rivals = [each for each in codes if each.co_name == code.co_name]
-        rivals.sort(key=lambda each: abs(each.co_firstlineno - line))  # lines may have been added
-        if (same := next((each for each in rivals if _essence(each) == essence), None)) is None:
-            return None
-        code = same
-    found = [node for node in nodes if _first_line(node) == code.co_firstlineno]
-    found = [node for node in found if getattr(node, "name", "<lambda>") == code.co_name]
-    if len(found) > 1:  # lambdas on one line
-        columns = {column for _, _, column, _ in code.co_positions() if column}
-        found = [node for node in found if node.body.col_offset in columns][-1:]  # type: ignore[union-attr]
-    return found[0] if found else None
+    if any(name.startswith("@py") for name in (*code.co_names, *code.co_varnames)):
+        found = (pair for pair in rivals if pair[1].co_firstlineno == line)
+    else:
+        essence = _essence(code)
+        rivals.sort(
+            key=lambda pair: abs(pair[1].co_firstlineno - line)
+        )  # lines may have been added
+        found = (pair for pair in rivals if _essence(pair[1]) == essence)
+    if (pair := next(found, None)) is None:
+        return None
+    _mangle(*pair)
+    return pair[0]
+
+
+def _mangle(function: FunctionNode, code: CodeType) -> None:
+    """Give each variable that is private to a class the name that Python has given it."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.Name):
+            node.id = mangled(node.id, code)
+        elif isinstance(node, ast.arg):
+            node.arg = mangled(node.arg, code)
+        elif isinstance(node, ast.Nonlocal):
+            node.names = [mangled(name, code) for name in node.names]
+        elif isinstance(node, ast.FunctionDef | ast.MatchAs) and node is not function and node.name:
+            node.name = mangled(node.name, code)
+
+
+def mangled(name: str, code: CodeType) -> str:
+    """Return a name in some code, which Python changes if it is private to a class."""
+    if not name.startswith("__") or name.endswith("__"):
+        return name
+    path = code.co_qualname.split(".")
+    classes = [x for x, after in itertools.pairwise(path) if "<locals>" not in (x, after)]
+    owner = classes[-1].lstrip("_") if classes else ""
+    return f"_{owner}{name}" if owner else name
 
 
 def _first_line(node: FunctionNode) -> int:

@@ -31,7 +31,7 @@ def const(value: Any) -> Value:
     if isinstance(value, Value):
         return value
     if type(value) is tuple or is_named_tuple(type(value)):
-        return pack(value, type(value))
+        return pack(tuple.__iter__(value), type(value))
     if type(value) in (slice, range):
         return pack((value.start, value.stop, value.step), type(value))
     return Value(Const(value))
@@ -62,9 +62,9 @@ def known(value: Value) -> Any:
     items = list(map(known, unpack(value)))
     if any(item is MISSING for item in items):
         return MISSING
-    if kind.cls is tuple:
-        return tuple(items)
-    return kind.cls(*items) if kind.cls in (slice, range) or is_named_tuple(kind.cls) else MISSING
+    if is_tuple(value):
+        return tuple.__new__(kind.cls, items)  # and not by the author's `__new__`
+    return kind.cls(*items) if kind.cls in (slice, range) else MISSING
 
 
 def require_known(value: Value, what: str) -> Any:

@@ -10,6 +10,8 @@ import numpy as np
 from gymcore_compiler.errors import WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import (
+    ABSENT,
+    AnyArray,
     Anything,
     Array,
     Bool,
@@ -27,9 +29,10 @@ from gymcore_compiler.frontend.operations.provided import members
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.scalars import c_function
+from gymcore_compiler.frontend.operations.temporaries import apply_to_any
 from gymcore_compiler.frontend.values import Value, known
+from gymcore_compiler.library.lists import sort_items
 
-_ABSENT = object()
 _COUNTS_INTEGERS_TOO = sys.version_info >= (3, 14)
 _SUMS_CAREFULLY = sys.version_info >= (3, 12)  # with the error of each addition of floats
 
@@ -40,7 +43,7 @@ def minimum(
     /,
     *rest: Number | Anything,
     key: Function | None = None,
-    default: Anything = _ABSENT,
+    default: Anything = ABSENT,
 ) -> Any:
     return _extreme(first, rest, operator.lt, key, default)
 
@@ -51,13 +54,13 @@ def maximum(
     /,
     *rest: Number | Anything,
     key: Function | None = None,
-    default: Anything = _ABSENT,
+    default: Anything = ABSENT,
 ) -> Any:
     return _extreme(first, rest, operator.gt, key, default)
 
 
 def _extreme(first: Any, rest: Any, beats: Any, key: Any, default: Any) -> Any:
-    if rest and default is not _ABSENT:
+    if rest and default is not ABSENT:
         raise TypeError("min() and max() take a default only with one iterable")
     return _best((first, *rest) if rest else first, beats, key, default)
 
@@ -83,7 +86,7 @@ def _search(items: Any, beats: Any, key: Any, default: Any) -> Any:
             best, record, is_first = item, score, False
     if not is_first:
         return best
-    if default is _ABSENT:
+    if default is ABSENT:
         raise ValueError("min() and max() need at least one item")
     return default
 
@@ -111,7 +114,7 @@ def total(items: Iterable, /, start: Number | Anything = 0) -> Any:
         raise TypeError("sum() cannot add text")
     error, is_plain = 0.0, _SUMS_CAREFULLY
     for item in items:
-        before, start = start, start + item
+        before, start = start, apply_to_any(operator.add, start, item)
         if not (_SUMS_CAREFULLY and is_plain and type(before) is float):
             is_plain = is_plain and type(start) in (int, float)
         elif type(item) is float or (_COUNTS_INTEGERS_TOO and type(item) in (int, bool)):
@@ -137,7 +140,7 @@ def are_all(items: Iterable, /) -> bool:
 @implements(sorted)
 def to_sorted(items: Iterable, /, *, key: Function | None = None, reverse: Bool = False) -> Any:
     result = list(in_any_order(items) if key is None else items)
-    result.sort(key=key, reverse=reverse)
+    sort_items(result, key, reverse, True)
     return result
 
 
@@ -152,7 +155,7 @@ def _by_method(b: Builder, function: Value, owner: Value, *args: Value) -> Value
 
 
 @implements(divmod)
-def divide(x: Number | Array | Object, y: Number | Array | Object, /) -> Any:
+def divide(x: Number | AnyArray | Object, y: Number | AnyArray | Object, /) -> Any:
     if is_object(x) or is_object(y):
         return _by_method(divmod, x, y)
     return x // y, x % y
@@ -165,7 +168,7 @@ def divide_arrays(x1: Number | Array, x2: Number | Array, /) -> Any:
 
 @implements(pow, splits=False)
 def power(
-    base: Number | Array | Object, exp: Number | Array | Object, mod: Integer | None = None
+    base: Number | AnyArray | Object, exp: Number | AnyArray | Object, mod: Integer | None = None
 ) -> Any:
     if mod is not None and is_object(base):
         return _by_method(pow, base, exp, mod)

@@ -79,6 +79,8 @@ def permutation(rng: Rng, /, x: Count | AnyArray | Nested) -> Any:
         raise np.exceptions.AxisError(0, 0)
     if isinstance(x, np.uint64):
         unsupported("np.arange makes floats of a uint64")
+    if isinstance(x, np.ndarray) and x.ndim == 1 and not len(x):
+        return x
     if np.ndim(x) > 1:
         _shuffle(rng, order := np.arange(len(x)))
         return as_numpy(x)[order]

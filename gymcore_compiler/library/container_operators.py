@@ -6,7 +6,7 @@ from typing import Any
 
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import equality, provided, scalars
-from gymcore_compiler.frontend.operations.refusals import unsupported, wrong_type
+from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.sequences import new_sequence, reserve
 from gymcore_compiler.frontend.values import Value, const, is_tuple, known, unpack
@@ -85,8 +85,12 @@ def _compare(op: Any, first: Any, second: Any) -> Any:
 
 
 def _compare_items(op: Any, first: Any, second: Any) -> Any:
-    for index in range(min(len(first), len(second))):
-        if not equality.same_or_equal(first[index], second[index]):
+    ours, theirs = len(first), len(second)
+    for index in range(min(ours, theirs)):
+        is_equal = equality.same_or_equal(first[index], second[index])
+        if len(first) != ours or len(second) != theirs:
+            beyond_limit("a list changes its length while it is compared")
+        if not is_equal:
             return op is not operator.eq and op(first[index], second[index])
     return op(len(first), len(second))
 

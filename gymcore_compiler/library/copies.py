@@ -39,6 +39,7 @@ from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_space_class
 
 # A class that defines one of these decides itself what a copy is.
 _OWN_WAYS = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __getstate__ __setstate__ __new__"
+_OWN_WAYS += " __getattr__"
 _ATOMS = type, BuiltinFunctionType, np.ufunc
 _COPIES_FACTORIES = sys.version_info >= (3, 12)
 
@@ -64,13 +65,20 @@ def _as_its_own_copy(b: Builder, value: Value) -> Value:
         cls = cls.of if types.is_stored(value.type) else cls
         # A hash other than the address is Python's sign of a value that does not change.
         is_fixed = cls.__hash__ not in (None, object.__hash__) and not is_space_class(cls)
+        is_fixed &= not any(
+            b.table.is_authors(x.__module__) and {"__copy__", "__deepcopy__"} & {*vars(x)}
+            for x in cls.__mro__
+        )
         is_fixed |= value == NONE or issubclass(cls, _ATOMS) or hasattr(cls, "__get__")
     elif isinstance(cls, type):
         is_fixed = issubclass(cls, tuple | frozenset | range | slice | MethodType)
+        is_fixed &= not (cls is slice and "p" in types.words_of(value.type))
         is_fixed = is_fixed or is_number(value) or types.is_record(cls)
     else:
         is_fixed = isinstance(cls, Source) or is_text(value)
-    if not is_fixed or (is_tuple(value) and _defines(cls, "__copy__ __deepcopy__ __reduce__")):
+    if not is_fixed or (
+        is_tuple(value) and _defines(cls, "__copy__ __deepcopy__ __reduce__ __init__")
+    ):
         raise Unsupported(f"compiled code cannot copy {types.describe_type(value.type)}")
     return value
 
@@ -131,10 +139,11 @@ def _refuse_cycle(b: Builder, value: Value) -> Value:
 
 @operation()
 def _identity(b: Builder, value: Value) -> Value:
-    """Return an object's address, or a hash of where and how an array lies.
+    """Return an object's address, or a hash of an array's words.
 
     It is older than the loops that copy it, so they do not move it.
     """
+    arrays.require_identity(b, value)
     identity, *others = value.words
     for word in others:
         identity = b.let(ir.multiply(identity, 6364136223846793005) + word)
@@ -161,6 +170,11 @@ def _empty_like(b: Builder, items: Value) -> Value:
     return result._replace(type=b.table.join(items.type, result.type))
 
 
+def _has_slots(cls: Any) -> bool:
+    """Python restores those by `setattr`."""
+    return any(vars(each).get("__slots__") for each in cls.__mro__)
+
+
 def _defines(cls: Any, names: str) -> bool:
     return any(hasattr(getattr(cls, name, None), "__code__") for name in names.split())
 
@@ -168,7 +182,9 @@ def _defines(cls: Any, names: str) -> bool:
 @operation()
 def _copy_record(b: Builder, value: Value) -> Value:
     """Copy a dict or an object, with the attributes that only Python uses."""
-    if (cls := value.type.cls) is not dict and _defines(cls, _OWN_WAYS):
+    if (cls := value.type.cls) is not dict and _defines(
+        cls, _OWN_WAYS + " __setattr__" * _has_slots(cls)
+    ):
         raise Unsupported(f"compiled code cannot copy {cls.__name__} objects: build one")
     return _copy_fields(b, value)
 

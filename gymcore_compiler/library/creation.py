@@ -13,11 +13,11 @@ from gymcore_compiler.frontend.forms import (
     ArrayLike,
     Bool,
     Count,
-    Counts,
     DType,
     Flag,
     Iterable,
     Number,
+    TupleOfCounts,
 )
 from gymcore_compiler.frontend.operations.array_likes import as_numpy as as_numpy
 from gymcore_compiler.frontend.operations.array_likes import dtype_of, is_known, shape_of
@@ -81,7 +81,7 @@ def as_contiguous(a: ArrayLike, dtype: DType | None = None) -> Any:
 def _as_contiguous(a: Any, dtype: Any) -> Any:
     if dtype is not None and np.dtype(dtype) != a.dtype:
         return fill_new(np.empty(a.shape, dtype), a)
-    return a if is_contiguous(a) else copy_in_c_order(a)
+    return a if is_contiguous(a) or not a.size else copy_in_c_order(a)
 
 
 @implements(np.copy)
@@ -257,7 +257,7 @@ def linspace(
 
 
 @implements(np.ndarray.item)
-def item(a: NumPys, /, *index: Count | Counts) -> Any:
+def item(a: NumPys, /, *index: Count | TupleOfCounts) -> Any:
     if len(index) == 1 and isinstance(index[0], tuple):
         return _item(a, index[0])
     if True in tuple(isinstance(each, tuple) for each in index):

@@ -5,10 +5,12 @@ from collections import deque
 from typing import Any
 
 from gymcore_compiler.frontend.forms import Anything, Deque, Iterable
+from gymcore_compiler.frontend.operations.equality import same_or_equal
 from gymcore_compiler.frontend.operations.refusals import wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.sequences import (
     bound_of,
+    changes,
     drop_first,
     make_room_first,
     new_sequence,
@@ -97,7 +99,7 @@ def extended(items: Deque, values: Iterable, /) -> Any:
 
 @implements(deque.insert, splits=False)
 def insert(items: Deque, index: Index, value: Anything, /) -> None:
-    length, index = len(items), operator.index(index)
+    index, length = operator.index(index), len(items)
     if length == bound_of(items):
         raise IndexError("the deque is full")
     index = max(index + length, 0) if index < 0 else min(index, length)
@@ -122,7 +124,15 @@ def delete(items: Deque, index: Index, /) -> None:
 
 @implements(deque.remove, splits=False)
 def remove(items: Deque, value: Anything, /) -> None:
-    delete(items, lists.index_of(items, value))
+    before = changes(items)
+    for index in range(len(items)):
+        is_found = same_or_equal(stored_item(items, index), value)
+        if changes(items) != before:
+            raise IndexError("the deque has changed while it was searched")
+        if is_found:
+            delete(items, index)
+            return
+    raise ValueError(f"{value!r} is not in the deque")
 
 
 @implements(deque.clear)
@@ -133,7 +143,7 @@ def clear(items: Deque, /) -> None:
 
 @implements(deque.rotate)
 def rotate(items: Deque, n: Index = 1, /) -> None:
-    length, steps = len(items), operator.index(n)
+    steps, length = operator.index(n), len(items)
     if length > 1:
         note_mutation(items)
         steps %= length

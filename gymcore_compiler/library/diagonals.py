@@ -17,7 +17,7 @@ from gymcore_compiler.frontend.values import Value, runtime
 
 @operation()
 def _main_diagonal(b: Builder, matrix: Value, length: Value) -> Value:
-    view = View.of(matrix)
+    view = View.of(matrix).moved(b, 0)
     return view._replace(shape=[runtime(length).word], strides=[b.let(sum(view.strides))]).value()
 
 

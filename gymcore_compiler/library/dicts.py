@@ -7,8 +7,11 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
-from gymcore_compiler.frontend.forms import Anything, Dict, Iterable, constants
+from gymcore_compiler.frontend.forms import ABSENT, Anything, Dict, Iterable, constants
+from gymcore_compiler.frontend.operations import provided
 from gymcore_compiler.frontend.operations.equality import (
+    count_key,
+    later_mark,
     note_key,
     require_hashable,
     same_key,
@@ -30,42 +33,67 @@ from gymcore_compiler.frontend.operations.records import (
 )
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements, operation
-from gymcore_compiler.frontend.operations.text_keys import as_name, has_made_key, is_made_text
+from gymcore_compiler.frontend.operations.sequences import stored_item
+from gymcore_compiler.frontend.operations.text_keys import (
+    as_name,
+    has_made_key,
+    is_made_text,
+    may_have_twin,
+)
 from gymcore_compiler.frontend.values import pack
+from gymcore_compiler.library.lists import require_same_marks
 from gymcore_compiler.library.queues import Signed
 from gymcore_compiler.runtime.dict_order import PLACES
 from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES, FACTORIES
 from gymcore_compiler.runtime.types import DICT_VIEWS
 
-_ABSENT: Any = object()
 _Factory: TypeAlias = Annotated[Any, constants(*FACTORIES)]
+_TWINS = "a dict is asked for a key that equals one of its own, but is of another class"
 
 
 @implements()
 def _find(mapping: Any, key: Any) -> int:
     require_hashable(key)
+    if may_have_twin(mapping, key):
+        for name in tuple(name for name in names_of(mapping) if name is not ENTRIES):
+            if has_named(mapping, name) and same_key(name, key):
+                beyond_limit(_TWINS)
     if not has_named(mapping, ENTRIES):
         return -1
     entries = get_named(mapping, ENTRIES)
     # Keys often count up from 0.
     if isinstance(key, int | np.integer) and 0 <= key < len(entries):  # noqa: SIM102
         if same_key(entries[key][0], key):
-            return operator.index(key)
+            return _found(entries, operator.index(key))
     return _search(entries, key)
+
+
+@implements(splits=False)
+def _is_field(mapping: Any, key: Any) -> Any:
+    if is_named(key) and may_have_twin(mapping, key) and has_named(mapping, ENTRIES):  # noqa: SIM102
+        if _search(get_named(mapping, ENTRIES), key) >= 0:
+            beyond_limit(_TWINS)
+    return is_named(key)
 
 
 def _search(entries: Any, key: Any) -> int:
     for index in range(len(entries)):
         if same_key(entries[index][0], key):
-            return index
+            return _found(entries, index)
     return -1
+
+
+def _found(entries: Any, index: int) -> int:
+    if later_mark(stored_item(entries, index)[0]):
+        require_same_marks(entries, [entry[0] for entry in entries])
+    return index
 
 
 @implements(dict.__contains__)
 def contains(mapping: Dict, key: Anything, /) -> Any:
     if is_made_text(key):
         return has_made_key(mapping, key)
-    return has_named(mapping, key) if is_named(key) else _find(mapping, key) >= 0
+    return has_named(mapping, key) if _is_field(mapping, key) else _find(mapping, key) >= 0
 
 
 @implements()
@@ -74,7 +102,7 @@ def _stored(mapping: Any, key: Any) -> Any:
         if key not in mapping:
             raise KeyError(key)
         return _stored(mapping, as_name(mapping, key))
-    if is_named(key):
+    if _is_field(mapping, key):
         return get_named(mapping, key)
     if (index := _find(mapping, key)) < 0:
         raise KeyError(key)
@@ -104,7 +132,7 @@ def _missing(mapping: Any, key: Any, kind: Any) -> Any:
 def set_item(mapping: Dict, key: Anything, value: Anything, /) -> None:
     if is_made_text(key):
         mapping[as_name(mapping, key)] = value
-    elif is_named(key):
+    elif _is_field(mapping, key):
         set_named(mapping, key, value)
     elif may_be_named(key):
         mapping[key] = value  # which tells the key's types apart
@@ -120,6 +148,7 @@ def _add_entry(mapping: Any, key: Any, value: Any) -> None:
         set_named(mapping, ENTRIES, [])
     note_key(key)
     get_named(mapping, ENTRIES).append((key, value))
+    count_key(get_named(mapping, ENTRIES), key, 1)
     place = count_insertion(mapping)
     if may_mix_keys(mapping):
         if not has_named(mapping, PLACES):
@@ -139,7 +168,7 @@ def _delete(mapping: Any, key: Any) -> None:
         if key not in mapping:
             raise KeyError(key)
         _delete(mapping, as_name(mapping, key))
-    elif is_named(key):
+    elif _is_field(mapping, key):
         delete_named(mapping, key)
     elif (index := _find(mapping, key)) < 0:
         raise KeyError(key)
@@ -147,6 +176,7 @@ def _delete(mapping: Any, key: Any) -> None:
         from_end = index - len(entries := get_named(mapping, ENTRIES))
         if has_named(mapping, PLACES) and -from_end <= len(get_named(mapping, PLACES)):
             del get_named(mapping, PLACES)[from_end]
+        count_key(entries, entries[index][0], -1)
         del entries[index]
 
 
@@ -164,11 +194,11 @@ def set_default(mapping: Dict, key: Anything, default: Anything = None, /) -> An
 
 
 @implements(dict.pop)
-def pop(mapping: Dict, key: Anything, default: Anything = _ABSENT, /) -> Any:
+def pop(mapping: Dict, key: Anything, default: Anything = ABSENT, /) -> Any:
     # An empty dict does not ask whether the key has a hash.
     may_have = is_named(key) or len(mapping) > 0 or dict_class(mapping) is OrderedDict
     if not (may_have and key in mapping):
-        if default is _ABSENT:
+        if default is ABSENT:
             raise KeyError(key)
         return default
     value = _stored(mapping, key)
@@ -269,8 +299,8 @@ def update(mapping: Dict, other: Dict | Iterable = (), /, **named: Anything) -> 
 
 
 @implements(dict)
-def to_dict(other: Dict | Iterable = _ABSENT, /, **named: Anything) -> Any:
-    if other is _ABSENT:
+def to_dict(other: Dict | Iterable = ABSENT, /, **named: Anything) -> Any:
+    if other is ABSENT:
         return named
     result: Any = {}
     _set_all(result, other)
@@ -280,8 +310,6 @@ def to_dict(other: Dict | Iterable = _ABSENT, /, **named: Anything) -> Any:
 
 @implements(dict.__ior__)
 def updated(mapping: Dict, other: Dict | Iterable, /) -> Any:
-    if dict_class(mapping) is Counter:
-        unsupported(_WHOLE_COUNTERS)
     _set_all(mapping, other)
     return mapping
 
@@ -334,6 +362,37 @@ def most_common(counts: Dict, /, n: Signed | None = None) -> Any:
     if n is None:
         return sorted(counts.items(), key=lambda pair: pair[1], reverse=True)
     return heapq.nlargest(n, list(counts.items()), key=lambda pair: pair[1])
+
+
+@implements()
+def _combine_count(counts: Any, other: Any, key: Any, op: Any) -> None:
+    if op is operator.add:
+        counts[key] += _stored(other, key)
+    elif op is operator.sub:
+        counts[key] -= _stored(other, key)
+    elif op(count := other[key], counts[key]):
+        counts[key] = count
+
+
+def _combine_counts(counts: Any, other: Any, source: Any, op: Any) -> Any:
+    """Do an operator in place for each key of `source`, and keep only the counts above 0."""
+    for key in keys(source) if names_of(source) else ():
+        _combine_count(counts, other, key, op)
+    for key in keys(counts) if names_of(counts) else ():
+        if not counts[key] > 0:
+            _delete(counts, key)
+    return counts
+
+
+@implements(provided.update_counts)
+def update_counts(counts: Any, op: Any, other: Any) -> Any:
+    if not isinstance(other, dict):
+        unsupported("compiled code can combine a Counter only with a dict")
+    if op is operator.and_:
+        return _combine_counts(counts, other, counts, operator.lt)
+    if op is operator.or_:
+        return _combine_counts(counts, other, other, operator.gt)
+    return _combine_counts(counts, other, other, op)
 
 
 @implements(Counter.total)

@@ -20,6 +20,7 @@ from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.values import Value, const, known, pack
 from gymcore_compiler.library.creation import as_numpy
 from gymcore_compiler.library.spaces import checked_numbers, has_shape, keys_of, standard_class
+from gymcore_compiler.runtime.assumptions import Unchanged
 from gymcore_compiler.runtime.types import Reference
 
 Env: TypeAlias = Annotated[
@@ -36,6 +37,7 @@ def _rule(b: Builder, env: Value, name: Value) -> Value:
     assume(b, env.type.cls, "dynamics")
     rule = getattr(env.type.cls.dynamics, known(name))
     if known(name) in ("info", "reset_info_types"):
+        b.program.assumptions.add(Unchanged(rule or {}, dict(rule or {})), "info", True)
         return const(tuple((rule or {}).items()))
     if known(name) == "transition_by_type":
         return const(tuple(rule[kind] for kind in (np.float32, np.float64, float)) if rule else ())

@@ -6,7 +6,15 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.forms import AnyArray, ArrayLike, Count, Form, Number, accepts
+from gymcore_compiler.frontend.forms import (
+    ABSENT,
+    AnyArray,
+    ArrayLike,
+    Count,
+    Form,
+    Number,
+    accepts,
+)
 from gymcore_compiler.frontend.operations.array_likes import as_numpy, is_regular
 from gymcore_compiler.frontend.operations.arrays import without_axes
 from gymcore_compiler.frontend.operations.assignment import fill_new
@@ -20,7 +28,6 @@ from gymcore_compiler.frontend.values import Value, const
 from gymcore_compiler.library.rearranging import NumPys, empty_in_order
 from gymcore_compiler.runtime.types import widened
 
-_ABSENT = object()
 _BYTES = np.zeros(1, np.uint8)
 # What NumPy's versions differ in.
 _CLIP_DROPS_BOUNDS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
@@ -63,18 +70,18 @@ def _common_class(b: Builder, *operands: Value) -> Value:
 @implements(np.clip)
 def clip(
     a: ArrayLike,
-    a_min: ArrayLike | None = _ABSENT,
-    a_max: ArrayLike | None = _ABSENT,
+    a_min: ArrayLike | None = ABSENT,
+    a_max: ArrayLike | None = ABSENT,
     out: AnyArray | None = None,
     *,
-    min: Bound = _ABSENT,
-    max: Bound = _ABSENT,
+    min: Bound = ABSENT,
+    max: Bound = ABSENT,
 ) -> Any:
-    if a_min is not _ABSENT and a_max is not _ABSENT and min is _ABSENT and max is _ABSENT:
+    if a_min is not ABSENT and a_max is not ABSENT and min is ABSENT and max is ABSENT:
         return _clip(as_numpy(a), a_min, a_max, out)
-    if a_min is not _ABSENT or a_max is not _ABSENT or not _CLIP_DROPS_BOUNDS:
+    if a_min is not ABSENT or a_max is not ABSENT or not _CLIP_DROPS_BOUNDS:
         unsupported("np.clip takes a_min and a_max")
-    return _clip(as_numpy(a), None if min is _ABSENT else min, None if max is _ABSENT else max, out)
+    return _clip(as_numpy(a), None if min is ABSENT else min, None if max is ABSENT else max, out)
 
 
 @implements(np.ndarray.clip)
@@ -152,10 +159,10 @@ def _choose(condition: Any, x: Any, y: Any, cls: Any) -> Any:
 
 
 @implements(np.where)
-def where(condition: ArrayLike, x: ArrayLike = _ABSENT, y: ArrayLike = _ABSENT, /) -> Any:
-    if x is _ABSENT:
+def where(condition: ArrayLike, x: ArrayLike = ABSENT, y: ArrayLike = ABSENT, /) -> Any:
+    if x is ABSENT:
         return np.nonzero(condition)
-    if y is _ABSENT:
+    if y is ABSENT:
         raise ValueError("either both or neither of x and y should be given")
     return _where(as_numpy(condition), _operand(x), _operand(y))
 

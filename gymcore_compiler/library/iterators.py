@@ -15,13 +15,15 @@ import numpy as np
 
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import (
+    ABSENT,
+    AnyArray,
     Anything,
     ArrayLike,
     Count,
-    Counts,
     Function,
     Iterable,
     Number,
+    TupleOfCounts,
     constants,
 )
 from gymcore_compiler.frontend.operations import iteration, provided
@@ -32,6 +34,7 @@ from gymcore_compiler.frontend.operations.iteration import (
     has_item,
     is_generator,
     item_at,
+    with_positions,
 )
 from gymcore_compiler.frontend.operations.records import names_of
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported
@@ -39,7 +42,6 @@ from gymcore_compiler.frontend.operations.registry import implements, operation
 from gymcore_compiler.frontend.operations.sequences import put, resize
 from gymcore_compiler.frontend.values import Value, const
 
-_ABSENT = object()
 _Repeats: TypeAlias = Annotated[Any, constants(*range(9))]
 
 
@@ -64,7 +66,7 @@ def run_once(generator: Any, progress: Any) -> Any:
 
 
 @implements(next)
-def next_item(iterator: Iterable, default: Anything = _ABSENT, /) -> Any:
+def next_item(iterator: Iterable, default: Anything = ABSENT, /) -> Any:
     if is_object(iterator):
         unsupported("compiled code has no __next__: write a generator, or a plain method")
     if not isinstance(iterator, Iterator):
@@ -73,9 +75,30 @@ def next_item(iterator: Iterable, default: Anything = _ABSENT, /) -> Any:
         unsupported("compiled code has next() only for a generator that is made there: use a list")
     for item in iterator:
         return item
-    if default is _ABSENT:
+    if default is ABSENT:
         raise StopIteration
     return default
+
+
+@implements(provided.puller)
+def puller(iterable: Any) -> Any:
+    if is_generator(items := iter(iterable)):
+        return provided.resumable(items)
+    shared = _shareable(items)
+    return lambda: _pull(shared)
+
+
+def _pull(items: Any) -> Any:
+    for item in items:
+        return (item,)
+    return None
+
+
+@implements(provided.look_ahead)
+def look_ahead(pull: Any, state: Any) -> Any:
+    if state["row"] is None:
+        state["row"] = pull()
+    return state["row"] is not None
 
 
 @implements(provided.collect)
@@ -170,14 +193,7 @@ def _as_row(row: Any) -> Any:
 
 @implements(provided.zip_of)
 def zip_of(rows: Any, strict: Any = False) -> Any:
-    return _zip_of([_positional(row) for row in rows], strict)
-
-
-@implements()
-def _positional(iterable: Any) -> Any:
-    if is_generator(items := iter(iterable)):
-        unsupported("compiled code cannot take items from a generator here: make it a list")
-    return items
+    return _zip_of([with_positions(iter(row)) for row in rows], strict)
 
 
 def _zip_of(sources: Any, strict: Any) -> Any:
@@ -196,13 +212,16 @@ def _zip_of(sources: Any, strict: Any) -> Any:
 
 @implements(itertools.zip_longest)
 def zip_longest(*iterables: Iterable, fillvalue: Anything = None) -> Any:
-    return _zip_longest(tuple(_positional(each) for each in iterables), fillvalue)
+    return _zip_longest(tuple(with_positions(iter(each)) for each in iterables), fillvalue)
 
 
 def _zip_longest(sources: Any, fillvalue: Any) -> Any:
     index, is_open = 0, [True] * len(sources)
-    while any(tuple(is_open[k] and has_item(x, index) for k, x in enumerate(sources))):
-        yield tuple(_item_or(x, index, is_open, k, fillvalue) for k, x in enumerate(sources))
+    while sources:
+        row = tuple(_item_or(x, index, is_open, k, fillvalue) for k, x in enumerate(sources))
+        if not any(is_open):
+            return
+        yield row
         index += 1
 
 
@@ -292,7 +311,7 @@ def _count(number: Any) -> Any:
 def chain(*iterables: Iterable) -> Any:
     if iterables:  # each may have a type of its own, and so needs its own loop
         yield from iterables[0]
-        yield from chain(*iterables[1:])
+        yield from chain(*iterables[1:]) if len(iterables) > 1 else ()
 
 
 @implements(vars(itertools.chain)["from_iterable"])
@@ -308,7 +327,7 @@ def _chain_of(iterables: Any) -> Any:
 
 @implements(itertools.accumulate)
 def accumulate(
-    iterable: Iterable, func: Function | None = None, *, initial: Number | None = None
+    iterable: Iterable, func: Function | None = None, *, initial: Number | AnyArray | None = None
 ) -> Any:
     return _accumulate(iter(iterable), operator.add if func is None else func, initial)
 
@@ -356,7 +375,7 @@ def _pairwise(items: Any) -> Any:
 
 
 @implements(np.ndindex)
-def indices(*shape: Count | Counts) -> Any:
+def indices(*shape: Count | TupleOfCounts) -> Any:
     lengths = shape[0] if len(shape) == 1 and isinstance(shape[0], tuple) else shape
     if any(tuple(isinstance(length, tuple) for length in lengths)):
         raise TypeError("np.ndindex takes integers, or one tuple of them")
@@ -375,8 +394,8 @@ def _enumerate_array(array: Any) -> Any:
 
 
 @implements(functools.reduce)
-def reduce(function: Function, iterable: Iterable, initial: Anything = _ABSENT, /) -> Any:
-    has_total = initial is not _ABSENT
+def reduce(function: Function, iterable: Iterable, initial: Anything = ABSENT, /) -> Any:
+    has_total = initial is not ABSENT
     if has_total:
         total = initial
     for item in iterable:

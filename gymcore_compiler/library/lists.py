@@ -1,4 +1,7 @@
-"""Lists, and what deques and tuples do as lists do."""
+"""Lists, and what deques and tuples do as lists do.
+
+The author's `__index__` or `__eq__` may change a list, so no length is kept across a call of one.
+"""
 
 import operator
 import sys
@@ -21,12 +24,21 @@ from gymcore_compiler.frontend.forms import (
     is_fixed_tuple,
 )
 from gymcore_compiler.frontend.operations import provided
-from gymcore_compiler.frontend.operations.equality import require_hashable, same_key, same_or_equal
+from gymcore_compiler.frontend.operations.equality import (
+    CHANGED_HASH,
+    later_mark,
+    require_hashable,
+    same_key,
+    same_or_equal,
+)
 from gymcore_compiler.frontend.operations.indexing import slice_range
-from gymcore_compiler.frontend.operations.iteration import item_at
+from gymcore_compiler.frontend.operations.iteration import ask_for_length, item_at
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.sequences import (
+    bound_of,
+    changes,
+    clear_bound,
     hide_items,
     move_items,
     new_sequence,
@@ -72,6 +84,7 @@ def _set_items(items: Any) -> Any:
 
 @implements(list)
 def to_list(items: Iterable = (), /) -> Any:
+    ask_for_length(items)
     return [item for item in items]  # noqa: C416
 
 
@@ -94,6 +107,7 @@ def extend(items: _Stored, values: Iterable, /) -> None:
         for index in range(len(values)):
             append(items, stored_item(values, index))
     else:
+        ask_for_length(values)
         for value in values:
             append(items, value)
 
@@ -112,7 +126,7 @@ def repeated(items: List, count: Index, /) -> Any:
 
 @implements(list.insert, splits=False)
 def insert(items: List, index: Index, value: Anything, /) -> None:
-    length, index = len(items), operator.index(index)
+    index, length = operator.index(index), len(items)
     index = max(index + length, 0) if index < 0 else min(index, length)
     resize(items, length + 1)
     move_items(items, index + 1, index, length - index)
@@ -121,7 +135,7 @@ def insert(items: List, index: Index, value: Anything, /) -> None:
 
 def position_in(items: Any, index: Any) -> Any:
     """Return an index, which may count from the end, as one that does not."""
-    length, index = len(items), operator.index(index)
+    index, length = operator.index(index), len(items)
     if not -length <= index < length:
         raise IndexError("index out of range")
     return index + length if index < 0 else index
@@ -161,13 +175,13 @@ def pop(items: List, index: Index = -1, /) -> Any:
 @implements(list.clear, set.clear)
 def clear(items: List | Set, /) -> None:
     resize(items, 0)
+    if isinstance(items, set):
+        clear_bound(items)
 
 
 def _find(items: Any, value: Any) -> int:
-    for index in range(len(items)):
-        if index >= len(items):  # an item's `__eq__` may have removed some
-            break
-        if same_or_equal(item_at(items, index), value):
+    for index, item in enumerate(items):
+        if same_or_equal(item, value):
             return index
     return -1
 
@@ -176,8 +190,19 @@ def find_member(items: Any, value: Any) -> int:
     """Return where a set has a value, or -1."""
     for index in range(len(items)):
         if same_key(stored_item(items, index), value):
+            if later_mark(stored_item(items, index)):
+                require_same_marks(items, _set_items(items))
             return index
     return -1
+
+
+def require_same_marks(items: Any, keys: Any) -> None:
+    """Refuse if one of a container's keys has since been put somewhere under another hash."""
+    total = -1
+    for key in keys:
+        total += later_mark(key)
+    if total != bound_of(items):
+        beyond_limit(CHANGED_HASH)
 
 
 def look_up(items: Any, value: Any) -> int:
@@ -298,16 +323,26 @@ def _set_slice(items: Any, bounds: Any, values: Any) -> None:
 def merge_sort(
     items: List, /, *, key: Function | None = None, reverse: Bool | Count = False
 ) -> None:
+    sort_items(items, key, reverse, False)
+
+
+def sort_items(items: Any, key: Any, reverse: Any, is_new: Any) -> None:
+    """Sort a list. Nothing can see one that `is_new` after an error."""
     is_reversed = bool(operator.index(reverse) if _REVERSE_IS_INTEGER else reverse)
     keys = values = list(items)
+    before = changes(items)
     if key is not None:
-        hide_items(items)  # as Python does
+        hide_items(items, False)  # as Python does
         keys = [key(item) for item in values]
-        if len(items):
-            raise ValueError("the list was changed while it was sorted")
-        show_items(items)
+        _show_unchanged(items, before)
+    hide_items(items, not is_new)
     order = pythons_order(keys, is_reversed)
-    if len(items) != len(order):
-        raise ValueError("the list was changed while it was sorted")
+    _show_unchanged(items, before)
     for index in range(len(order)):
         put(items, index, values[order[index]])
+
+
+def _show_unchanged(items: Any, before: int) -> None:
+    if len(items) or changes(items) != before:
+        raise ValueError("the list was changed while it was sorted")
+    show_items(items)

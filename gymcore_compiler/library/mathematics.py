@@ -23,6 +23,7 @@ from gymcore_compiler.frontend.operations.floating_errors import is_rare
 from gymcore_compiler.frontend.operations.refusals import wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.scalars import Other, as_float, c_function
+from gymcore_compiler.frontend.operations.temporaries import apply_to_any
 
 Point: TypeAlias = (
     Annotated[Any, forms.tuples("a tuple of numbers", Number)]
@@ -42,7 +43,7 @@ _TRUNCATED: Any = (
 @implements(math.prod)
 def multiply(items: Iterable, /, *, start: Number | Anything = 1) -> Any:
     for item in items:
-        start = start * item
+        start = apply_to_any(operator.mul, start, item)
     return start
 
 
@@ -57,12 +58,12 @@ def common_divisor(*integers: Integer | Bool) -> int:
 
 
 @implements(math.floor)
-def floor(x: Number, /) -> int:
+def floor(x: Number | AnyArray, /) -> int:
     return int(x if isinstance(x, _WHOLE) else c_function("floor", x))
 
 
 @implements(math.ceil)
-def ceil(x: Number, /) -> int:
+def ceil(x: Number | AnyArray, /) -> int:
     return int(x if isinstance(x, _WHOLE) else c_function("ceil", x))
 
 

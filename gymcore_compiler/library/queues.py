@@ -24,7 +24,11 @@ Signed: TypeAlias = Annotated[Any, numbers("a signed integer", "i", is_small=Tru
 
 
 def _is_above(heap: Any, first: int, second: int, is_max: bool) -> bool:
-    return bool(heap[second] < heap[first] if is_max else heap[first] < heap[second])
+    size = len(heap)
+    is_above = bool(heap[second] < heap[first] if is_max else heap[first] < heap[second])
+    if len(heap) != size:
+        raise RuntimeError("the heap has changed its size while two items were compared")
+    return is_above
 
 
 def _lift(heap: Any, index: int, top: int, is_max: bool = False) -> None:
@@ -104,6 +108,8 @@ def _best(n: Any, iterable: Any, key: Any, is_largest: bool) -> Any:
             elif _beats(score, heap[0][0], is_largest, n):
                 heap[0] = score, arrival, item
                 _sink(heap, 0, not is_largest)
+    else:
+        iter(items)  # which raises for what is not iterable
     if len(heap) < n:
         _heapify(heap, not is_largest)
     heap.sort(reverse=is_largest)

@@ -162,7 +162,7 @@ def swap_axes_method(a: NumPys, axis1: Count, axis2: Count, /) -> Any:
 def _swap(a: Any, axis1: Any, axis2: Any) -> Any:
     i, j = read_axis(axis1, a.ndim), read_axis(axis2, a.ndim)
     if a.ndim < 2:
-        return a
+        return a[...]
     return permute(a, tuple(j if k == i else i if k == j else k for k in range(a.ndim)))
 
 
@@ -170,7 +170,7 @@ def _swap(a: Any, axis1: Any, axis2: Any) -> Any:
 def move_axis(a: Array, source: Count, destination: Count) -> Any:
     old, new = read_axis(source, a.ndim), read_axis(destination, a.ndim)
     if a.ndim < 2:
-        return a
+        return a[...]
     others = tuple(k - (k > new) for k in range(a.ndim))
     return permute(
         a, tuple(old if k == new else others[k] + (others[k] >= old) for k in range(a.ndim))
@@ -203,9 +203,8 @@ def _squeeze(a: Any, axis: Any) -> Any:
         if len(rows) != 1:
             raise ValueError("cannot squeeze out an axis whose length is not 1")
         return rows[0, ...]
-    if not a.ndim:
-        return a
-    result = a[(*tuple(0 if is_known(n) and n == 1 else slice(None) for n in a.shape), ...)]
+    keys = tuple(0 if is_known(n) and n == 1 else slice(None) for n in a.shape)
+    result = a[(*keys, ...)] if True in tuple(isinstance(key, int) for key in keys) else a
     if 1 in result.shape:
         beyond_limit("squeeze() needs its axis in compiled code, where that is not always as long")
     return result
@@ -213,7 +212,7 @@ def _squeeze(a: Any, axis: Any) -> Any:
 
 @implements(np.flip)
 def flip(m: ArrayLike, axis: Shape | None = None) -> Any:
-    return _flip(as_numpy(m), axis)
+    return _flip(m[...] if isinstance(m, np.ndarray) and m.ndim else as_numpy(m), axis)
 
 
 @implements()
@@ -242,7 +241,7 @@ def flip_rows(m: ArrayLike) -> Any:
 
 @implements(np.rot90)
 def rotate(m: ArrayLike, k: Count = 1, axes: Counts = (0, 1)) -> Any:
-    m, (first, second), turns = as_numpy(m), read_axes(axes, np.ndim(m)), k % 4
+    m, (first, second), turns = as_numpy(m)[...], read_axes(axes, np.ndim(m)), k % 4
     if turns == 1 or turns == 2:
         m = _flip(m, second)
     if turns >= 2:

@@ -38,6 +38,18 @@ def _has_plain_items(b: Builder, items: Value) -> Value:
     return const(_is_plain(items.type.fields.get(types.ITEM, types.NEVER)))
 
 
+@operation()
+def _is_frozen(b: Builder, value: Value) -> Value:
+    """Tell whether no edit could show which of two such objects a set has."""
+    kinds = getattr(value.type, "items", [value.type])
+    settings = (
+        getattr(x.cls, "__dataclass_params__", None)
+        for x in kinds
+        if isinstance(x, types.Reference)
+    )
+    return const(all(each and each.frozen for each in settings))
+
+
 @implements()
 def _are_alike(first: Any, second: Any, are_keys: Any) -> Any:
     if type(first) is not type(second):
@@ -75,11 +87,13 @@ def _have_alike_fields(b: Builder, first: Value, second: Value) -> Value:
 
 
 @implements(provided.add_in_any_order, splits=False)
-def add_in_any_order(items: Any, value: Any) -> None:
+def add_in_any_order(items: Any, value: Any, is_new: Any = False) -> None:
     size = len(items)
     items.add(value)
     if not _has_plain_items(items) and len(items) == size:  # noqa: SIM102
-        if not _are_alike(stored_item(items, find_member(items, value)), value, True):
+        if not _are_alike(
+            stored_item(items, find_member(items, value)), value, is_new or _is_frozen(value)
+        ):
             beyond_limit(_LIMIT)
 
 

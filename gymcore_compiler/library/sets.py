@@ -7,10 +7,14 @@ import operator
 from typing import Annotated, Any, TypeAlias
 
 from gymcore_compiler.frontend.forms import Anything, Form, Iterable, Set
-from gymcore_compiler.frontend.operations.equality import note_key, require_hashable
+from gymcore_compiler.frontend.operations.equality import count_key, note_key, require_hashable
 from gymcore_compiler.frontend.operations.refusals import wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
-from gymcore_compiler.frontend.operations.sequences import new_sequence, resize, stored_item
+from gymcore_compiler.frontend.operations.sequences import (
+    bound_of,
+    new_sequence,
+    stored_item,
+)
 from gymcore_compiler.library.lists import append, delete_at, find_member, look_up, members
 from gymcore_compiler.runtime import types
 
@@ -32,7 +36,7 @@ def to_frozenset(items: Iterable = (), /) -> Any:
 
 
 def _collect(cls: Any, items: Any) -> Any:
-    result = new_sequence(cls)
+    result = new_sequence(cls, bound_of(items) if isinstance(items, set | frozenset) else None)
     if isinstance(items, set | frozenset):
         for index in range(len(items)):
             append(result, stored_item(items, index))
@@ -40,6 +44,16 @@ def _collect(cls: Any, items: Any) -> Any:
         for item in items:
             add(result, item)
     return result
+
+
+def _append(items: Any, value: Any) -> None:
+    append(items, value)
+    count_key(items, value, 1)
+
+
+def _delete(items: Any, index: int) -> None:
+    count_key(items, stored_item(items, index), -1)
+    delete_at(items, index)
 
 
 @implements(set.copy, frozenset.copy)
@@ -52,20 +66,20 @@ def add(items: Set, value: Anything, /) -> None:
     require_hashable(value)
     if find_member(items, value) < 0:
         note_key(value)
-        append(items, value)
+        _append(items, value)
 
 
 @implements(set.discard, splits=False)
 def discard(items: Set, value: Anything, /) -> None:
     if (index := look_up(items, value)) >= 0:
-        delete_at(items, index)
+        _delete(items, index)
 
 
 @implements(set.remove, splits=False)
 def remove(items: Set, value: Anything, /) -> None:
     if (index := look_up(items, value)) < 0:
         raise KeyError(value)
-    delete_at(items, index)
+    _delete(items, index)
 
 
 def _index(items: Any, value: Any) -> int:
@@ -83,7 +97,7 @@ def _add_all(items: Any, values: Any) -> None:
 def _remove_all(items: Any, values: Any) -> None:
     for value in members(values):
         if (index := _index(items, value)) >= 0:
-            delete_at(items, index)
+            _delete(items, index)
 
 
 @implements(set.update)
@@ -139,9 +153,9 @@ def symmetric_difference(items: Set, other: Iterable, /) -> Any:
 def _toggle(items: Any, other: Any) -> None:
     for value in members(other):
         if (index := find_member(items, value)) < 0:
-            append(items, value)
+            _append(items, value)
         else:
-            delete_at(items, index)
+            _delete(items, index)
 
 
 @implements(set.issubset, frozenset.issubset)
@@ -199,7 +213,7 @@ def keep_common(items: Set, other: _Operand, /) -> Any:
     common = items & other
     if isinstance(other, _KEYS):
         return common
-    resize(items, 0)
+    items.clear()
     _add_all(items, common)
     return items
 

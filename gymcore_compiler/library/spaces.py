@@ -27,6 +27,7 @@ from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.frontend.values import Value, const, known, pack
 from gymcore_compiler.library.creation import as_numpy
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.assumptions import Method
 from gymcore_compiler.runtime.deferred import Call
 from gymcore_compiler.runtime.objects import is_space_class
 
@@ -51,7 +52,8 @@ def contains(b: Builder, space: Value, x: Value) -> Value:
     method = note_assumption(b, cls, "contains")
     operator_method = note_assumption(b, cls, "__contains__")
     is_usual = getattr(operator_method, "__qualname__", "") == "Space.__contains__"
-    if "contains" in vars(own) or not is_usual or not isinstance(method, FunctionType):
+    is_hidden = note_assumption(b, Method(own, "contains"), "is_hidden")
+    if is_hidden or not is_usual or not isinstance(method, FunctionType):
         raise Unsupported(f"this {cls.__name__} has a __contains__ or a contains of its own kind")
     if find_implementation(method) or not method.__module__.startswith(_REFERENCE_LIBRARIES):
         return b.call(method, space, x)

@@ -2,7 +2,9 @@
 
 import builtins
 import ctypes
+import functools
 import keyword
+import sys
 from collections.abc import Callable, Iterable
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any, NamedTuple
@@ -29,7 +31,8 @@ def bind({}):
 def look_up(namespace: Any, name: str) -> Any:
     """Return a global, or an attribute of a module, a class or a closure's cell, or `MISSING`."""
     if type(namespace) is dict:
-        return namespace.get(name, MISSING)
+        is_built_in = name not in namespace and "__builtins__" in namespace
+        return (vars(builtins) if is_built_in else namespace).get(name, MISSING)
     try:
         return getattr(namespace, name, MISSING)
     except ValueError:  # an empty cell
@@ -105,10 +108,10 @@ class _Check:
             owner, expected = f"_namespace_{number}", f"_value_{number}"
             is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
             is_module = is_plain and type(namespace) is dict and "__builtins__" in namespace
-            if is_module and (value is not MISSING or hasattr(builtins, name)):
+            if is_module and value is not MISSING:
                 _, its_tests, its_given = modules.setdefault(id(namespace), (namespace, [], {}))
                 its_tests.append(f"{name} is {expected}")
-                its_given[expected] = getattr(builtins, name) if value is MISSING else value
+                its_given[expected] = value
                 continue
             given |= {owner: namespace, expected: value}
             if is_plain and type(namespace) is not dict and value is not MISSING:
@@ -192,3 +195,93 @@ class Assumptions:
     def __setstate__(self, state: list[Any]) -> None:
         entries, self._codes = state
         self._entries, self._check = {(id(each[0]), each[1]): each for each in entries}, None
+
+
+class Absent:
+    """Some names that some classes lack, which it is quicker to look for all at once."""
+
+    def __init__(self, classes: tuple[type, ...]) -> None:
+        self._classes, self.names = classes, set[str]()
+        self.__qualname__ = classes[0].__qualname__
+
+    @property
+    def attributes(self) -> bool:
+        """Whether they still do."""
+        names = self.names
+        for each in self._classes:  # noqa: SIM110, as each step asks and `all` is slower
+            if not each.__dict__.keys().isdisjoint(names):
+                return False
+        return True
+
+
+class RecursionLimit:
+    """The setting of `sys.setrecursionlimit`."""
+
+    __name__ = "sys"
+    # A check goes by identity, so each limit is one object.
+    _same = staticmethod(functools.cache(int))
+
+    @property
+    def recursion_limit(self) -> int:
+        """Its value."""
+        return self._same(sys.getrecursionlimit())
+
+
+RECURSION_LIMIT = RecursionLimit()
+
+
+class Subclass(NamedTuple):
+    """A question to which `ABC.register` can change the answer."""
+
+    cls: type
+    of: type
+
+    @property
+    def is_subclass(self) -> bool:
+        """The answer."""
+        return issubclass(self.cls, self.of)
+
+
+class Method(NamedTuple):
+    """A method of an object, which an attribute of that one object could hide."""
+
+    owner: Any
+    name: str
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether one does."""
+        return self.name in getattr(self.owner, "__dict__", ())
+
+
+class Hashed:
+    """A constant whose hash differs from process to process, so that a kernel has to read it."""
+
+    def __init__(self, value: Any) -> None:
+        self._value, self.hash = value, hash(value)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Hashed, (self._value,)
+
+
+class Imported(NamedTuple):
+    """An import inside a function, which finds whatever is in `sys.modules` at the time."""
+
+    name: str
+
+    @property
+    def module(self) -> ModuleType | None:
+        """What it finds."""
+        return sys.modules.get(self.name)
+
+
+class Unchanged(NamedTuple):
+    """The rules of the infos of dynamics, and a copy of them."""
+
+    rules: dict[str, Any]
+    copy: dict[str, Any]
+
+    @property
+    def info(self) -> bool:
+        """Whether they are the same."""
+        return list(self.rules.items()) == list(self.copy.items())

@@ -5,6 +5,7 @@ address and the size of their new memory, which the kernel then copies into one 
 """
 
 import ctypes
+import itertools
 import operator
 from collections import deque
 from dataclasses import dataclass
@@ -24,6 +25,8 @@ from gymcore_compiler.runtime.writer import EnvMemory, number_word, root_of
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 #: The block of an array that lies in a result's new memory.
 NEW = -1
+# For new arrays. These are far from any address, and from those that compiled code gives.
+_identities = itertools.count(-(2**62))
 
 
 class ReadOnlyError(DynamicsError, ValueError):
@@ -63,7 +66,8 @@ class _Arguments(Reader):
 
     def __init__(self, envs: EnvMemory) -> None:
         super().__init__(envs, in_place=False)
-        self.arrays: list[tuple[Any, int]] = []
+        #: Each with its words.
+        self.arrays: list[tuple[Any, list[int]]] = []
         self.generators: list[tuple[Any, int]] = []
         self.lists: list[Any] = []
 
@@ -79,7 +83,9 @@ class _Arguments(Reader):
         return tuple(items)
 
     def array(self, dtype: np.dtype[Any], words: list[int]) -> Any:
-        block, offset, *rest = words
+        if (key := (dtype.num, *words)) in self._arrays:
+            return self._arrays[key]
+        block, offset, *rest, _ = words
         axes, size = len(rest) // 2, dtype.itemsize
         facts = {
             "version": 3,
@@ -88,9 +94,12 @@ class _Arguments(Reader):
             "shape": tuple(rest[:axes]),
             "strides": tuple([each * size for each in rest[axes:]]),
         }
-        array = np.asarray(SimpleNamespace(__array_interface__=facts))
-        self.arrays.append((array, block))
+        array = self._arrays[key] = np.asarray(SimpleNamespace(__array_interface__=facts))
+        self.arrays.append((array, words))
         return array
+
+    def _view_of(self, array: Any) -> Any:
+        return array  # which has been made for this call
 
     def _object(self, kind: Reference, address: int) -> Any:
         value = super()._object(kind, address)
@@ -167,7 +176,8 @@ def _write(address: int, words: Any) -> None:
 class _Answer:
     """Turns a result into words, and gathers the memory of what is new in it."""
 
-    def __init__(self, envs: EnvMemory, arguments: list[tuple[Any, int]]) -> None:
+    def __init__(self, envs: EnvMemory, arguments: list[tuple[Any, list[int]]]) -> None:
+        self._known = {id(array): words for array, words in arguments}
         self._envs, self._arguments, self._size = envs, arguments, 0
         #: By its id, each array that owns new memory, with that memory's bounds and new offset.
         self._roots: dict[int, tuple[Any, int, int, int]] = {}
@@ -209,7 +219,7 @@ class _Answer:
         if not (fits and all(a in (None, b) for a, b in zip(kind.shape, array.shape, strict=True))):
             raise _Unexpected
         address, is_read_only = array.__array_interface__["data"]
-        owners = (block for each, block in self._arguments if np.may_share_memory(array, each))
+        owners = (words[0] for each, words in self._arguments if np.may_share_memory(array, each))
         block = NEW if array.flags.owndata else next(owners, NEW)
         may_differ = block == memory.READ_ONLY or not array.size
         if is_read_only != kind.is_read_only and not (is_read_only and may_differ):
@@ -217,7 +227,9 @@ class _Answer:
         if any(stride % array.itemsize for stride in array.strides):
             raise _Unexpected
         offset = self._place(array, address) if block == NEW else address - block
-        return [block, offset, *array.shape, *(each // array.itemsize for each in array.strides)]
+        strides = (each // array.itemsize for each in array.strides)
+        words = [block, offset, *array.shape, *strides, next(_identities)]
+        return self._known.setdefault(id(array), words)
 
     def _place(self, array: Any, address: int) -> int:
         """Return where an array will begin in the new memory. Views of one array stay that."""

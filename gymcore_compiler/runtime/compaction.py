@@ -101,7 +101,9 @@ def finish(young: Int) -> Int:
     chunk = load(STATE, m.CHUNKS)
     while chunk:
         end, chunk = load(chunk, m.PREVIOUS_TOP), load(chunk, m.PREVIOUS)
-        top = chunk + 8 * m.CHUNK_HEADER if chunk else load(STATE, m.ARENA)
+        top = chunk + 8 * m.CHUNK_HEADER
+        if not chunk:
+            top = load(STATE, m.ARENA)
         while top < end:
             top = _forward_cells(young, top + 8 * m.ARENA_HEADER)
     chunk = load(STATE, m.CHUNKS)

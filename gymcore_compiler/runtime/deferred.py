@@ -8,6 +8,8 @@ from typing import Any
 # Copies of the arrays and lists that are to be shown, whose memory may be gone by then.
 _held: dict[int, Any] = {}
 _keys = itertools.count()
+#: The name `print` may come to stand for a function of the author's, which calls this one.
+PRINT = print
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def is_exception(function: Any) -> bool:
 
 def print_each(items: Any, **keywords: Any) -> None:
     """Do `print(*items)`."""
-    print(*items, **keywords)
+    PRINT(*items, **keywords)
 
 
 def hold(value: Any) -> int:

@@ -67,7 +67,9 @@ def allocate(words: Int, layout: Int) -> Int:
 @routine()
 def remember(cell: Int, is_block: Int) -> None:
     """Note that a cell, or any of a block's, may point into the arena."""
-    block = cell if is_block else load(cell, 0)
+    block = cell
+    if not is_block:
+        block = load(cell, 0)
     if block <= m.READ_ONLY:
         return
     if (load(block, m.MARK) == m.IN_ARENA) != (is_block != 0):
@@ -99,6 +101,30 @@ def grow_list(items: Int, length: Int, words: Int, layout: Int) -> None:
 
 
 @routine(inline=True)
+def _new_block(words: Int) -> Int:
+    """Return a block outside the arena, whose header is not set."""
+    start = 0
+    if words < m.SPARE_SIZES:
+        start = load(STATE, m.SPARE + words)
+    if not start:
+        return malloc(8 * (words + m.HEADER)) + 8 * m.HEADER
+    store(STATE, m.SPARE + words, load(start, 0))
+    store(STATE, m.SPARE_WORDS, load(STATE, m.SPARE_WORDS) - words - m.HEADER)
+    return start + 8 * m.HEADER
+
+
+@routine(inline=True)
+def _drop_block(block: Int) -> None:
+    start, words = block - 8 * m.HEADER, load(block, m.SIZE)
+    if (words >= m.SPARE_SIZES) | (load(STATE, m.SPARE_WORDS) > m.MOST_SPARE_WORDS):
+        free(start)
+        return
+    store(start, 0, load(STATE, m.SPARE + words))
+    store(STATE, m.SPARE + words, start)
+    store(STATE, m.SPARE_WORDS, load(STATE, m.SPARE_WORDS) + words + m.HEADER)
+
+
+@routine(inline=True)
 def _keep(slot: Int, cell: Int, pending: Int) -> Int:
     """Keep the block that `cell` points to, and return the longer list of blocks to look into."""
     block = load(cell, 0)
@@ -112,7 +138,7 @@ def _keep(slot: Int, cell: Int, pending: Int) -> Int:
         return pending
     if mark == m.IN_ARENA:
         size = 8 * (load(block, m.SIZE) + m.ARENA_HEADER)
-        moved = malloc(size + 8 * (m.HEADER - m.ARENA_HEADER)) + 8 * m.HEADER
+        moved = _new_block(load(block, m.SIZE))
         copy_bytes(moved - 8 * m.ARENA_HEADER, block - 8 * m.ARENA_HEADER, size)
         store(slot, m.BUDGET, load(slot, m.BUDGET) - size)
         store(block, m.MARK, -moved)
@@ -158,7 +184,7 @@ def collect(slot: Int) -> None:
             cell, budget = block + 8 * m.NEXT, budget + 8 * m.HEADER
         else:
             store(cell, 0, load(block, m.NEXT))
-            free(block - 8 * m.HEADER)
+            _drop_block(block)
     store(slot, m.BUDGET, budget)
 
 

@@ -9,17 +9,26 @@ BITGEN, BINOMIAL = 18, 23
 # What np.errstate has set in compiled code, the floating-point errors that need no report, and room
 # for a report, which is four words.
 ERROR_SETTINGS, QUIET_ERRORS, ERROR_REPORT = 55, 56, 57
-# The lists that seem empty while they are sorted: blocks of the next, the list and its length.
+# The lists that seem empty while they are sorted: blocks of the next, the list, its length, and
+# whether Python may have moved its items.
 HIDDEN = 61
 # Those of `signals.spend`, which also calls the Python function ON_POLL.
 WORK_LEFT, NOW, NEXT_POLL, IS_INTERRUPTED = range(62, 66)
+# The identity of the latest view.
+LAST_VIEW = 66
+# Small blocks are used again, as `malloc` and `free` can take a third of a step. SPARE has a chain
+# of them for each size, and SPARE_WORDS counts their words.
+SPARE_WORDS, SPARE, SPARE_SIZES, MOST_SPARE_WORDS = 67, 72, 64, 1 << 13
+# What TOP, LIMIT and CHUNKS were when the code began that must have no effects.
+OLD_TOP, OLD_LIMIT, OLD_CHUNKS = range(68, 71)
 # Room that a kernel may use as it likes.
-SCRATCH, SCRATCH_WORDS = 72, 2048
+SCRATCH, SCRATCH_WORDS = SPARE + SPARE_SIZES, 2048
 STATE_WORDS = SCRATCH + SCRATCH_WORDS
 #: The words that each call of a kernel begins with.
 AT_ENTRY = {ERROR_SETTINGS: 0, QUIET_ERRORS: 0, ENV_INDEX: -1, NEXT_POLL: 0, IS_INTERRUPTED: 0}
 ARENA_BYTES = 1 << 20
 MAX_STEP_BYTES = 1 << 31
+#: How often a function may call itself, whatever Python allows, as a thread's stack is small.
 MAX_DEPTH = 2000
 
 # The header of a chunk that continues the arena: the chunk before it, where the blocks in that one
@@ -41,12 +50,15 @@ HEADER, ARENA_HEADER = 5, 3
 # A mark is one of these, the epoch of the last collection that reached it, or -new_address.
 IN_ARENA, SHARED, FIRST_EPOCH = 0, 1, 2
 
-# An array is its block, its offset in bytes, its shape, and its strides in items. The memory of a
-# NumPy array is used where it lies, with one of these for a block.
+# An array is its block, its offset in bytes, its shape, its strides in items, and its identity,
+# which tells it from other views of the same items. The memory of a NumPy array is used where it
+# lies, with one of these for a block.
 EXTERNAL, READ_ONLY = 0, 1
 
 # A list, a set, a deque or a long tuple. A bound of -1 is none. A deque's items begin at FIRST,
-# and go round at the end of their block. It counts its CHANGES for the loops over it.
+# and go round at the end of their block. It counts its CHANGES for the loops over it, and a list
+# those that shorten it, for its sort.
+# A set, or a dict's list of entries, adds the sum of `equality.count_key` to its bound.
 LENGTH, CAPACITY, BOUND, ITEMS, FIRST, CHANGES = range(6)
 LIST_WORDS = 6
 

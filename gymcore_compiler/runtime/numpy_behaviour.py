@@ -2,6 +2,7 @@
 
 import functools
 import math
+import operator
 import warnings
 from typing import Any, NamedTuple
 
@@ -72,17 +73,6 @@ def truncation(source: np.dtype[Any], target: np.dtype[Any]) -> Truncation:
     return Truncation(below, high + 1.0, (found[0], found[1], found[2]) if is_regular else None)
 
 
-@functools.cache
-def arrays_convert_to_numbers() -> bool:
-    """Tell whether `float` takes an array with axes and one item, as older NumPys let it."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            float(np.ones(1))
-    except TypeError:
-        return False
-    return True
-
-
 class _Spy(np.ndarray[Any, Any]):
     def __array_ufunc__(self, ufunc: Any, *args: Any, **kwargs: Any) -> Any:
         return ufunc
@@ -110,3 +100,54 @@ def convolve_fuses() -> bool:
     """Tell whether NumPy's C compiler has fused the products and sums of a short convolution."""
     near_one = 1 + 2.0**-30
     return bool(np.convolve([-1.0, near_one], [near_one, 1.0], "valid") != near_one * near_one - 1)
+
+
+def _takes(function: Any, value: Any) -> bool:
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            function(value)
+    except (TypeError, ValueError):
+        return False
+    return True
+
+
+@functools.cache
+def arrays_convert_to_numbers() -> bool:
+    """Tell whether `float` takes an array with axes and one item, as older NumPys let it."""
+    return _takes(float, np.ones(1))
+
+
+@functools.cache
+def bools_are_indices() -> bool:
+    """Tell whether Python takes NumPy's bool for an integer, as older NumPys let it."""
+    return _takes(operator.index, np.True_)
+
+
+@functools.cache
+def empty_arrays_are_false() -> bool:
+    """Tell whether `bool` takes an array without items, as older NumPys let it."""
+    return _takes(bool, np.ones(0))
+
+
+#: The operators that may write into a temporary operand, and the fewest bytes of such an operand.
+REUSING: dict[Any, str] = {operator.add: "+", operator.sub: "-", operator.mul: "*"}
+REUSING |= {operator.truediv: "/", operator.floordiv: "//", operator.mod: "%", operator.pow: "**"}
+REUSING |= {operator.and_: "&", operator.or_: "|", operator.xor: "^"}
+REUSING |= {operator.lshift: "<<", operator.rshift: ">>"}
+LEAST_REUSED = 1 << 18
+
+
+@functools.cache
+def reuses_operand(op: Any, dtypes: tuple[np.dtype[Any], np.dtype[Any]], side: int) -> bool:
+    """Tell whether an operator's result lies as its first or second operand, if that is new."""
+    shape = 2, LEAST_REUSED // 2 // dtypes[side].itemsize
+    names = {
+        "new": lambda: np.ones(shape, dtypes[side], "F"),
+        "held": np.ones(shape, dtypes[1 - side]),
+    }
+    # NumPy asks who calls it, so this must be the operator itself.
+    text = f"held {REUSING[op]} new()" if side else f"new() {REUSING[op]} held"
+    try:
+        return bool(eval(text, names).flags.f_contiguous)
+    except TypeError:
+        return False

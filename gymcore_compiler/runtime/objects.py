@@ -1,6 +1,8 @@
 """Python's objects as compiled code sees them: their fields, and whose code is translated."""
 
+import argparse
 import ast
+import gc
 import inspect
 import sys
 import weakref
@@ -8,7 +10,7 @@ from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from enum import Enum
-from types import CodeType, FunctionType, SimpleNamespace
+from types import CodeType, FunctionType, MemberDescriptorType, MethodType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -22,7 +24,7 @@ DICT_KIND = NotImplemented
 MISSING = object()
 FACTORIES = (int, float, bool, list, set, dict)
 _PLAIN = type(None), bool, int, float, str
-_BOUNDS = "low", "high"
+_DRAWS = "_np_random", "_np_random_seed"
 FunctionNode = ast.FunctionDef | ast.Lambda
 #: The classes of the parameters of those `Dynamics` that are compiled as a class.
 PARAMETER_RECORDS: weakref.WeakSet[type] = weakref.WeakSet()
@@ -35,6 +37,14 @@ def across_bridges(value: Any) -> Any:
     return value
 
 
+def attribute_names(instance: Any) -> set[str]:
+    """Return the names in an object's dict, and those of its slots that are set."""
+    state: Any = object.__getstate__(instance)
+    return {
+        name for part in (state if isinstance(state, tuple) else [state]) for name in part or ()
+    }
+
+
 class AttributeReader:
     """Reads the attributes of objects that do not change meanwhile, as compiled code sees them."""
 
@@ -44,7 +54,7 @@ class AttributeReader:
     def __call__(self, instance: Any, name: str) -> Any:
         """Return what the instance itself holds under `name`, or `MISSING`."""
         slot = getattr(type(instance), name, None)
-        if type(slot).__name__ == "member_descriptor":
+        if isinstance(slot, MemberDescriptorType):
             value = getattr(instance, name, MISSING)
         else:
             value = across_bridges(getattr(instance, "__dict__", {}).get(name, MISSING))
@@ -71,7 +81,8 @@ def container_class(value: Any) -> Any:
     if (cls := type(value)) is Rows:
         return list
     has_plain_factory = cls is defaultdict and value.default_factory in FACTORIES
-    return dict if cls in (Counter, OrderedDict) or has_plain_factory else cls
+    is_plain = cls in (Counter, OrderedDict) and not vars(value)
+    return dict if is_plain or has_plain_factory else cls
 
 
 def split_dict(value: dict[Any, Any]) -> dict[Any, Any]:
@@ -90,7 +101,15 @@ def split_dict(value: dict[Any, Any]) -> dict[Any, Any]:
 
 def is_named_tuple(cls: Any) -> bool:
     """Tell whether this is the class of a named tuple."""
-    return isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")
+    if not (isinstance(cls, type) and issubclass(cls, tuple) and hasattr(cls, "_fields")):
+        return False
+    methods = (vars(each).get("_asdict") for each in cls.__mro__)
+    return any(getattr(each, "__module__", None) == "collections" for each in methods)
+
+
+def is_generated(function: Any) -> bool:
+    """Tell whether `dataclass` has written a function."""
+    return inspect.isfunction(function) and "__create_fn__." in function.__code__.co_qualname
 
 
 def is_space_class(cls: type) -> bool:
@@ -128,7 +147,7 @@ class Authors:
 
     def is_record_class(self, cls: type) -> bool:
         """Tell whether the class's instances are objects with fields."""
-        if cls is SimpleNamespace or cls.__name__ == "Namespace":
+        if cls is SimpleNamespace or issubclass(cls, argparse.Namespace):
             return True
         is_special = issubclass(cls, Enum | BaseException | type) or is_space_class(cls)
         bases = (base for base in cls.__mro__[:-1] if base.__module__ not in ("typing", "abc"))
@@ -145,6 +164,8 @@ class Source:
     captured: tuple[str, ...] = ()
     signature: inspect.Signature = field(default_factory=inspect.Signature, compare=False)
     is_nested: bool = False
+    #: If it has been made from a generator's body, the variables that were the generator's own.
+    generators_own: frozenset[str] | None = None
 
     @property
     def name(self) -> str:
@@ -185,16 +206,41 @@ def code_key(function: Any) -> Hashable:
 
 
 def is_same_space(first: Any, second: Any) -> bool:
-    """Tell whether one space can stand for another. `==` lets their bounds differ a little."""
+    """Tell whether one space can stand for another. `==` overlooks much of what they hold."""
     if first is second:
         return True
-    if type(first) is not type(second) or first != second:
+    if type(first) is not type(second):
         return False
-    if hasattr(first, "low"):
-        return all(getattr(first, x).tobytes() == getattr(second, x).tobytes() for x in _BOUNDS)
-    parts: Any = [getattr(each, "spaces", ()) for each in (first, second)]
-    if isinstance(parts[0], dict):
-        return list(parts[0]) == list(parts[1]) and all(
-            map(is_same_space, parts[0].values(), parts[1].values())
+    if type(first) is np.ndarray:
+        forms = first.dtype == second.dtype and first.shape == second.shape
+        return bool(forms and first.tobytes() == second.tobytes())
+    if is_space_class(type(first)) and hasattr(first, "__dict__"):
+        own, other = (
+            {k: x for k, x in vars(each).items() if k not in _DRAWS} for each in (first, second)
         )
-    return all(map(is_same_space, *parts))
+        return all(
+            is_same_space(own[name], other[name]) for name in own.keys() & other.keys()
+        ) and all(
+            name.startswith("_")
+            for name in own.keys() ^ other.keys()  # which may be caches
+        )
+    if isinstance(first, dict):
+        first, second = list(first.items()), list(second.items())
+    if isinstance(first, list | tuple):
+        return len(first) == len(second) and all(map(is_same_space, first, second))
+    return types.Const(first) == types.Const(second) or (
+        not isinstance(first, float | np.generic) and (first == second) is True
+    )
+
+
+def parts_of_tuple(value: Any) -> list[Any]:
+    """Return the items of an object whose type is a `Tuple`."""
+    if type(value) is FunctionType:
+        return [cell.cell_contents for cell in value.__closure__ or ()]
+    if type(value) is MethodType:
+        return [value.__func__, value.__self__]
+    if type(value) in types.DICT_VIEWS:
+        return gc.get_referents(value)
+    if type(value) in (range, slice):
+        return [value.start, value.stop, value.step]
+    return list(tuple.__iter__(value))

@@ -6,7 +6,7 @@ import struct
 from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from types import MethodType, SimpleNamespace
+from types import MemberDescriptorType, MethodType, SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,8 @@ def is_readable(cls: Any) -> bool:
     is_iterator = isinstance(cls, Suspended) or (
         isinstance(cls, type) and issubclass(cls, Iterator)
     )
-    return not (is_iterator or cls is super or getattr(cls, "is_temporary", False))
+    is_ours = str(getattr(cls, "__module__", "")).startswith("gymcore_compiler.")
+    return not (is_iterator or cls is super or (is_ours and getattr(cls, "is_temporary", False)))
 
 
 class _SharesItsBlock(Exception):
@@ -41,9 +42,11 @@ class Reader:
     Otherwise everything that compiled code can change is a copy.
     """
 
-    def __init__(self, envs: EnvMemory, in_place: bool) -> None:
-        self._envs, self._in_place = envs, in_place
+    def __init__(self, envs: EnvMemory, in_place: bool, env: int | None = None) -> None:
+        self._envs, self._in_place, self._env = envs, in_place, env
         self._guesses_sizes = True
+        #: The objects with attributes that it has met, and that came from Python.
+        self.originals: list[tuple[Reference, Any]] = []
         self._forget()
 
     def _forget(self) -> None:
@@ -64,9 +67,11 @@ class Reader:
         """Return the value that some words stand for."""
         return self._read([(kind, words)])[0]
 
-    def update(self, env: int) -> None:
-        """Bring up to date all that came from Python with the env of this index."""
-        self._read([(kind, [address]) for kind, address in self._envs.originals[env]])
+    def update(self, env: int, *more: tuple[Any, list[int]]) -> list[Any]:
+        """Bring up to date all that came from Python with an env, and return some `more` values."""
+        self._env = env
+        originals = ((kind, [address]) for kind, address in self._envs.originals[env])
+        return self._read([*more, *originals])[: len(more)]
 
     def _read(self, values: list[tuple[Any, list[int]]]) -> list[Any]:
         try:
@@ -96,7 +101,7 @@ class Reader:
                 _to_float(_to_bytes(words[0]))[0] if kind.dtype.kind == "f" else words[0]
             )
         if isinstance(kind, Const):
-            return kind.value
+            return self._envs.own_spaces.get((self._env, id(kind.value)), kind.value)
         if isinstance(kind, Union):
             variant, positions = self._envs.variants_by_tag(kind)[words[0]]
             return self._value(variant, [words[i] for i in positions])
@@ -107,10 +112,13 @@ class Reader:
         if not isinstance(kind, Tuple):
             array = self.array(kind.dtype, words)
             if kind.is_read_only and array.flags.writeable:
-                array = self._locked.setdefault(id(array), (array, array.view()))[1]
+                array = self._locked.setdefault(id(array), (array, self._view_of(array)))[1]
                 array.flags.writeable = False
             return array
         return self._envs.stored[words[0]] if types.is_stored(kind) else self._tuple(kind, words)
+
+    def _view_of(self, array: Any) -> Any:
+        return array.view()
 
     def _tuple(self, kind: Tuple, words: list[int]) -> Any:
         rest, cls = iter(words), kind.cls
@@ -137,11 +145,11 @@ class Reader:
         block, offset, *rest = words
         if (key := (dtype.num, block + offset, *rest)) not in self._arrays:
             axes = len(rest) // 2
-            shape, strides = rest[:axes], [stride * dtype.itemsize for stride in rest[axes:]]
+            shape, strides = rest[:axes], [stride * dtype.itemsize for stride in rest[axes:-1]]
             array = self._envs.arrays.get(key) if block <= memory.READ_ONLY else None
             if array is None and 0 in shape:
-                return np.empty(shape, dtype)
-            if block > memory.READ_ONLY:
+                array = np.empty(shape, dtype)
+            elif block > memory.READ_ONLY:
                 array = self._own_array(dtype, block, offset, shape, strides)
             else:
                 array = self._view(dtype, block, offset, shape, strides) if array is None else array
@@ -184,6 +192,8 @@ class Reader:
         """Return the object for a block. `_whole` goes on to fill it, if it can be changed."""
         original, cls = self._envs.objects.get(address), kind.cls
         facts = self._envs.facts_of(kind)
+        if original is not None and not (cls is dict or cls in types.SEQUENCES):
+            self.originals.append((kind, original))
         if original is not None and (self._envs.is_shared(original) or not facts.may_change):
             return original
         if cls is np.random.Generator:
@@ -234,7 +244,10 @@ class Reader:
         assigned = kind.root.assigned
         for key in keys:
             if is_new or key in assigned:
-                object.__setattr__(target, key, field(key))
+                if type(getattr(kind.cls, key, None)) is MemberDescriptorType:
+                    object.__setattr__(target, key, field(key))
+                else:  # and not through a property that the class has been given since
+                    vars(target)[key] = field(key)
             else:  # for what is inside it
                 field(key)
 

@@ -1,7 +1,8 @@
 """Reading the runtime's own functions, which are instructions in Python's syntax.
 
 In a routine, every variable is one word, and every operator is its instruction. So integers wrap
-around, and `x if condition else y` evaluates both sides. A routine is never run as Python.
+around, and `x if condition else y` evaluates both sides, so neither may read memory or call a
+routine. A routine is never run as Python.
 """
 
 import ast
@@ -54,6 +55,16 @@ def routine(
 ) -> Callable[[Any], Routine]:
     """Mark a function whose parameters and result are annotated as `Int`, `Float` or `None`."""
     return lambda written: Routine(written, inline, rounding)
+
+
+def _is_harmless(word: Any) -> bool:
+    """Tell whether a word may be computed even where it is not wanted."""
+    if not isinstance(word, ir.Apply):
+        return not isinstance(word, ir.Call)
+    is_pure = (
+        word.instruction.effect is ir.Effect.NONE and word.instruction not in ir.LOADS.values()
+    )
+    return is_pure and all(map(_is_harmless, word.operands))
 
 
 class _Reader:
@@ -114,7 +125,7 @@ class _Reader:
                 return _OPERATORS[type(op)](self._value(left), self._value(right))
             case ast.IfExp(test, then, otherwise):
                 words = list(map(self._value, (test, then, otherwise)))
-                assert not any(isinstance(each, ir.Call) for each in words[1:]), "both would run"
+                assert all(map(_is_harmless, words[1:])), "both would run: use an `if` statement"
                 return ir.select(*words)
             case ast.Call(function, operands):
                 return self._value(function)(*map(self._value, operands))

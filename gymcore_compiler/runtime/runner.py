@@ -1,6 +1,7 @@
 """Calling a kernel from any number of threads, and raising its errors as Python's."""
 
 import ctypes
+import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from gymcore._internal.typing import Array
 from gymcore.vector.block import blame_env
 from gymcore.vector.threads import raise_if_cancelled
-from gymcore_compiler.runtime import memory
+from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.callbacks import Callbacks
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.reader import Reader
@@ -45,7 +46,9 @@ class Runner:
         state[[memory.LAYOUTS, memory.CONSTANTS, memory.BUFFERS]] = [t.ctypes.data for t in tables]
         callbacks = Callbacks(self.memory, state)
         state[[memory.LINE, memory.ENV_INDEX]], state[memory.CALLBACK] = -1, callbacks.address
+        state[memory.LAST_VIEW] = state.ctypes.data << 15  # far from any other thread's
         state[memory.ON_POLL] = id(raise_if_cancelled)
+        weakref.finalize(callbacks, _free_spare_blocks, state).atexit = False
         return Thread(state.ctypes.data, state, arena, callbacks)
 
     def run(self, *arguments: Any) -> int:
@@ -87,7 +90,11 @@ class Runner:
         cls, detail = list(self.kernel.metadata.errors)[state[memory.ERROR]]
         if cls is not None:
             return cls(detail)
-        error = Reader(self.memory, in_place=False).at(detail, int(state[memory.ERROR_VALUE]))
+        words = read_words(int(state[memory.ERROR_VALUE]), len(types.words_of(detail)))
+        if (index := int(state[memory.ENV_INDEX])) in range(len(self.memory.originals)):
+            [error] = Reader(self.memory, in_place=True).update(index, (detail, words))
+        else:
+            error = Reader(self.memory, in_place=False).value(detail, words)
         return error() if isinstance(error, type) else error
 
     def _recover(self, thread: Thread) -> None:
@@ -98,17 +105,23 @@ class Runner:
         state[memory.EXTRA_BYTES], state[memory.TOP] = 0, state[memory.ARENA]
         state[memory.LIMIT] = state[memory.ARENA] + memory.ARENA_BYTES
 
-    def make_deferred_calls(self) -> None:
-        """Print, warn and log as the envs have asked to, in their order."""
+    def make_deferred_calls(self, drops: bool = False) -> None:
+        """Print, warn and log as the envs have asked to, in their order, unless it `drops` that."""
         events = [block for each in self._idle for block in _take_chain(each.state, memory.EVENTS)]
         events.reverse()  # into the order in which they were made
         kinds, reader = list(self.kernel.metadata.events), Reader(self.memory, in_place=False)
         try:
-            for block in sorted(events, key=lambda block: read_words(block, 2)[1]):
+            for block in () if drops else sorted(events, key=lambda x: read_words(x, 2)[1]):
                 reader.at(kinds[read_words(block, 3)[2]], block + 24)
         finally:
             for block in events:
                 free(block)
+
+
+def _free_spare_blocks(state: Array) -> None:
+    for size in np.flatnonzero(state[memory.SPARE :][: memory.SPARE_SIZES]).tolist():
+        for block in _take_chain(state, memory.SPARE + size):
+            free(block)
 
 
 def _take_chain(state: Array, word: int) -> list[int]:

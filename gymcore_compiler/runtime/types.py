@@ -16,6 +16,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from gymcore_compiler.runtime.deferred import Call
+
 #: The Python classes that are stored as a list is.
 SEQUENCES = (list, tuple, set, frozenset, deque)
 SETS = (set, frozenset)
@@ -129,6 +131,8 @@ class Reference:
         #: Whether compiled code creates or changes any, and the fields that it assigns.
         self.is_changed = False
         self.assigned: set[Any] = set()
+        #: Whether it copies any, so that each attribute must be a field.
+        self.is_copied = False
 
     @property
     def root(self) -> "Reference":
@@ -206,6 +210,19 @@ def is_stored(kind: Any) -> bool:
     return isinstance(kind.cls, Stored)
 
 
+def is_made_text(kind: Any) -> bool:
+    """Tell whether this is the type of a string that is not known while translating."""
+    return isinstance(kind.cls, Stored | Call) and kind.cls.is_text
+
+
+def defines(cls: Any, *names: str) -> bool:
+    """Tell whether a class's objects get one of some attributes from it.
+
+    `hasattr` would also find those of its metaclass, and an enum has a `dir` of its own.
+    """
+    return isinstance(cls, type) and any(name in vars(x) for x in cls.__mro__ for name in names)
+
+
 STORED_TEXT = stored(str)
 
 
@@ -281,7 +298,7 @@ def words_of(kind: Any) -> str:
     if isinstance(kind, Tuple | Union):
         return kind.words
     if isinstance(kind, Array):
-        return "pi" + "ii" * len(kind.shape)
+        return "pi" + "ii" * len(kind.shape) + "i"
     return "p" if isinstance(kind, Reference) else ""
 
 

@@ -10,29 +10,41 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.typing import Array
+from gymcore_compiler.ir import load
 from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.objects import MISSING, is_space_class
+from gymcore_compiler.runtime.routines import Int, routine
 
 # Beyond so many items, it is quicker to compare all their addresses at once.
 _FEW = 32
-_form_of = operator.attrgetter("shape", "strides", "dtype")
+_form_of = operator.attrgetter("shape", "strides", "dtype", "flags.writeable")
 
 
 def _addresses(items: tuple[Any, ...]) -> bytes:
     return ctypes.string_at(id(items) + tuple.__basicsize__, tuple.__itemsize__ * len(items))
 
 
-def _form_words(array: Array) -> Array:
+def form_words(array: Array) -> Array:
     """Return the words that give an array's form, each after those that lead to it."""
 
     def word_at(address: int) -> int:
         return ctypes.c_int64.from_address(address).value
 
-    # From its data on, the object has the number of axes, the shape, strides, base and dtype.
-    addresses = [id(array) + 8 * (memory.ARRAY_DATA + k) for k in (0, 1, 2, 3, 5)]
+    # From its data on, the object has the number of axes, shape, strides, base, dtype and flags.
+    addresses = [id(array) + 8 * (memory.ARRAY_DATA + k) for k in (0, 1, 2, 3, 5, 6)]
     for start in map(word_at, addresses[2:4]):
         addresses += range(start, start + 8 * array.ndim, 8)
     return np.array([(each, word_at(each)) for each in addresses], np.int64)
+
+
+@routine()
+def have_changed(rows: Int) -> Int:
+    """Compare an array of the rows of `form_words` with what is there now."""
+    data = load(rows, memory.ARRAY_DATA)
+    for row in range(load(load(rows, memory.ARRAY_SHAPE), 0)):
+        if load(load(data, 2 * row), 0) != load(data, 2 * row + 1):
+            return 1
+    return 0
 
 
 class Watch:
@@ -63,6 +75,7 @@ class Watch:
 
     def add_object(self, instance: Any, names: Iterable[str]) -> None:
         """Watch an object's dict, and those of its slots that have these names."""
+        self.add_attribute(instance, "__class__")
         if hasattr(instance, "__dict__"):
             self.add_container(vars(instance))
         for name in names:
@@ -107,7 +120,7 @@ class Watch:
         """
         if self._owners or self._arrays or not all(type(each) is list for each in self._containers):
             return None
-        rows = [_form_words(each) for each in self._shaped.values()]
+        rows = [form_words(each) for each in self._shaped.values()]
         for each in self._containers:
             header = id(each) + object.__basicsize__
             length, block = np.frombuffer(ctypes.string_at(header, 16), np.int64).tolist()

@@ -22,10 +22,12 @@ from gymcore_compiler.runtime.objects import (
     AttributeReader,
     Rows,
     Source,
+    attribute_names,
     code_key,
     container_class,
     is_same_space,
     is_space_class,
+    parts_of_tuple,
     split_dict,
 )
 from gymcore_compiler.runtime.types import ITEM, NEVER, Const, Reference, Scalar, Tuple, Union
@@ -90,6 +92,8 @@ class EnvMemory:
     def __init__(self, metadata: Metadata, env_type: Any, envs: Sequence[Any]) -> None:
         self.slots = np.zeros((len(envs), memory.SLOT_WORDS), np.int64)
         self.slots[:, memory.EPOCH] = memory.FIRST_EPOCH
+        # Envs that free their garbage in different steps can use each other's blocks.
+        self.slots[:, memory.BUDGET] = np.arange(len(envs)) % 8 * memory.LEAST_BUDGET
         self.metadata, self._own_attribute = metadata, AttributeReader()
         self.watch = Watch()
         #: The spaces that have been written, and the ids of those that the kernel has.
@@ -130,11 +134,24 @@ class EnvMemory:
         if not (suspects := graph.outside_references().keys()):
             return
         del graph, others
-        graph = ObjectGraph(list(envs), is_generator)  # an env may have several ways to a space
+        # An env may have several ways to a space, and this memory has one as well.
+        graph = ObjectGraph([*envs, *self.own_spaces.values()], is_generator)
         for key in suspects & graph.outside_references().keys():
             self.watch.add_space(graph.objects[key])
         self.watch.start()
         self.is_watching = bool(self.watch or self._numbers)
+
+    def watch_objects(self, things: Sequence[Any]) -> str | None:
+        """Watch some of the envs' own objects, or name the class of one that the kernel changes."""
+        for thing in things:
+            if (kind := self._kinds.get(id(thing))) is not None and not self.is_shared(thing):
+                if self.facts_of(kind).may_change:
+                    return type(thing).__name__
+                self._add_to_watch(thing, kind)
+        if things:
+            self.watch.start()
+            self.is_watching = bool(self.watch or self._numbers)
+        return None
 
     def is_outdated(self) -> bool:
         """Take over changed numbers, and tell whether Python has edited what the envs share."""
@@ -164,8 +181,14 @@ class EnvMemory:
         self._stored_numbers: dict[int, int] = {}
         self._blocks: dict[tuple[int, int], int] = {}
         self._kinds: dict[int, Reference] = {}
+        #: By an env's index and the id of a space that the kernel has, the env's own.
+        self.own_spaces: dict[tuple[int | None, int], Any] = {}
+        self._states: dict[int, tuple[Any, bool]] = {}
         self._owners: dict[int, Any] = {}
         self._pending: list[tuple[Any, Reference, Array]] = []
+        #: Each array with its root and its env, and the ids of the roots that several envs reach.
+        self._views: list[tuple[Any, int | None, Any]] = []
+        self._divided: set[int] = set()
         self._chunks: list[Array] = []
         self._used = self._room = 0
         self.watch, known = Watch(), list(self._shared.values())
@@ -183,7 +206,21 @@ class EnvMemory:
         for index, env in enumerate(envs):
             self._owner = index
             self.slots[index, memory.ENV] = self._write_env(env, env_type, self.originals[index])
+        self._share_overlapping()
         return len(known) == len(self._shared)
+
+    def _share_overlapping(self) -> None:
+        """Take an array for shared if several envs reach one part of it. Each may have a row."""
+        views = [each for each in self._views if id(each[0]) in self._divided]
+        spans = [(byte_bounds(array), root, owner) for root, owner, array in views]
+        latest: dict[int, tuple[int, int | None]] = {}
+        for (low, high), root, owner in sorted(spans, key=lambda span: span[0]):
+            end, other = latest.get(id(root), (low, owner))
+            if owner is None or (low < end and owner != other):
+                self._shared[id(root)] = root, None
+            if high > end or id(root) not in latest:
+                latest[id(root)] = high, owner
+        self._views = []
 
     def _write_env(self, env: Any, kind: Reference, originals: list[tuple[Any, int]]) -> int:
         if not _matches(env, kind):
@@ -243,6 +280,10 @@ class EnvMemory:
         """Return the objects and the arrays that have been written."""
         return [thing for _, thing in self._owners.values()]
 
+    def own_objects(self) -> dict[int, Any]:
+        """Return by their ids the objects that have been written, and are one env's own."""
+        return {key: thing for key, (owner, thing) in self._owners.items() if owner is not None}
+
     def is_shared(self, thing: Any) -> bool:
         """Tell whether an object that has been written is no env's own."""
         return self._owners[id(thing)][0] is None
@@ -278,6 +319,9 @@ class EnvMemory:
         if is_space_class(kind.cls):
             self._spaces |= {id(value): value, id(kind.value): kind.value}
             self._constant_spaces.add(id(kind.value))
+            own = self.own_spaces.setdefault((self._owner, id(kind.value)), value)
+            if own is not value and kind in self.metadata.facts.get("moved_spaces", ()):
+                raise TypeMismatch("it moves a space, and has another that is just like it")
         return []
 
     def _stored(self, value: Any) -> list[int]:
@@ -288,7 +332,7 @@ class EnvMemory:
         return [number]
 
     def _tuple_words(self, value: Any, kind: Tuple) -> list[int]:
-        pairs = zip(_items_of(value), kind.items, strict=True)
+        pairs = zip(parts_of_tuple(value), kind.items, strict=True)
         words = [word for pair in pairs for word in self._words(*pair)]
         if type(value) is FunctionType:
             self.functions[kind.cls, *words] = value
@@ -302,10 +346,15 @@ class EnvMemory:
         if any(known not in (None, length) for known, length in lengths):
             raise TypeMismatch
         address, is_read_only = array.__array_interface__["data"]
-        if is_shared := self._claim(root_of(array)):
+        root = root_of(array)
+        owner = self._owners.setdefault(id(root), (self._owner, root))[0]
+        self._views.append((root, self._owner, array))
+        if owner not in (None, self._owner):
+            self._divided.add(id(root))
+        if is_shared := owner is None:
             self.watch.add_form(array)
         block = memory.READ_ONLY if is_shared or is_read_only else memory.EXTERNAL
-        rest = [*array.shape, *(stride // array.itemsize for stride in array.strides)]
+        rest = [*array.shape, *(stride // array.itemsize for stride in array.strides), id(array)]
         self.arrays[kind.dtype.num, address, *rest] = array
         return [block, address - block, *rest]
 
@@ -350,6 +399,7 @@ class EnvMemory:
         known = self._kinds.setdefault(id(value), kind)
         if known != kind and (facts.may_change or self.facts_of(known).may_change):
             raise TypeMismatch
+        self._require_own_state(value, kind.cls, facts.may_change)
         layout = self.metadata.layout_of(kind, "p") if is_env else facts.layout
         address, block = self._allocate(facts.size + is_env, layout, is_shared)
         self._blocks[key], self.objects[address] = address, value
@@ -360,6 +410,21 @@ class EnvMemory:
         elif is_shared or len(self.slots) == 1:
             self._add_to_watch(value, kind)
         return address
+
+    def _require_own_state(self, value: Any, cls: Any, may_change: bool) -> None:
+        """Two blocks cannot stand for one bit generator, or for an object and its `__dict__`."""
+        is_generator = cls is np.random.Generator
+        state = (
+            value.bit_generator
+            if is_generator
+            else value
+            if cls is dict
+            else getattr(value, "__dict__", None)
+        )
+        if state is not None and cls not in types.SEQUENCES:
+            other, changes = self._states.setdefault(id(state), (value, may_change))
+            if other is not value and (is_generator or changes or may_change):
+                raise TypeMismatch("two of its objects share one __dict__, or one bit generator")
 
     def _add_to_watch(self, value: Any, kind: Reference) -> None:
         if type(value) is Rows:
@@ -372,6 +437,12 @@ class EnvMemory:
     def _fill(self, value: Any, kind: Reference, block: Array) -> None:
         owner, is_shared = self._owner, self.is_shared(value)
         self._owner = None if is_shared else owner
+        if kind.cls in (dict, *types.SETS) and not all(
+            map(value.__contains__, filter(_may_be_edited, value))
+        ):
+            raise TypeMismatch(
+                "an object has changed its hash while it is in a set, or a dict's key"
+            )
         if kind.cls in types.SEQUENCES:
             item = kind.fields.get(ITEM, NEVER)
             words, previous, latest = list[int](), MISSING, list[int]()
@@ -398,6 +469,8 @@ class EnvMemory:
             if any(type(key) is not classes[key] for key in fields):
                 raise TypeMismatch("its dicts have keys that are equal but of different classes")
         else:
+            if kind.root.is_copied and not kind.fields.keys() >= attribute_names(value):
+                raise TypeMismatch
             fields = {
                 k: x for k in kind.fields if (x := self._own_attribute(value, k)) is not MISSING
             }
@@ -415,12 +488,8 @@ def number_word(value: Any, kind: Scalar) -> int:
     return int(_to_word(_to_bytes(value))[0] if kind.dtype.kind == "f" else value)
 
 
-def _items_of(value: Any) -> Any:
-    if type(value) is FunctionType:
-        return [cell.cell_contents for cell in value.__closure__ or ()]
-    if type(value) is MethodType:
-        return value.__func__, value.__self__
-    return (value.start, value.stop, value.step) if type(value) in (range, slice) else value
+def _may_be_edited(key: Any) -> bool:
+    return type(key) not in (str, int)
 
 
 def _matches(value: Any, kind: Any) -> bool:
@@ -445,7 +514,7 @@ def _matches(value: Any, kind: Any) -> bool:
         return _matches(value.__func__, kind.items[0])
     if isinstance(kind, Tuple):
         has_more = isinstance(value, tuple) and getattr(value, "__dict__", None)
-        return not has_more and cls is kind.cls and len(_items_of(value)) == len(kind.items)
+        return not has_more and cls is kind.cls and len(parts_of_tuple(value)) == len(kind.items)
     if isinstance(kind, Reference):
         is_sound = cls is not np.random.Generator or type(value.bit_generator) is np.random.PCG64
         return container_class(value) is kind.cls and is_sound

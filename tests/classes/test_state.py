@@ -2,6 +2,7 @@
 
 import textwrap
 import warnings
+import weakref
 
 import numpy as np
 import pytest
@@ -239,6 +240,27 @@ def test_a_number_that_keeps_changing_compiles_once_more(tmp_path):
     assert len(kernels) == 1
 
 
+def test_a_number_that_changes_behind_super_compiles_once_more(tmp_path):
+    preamble = """
+    class Base: gain = 1.0
+    class Middle(Base): pass
+    class Part(Middle):
+        def read(self): return super().gain + self.of_class()
+        @classmethod
+        def of_class(cls): return super().gain
+    """
+    module = define(tmp_path, step="reward = Part().read()", preamble=preamble)
+    batches, kernels = both(module), []
+    with warnings.catch_warnings(action="ignore"):
+        for step in range(1, 4):
+            module.Base.gain = 0.9**step
+            step_alike(batches)
+            kernels.append(batches[0]._envs._kernel)
+        module.Middle.gain = 7.0
+        step_alike(batches)
+    assert kernels[0] is kernels[-1]
+
+
 @pytest.mark.exhaustive
 def test_a_number_that_the_code_needs_known_still_counts(tmp_path):
     step = "reward = float(np.sum(np.arange(6.0).reshape(2, 3), axis=AXIS)[0]) + BONUS"
@@ -434,3 +456,201 @@ def test_a_table_that_a_helper_edits_is_not_shared(tmp_path):
     for envs in batches:
         envs.call("poke")
     assert step_alike(batches)[1].tolist() == [7, 7]
+
+
+@pytest.mark.filterwarnings("ignore:Setting the shape:DeprecationWarning")
+@pytest.mark.parametrize("way", ["get_attr", "set_attr", "reset"])
+def test_an_array_that_the_program_holds_may_be_reshaped_or_locked(way, tmp_path):
+    step = "self.grid[0] += 1; reward = float(self.grid.sum())"
+    reset = "if options: self.grid = options['grid']"
+    batches = both(define(tmp_path, "self.grid = np.zeros((2, 6))", step, reset=reset))
+    grids = [[np.ones((2, 6)), np.ones((2, 6))] for _ in batches]
+    for envs, own in zip(batches, grids, strict=True):
+        if way == "get_attr":
+            own[:] = envs.get_attr("grid")
+        elif way == "set_attr":
+            envs.set_attr("grid", own)
+        for index in range(2 * (way == "reset")):
+            envs.reset(options={"grid": own[index], "reset_mask": np.arange(2) == index})
+    step_alike(batches, 2)
+    for own in grids:
+        own[1].shape = 6, 2
+    rewards = step_alike(batches)[1]
+    assert rewards[0] - rewards[1] == 4
+    grids[0][1].flags.writeable = False
+    with pytest.raises(ValueError, match="read-only"):
+        step_alike(batches)
+
+
+def test_a_key_whose_hash_python_has_changed_is_refused(tmp_path):
+    preamble = "@dataclasses.dataclass(unsafe_hash=True)\nclass Cell:\n    x: int"
+    init = "self.cell = Cell(1); self.seen = {self.cell}"
+    more = "def move(self, x): self.cell.x = x"
+    module = define(tmp_path, init, "reward = self.cell in self.seen", more=more, preamble=preamble)
+    step_alike(batches := both(module))
+    batches[0].call("move", 2)
+    with pytest.raises(CompileError, match="changed its hash"):
+        step_alike(batches)
+
+
+@pytest.mark.filterwarnings("ignore:.*the cache of area")
+def test_a_result_that_python_caches_later_counts(tmp_path):
+    preamble = "import functools\n@functools.cache\ndef area(x, y): return x * y"
+    step = "reward = math.copysign(1, area(self.t - 4, 0))"
+    module = define(tmp_path, step=step, preamble=preamble)
+    envs, _ = both(module)
+    assert envs.step([0, 0])[1].tolist() == [1, 1]
+    module.area.cache_clear()
+    assert module.area(-2.0, 0.0) == 0
+    with pytest.raises(CompileError, match=r"area.* has returned -0\.0"):
+        envs.step([0, 0])
+
+
+@pytest.mark.parametrize(
+    ("init", "step"),
+    [
+        (
+            "self.a = self.np_random; self.b = np.random.Generator(self.a.bit_generator)",
+            "self.a.random() + self.b.random()",
+        ),
+        ("self.a = Node(); self.b = vars(self.a)", "self.a.hp += 1; reward = self.b['hp']"),
+    ],
+)
+def test_two_objects_with_one_state_are_refused(init, step, tmp_path):
+    with pytest.raises(CompileError, match="share one"):
+        both(define(tmp_path, init, step))
+
+
+def test_a_dicts_view_and_a_weak_reference_stay_current(tmp_path):
+    init = "self.node, self.seen = Node(), {0: 1}; self.counts = self.seen.values()"
+    step = "self.seen[self.t] = 2; self.node.hp += 1; reward = sum(self.counts)"
+    batches = both(define(tmp_path, init, step))
+    assert step_alike(batches, 2)[1].tolist() == [5, 5]
+    node = weakref.ref(batches[0].get_attr("node")[0])
+    step_alike(batches, 2)
+    assert node().hp == 7
+
+
+def test_a_reward_may_be_any_object_with_a_float(tmp_path):
+    preamble = "class Coins(Node):\n    def __float__(self): return self.hp / 2"
+    assert (
+        step_alike(both(define(tmp_path, step="reward = Coins()", preamble=preamble)))[1][0] == 1.5
+    )
+
+
+SCALED = """
+import abc, typing
+BONUS = 1
+class Scaled(spaces.Discrete):
+    def __init__(self, scale): super().__init__(2); self.scale = scale
+    @property
+    def bonus(self): return self.scale + BONUS
+class Kind(abc.ABC): pass
+class Pair(typing.NamedTuple):
+    x: int = 1
+@dataclasses.dataclass
+class Unit:
+    hp: int = 1
+class Other(Node): hp = property(lambda self: 50)
+NODE = Node()
+"""
+
+
+COUNTED = """
+LOOKS = []
+class Table(dict):
+    def __len__(self): LOOKS.append(1); return 0
+class Wide(spaces.Discrete):
+    def __init__(self): super().__init__(3); self.table = Table()
+"""
+
+
+def test_a_step_does_not_look_at_each_envs_space_unless_the_program_holds_it(tmp_path):
+    module = define(tmp_path, "self.goal = Wide()", "reward = self.goal.n", preamble=COUNTED)
+    envs = gym.make_vec(gym.EnvSpec("Wide-v0", module.Env), 50, "compiled")
+    envs.reset(seed=0)
+    envs.step(np.zeros(50, int))
+    module.LOOKS.clear()
+    assert envs.step(np.zeros(50, int))[1].tolist() == [3] * 50
+    assert len(module.LOOKS) < 10
+
+
+def test_each_env_keeps_its_own_spaces(tmp_path):
+    init = "self.first, self.second = Scaled(1.0), Scaled(5.0); self.now = self.first"
+    step = "self.now = self.second; reward = self.first.scale + self.now.scale"
+    show = "self.now is self.second"
+    batches = both(define(tmp_path, init, step, show, preamble=SCALED))
+    assert step_alike(batches)[1].tolist() == [6, 6]
+    assert batches[0].call("show") == ("True", "True")
+
+
+@pytest.mark.exhaustive
+@pytest.mark.filterwarnings("ignore:.*compiled again")
+def test_a_patch_of_any_kind_counts_from_the_next_step(tmp_path):
+    terms = (
+        "self.space.bonus, self.node.hp, isinstance(self.node, Kind), Pair().x, Unit().hp, NODE.hp"
+    )
+    step = f"reward = sum(({terms})) + getattr(self.node, 'more', 0)"
+    module = define(tmp_path, "self.space, self.node = Scaled(1), Node()", step, preamble=SCALED)
+    batches, rewards = both(module), set()
+    for patch in (
+        "pass",
+        "BONUS = 2",
+        "Kind.register(Node)",
+        "Pair.__new__.__defaults__ = (3,)",
+        "Unit.__init__.__defaults__ = (4,)",
+        "NODE.__class__ = Other",
+    ):
+        exec(patch, vars(module))
+        rewards.add(step_alike(batches)[1][0])
+    for name, member in (("__getattr__", _seven), ("hp", property(_ten, _ignore))):
+        setattr(module.Node, name, member)
+        rewards.add(step_alike(batches)[1][0])
+    assert len(rewards) == 8
+
+
+def _seven(self, name):
+    if name != "more":
+        raise AttributeError(name)
+    return 7
+
+
+def _ignore(self, value):
+    pass
+
+
+def _ten(self):
+    return 10
+
+
+@pytest.mark.filterwarnings("ignore:.*called often")
+def test_a_compiled_methods_array_keeps_its_order_and_flags(tmp_path):
+    more = (
+        "def turned(self): return np.ones((2, 3)).T\ndef fixed(self): return np.broadcast_to(1, 2)"
+    )
+    envs, _ = both(define(tmp_path, more=more))
+    for _ in range(6):
+        assert envs.call("turned")[1].flags.f_contiguous
+        assert not envs.call("fixed")[1].flags.writeable
+
+
+@pytest.mark.filterwarnings("ignore:.*compiled again")
+def test_a_copy_has_the_attributes_that_python_has_added(tmp_path):
+    more = "def mark(self, n): self.node.extra = n"
+    step, show = "self.node = copy.copy(self.node)", "self.node.extra"
+    step_alike(batches := both(define(tmp_path, "self.node = Node()", step, show, more=more)))
+    batches[0].call("mark", 4)
+    step_alike(batches)
+    assert batches[0].call("show") == ("4", "4")
+
+
+@pytest.mark.parametrize(
+    "write", ["if options: self.big[0] = 3", "if options: self.table()[0] = 3"]
+)
+def test_a_large_array_that_only_python_writes_to_is_not_shared(write, tmp_path):
+    more = "def table(self): return self.big"
+    init, step = "self.big = np.zeros(9000)", "reward = self.table()[0]"
+    batches = both(define(tmp_path, init, step, reset=write, more=more))
+    for envs in batches:
+        envs.reset(options={"a": 1, "reset_mask": np.array([True, False])})
+    assert step_alike(batches)[1].tolist() == [3, 0]

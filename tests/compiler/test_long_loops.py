@@ -94,6 +94,17 @@ def test_a_long_loop_keeps_only_what_it_uses(function):
     assert peaks[0] < 60e6  # each allocates over 100 MB, or moves what it copies
 
 
+def keep_large(box):
+    box.result = np.full(box.n, 7)
+
+
+def test_an_array_of_any_size_is_kept():
+    compiled = Compiled(keep_large, [Box(n=1, result=np.zeros(0, int))])
+    for n in (0, 63, 64, 65, *(3**power for power in range(4, 16))):
+        compiled(box := Box(n=n, result=np.zeros(0, int)))
+        assert (len(box.result), box.result.sum()) == (n, 7 * n)
+
+
 class Stuck(gym.Env):
     observation_space = action_space = gym.spaces.Discrete(2)
 

@@ -40,6 +40,8 @@ def runs_away(module):
         sys.settrace(trace)
         try:
             error = outcome(module.run, box_of(module, i))[1]
+        except TimeoutError:  # its result is too large to describe
+            return True
         finally:
             sys.settrace(earlier)
         if isinstance(error, TimeoutError | RecursionError | MemoryError):

@@ -1,18 +1,23 @@
 """Compiled dynamics follow their globals, and keep the classes of their numbers."""
 
+import dataclasses
+import enum
 import pickle
 import sys
 import warnings
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import gymcore as gym
 from gymcore.dynamics import Dynamics, DynamicsEnv
-from gymcore.error import CompileError
+from gymcore.error import CompileError, NeedsSingleEnvs
 from gymcore.spaces import Box, Discrete
+from tests.classes.test_exchange import step_in_full
 from tests.support.compare import assert_same, assert_same_from_here, assert_same_run
+from tests.support.site import ROOT
 
 THIS = sys.modules[__name__]
 PRIZE, PRIZES, WEIGHTS, MODE = 1.0, [1.0, 2.0], np.ones(2), "plain"
@@ -140,6 +145,38 @@ def test_the_items_of_a_list_keep_their_classes():
         assert repr(batches[0].get_attr("levels")) == repr(batches[1].get_attr("levels"))
 
 
+def reads_and_changes_classes(p, state, action, rng):
+    after, reward, ended = changes_class(p, state, action, rng)
+    return after, reward + p.levels[action] * NARROW, ended
+
+
+def sample_batch(is_played):
+    """Return a batch with all that a snapshot of columns has only where it is needed."""
+    envs = gym.make_vec(define(reads_and_changes_classes, lambda p, rng: (0.0, False)), 3)
+    if is_played:
+        envs.reset(seed=0)
+        envs.set_attr("np_random", np.random.default_rng(7).spawn(3))
+        envs.set_attr("levels", [[1, 2.0, 3], [0.5, 1, np.float64(3)], [1.0, 2.0, 3.0]])
+        envs.get_attr("action_space")[1].seed(1)
+        envs.step([0, 1, 2])
+    return envs
+
+
+def test_a_stored_snapshot_has_classes_seeds_and_the_generators_of_spaces():
+    stored, played = sample_batch(False), sample_batch(True)
+    gym.restore(stored, gym.Snapshot.load(ROOT / "tests/samples/snapshot-1-columns.zip"))
+
+    def contents(envs):
+        return (
+            repr((envs.get_attr("state"), envs.get_attr("levels"))),
+            [each.spawn(1)[0].random() for each in envs.np_random],
+            [envs.get_attr("action_space")[1].sample() for _ in range(20)],
+        )
+
+    assert contents(stored) == contents(played)
+    assert_same_from_here(stored, played, 20)
+
+
 def test_an_env_that_is_reset_does_not_run_its_transition():
     def transition(p, state, action, rng):
         while state != 1.0:  # which never ends for the action 2 and a negative level
@@ -192,3 +229,107 @@ def test_a_partial_reset_reports_what_the_others_last_saw(monkeypatch):
     closed.clear()
     envs.close()
     assert closed == [3.0] * 3
+
+
+class Place(NamedTuple):
+    x: float
+    y: float
+
+
+def test_a_state_may_lose_its_class_unless_a_rule_can_tell():
+    def unpacks(p, state, action, rng):
+        x, y = state
+        return (x + action, y), x, x > 3
+
+    def asks(p, state, action, rng):
+        return (
+            (state[0] + 1, state[1]),
+            float(p.pairs[0][1] > 2 and isinstance(state, Place)),
+            False,
+        )
+
+    spec = define(unpacks, lambda p, rng: Place(0.0, 1.0))
+    options = {"autoreset_mode": "SameStep"}
+    batches = [gym.make_vec(spec, 2, each, vector_kwargs=options) for each in ("compiled", "sync")]
+    assert_same_run(*batches, steps=1)
+    for _ in range(4):
+        step_in_full(batches, np.array([2, 2]))
+    with pytest.raises(CompileError, match="a Place only at times"):
+        gym.make_vec(define(asks, lambda p, rng: Place(0.0, 1.0)), 2, "compiled")
+
+
+def test_a_wrapper_is_not_given_rewards_of_mixed_dtypes():
+    spec = define(lambda p, state, action, rng: (state, NARROW if action else 0.0, False))
+    envs = gym.make_vec(
+        spec, 2, "compiled", wrappers=[lambda env: gym.wrappers.ClipReward(env, 0, 1)]
+    )
+    envs.reset()
+    with pytest.raises(NeedsSingleEnvs, match="several dtypes"):
+        envs.step([0, 1])
+
+
+def test_what_drawing_changes_stays_with_each_env():
+    walk = define(lambda p, state, action, rng: (state + rng.random(), state, False)).entry_point
+
+    class Traced(walk):
+        metadata = {"render_modes": ["ansi"], "render_fps": 4}
+
+        def __init__(self):
+            super().__init__(render_mode="ansi")
+            self.trail, self.frames = [], 0
+
+        def draw(self, mode):
+            self.trail.append(self.full_state + self.np_random.random())
+            self.frames, is_far = self.frames + 1, hasattr(self, "far")
+            if self.full_state > 1:
+                self.far = None
+            return f"{self.trail} {self.frames} {is_far}"
+
+    batches = [gym.make_vec(gym.EnvSpec("Traced-v0", Traced), 3, each) for each in (None, "sync")]
+    assert type(batches[0]).__name__ == "CompiledVectorEnv"
+    assert_same_run(*batches, steps=1)
+    for _ in range(4):
+        assert batches[0].render() == batches[1].render()
+        assert_same_from_here(*batches, steps=1)
+
+
+class Move(enum.IntEnum):
+    STAY, GO = 0, 1
+
+
+TURNED, SHARED = np.arange(6.0).reshape(2, 3).T, np.ones(2)
+
+
+@dataclass(frozen=True)
+class Odd:
+    moves: list = field(default_factory=lambda: [Move.STAY, Move.GO])
+    table: np.ndarray = field(default_factory=lambda: TURNED.copy("K"))
+
+    def __post_init__(self):
+        object.__setattr__(self, "hidden", np.float32(1) / 3)
+
+
+@dataclass(frozen=True)
+class Borrowing:
+    table: np.ndarray = field(default_factory=lambda: SHARED)
+
+
+def with_parameters(record, transition):
+    spec = define(transition)
+    spec.entry_point.dynamics = dataclasses.replace(spec.entry_point.dynamics, parameters=record)
+    return [gym.make_vec(spec, 2, each) for each in ("compiled", "sync")]
+
+
+def test_parameters_keep_their_classes_and_their_order_in_memory():
+    def transition(p, state, action, rng):
+        return state, (p.moves[1] is Move.GO) + p.table.ravel("K")[1] * p.hidden, False
+
+    assert_same_run(*with_parameters(Odd, transition), steps=3)
+
+
+def test_a_global_that_is_a_default_is_followed_and_a_reward_may_be_listed(monkeypatch):
+    monkeypatch.setattr(THIS, "SHARED", np.ones(2))
+    batches = with_parameters(Borrowing, lambda p, state, action, rng: (state, [p.table[0]], False))
+    assert_same_run(*batches, steps=2)
+    SHARED[0] = 5
+    assert batches[0].step([0, 0])[1].tolist() == [5, 5]

@@ -212,7 +212,7 @@ def test_an_observation_too_large_for_its_dtype_is_not_wrapped():
         envs = gym.make_vec(spec, 1, mode)
         envs.reset()
         assert envs.step([0])[0].tolist() == [[200]]
-        with pytest.raises((OverflowError, DynamicsError)):
+        with pytest.raises(DynamicsError):
             envs.step([0])
 
 
@@ -382,7 +382,7 @@ def test_an_array_observation_is_not_wrapped_either():
     envs = gym.make_vec(spec, 1)
     envs.reset()
     envs.step([0])
-    with pytest.raises(OverflowError):
+    with pytest.raises(DynamicsError):
         envs.step([0])
 
 

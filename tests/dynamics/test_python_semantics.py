@@ -221,7 +221,7 @@ def test_a_large_array_is_observed_whole_or_raises(arrange):
 
     compiled, sync = both(define((5, 5, 5), np.uint8, observation=observe))
     assert_same_run(compiled, sync, 26)
-    with pytest.raises(OverflowError):
+    with pytest.raises(gym.error.DynamicsError):
         compiled.step([0, 0])
 
 

@@ -47,6 +47,7 @@ class Compiled(Job):
 
     def write(self):
         table = TypeTable(self.authors)
+        table.compares_arrays = True  # as for a class
         self._type = table.join_all(map(table.type_of, self._samples))
 
         def main(b, slot):
@@ -119,8 +120,6 @@ class Description:
             return getattr(value, "__name__", str(value) if isinstance(value, np.dtype) else name)
         if isinstance(value, tuple):
             return name, [self(each) for each in value]
-        if isinstance(value, np.ndarray):
-            return self._array(value)
         if id(value) in self._objects:
             return "the same as", self._objects[id(value)][0]
         if not isinstance(value, frozenset):
@@ -128,6 +127,8 @@ class Description:
         return name, self._contents(value)
 
     def _contents(self, value):
+        if isinstance(value, np.ndarray):
+            return self._array(value)
         if isinstance(value, np.random.Generator):
             state = value.bit_generator.state
             return state["state"], state["has_uint32"] and state["uinteger"]

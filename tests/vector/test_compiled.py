@@ -100,9 +100,7 @@ class Moon(CartPoleEnv):
         self.force_mag = 3
 
 
-@pytest.mark.parametrize(
-    "cls", [OwnStep, OwnReset, InheritedStep, OwnObservation, PatchedStep, DifferentEachTime]
-)
+@pytest.mark.parametrize("cls", [OwnStep, OwnReset, InheritedStep, OwnObservation, PatchedStep])
 def test_a_subclass_with_its_own_behaviour_never_inherits_the_compiled_batch(cls):
     copied = dataclasses.replace(gym.spec("CartPole-v1"), entry_point=cls)
     named = dataclasses.replace(
@@ -197,13 +195,19 @@ def test_compiled_envs_answer_as_single_envs_would():
     assert envs.get_attr("log") == ([1], [1])  # which belongs to the class
 
 
-def test_a_constructor_that_draws_from_few_values_is_not_compiled():
-    class Rarely(CartPoleEnv):
-        def __init__(self):
-            super().__init__()
-            self.length = 1.0 if random.random() < 1e-9 else 0.5
+class Rarely(CartPoleEnv):
+    def __init__(self):
+        super().__init__()
+        self.length = 1.0 if random.random() < 0.1 else 0.5
 
-    assert isinstance(gym.make_vec(gym.EnvSpec("Rarely-v0", Rarely), 2), SyncVectorEnv)
+
+@pytest.mark.parametrize("cls", [DifferentEachTime, Rarely])
+def test_a_constructor_that_draws_gives_the_envs_that_it_does_on_sync(cls):
+    def build(mode):
+        random.seed(0)
+        return gym.make_vec(gym.EnvSpec("Drawing-v0", cls), 40, mode)
+
+    assert_same_run(build(None), build("sync"), 5)
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ STRIDE = """
     BONUS = int(os.environ.get("BONUS", 0))
 
     def length(scale=1):
-        return SIZE * scale + TABLE[0] + BONUS
+        return max(SIZE * scale, 0) + TABLE[0] + BONUS
 """
 FIRST_STEP = """
     envs = gym.make_vec(gym.EnvSpec("Walk-v0", "walk:{cls}", max_episode_steps=9), 2)

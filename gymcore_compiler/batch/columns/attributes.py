@@ -1,18 +1,21 @@
 """`call`, `get_attr` and `set_attr` on columns, answered as single envs would answer them."""
 
-import copy
+import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from gymcore._internal.references import is_immutable
+from gymcore._internal.patches import is_core_code
+from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore.dynamics import DynamicsEnv, StateView
-from gymcore.dynamics.records import field_kinds
+from gymcore.dynamics.records import Parameter, field_kinds
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.arguments import read_values
-from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, Columns
+from gymcore_compiler.batch.columns.methods import OnEach
+from gymcore_compiler.batch.columns.parameters import only_stores
+from gymcore_compiler.batch.columns.storage import SPACES, Columns, is_unset, shallow_copy
 from gymcore_compiler.batch.interface import refuse
 
 # The kernel was built from these, or stands in for the wrappers that have them.
@@ -20,19 +23,56 @@ _BUILT_IN = frozenset(
     {"action_space", "observation_space", "dynamics", "render_mode", "spec", "step", "reset"}
     | {"_max_episode_steps", "_elapsed_steps", "has_reset", "env", "unwrapped"}
 )
+_CORE, _ABSENT = ("gymcore.", "gymcore_"), object()
+
+
+def runs_own_code(columns: Columns, name: str) -> bool:
+    """Tell whether the attribute is a method, a property or the like that the author wrote."""
+    prototype = columns.prototype
+    found = inspect.getattr_static(prototype, name, _ABSENT)
+    if found is _ABSENT and name not in columns.extras:
+        return hasattr(type(prototype), "__getattr__")
+    if name in columns.extras or name in vars(prototype):
+        return False
+    if type(found) is property:
+        return not all(is_core_code(x, _CORE) for x in (found.fget, found.fset) if x is not None)
+    getter = found if inspect.isfunction(found) else getattr(type(found), "__get__", None)
+    return getter is not None and not is_core_code(getter, _CORE)
+
+
+def has_attribute(columns: Columns, name: str) -> bool:
+    """Tell whether the envs have an attribute, without running a property of the author's."""
+    if name in columns.extras and not all(map(is_unset, columns.extras[name])):
+        return True
+    is_declared = inspect.getattr_static(columns.prototype, name, _ABSENT) is not _ABSENT
+    return (is_declared and runs_own_code(columns, name)) or hasattr(columns.load(0), name)
+
+
+def is_uneven(columns: Columns, name: str) -> bool:
+    """Tell whether only some envs have an attribute of their own by this name."""
+    return len({*map(is_unset, columns.extras.get(name, ()))}) > 1
 
 
 def is_method(columns: Columns, name: str) -> bool:
     """Tell whether the envs' attribute `name` is callable, and refuse if they have none."""
+    found = inspect.getattr_static(columns.prototype, name, _ABSENT)
+    if found is not _ABSENT and runs_own_code(columns, name):
+        return callable(found) or isinstance(found, classmethod | functools.partialmethod)
     if name in ("env", "unwrapped") or not hasattr(env := columns.load(0), name):
         refuse(f"find an attribute {name!r} in its {type(columns.prototype).__name__} envs")
     return callable(getattr(env, name))
 
 
+def is_parameter(columns: Columns, name: str) -> bool:
+    """Tell whether the attribute is a parameter, which a value set on the class since may hide."""
+    found = inspect.getattr_static(columns.prototype, name, None)
+    return name in field_kinds(columns.record) and isinstance(found, Parameter)
+
+
 def get_attr(columns: Columns, name: str) -> Iterable[Any]:
     """Return a copy of each env's attribute. The usual ones need no single env for that."""
     each, found = range(columns.count), inspect.getattr_static(columns.prototype, name, None)
-    if name in field_kinds(columns.record):
+    if is_parameter(columns, name):
         return columns.parameter(name, each)
     if name == "np_random_seed":
         return map(columns.generators.seed_of, each)
@@ -64,7 +104,9 @@ def kept_objects(columns: Columns, name: str) -> Sequence[Any] | None:
     if name in SPACES:
         return columns.spaces(name)
     if name in columns.extras:
-        return columns.extras[name]
+        if not any(map(is_unset, each := columns.extras[name])):
+            return each
+        return [getattr(columns.load(index), name) for index in range(columns.count)]
     found = inspect.getattr_static(prototype, name, None)
     is_on_class = name not in vars(prototype) and not hasattr(found, "__get__")
     return [found] * columns.count if is_on_class or name in ("spec", "metadata") else None
@@ -79,16 +121,34 @@ def is_followable(columns: Columns, name: str, value: Any) -> bool:
 def call_method(
     columns: Columns, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> list[Any]:
-    """Call one of the env's `lane_methods` on each env."""
-    if name not in columns.prototype.lane_methods:
-        refuse(f"call {name}() on its envs")
-    return _on_each(columns, lambda index, env: getattr(env, name)(*args, **kwargs))
+    """Call a method of each env, or read a property."""
+    is_own = runs_own_code(columns, name)
+
+    def use(index: int, env: DynamicsEnv) -> Any:
+        result = found(*args, **kwargs) if callable(found := getattr(env, name)) else found
+        exchanged = _parts_of([result, *args, *kwargs.values()] * is_own)
+        if exchanged and exchanged & _parts_of([env._parameters, env._np_random]):
+            refuse(f"follow edits to what {name!r} keeps or returns")
+        return result
+
+    return OnEach(columns, use).use_all()
+
+
+def _parts_of(values: list[Any]) -> set[int]:
+    return set(ObjectGraph(values, lambda _: False).objects)
+
+
+def sets_with_own_code(columns: Columns, name: str) -> bool:
+    """Tell whether the author's code could keep or share an object as the attribute is set."""
+    if name in field_kinds(columns.record):
+        return bool(columns.tables) and not only_stores(columns.record)
+    return runs_own_code(columns, name) and not is_plain(columns, name)
 
 
 def set_attr(columns: Columns, name: str, values: Any) -> None:
     """Give each env its value of `name`, or all of them the same one."""
     prototype, each = columns.prototype, read_values(columns.count, name, values)
-    if name in field_kinds(columns.record) and not hasattr(columns.record, "__post_init__"):
+    if name in field_kinds(columns.record) and only_stores(columns.record):
         columns.set_parameter(name, [values] if each is None else each)
         return
     if name in _BUILT_IN or (name.startswith("_") and hasattr(prototype, name)):
@@ -98,33 +158,11 @@ def set_attr(columns: Columns, name: str, values: Any) -> None:
         if callable(getattr(prototype, name, None)) and name not in vars(prototype):
             refuse(f"replace the method {name!r}")
         if prototype._step_hooks and prototype._step_hooks.asks_the_env and name in vars(prototype):
-            env = copy.copy(prototype)
+            env = shallow_copy(prototype)
             for value in {id(value): value for value in each}.values():
                 setattr(env, name, value)
                 if env.changed_attribute() or not is_immutable(value):
                     refuse(f"follow a change to {name!r}")
         columns.extras[name] = each
         return
-    _on_each(columns, lambda index, env: setattr(env, name, each[index]))
-
-
-def _on_each(columns: Columns, use: Callable[[int, DynamicsEnv], Any]) -> list[Any]:
-    """Use each env as a single env, and keep whatever that assigns."""
-    results: list[Any] = []
-    assigned: dict[str, dict[int, Any]] = {}
-
-    def used_envs() -> Iterator[DynamicsEnv]:
-        for index in range(columns.count):
-            env = columns.load(index)
-            before = dict(vars(env))
-            results.append(use(index, env))
-            for key, value in vars(env).items():
-                if value is not before.get(key) and key not in IN_THE_ARRAYS:
-                    assigned.setdefault(key, {})[index] = value
-            yield env
-
-    columns.store(used_envs())
-    for key, new in assigned.items():
-        old = columns.extras.get(key) or [getattr(columns.prototype, key, None)] * columns.count
-        columns.extras[key] = [new.get(index, value) for index, value in enumerate(old)]
-    return results
+    OnEach(columns, lambda index, env: setattr(env, name, each[index])).use_all()

@@ -2,6 +2,7 @@
 
 import dataclasses
 import pickle
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -16,11 +17,16 @@ _STEPS_BETWEEN_CHECKS = 256
 class _Entry:
     #: An object for each env, or one for all.
     values: list[Any]
-    contents: bytes
+    #: What was in them when the columns last took them, or None if that is not known.
+    contents: bytes | None
+    #: Where to find each different object, if some envs share one.
+    places: list[int] | None = None
     is_held: bool = True
 
 
-def _contents_of(values: list[Any]) -> bytes:
+def _contents_of(values: list[Any], places: list[int] | None = None) -> bytes:
+    if places is not None:
+        values = [values[index] for index in places]
     try:
         return b"".join(values)  # the quickest way to read many small arrays
     except (TypeError, ValueError, BufferError):
@@ -56,9 +62,24 @@ class Followed:
         """Follow the values of a `StateView`."""
         self._states[name] = _Entry(values, _contents_of(values))
 
-    def add_table(self, name: str, values: list[Any]) -> None:
-        """Follow the values of another attribute."""
-        self._tables[name] = _Entry(values, _contents_of(values))
+    @property
+    def shared_tables(self) -> dict[str, list[Any]]:
+        """Those of the `tables` of which one object may be in several places."""
+        places = Counter(id(x) for values in self.tables.values() for x in values)
+        return {
+            name: values
+            for name, values in self.tables.items()
+            if len(values) == 1 or any(places[id(x)] > 1 for x in values)
+        }
+
+    def add_table(self, name: str, values: list[Any], is_written: bool = True) -> None:
+        """Follow the values of another attribute, which the columns have if it `is_written`."""
+        each = list({id(value): index for index, value in enumerate(values)}.values())
+        values = values[:1] if len(each) == 1 else values
+        places = each if len(each) < len(values) else None
+        self._tables[name] = _Entry(
+            values, _contents_of(values, places) if is_written else None, places
+        )
 
     def forget(self, name: str) -> None:
         """Stop following an attribute."""
@@ -72,7 +93,10 @@ class Followed:
     def write_edits(self, write: Callable[[str, list[Any]], None]) -> None:
         """Call `write` with the name and the values of each attribute that has been edited."""
         for name, entry in [*self._tables.items(), *self._states.items()]:
-            if entry.is_held and (contents := _contents_of(entry.values)) != entry.contents:
+            if (
+                entry.is_held
+                and (contents := _contents_of(entry.values, entry.places)) != entry.contents
+            ):
                 write(name, entry.values)
                 entry.contents = contents
 

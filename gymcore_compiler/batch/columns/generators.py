@@ -12,6 +12,7 @@ from gymcore_compiler.batch.interface import refuse
 from gymcore_compiler.runtime import generators
 
 _WORD = 2**64
+_FACTS = "entropy", "spawn_key", "pool_size", "n_children_spawned"
 
 
 class Generators:
@@ -22,11 +23,14 @@ class Generators:
         self.seeds = np.zeros((count, 2), np.uint64)
         #: The seeds that two words cannot hold: huge ones, and -1 for an assigned generator.
         self.odd_seeds: dict[int, int] = {}
+        #: What decides a generator's children, unless it is a new `SeedSequence` of its seed.
+        self.sequences: dict[int, dict[str, Any]] = {}
         self.seeded = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A copy has its own arrays, though `copy.copy` or pickle shares them or locks them.
         vars(self).update(state, words=state["words"].copy(), seeds=state["seeds"].copy())
+        self.odd_seeds, self.sequences = dict(self.odd_seeds), dict(self.sequences)
 
     def seed(self, request: ResetRequest) -> None:
         """Seed the envs that `request` gives a seed, and from the system any never seeded."""
@@ -65,6 +69,7 @@ class Generators:
         self.odd_seeds = {
             index: seed for index, seed in self.odd_seeds.items() if not chosen[index]
         }
+        self.sequences = {index: x for index, x in self.sequences.items() if not chosen[index]}
         self.seeded = True
 
     def seed_of(self, index: int) -> int:
@@ -75,13 +80,23 @@ class Generators:
 
     def load(self, index: int) -> np.random.Generator:
         """Return a copy of the env's generator."""
-        self.ensure_seeded()
-        return generators.set_words(np.random.default_rng(0), self.words[index].tolist())
+        seed, words = self.seed_of(index), self.words[index].tolist()
+        # An old snapshot has no sequence for a generator that was assigned.
+        facts = self.sequences.get(index) or {"entropy": words if seed < 0 else seed}
+        return generators.set_words(np.random.default_rng(np.random.SeedSequence(**facts)), words)
 
     def store(self, index: int, generator: Any, seed: int) -> None:
         """Give the env the state of `generator`, and the `np_random_seed` `seed`."""
-        if not isinstance(getattr(generator, "bit_generator", None), np.random.PCG64):
+        bits: Any = getattr(generator, "bit_generator", None)
+        classes = tuple(map(type, (generator, bits, getattr(bits, "seed_seq", None))))
+        if classes != (np.random.Generator, np.random.PCG64, np.random.SeedSequence):
             refuse(f"draw from {describe(generator)}, only from PCG64")
         if seed != self.seed_of(index):
             self.odd_seeds[index] = seed
         self.words[index] = generators.words_of(generator)
+        entropy, *others = (getattr(bits.seed_seq, name) for name in _FACTS)
+        facts = np.array(entropy, object).tolist(), *others
+        if facts == (seed, (), 4, 0):
+            self.sequences.pop(index, None)
+        else:
+            self.sequences[index] = dict(zip(_FACTS, facts, strict=True))

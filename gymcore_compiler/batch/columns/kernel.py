@@ -243,7 +243,8 @@ class _Writer:
         args = [self._parameters(env), self._generator(env)]
         if (record := signature.dynamics.options) is not None:
             word = functools.partial(load, self._data.options)
-            args.append(rules.read_record(b, record, word, signature.specialisation.options, {}))
+            known = signature.specialisation
+            args.append(rules.read_record(b, record, word, known.options, {}, known.odd_defaults))
         self._write_state(env, self._call(rules.initial, args, is_rare=False))
         self._leave(rules.initial, args)
         b.emit(store(self._data.elapsed_steps, env, 0))

@@ -45,3 +45,15 @@ def dtype_bit(dtype: Any) -> int:
 def common_dtype(bits: int) -> np.dtype[Any]:
     """Return the dtype that NumPy promotes a set of them to."""
     return np.result_type(*(cls for code, cls in enumerate(CLASSES) if bits >> code & 1))
+
+
+def cast_if_equal(numbers: Array, kind: type, mask: Array | None) -> Array:
+    """Return the stack of `kind(number)` where that equals the number, else of the number."""
+    with np.errstate(invalid="ignore"):
+        cast: Array = numbers.astype(kind)
+    if (is_equal := cast == numbers).all():
+        return cast
+    for number in numbers[~is_equal].tolist():
+        kind(number)  # which raises for an infinity or a NaN
+    has_both = (is_equal if mask is None else is_equal[mask]).any()
+    return numbers.astype(np.result_type(cast, numbers)) if has_both else numbers

@@ -18,6 +18,8 @@ from gymcore.spaces import Dict, Tuple
 from gymcore.spaces.actions import check_action
 from gymcore.spaces.batched_spaces import array_bounds
 from gymcore.spaces.batched_values import leaves
+from gymcore_compiler.batch.columns.effects import unnoticed
+from gymcore_compiler.batch.columns.parameters import odd_defaults
 from gymcore_compiler.batch.eligibility import BeyondLimits
 
 # An action becomes a tuple, and the time to compile grows steeply with a tuple's length.
@@ -30,8 +32,8 @@ class Output(NamedTuple):
 
     #: The info key, or None for a part of the observation.
     key: str | None
-    #: The indices that lead to this part within the rule's result.
-    path: tuple[int, ...]
+    #: The keys that lead to this part within the observation's space.
+    path: tuple[Any, ...]
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
 
@@ -51,6 +53,11 @@ class Plan(NamedTuple):
     @classmethod
     def of(cls, env: DynamicsEnv) -> "Plan":
         """Try each rule once. That reports most mistakes as Python would, before compiling."""
+        with unnoticed(env.dynamics):
+            return cls._try_rules(env)
+
+    @classmethod
+    def _try_rules(cls, env: DynamicsEnv) -> "Plan":
         values.require_supported("action_space", env.action_space)
         values.require_supported("observation_space", env.observation_space)
         if sum(math.prod(space.shape) for space, _ in leaves(env.action_space)) > MAX_ACTION_SIZE:
@@ -106,10 +113,10 @@ def _check_same_types(before: Any, after: Any) -> None:
             )
 
 
-def _observation_outputs(space: Any, observation: Any, path: tuple[int, ...]) -> Iterator[Output]:
+def _observation_outputs(space: Any, observation: Any, path: tuple[Any, ...]) -> Iterator[Output]:
     if isinstance(space, Tuple | Dict):
         for key, index in values.parts_of(space, observation, "observation"):
-            yield from _observation_outputs(space[key], observation[index], (*path, index))
+            yield from _observation_outputs(space[key], observation[index], (*path, key))
     else:
         yield Output(None, path, space.shape, space.dtype)
 
@@ -144,7 +151,18 @@ def table_fields(record: type) -> list[str]:
 
 
 def record_words(record: Any) -> Array:
-    """Return the words of a parameter or options record, as a column."""
-    kinds = scalar_fields(None if record is None else type(record))
+    """Return the words of a parameter record, as a column."""
+    kinds = scalar_fields(type(record))
     words = [to_word(kind, getattr(record, name)) for name, kind in kinds.items()]
     return np.array(words, np.int64).reshape(-1, 1)
+
+
+def option_words(options: Any) -> Array:
+    """Return the words of the options, and for each of the `odd_defaults` whether it is in use."""
+    record = None if options is None else type(options)
+    is_default = {name: getattr(options, name) is x for name, x in odd_defaults(record).items()}
+    words = [
+        0 if is_default.get(name) else to_word(kind, getattr(options, name))
+        for name, kind in scalar_fields(record).items()
+    ]
+    return np.array([*words, *is_default.values()], np.int64).reshape(-1, 1)

@@ -4,14 +4,17 @@ import functools
 import itertools
 import operator
 from collections.abc import Callable, Iterator
+from types import NoneType
 from typing import Any
 
 import numpy as np
 
 from gymcore.dynamics import values
 from gymcore.dynamics.records import field_kinds
+from gymcore.error import DynamicsError
 from gymcore.spaces import Dict, Tuple
 from gymcore_compiler import ir
+from gymcore_compiler.batch import rewards
 from gymcore_compiler.batch.columns.number_classes import CLASSES, LARGEST_WHOLE, code_of, dtype_bit
 from gymcore_compiler.batch.columns.plan import Output, scalar_fields, to_word
 from gymcore_compiler.batch.columns.signature import Signature
@@ -20,6 +23,7 @@ from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import arrays, scalars
 from gymcore_compiler.frontend.operations.arrays import View
+from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.values import (
     Value,
     const,
@@ -30,12 +34,12 @@ from gymcore_compiler.frontend.values import (
     unpack,
 )
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.objects import is_named_tuple
 from gymcore_compiler.runtime.types import BOOL, FLOAT, Array, Scalar
 
 #: Up to this size, an array among the outputs is taken apart, as a loop costs more to enter.
 _UNROLLED = 16
 DOES_NOT_FIT = "a state entry, an observation or an info field does not fit its type"
-_NEW_SHAPE = "an observation or an info field changed its shape"
 
 
 def from_word(b: Builder, kind: type, word: Any) -> Value:
@@ -51,25 +55,36 @@ def as_word(number: Value) -> Any:
 
 
 def read_record(
-    b: Builder, record: type, word: Callable[[int], Any], known: Any, tables: dict[str, Value]
+    b: Builder,
+    record: type,
+    word: Callable[[int], Any],
+    known: Any,
+    tables: dict[str, Value],
+    odd_defaults: Any = (),
 ) -> Value:
     """Return the parameters or the options. `known` has the values that some fields may have."""
-    fields, known = dict(tables), dict(known)
-    for row, (name, kind) in enumerate(scalar_fields(record).items()):
+    fields, known, kinds = dict(tables), dict(known), scalar_fields(record)
+    defaults = {name: (row, x) for row, (name, x) in enumerate(odd_defaults, len(kinds))}
+    for row, (name, kind) in enumerate(kinds.items()):
+        cases: list[tuple[Any, Callable[[], Value]]] = []
+        if name in defaults:
+            flag, default = defaults[name]
+            cases.append((ir.equal(word(flag), 1), functools.partial(const, default)))
         if name in known:
-            cases = [
+            cases += [
                 (ir.equal(word(row), to_word(kind, x)), functools.partial(const, x))
                 for x in known[name]
             ]
-            fields[name] = b.branch(cases)
         else:
-            fields[name] = from_word(b, kind, word(row))
+            cases.append((True, functools.partial(from_word, b, kind, word(row))))
+        fields[name] = b.branch(cases)
     return pack([fields[name] for name in field_kinds(record)], record)
 
 
 def table_type(b: Builder, table: TableType) -> Any:
     """Return the type of the words that `tables.lay_out` gives."""
     scalars.require_dtype(table.dtype)
+    b.table.has_copies = True
     if not table.shape:
         return table.item
     if table.nesting[0] is np.ndarray:
@@ -107,7 +122,20 @@ def build_action(space: Any, leaves: Iterator[Callable[[int], Value]]) -> Value:
     return nest(np.arange(np.prod(space.shape, dtype=int)).reshape(space.shape))
 
 
-def _parts(b: Builder, value: Value, count: int, use: Callable[[list[Value]], Value]) -> Value:
+def _require_shape(b: Builder, is_right: Any, output: Output | None) -> None:
+    if output is None or output.key is None:
+        b.check(is_right, DynamicsError, "a state or an observation changed its shape")
+    else:
+        b.require(is_right, f"compiled dynamics keep the shape of info[{output.key!r}]")
+
+
+def _parts(
+    b: Builder,
+    value: Value,
+    count: int,
+    use: Callable[[list[Value]], Value],
+    output: Output | None = None,
+) -> Value:
     """Return `use(parts)` for a sequence that must have so many."""
 
     def take(each: Value) -> Value:
@@ -115,7 +143,7 @@ def _parts(b: Builder, value: Value, count: int, use: Callable[[list[Value]], Va
             found = len(each.type.items)
             raise Unsupported(f"expected a tuple of {count} entries from a rule, found {found}")
         has_length = scalars.truth(b, b.call(operator.eq, b.call(len, each), count))
-        b.check(has_length, ValueError, _NEW_SHAPE)
+        _require_shape(b, has_length, output)
         return use([b.call(operator.getitem, each, index) for index in range(count)])
 
     return b.each_variant(value, take)
@@ -139,7 +167,7 @@ def convert_item(b: Builder, item: Value, target: Scalar) -> Value:
     """Return a number in another type, or raise if that is of integers and does not hold it."""
     converted = scalars.cast(b, item, target)
     if target.dtype.kind != "f" and not np.can_cast(item.type.dtype, target.dtype):
-        b.check(scalars.is_unchanged(converted.word, item.word), OverflowError, DOES_NOT_FIT)
+        b.check(scalars.is_unchanged(converted.word, item.word), DynamicsError, DOES_NOT_FIT)
     return converted
 
 
@@ -176,8 +204,9 @@ def in_its_class(b: Builder, number: Value, row: int, code: Callable[[], Any]) -
 
 def _with_code(b: Builder, row: int, column: Scalar, number: Value) -> Value:
     """Return a number as its column has it, and the code of its class."""
-    # An array without axes computes as NumPy's number does.
-    if not is_number(number := b.call(arrays.number_of, number)):
+    if number.type == types.NONE:  # as from an option whose test for None tells nothing of its type
+        b.refuse("expected a number in the state, found None")
+    if not is_number(number):
         raise Unsupported(
             f"expected a number in the state, found {types.describe_type(number.type)}"
         )
@@ -206,6 +235,12 @@ def _numbers_of_state(b: Builder, state: Value, example: Any, row: int = 0) -> V
         each = zip(parts, example, rows, strict=False)
         return _flat(_numbers_of_state(b, *facts) for facts in each)
 
+    for cls in {each.cls for each in types.variants_of(state.type)} - {type(example)}:
+        if isinstance(cls, type) and not issubclass(cls, tuple | NoneType):
+            raise Unsupported(f"expected a tuple in the state, found a value of {cls.__name__}")
+        for named in filter(is_named_tuple, (cls, type(example))):
+            b.table.has_changed |= named not in b.table.unsure_classes
+            b.table.unsure_classes.setdefault(named, named is type(example))
     return _parts(b, state, len(example), convert)
 
 
@@ -221,10 +256,13 @@ def transition(signature: Signature, b: Builder, *given: Value) -> Value:
     def convert(parts: list[Value]) -> Value:
         state, reward, terminates = parts
         numbers = _numbers_of_state(b, state, signature.plan.state)
-        flag = b.scalar(BOOL, scalars.truth(b, terminates))
-        return runtime(
-            pack([numbers, scalars.cast(b, b.call(arrays.number_of, reward), FLOAT), flag])
+        flag, reward = (
+            b.scalar(BOOL, scalars.truth(b, terminates)),
+            b.each_variant(reward, functools.partial(rewards.as_number, b)),
         )
+        classes = (each.cls for each in types.variants_of(reward.type))
+        b.program.facts.setdefault("reward_classes", set()).update(classes)
+        return runtime(pack([numbers, scalars.cast(b, reward, FLOAT), flag]))
 
     return _parts(b, b.call(signature.dynamics.transition, *given), 3, convert)
 
@@ -235,12 +273,33 @@ def outputs(signature: Signature, b: Builder, *given: Value) -> Value:
     observation = b.call(dynamics.observation, *given)
     for number, output in enumerate(signature.plan.outputs):
         value = observation if output.key is None else b.call(dynamics.info[output.key], *given)
-        for index in output.path:
-            value = b.call(operator.getitem, value, index)
+        for depth, key in enumerate(output.path):
+            paths = (
+                x.path for x in signature.plan.outputs if x.path[:depth] == output.path[:depth]
+            )
+            keys = {path[depth] for path in paths if len(path) > depth}
+            value = b.each_variant(value, functools.partial(_part, b, keys, key))
         pieces = _pieces(b, value, output, output.shape)
         dtypes = const(0) if output.key is None else _dtypes_in(b, value, output, number)
         results.append(pack([dtypes, pieces]))
     return runtime(pack(results))
+
+
+def _part(b: Builder, keys: set[Any], key: Any, whole: Value) -> Value:
+    """Return a part of an observation for a `Dict` or a `Tuple`, which must have just these."""
+    if isinstance(key, str):
+        fields = types.field_names(whole.type.cls) if is_tuple(whole) else ()
+        b.check(
+            set(fields) == keys,
+            DynamicsError,
+            f"observation: expected a NamedTuple with the fields {sorted(keys)}",
+        )
+        return unpack(whole)[fields.index(key)]
+    problem = f"observation: expected a tuple of {len(keys)} parts"
+    b.check(scalars.truth(b, b.call(isinstance, whole, tuple)), DynamicsError, problem)
+    is_whole = scalars.truth(b, b.call(operator.eq, b.call(len, whole), len(keys)))
+    b.check(is_whole, DynamicsError, problem)
+    return b.call(operator.getitem, whole, key)
 
 
 def _dtypes_in(b: Builder, info: Value, output: Output, number: int) -> Value:
@@ -257,9 +316,34 @@ def _dtypes_in(b: Builder, info: Value, output: Output, number: int) -> Value:
             f"info[{output.key!r}] is of {output.dtype} after a reset, and may be of {kind.dtype} "
             "later: give it one type"
         )
+    if kind.dtype.kind in "iu" and kind.dtype.itemsize == 8 and output.dtype.kind == "f":
+        is_small = b.call(_are_small if isinstance(kind, Array) else _is_small, info)
+        problem = f"info[{output.key!r}] is a float, and has been given an integer beyond 2**53"
+        b.require(scalars.truth(b, is_small), problem)
     if kind.dtype != output.dtype:
         b.program.facts.setdefault("varying_infos", set()).add(number)
     return const(dtype_bit(kind.dtype))
+
+
+@implements()
+def _is_small(number: Any) -> Any:
+    return -LARGEST_WHOLE <= int(number) <= LARGEST_WHOLE
+
+
+@implements()
+def _are_small(array: Any) -> Any:
+    return np.all(np.abs(array.astype(float)) < LARGEST_WHOLE)
+
+
+@implements()
+def _convert_array(array: Any, dtype: Any) -> Any:
+    if dtype.kind == "f" or array.dtype == dtype:
+        return np.asarray(array, dtype)
+    with np.errstate(invalid="ignore"):
+        converted = np.asarray(array, dtype)
+    if not np.array_equal(converted, array):
+        raise DynamicsError(DOES_NOT_FIT)
+    return converted
 
 
 def _pieces(b: Builder, value: Value, output: Output, shape: tuple[int, ...]) -> Value:
@@ -269,14 +353,18 @@ def _pieces(b: Builder, value: Value, output: Output, shape: tuple[int, ...]) ->
     if not is_tuple(value):
         value = b.call(np.asarray, value)
         if isinstance(value.type, types.Union):
-            value = b.call(np.asarray, value, output.dtype)
+            value = b.each_variant(value, lambda each: b.call(_convert_array, each, output.dtype))
         view = View.of(value)
         is_right = len(view.shape) == len(shape) and scalars.all_equal(view.shape, shape)
-        b.check(is_right, ValueError, _NEW_SHAPE)
+        _require_shape(b, is_right, output)
         if np.prod(shape) > _UNROLLED:
             return pack([view._replace(shape=list(shape)).value()])
         places = (sum(map(operator.mul, index, view.strides)) for index in np.ndindex(shape))
         return pack([convert_item(b, view.load(b, place), target) for place in places])
     return _parts(
-        b, value, shape[0], lambda rows: _flat(_pieces(b, row, output, shape[1:]) for row in rows)
+        b,
+        value,
+        shape[0],
+        lambda rows: _flat(_pieces(b, row, output, shape[1:]) for row in rows),
+        output,
     )

@@ -10,7 +10,8 @@ from gymcore._internal.typing import Array
 from gymcore.dynamics.records import field_kinds, read_options
 from gymcore_compiler.batch.columns import tables
 from gymcore_compiler.batch.columns.job import DynamicsJob
-from gymcore_compiler.batch.columns.plan import record_words, scalar_fields
+from gymcore_compiler.batch.columns.parameters import odd_defaults
+from gymcore_compiler.batch.columns.plan import option_words, scalar_fields
 from gymcore_compiler.batch.columns.signature import STEP, KernelArrays, Signature, Specialisation
 from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.interface import Arrays, action_types, allocate
@@ -22,6 +23,10 @@ from gymcore_compiler.runtime.runner import Runner
 from gymcore_compiler.runtime.writer import TypeMismatch
 
 _NO_RESULTS = np.empty(0), np.empty(0, bool), np.empty(0, bool)
+
+
+def _strings_in(name: str, *records: Any) -> list[str]:
+    return [value for each in records if type(value := getattr(each, name)) is str]
 
 
 class KernelRunner(Runner):
@@ -115,13 +120,20 @@ class DynamicsRunner(KernelRunner):
         self.bind(columns)
 
     def _specialisation(self, columns: Columns, options: Any) -> Specialisation:
+        record = None if options is None else type(options)
         strings = tuple(
-            (name, tuple(dict.fromkeys(getattr(each, name) for each in (self._defaults, options))))
-            for name, kind in scalar_fields(None if options is None else type(options)).items()
+            (name, tuple(dict.fromkeys(_strings_in(name, self._defaults, options))))
+            for name, kind in scalar_fields(record).items()
             if kind is str
         )
         known = columns.known_values(with_switches=self._is_fast)
-        return Specialisation(columns.varies, known, strings, columns.table_types())
+        return Specialisation(
+            columns.varies,
+            known,
+            strings,
+            columns.table_types(),
+            tuple(odd_defaults(record).items()),
+        )
 
     def _find_watched(self) -> Array:
         lists = self.memory.watch.as_words()
@@ -140,7 +152,7 @@ class DynamicsRunner(KernelRunner):
             self._laid_out, self._blocks = columns.tables, blocks
         self.arrays = KernelArrays(
             *(columns.states, columns.elapsed_steps, columns.ended, columns.generators.words),
-            *(columns.scalars, record_words(self._defaults), columns.state_codes),
+            *(columns.scalars, option_words(self._defaults), columns.state_codes),
             self._watched,
             np.zeros((len(columns.plan.outputs), columns.count), np.uint16),
             self._words,
@@ -158,7 +170,7 @@ class DynamicsRunner(KernelRunner):
     def knows_strings_of(self, options: Any) -> bool:
         """Tell whether the kernel can take these options."""
         known = self.job.signature.specialisation.options
-        return all(getattr(options, name) in values for name, values in known)
+        return all(x in values for name, values in known for x in _strings_in(name, options))
 
     def find_changes(self) -> list[Change]:
         """Return the names that the kernels were made from, and that have changed since."""
@@ -185,13 +197,18 @@ class DynamicsRunner(KernelRunner):
         return KernelRunner(DynamicsJob(self.job.name, signature, varying))
 
     def run_all(
-        self, scheduler: Scheduler, command: int, arrays: KernelArrays, outputs: Arrays
+        self,
+        scheduler: Scheduler,
+        command: int,
+        arrays: KernelArrays,
+        outputs: Arrays,
+        is_quiet: bool = False,
     ) -> None:
-        """Run a command that takes no actions."""
+        """Run a command that takes no actions. One that `is_quiet` neither prints nor warns."""
         try:
             scheduler.run(
                 partial(self.run, command), arrays, 0, self._no_actions, _NO_RESULTS, outputs
             )
         finally:
             if self.has_deferred_calls:
-                self.make_deferred_calls()
+                self.make_deferred_calls(is_quiet)

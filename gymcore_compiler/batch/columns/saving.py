@@ -3,26 +3,27 @@
 import copy
 from collections.abc import Sequence
 from contextlib import suppress
-from types import MethodType
 from typing import Any
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of
+from gymcore._internal.attributes import snapshot_layout
 from gymcore._internal.checks import describe
+from gymcore._internal.references import is_immutable
 from gymcore._internal.typing import Array
 from gymcore.core import Env
-from gymcore.error import SnapshotError
+from gymcore.dynamics import DynamicsEnv
+from gymcore.error import NeedsSingleEnvs, SnapshotError
 from gymcore.utils.data import same_data
 from gymcore_compiler.batch import eligibility
+from gymcore_compiler.batch.columns.comparing import are_alike
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import CLASSES
-from gymcore_compiler.batch.columns.plan import scalar_fields, table_fields
-from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, Columns
+from gymcore_compiler.batch.columns.plan import Plan, scalar_fields, table_fields
+from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, UNSET, Columns, leads_to
 from gymcore_compiler.batch.interface import refuse
 
 _SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "metadata", "dynamics")
-_ABSENT = object()
 
 
 def save(columns: Columns) -> dict[str, Any]:
@@ -31,6 +32,7 @@ def save(columns: Columns) -> dict[str, Any]:
     generators.ensure_seeded()
     parameters = dict(zip(scalar_fields(columns.record), columns.scalars, strict=True))
     parameters |= zip(table_fields(columns.record), columns.tables, strict=True)
+    skipped = snapshot_layout(type(columns.prototype)).skipped
     saved = {
         "states": columns.states[:, : columns.count].T,
         "ages": columns.ages,
@@ -39,9 +41,16 @@ def save(columns: Columns) -> dict[str, Any]:
         "odd_seeds": generators.odd_seeds,
         "parameters": parameters,
         "strings": columns.strings,
-        "attributes": columns.extras,
+        "attributes": {name: x for name, x in columns.extras.items() if name not in skipped},
         "started": columns.started,
     }
+    if spaces := columns.lent_spaces():
+        saved["space_generators"] = {
+            name: [copy.deepcopy(part._np_random) for part in _parts_of(each)]
+            for name, each in spaces.items()
+        }
+    if generators.sequences:
+        saved["seed_sequences"] = generators.sequences
     if columns.state_codes.any():
         saved["state_classes"] = columns.state_codes[:, : columns.count].T
     if codes := {name: each for name, each in columns.table_codes.items() if each is not None}:
@@ -63,6 +72,7 @@ def load(columns: Columns, saved: dict[str, Any]) -> Columns:
     generators.words = _checked("generators", saved["generators"], generators.words, {count})
     generators.seeds = _checked("seeds", saved["seeds"], generators.seeds, {count})
     generators.odd_seeds, generators.seeded = saved["odd_seeds"], True
+    generators.sequences = saved.get("seed_sequences", {})
     if names := scalar_fields(columns.record):
         rows = [
             _checked(name, parameters[name], columns.elapsed_steps, {1, count}) for name in names
@@ -78,11 +88,20 @@ def load(columns: Columns, saved: dict[str, Any]) -> Columns:
         name: _checked_codes(saved.get("table_classes", {}).get(name), table)
         for name, table in zip(table_fields(columns.record), new.tables, strict=True)
     }
-    new.strings, new.extras, new.started = saved["strings"], saved["attributes"], saved["started"]
+    new.strings, new.started = saved["strings"], saved["started"]
+    skipped = snapshot_layout(type(columns.prototype)).skipped
+    new.extras = {k: x for k, x in columns.extras.items() if k in skipped} | saved["attributes"]
     new.observations = saved.get("observations")
     examples = saved.get("nestings", {}).items()
     new.nestings = columns.first_nestings | {k: tuple(map(type, each)) for k, each in examples}
+    for name, each in saved.get("space_generators", {}).items():
+        for part, generator in zip(_parts_of(new.spaces(name)), each, strict=True):
+            part._np_random = generator
     return new
+
+
+def _parts_of(spaces: Sequence[Any]) -> list[Any]:
+    return [part for each in spaces for part in (each, *_parts_of(list(each._subspaces())))]
 
 
 def _checked_codes(codes: Any, numbers: Array) -> Array | None:
@@ -122,48 +141,69 @@ def to_envs(columns: Columns, envs: Sequence[Env]) -> None:
             setattr(env.unwrapped, name, getattr(loaded, name))
         env.set_wrapper_attr("_elapsed_steps", steps, force=False)
         env.set_wrapper_attr("_has_reset", columns.started, force=False)
-        for name, each in columns.extras.items():
-            setattr(env.unwrapped, name, each[index])
+        for name in columns.extras.keys() & vars(loaded).keys():
+            setattr(env.unwrapped, name, vars(loaded)[name])
 
 
-def from_envs(columns: Columns, envs: Sequence[Env], ended: Sequence[bool]) -> Columns:
-    """Return new columns in the state of `envs`, which have been reset, or refuse."""
-    changes = [_changed_attributes(env, columns) for env in envs]
+def load_into(envs: Sequence[Any], saved: dict[str, Any]) -> Columns:
+    """Put single envs into the states from `save`, and return columns in those too."""
+    try:
+        columns = load(Columns(envs[0], Plan.of(envs[0]), len(envs)), saved)
+    except NeedsSingleEnvs as cause:
+        raise SnapshotError(f"the snapshot does not fit these envs: {cause}") from None
+    to_envs(columns, envs)
+    return columns
+
+
+def from_envs(
+    columns: Columns, envs: Sequence[Env], ended: Sequence[bool], are_own: bool
+) -> Columns:
+    """Return new columns in the state of `envs`, which have been reset, or refuse.
+
+    If they `are_own`, and came from these columns, it also keeps what their snapshots skip.
+    """
+    for env in envs:
+        eligibility.check_class(env.unwrapped)
+        for name in _SHARED_BY_LANES:
+            if not _is_equal(env.get_wrapper_attr(name), getattr(columns.prototype, name)):
+                refuse(f"change {name!r}")
     new = copy.copy(columns)
-    new.started, new.extras = True, {}
+    new.started, new.extras = True, _own_attributes([x.unwrapped for x in envs], columns, are_own)
     new.store(env.unwrapped for env in envs)
-    for name in sorted(set().union(*changes)):
-        usual = getattr(columns.prototype, name, _ABSENT)
-        new.extras[name] = values = [each.get(name, usual) for each in changes]
-        if any(value is _ABSENT or callable(value) for value in values):
-            refuse(f"hold {name!r}")
     is_timed = envs[0].has_wrapper_attr("_elapsed_steps")
     new.elapsed_steps[:] = [is_timed and env.get_wrapper_attr("_elapsed_steps") for env in envs]
     new.ended[:] = ended
     return new
 
 
-def _changed_attributes(env: Env, columns: Columns) -> dict[str, Any]:
-    prototype = columns.prototype
-    eligibility.check_class(env.unwrapped)
-    for name in _SHARED_BY_LANES:
-        if not _is_same(env.get_wrapper_attr(name), getattr(prototype, name)):
-            refuse(f"change {name!r}")
-    return {
-        name: value
-        for name, value in attributes_of(env.unwrapped).items()
-        if name not in (*IN_THE_ARRAYS, "_terminal_state")
-        and not _is_same_method(value, env.unwrapped, getattr(prototype, name, None))
-        and (name in columns.extras or not _is_same(value, getattr(prototype, name, _ABSENT)))
-    }
+def _own_attributes(envs: list[Env], columns: Columns, are_own: bool) -> dict[str, Sequence[Any]]:
+    """Return each env's value of the attributes for which the prototype's cannot stand."""
+    prototype, extras = columns.prototype, dict[str, Sequence[Any]]()
+    layout = snapshot_layout(DynamicsEnv if are_own else type(prototype))
+    names = set(vars(prototype)).union(*map(vars, envs)) - layout.skipped - IN_THE_ARRAYS
+    for name in sorted(names - {"_terminal_state", *_SHARED_BY_LANES}):
+        usual, values = vars(prototype).get(name, UNSET), [vars(x).get(name, UNSET) for x in envs]
+        pairs = list(zip(values, envs, strict=True))
+        if name not in columns.extras and all(
+            are_alike(value, usual, (env, prototype)) for value, env in pairs
+        ):
+            is_borrowed = any(each is usual for each in columns.borrowed)
+            if not are_own or is_immutable(usual) or callable(usual):
+                continue
+            if all(x is usual for x in values) if is_borrowed else _are_distinct(values):
+                continue
+        if any(callable(value) or leads_to(value, env) for value, env in pairs):
+            refuse(f"hold {name!r}")
+        extras[name] = values
+    return extras
 
 
-def _is_same_method(value: Any, env: Env, usual: Any) -> bool:
-    is_bound = type(value) is type(usual) is MethodType and value.__self__ is env
-    return is_bound and value.__func__ is usual.__func__
+def _are_distinct(values: list[Any]) -> bool:
+    return len({*map(id, values)}) == len(values)
 
 
-def _is_same(first: Any, second: Any) -> bool:
+def _is_equal(first: Any, second: Any) -> bool:
     with suppress(ValueError):  # an object that compares the arrays in it with ==
-        return same_data(first, second)
-    return False
+        if same_data(first, second):
+            return True
+    return are_alike(first, second)

@@ -45,6 +45,8 @@ class Specialisation(NamedTuple):
     parameters: tuple[tuple[str, tuple[Any, ...]], ...]
     options: tuple[tuple[str, tuple[Any, ...]], ...]
     tables: tuple[TableType, ...]
+    #: The options' defaults that are not of their fields' kinds.
+    odd_defaults: tuple[tuple[str, Any], ...]
 
 
 class Signature(NamedTuple):

@@ -1,19 +1,19 @@
 """The arrays that hold a batch of dynamics, and single envs that are made from them."""
 
 import copy
-import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
+from gymcore._internal.attributes import attributes_of, set_attributes
 from gymcore._internal.checks import describe
 from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
-from gymcore.dynamics.records import TABLES, coerce, field_kinds, settable_fields
+from gymcore.dynamics.records import TABLES, coerce, field_kinds
 from gymcore.spaces import Space
-from gymcore.utils.data import same_data
+from gymcore_compiler.batch.columns.comparing import are_alike
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import (
     LARGEST_WHOLE,
@@ -21,6 +21,7 @@ from gymcore_compiler.batch.columns.number_classes import (
     codes_in,
     with_classes,
 )
+from gymcore_compiler.batch.columns.parameters import find_odd_parameter, is_plain_table
 from gymcore_compiler.batch.columns.plan import (
     Plan,
     from_words,
@@ -43,6 +44,21 @@ IN_THE_ARRAYS = frozenset({"_rule_state", "_lent", "_parameters", "_np_random", 
 # A kernel has a branch for each value of a string.
 _MOST_STRINGS = 32
 SPACES = "action_space", "observation_space"
+#: Among `extras`, for an env that lacks the attribute. It is text, as a snapshot may have it.
+UNSET = "<this env has no such attribute>"
+
+
+def is_unset(value: Any) -> bool:
+    """Tell whether a value is `UNSET`."""
+    return type(value) is str and value == UNSET
+
+
+def shallow_copy(env: DynamicsEnv) -> DynamicsEnv:
+    """Copy an env without running any of its code, as `copy.copy` would."""
+    other = object.__new__(type(env))
+    vars(other).update(vars(env))
+    set_attributes(other, attributes_of(env))  # for its slots
+    return other
 
 
 class Columns:
@@ -52,7 +68,9 @@ class Columns:
     has one entry along its first axis.
     """
 
-    def __init__(self, prototype: DynamicsEnv, plan: Plan, count: int) -> None:
+    def __init__(
+        self, prototype: DynamicsEnv, plan: Plan, count: int, shared_spaces: Sequence[Space] = ()
+    ) -> None:
         self.prototype, self.plan, self.count = prototype, plan, count
         # Rows a large power of two apart would all compete for the same cache sets.
         padded = count + 8 * (count % 512 == 0)
@@ -84,16 +102,28 @@ class Columns:
         self.observations: Arrays | None = None
         #: What the prototype has in common with any other env, such as the user's config.
         self.borrowed = _borrowed_by(self.prototype)
+        #: By index, the single envs that something has kept, and that must therefore go on.
+        self.held_envs: dict[int, DynamicsEnv] = {}
         #: Each env's own spaces, once they are needed, and the spaces before any was seeded.
         self._spaces: dict[str, list[Any]] = {}
-        self._new_spaces = copy.deepcopy({name: getattr(self.prototype, name) for name in SPACES})
+        self._shared_spaces = shared_spaces
+        self._new_spaces = self._copy_spaces({name: getattr(prototype, name) for name in SPACES})
+
+    def _copy_spaces(self, spaces: Any) -> Any:
+        return copy.deepcopy(spaces, {id(each): each for each in self._shared_spaces})
 
     def spaces(self, name: str) -> list[Any]:
         """Return each env's own space of this name."""
         if name not in self._spaces:
-            others = (copy.deepcopy(self._new_spaces[name]) for _ in range(1, self.count))
-            self._spaces[name] = [getattr(self.prototype, name), *others]
+            first = getattr(self.prototype, name)
+            is_shared = getattr(type(self.prototype), name) is first
+            others = (self._copy_spaces(self._new_spaces[name]) for _ in range(1, self.count))
+            self._spaces[name] = [first] * self.count if is_shared else [first, *others]
         return self._spaces[name]
+
+    def lent_spaces(self) -> dict[str, list[Any]]:
+        """Return by name the envs' own spaces, once they have been made."""
+        return self._spaces
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -174,6 +204,8 @@ class Columns:
             given = given[:1]
         given = [coerce(name, kind, value) for value in given]
         if kind in TABLES:
+            if not all(map(is_plain_table, given)):
+                refuse(f"keep the classes or the order in memory of {name!r}")
             index, tables = table_fields(self.record).index(name), list(self.tables)
             tables[index] = _stack_tables(name, given, like=tables[index])
             nesting = _common_nesting(name, given)
@@ -206,22 +238,31 @@ class Columns:
 
     def load(self, index: int) -> DynamicsEnv:
         """Return a single env that is in the env's state. Changing it leaves the env alone."""
-        env, alone = copy.copy(self.prototype), range(index, index + 1)
+        env, alone = shallow_copy(self.prototype), range(index, index + 1)
         env._np_random_seed = self.generators.seed_of(index)
         env._np_random = self.generators.load(index)
-        names = settable_fields(self.record)
-        own = {name: value for name in names for value in self.parameter(name, alone)}
-        env._parameters = dataclasses.replace(env.parameters, **own)
+        env._parameters = object.__new__(self.record)  # whose constructor has had these values
+        for name in field_kinds(self.record):
+            object.__setattr__(env._parameters, name, *self.parameter(name, alone))
         if self.started:
             [env._rule_state] = self.full_states(alone)
-        vars(env).update({name: each[index] for name, each in self.extras.items()})
+        for name, each in self.extras.items():
+            vars(env)[name] = each[index]
+            if is_unset(each[index]):
+                del vars(env)[name]
         return env
 
-    def detach(self, index: int) -> DynamicsEnv:
+    def detach(self, index: int, with_spaces: bool = True) -> DynamicsEnv:
         """Return a single env that is in the env's state, and shares only what it would if new."""
         env, prototype = self.load(index), self.prototype
+        if (held := self.held_envs.get(index)) is not None:
+            held.__dict__, env = vars(env), held
         memo = {id(each): each for each in self.borrowed}
-        memo |= {id(getattr(prototype, name)): self.spaces(name)[index] for name in SPACES}
+        for name in SPACES:
+            space = getattr(prototype, name)
+            memo[id(space)] = (
+                self.spaces(name)[index] if with_spaces or name in self._spaces else space
+            )
         memo[id(prototype)] = env
         for name, value in list(vars(env).items()):
             if name not in IN_THE_ARRAYS and name not in self.extras and not is_immutable(value):
@@ -238,9 +279,10 @@ class Columns:
         """
         new, generators = copy.copy(self), {}
         new.generators, kinds = copy.copy(self.generators), field_kinds(self.record)
-        new.generators.odd_seeds = dict(self.generators.odd_seeds)
         parameters: dict[str, list[Any]] = {name: [] for name in kinds}
         for index, env in enumerate(envs):
+            if odd := find_odd_parameter(env.parameters):
+                refuse(f"hold the parameters' {odd!r} as it is")
             bits = getattr(env.np_random, "bit_generator", env.np_random)
             if id(bits) in generators:
                 refuse("share one generator between envs")
@@ -256,7 +298,7 @@ class Columns:
                 value = getattr(env.parameters, name)
                 if kinds[name] in TABLES:
                     value = coerce(name, kinds[name], value)
-                    value = each[-1] if each and same_data(value, each[-1]) else value
+                    value = each[-1] if each and are_alike(value, each[-1]) else value
                 each.append(value)
         for name, each in parameters.items():
             new.set_parameter(name, each)
@@ -280,11 +322,12 @@ def _borrowed_by(env: DynamicsEnv) -> list[Any]:
         [vars(env)[name] for name in names], lambda x: x is env or isinstance(x, Space)
     )
     found = [graph.objects[key] for key in graph.outside_references()]
-    functions = [each for each in vars(env).values() if callable(each) and not _leads_to(each, env)]
+    functions = [each for each in vars(env).values() if callable(each) and not leads_to(each, env)]
     return [*found, *functions, env.spec, env.metadata]
 
 
-def _leads_to(value: Any, env: DynamicsEnv) -> bool:
+def leads_to(value: Any, env: Any) -> bool:
+    """Tell whether a value refers to an env, as a bound method does."""
     return id(env) in ObjectGraph([value], lambda each: isinstance(each, Space)).objects
 
 

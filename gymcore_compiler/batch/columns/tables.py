@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -50,9 +49,7 @@ def item_codes(name: str, tables: Sequence[Any], stacked: Array, nesting: Nestin
             return None
         items = [item for row in items for item in row]
     own = item_class(stacked.dtype)
-    codes = {
-        cls: code_of(int if issubclass(cls, IntEnum) else cls, own) for cls in {*map(type, items)}
-    }
+    codes = {cls: code_of(cls, own) for cls in {*map(type, items)}}
     if stacked.dtype == np.float16 or set(codes.values()) <= {0}:
         return None
     if None in codes.values():
@@ -138,7 +135,7 @@ def lay_out(
     if kind.nesting[0] is np.ndarray:  # which envs may share, so a rule that writes to it fails
         blocks.append(tables := np.ascontiguousarray(tables))
         strides = [math.prod(shape[axis + 1 :]) for axis in range(len(shape))]
-        words = np.tile(np.array([memory.READ_ONLY, 0, *shape, *strides], np.int64), (count, 1))
+        words = np.tile(np.array([memory.READ_ONLY, 0, *shape, *strides, 0], np.int64), (count, 1))
         words[:, 1] = _addresses(tables, count) - memory.READ_ONLY
         return words
     rows = tables.reshape(count * shape[0], *shape[1:])

@@ -12,13 +12,15 @@ from typing import Any
 import numpy as np
 
 from gymcore.error import InvalidValue
-from gymcore.spaces import Dict, Discrete, TextChoice, Tuple
+from gymcore.spaces import Dict, TextChoice, Tuple
 from gymcore.spaces.space import ArraySpace
+from gymcore.vector.array_vector_env import Own
 from gymcore_compiler import ir
+from gymcore_compiler.batch import rewards
 from gymcore_compiler.batch.interface import PYTHON_CLASSES
 from gymcore_compiler.batch.objects.signature import (
-    FINAL,
     FINAL_OBS,
+    MASK_METHODS,
     PLACES,
     InfoColumn,
     Signature,
@@ -26,7 +28,14 @@ from gymcore_compiler.batch.objects.signature import (
 from gymcore_compiler.batch.observations import INDEX
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import arrays, deferred, records, scalars, storage
+from gymcore_compiler.frontend.operations import (
+    arrays,
+    deferred,
+    effects,
+    records,
+    scalars,
+    storage,
+)
 from gymcore_compiler.frontend.operations.array_likes import as_numpy
 from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.broadcasting import elementwise
@@ -36,7 +45,10 @@ from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.types import Array, Const, known_shape
 
 #: The arrays with one number for each env, by name.
-COLUMNS: dict[str, np.dtype[Any]] = {"elapsed": np.dtype(np.int64)}
+COLUMNS: dict[str, np.dtype[Any]] = {
+    "elapsed": np.dtype(np.int64),
+    "reward_codes": np.dtype(np.uint8),
+}
 COLUMNS |= dict.fromkeys(("chosen", "ended", "terminated", "truncated", "bare"), np.dtype(bool))
 
 _FALSE = const(False)
@@ -56,7 +68,7 @@ def _address(b: Builder, key: Hashable) -> tuple[Any, Any]:
     return b.let(ir.load(array, memory.ARRAY_DATA)), ir.load(array, memory.ARRAY_SHAPE)
 
 
-def _row(b: Builder, key: Hashable, dtype: Any, shape: Any, index: Value) -> View:
+def row_of(b: Builder, key: Hashable, dtype: Any, shape: Any, index: Value) -> View:
     """Return one env's part of an array. `shape` has None for a length that is read at run time."""
     data, lengths = _address(b, key)
     axes = [b.let(ir.load(lengths, i)) if n is None else n for i, n in enumerate(shape, 1)]
@@ -67,13 +79,13 @@ def _row(b: Builder, key: Hashable, dtype: Any, shape: Any, index: Value) -> Vie
 @operation()
 def read(b: Builder, name: Value, index: Value) -> Value:
     """Read one env's entry of a column."""
-    return _row(b, known(name), COLUMNS[known(name)], (), index).load(b, 0)
+    return row_of(b, known(name), COLUMNS[known(name)], (), index).load(b, 0)
 
 
 @operation(splits=False)
 def write(b: Builder, name: Value, index: Value, value: Value) -> Value:
     """Write one env's entry of a column."""
-    _row(b, known(name), COLUMNS[known(name)], (), index).store(b, 0, value)
+    row_of(b, known(name), COLUMNS[known(name)], (), index).store(b, 0, value)
     return NONE
 
 
@@ -118,7 +130,7 @@ def read_action(b: Builder, interface: Value, index: Value) -> Value:
         if isinstance(space, Tuple):
             return pack(list(map(read_part, space)))
         leaf, dtype = next(leaves)
-        row = _row(b, ("action", leaf), dtype, known_shape(space.shape), index)
+        row = row_of(b, ("action", leaf), dtype, known_shape(space.shape), index)
         if leaf in known(interface).signature.python_leaves:
             if row.shape:
                 return b.call(b.call(getattr, row.value(), "tolist"))
@@ -142,105 +154,36 @@ def write_observation(b: Builder, interface: Value, index: Value, observation: V
             return
         if isinstance(space, TextChoice):
             number = b.call(deferred.index_of_text, space, value)
-            _row(b, ("observation", next(leaves)), INDEX, (), index).store(b, 0, number)
+            row_of(b, ("observation", next(leaves)), INDEX, (), index).store(b, 0, number)
             return
         if not isinstance(space, ArraySpace):
             raise Unsupported(
                 f"a compiled batch's observations are arrays or a TextChoice, and this has {space}"
             )
         dtype = scalars.require_dtype(space.dtype).dtype
-        row = _row(b, ("observation", next(leaves)), dtype, known_shape(space.shape), index)
+        row = row_of(b, ("observation", next(leaves)), dtype, known_shape(space.shape), index)
         with_axes = row._replace(shape=row.shape or [1], strides=row.strides or [1])
-        b.call(_fill, with_axes.value(), value, not row.shape)
+        b.call(fill, with_axes.value(), value, not row.shape)
 
     write_part(known(interface).signature.observation_space, observation, itertools.count())
     return NONE
 
 
 @operation(splits=False)
-def write_final(b: Builder, interface: Value, index: Value, observation: Value) -> Value:
-    """Keep those leaves of a last observation that the batch's arrays have in another type."""
-
-    def write_leaf(space: Any, leaf: int, value: Value) -> Value:
-        kind = types.widened(value.type)
-        if not (is_number(value) or isinstance(kind, Array)):
-            return NONE
-        usual = int if isinstance(space, Discrete) else np.ndarray if space.shape else None
-        if kind.dtype == space.dtype and (usual is None or kind.cls is usual):
-            return NONE
-        column = InfoColumn(FINAL, (leaf, space.shape), (kind.dtype, len(space.shape)), kind.cls)
-        b.program.facts.setdefault("info_classes", {})[column] = {kind.cls}
-        _row(b, column, np.dtype(bool), (), index).store(b, 0, const(True))
-        row = _row(b, (column, "values"), kind.dtype, known_shape(space.shape), index)
-        if space.shape:
-            b.call(_fill, row.value(), value)
-        else:
-            row.store(b, 0, b.call(arrays.number_of, value))
-        return NONE
-
-    def write_part(space: Any, value: Value, leaves: Iterator[int]) -> None:
-        if issubclass(type(space), Dict | Tuple):
-            for key in space.keys() if hasattr(space, "keys") else range(len(space)):
-                write_part(space[key], b.call(operator.getitem, value, key), leaves)
-            return
-        leaf = next(leaves)
-        if isinstance(space, ArraySpace):
-            b.each_variant(value, functools.partial(write_leaf, space, leaf))
-
-    def write_whole(value: Value) -> Value:
-        if _is_rebuilt_alike(signature.observation_space, value.type):
-            write_part(signature.observation_space, value, itertools.count())
-            return NONE
-        return _leave_for_python(b, index, (FINAL,), value)
-
-    if (signature := known(interface).signature).keeps_final:
-        b.each_variant(observation, write_whole)
-    return NONE
-
-
-def _is_rebuilt_alike(space: Any, kind: Any) -> bool:
-    """Tell whether a value of this type has the containers that `assemble` gives for its space."""
-    if isinstance(kind, types.Union):
-        return all(_is_rebuilt_alike(space, each) for each in kind.variants)
-    if isinstance(space, Dict):
-        fields = kind.fields if kind.cls is dict else {}
-        return fields.keys() == set(space) and all(
-            _is_rebuilt_alike(space[key], fields[key]) for key in space
-        )
-    if isinstance(space, Tuple):
-        is_tuple = isinstance(kind, types.Tuple) and kind.cls is tuple
-        return is_tuple and all(map(_is_rebuilt_alike, space, kind.items))
-    is_container = isinstance(kind, types.Tuple | types.Reference)
-    return not (is_container and isinstance(space, ArraySpace))
-
-
-@operation(splits=False)
 def write_reward(b: Builder, interface: Value, index: Value, reward: Value) -> Value:
     """Write an env's reward, which must have the shape of its `reward_space`."""
     shape = known(interface).signature.reward_shape
-    row = _row(b, "rewards", np.dtype(float), known_shape(shape), index)
+    row = row_of(b, "rewards", np.dtype(float), known_shape(shape), index)
+
+    def store(each: Value) -> Value:
+        row.store(b, 0, rewards.as_number(b, each))
+        return NONE
+
     if shape:
         b.call(_fill_reward, row.value(), reward)
     else:
-        b.each_variant(reward, lambda each: _store_reward(b, row, each))
+        b.each_variant(reward, store)
     return NONE
-
-
-def _store_reward(b: Builder, row: View, reward: Value) -> Value:
-    if reward.type.cls in (NoneType, dict):
-        found = types.describe_type(reward.type)
-        b.fail(InvalidValue, f"reward: expected a number, found {found}")
-    has_axes = isinstance(reward.type, Array) and reward.type.shape
-    is_listed = has_axes or reward.type.cls in (list, tuple)
-    row.store(b, 0, b.call(_only_number if is_listed else arrays.number_of, reward))
-    return NONE
-
-
-def _only_number(reward: Any) -> Any:
-    numbers = np.asarray(reward)
-    if numbers.size != 1:
-        raise InvalidValue("reward: expected a number. For several, give the env a reward_space")
-    return np.ravel(numbers)[0]
 
 
 def _fill_reward(row: Any, reward: Any) -> None:
@@ -250,11 +193,12 @@ def _fill_reward(row: Any, reward: Any) -> None:
             f"reward: expected numbers of shape {row.shape}, as in reward_space, "
             f"found shape {np.shape(numbers)}. A wrapper that changes it needs its own reward_space"
         )
-    _fill(row, numbers)
+    fill(row, numbers)
 
 
 @operation()
-def _fill(b: Builder, row: Value, value: Value, is_scalar: Value = _FALSE) -> Value:
+def fill(b: Builder, row: Value, value: Value, is_scalar: Value = _FALSE) -> Value:
+    """Copy a value into a row, which must hold it exactly unless it has floats."""
     target = View.of(row)
 
     def convert(b: Builder, item: Value) -> Value:
@@ -271,7 +215,7 @@ def _fill(b: Builder, row: Value, value: Value, is_scalar: Value = _FALSE) -> Va
     b.check(value.type.cls is not NoneType, InvalidValue, "an observation is None")
     source = b.call(as_numpy, value)
     if isinstance(source.type, types.Union):
-        return b.call(_fill, row, source, is_scalar)
+        return b.call(fill, row, source, is_scalar)
     shape = b.call(np.shape, source) if isinstance(source.type, Array) else const(())
     wanted = const(()) if known(is_scalar) else b.call(np.shape, row)
     is_right = scalars.truth(b, b.call(operator.eq, shape, wanted))
@@ -280,7 +224,7 @@ def _fill(b: Builder, row: Value, value: Value, is_scalar: Value = _FALSE) -> Va
     return NONE
 
 
-def _leave_for_python(b: Builder, index: Value, path: Any, value: Value) -> Value:
+def leave_for_python(b: Builder, index: Value, path: Any, value: Value) -> Value:
     """Keep a value in an env's slot, from which Python reads a copy after the call."""
     slot = _slot(b, index)
 
@@ -297,7 +241,7 @@ def _leave_for_python(b: Builder, index: Value, path: Any, value: Value) -> Valu
 @operation()
 def refuse_final_keys(b: Builder, interface: Value, info: Value) -> Value:
     """Refuse an info that would be merged with what same-step autoreset adds."""
-    if known(interface).signature.keeps_final and info.type.cls is dict:
+    if Own.FINALS in known(interface).signature.keeps and info.type.cls is dict:
         for key in info.type.fields.keys() & {FINAL_OBS, "final_info"}:
             is_absent = scalars.negate(records.is_set(b, info, key))
             b.require(is_absent, f"same-step autoreset needs the info's key {key!r} for itself")
@@ -321,10 +265,10 @@ def write_info(
         keeps_class = method != NONE or is_mixed or FINAL_OBS in path
         column = InfoColumn(known(method), path, form, cls if keeps_class else None)
         b.program.facts.setdefault("info_classes", {}).setdefault(column, set()).add(cls)
-        _row(b, column, np.dtype(bool), (), index).store(b, 0, const(True))
+        row_of(b, column, np.dtype(bool), (), index).store(b, 0, const(True))
         return column
 
-    leave = functools.partial(_leave_for_python, b, index)
+    leave = functools.partial(leave_for_python, b, index)
 
     def write_value(path: tuple[Any, ...], value: Value) -> Value:
         kind = value.type
@@ -340,27 +284,36 @@ def write_info(
         elif is_number(value):
             number = types.widened(kind)
             column = mark(path, (number.dtype, 0), number.cls)
-            _row(b, (column, "values"), number.dtype, (), index).store(b, 0, value)
+            row_of(b, (column, "values"), number.dtype, (), index).store(b, 0, value)
         elif isinstance(kind, Const) and isinstance(kind.value, str | Enum | None):
             mark(path, kind)
         elif isinstance(kind, Array) and kind.shape:
             form = kind.dtype, len(kind.shape)
             key = InfoColumn(known(method), path, form), "values"
-            row = _row(b, key, kind.dtype, (None,) * len(kind.shape), index)
+            row = row_of(b, key, kind.dtype, (None,) * len(kind.shape), index)
 
             if method != NONE and not kind.is_read_only:
                 column = InfoColumn(known(method), path, form)
-                place = _row(b, (column, "places"), np.dtype(np.int64), (len(value.words),), index)
+                place = row_of(
+                    b, (column, "places"), np.dtype(np.int64), (len(value.words),), index
+                )
                 for position, word in enumerate(value.words):
                     place.store(b, position, arrays.integer(word))
 
             def copy() -> Value:
                 mark(path, form)
-                return b.call(_fill, row._replace(shape=View.of(value).shape).value(), value)
+                return b.call(fill, row._replace(shape=View.of(value).shape).value(), value)
 
-            b.choose(
-                scalars.all_equal(row.shape, View.of(value).shape), copy, lambda: leave(path, value)
-            )
+            fits = scalars.all_equal(row.shape, View.of(value).shape)
+            if method != NONE:  # whose result also shows its flags and its order in memory
+                is_own = ir.less_equal(value.words[0], memory.READ_ONLY)
+                is_plain = scalars.negate(
+                    scalars.both(
+                        scalars.negate(is_own), scalars.negate(View.of(value).is_contiguous(b))
+                    )
+                )
+                fits = scalars.both(fits, not kind.is_read_only, is_plain)
+            b.choose(fits, copy, lambda: leave(path, value))
         else:
             leave(path, value)
         return NONE
@@ -373,7 +326,7 @@ def write_info(
         if method == NONE:
             paths = b.program.facts.setdefault("info_paths", {})
             number = paths.setdefault((*path, key), len(paths))
-            places = _row(b, PLACES, np.dtype(np.int64), (None,), index)
+            places = row_of(b, PLACES, np.dtype(np.int64), (None,), index)
             places.store(b, number, records.order_of(b, owner, const(key)))
         return b.each_variant(value, lambda each: write_value((*path, key), each))
 
@@ -388,7 +341,9 @@ def call_method(b: Builder, interface: Value, number: Value, env: Value, index: 
         holder = env
         while name not in dir(holder.type.cls):  # it is a wrapper
             holder = b.call(getattr, holder, "env")
-        result = b.call(b.call(getattr, holder, name))
+        # Without effects, Python can make a call again that has met a limit.
+        with effects.forbidden(b, name not in MASK_METHODS):
+            result = b.call(b.call(getattr, holder, name))
         with_result = records.new_record(b, dict, ("result", name))
         records.set_field(b, with_result, None, result)
         return b.call(write_info, index, with_result, name)

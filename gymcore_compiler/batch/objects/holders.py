@@ -1,7 +1,7 @@
 """Which of a compiled class's objects the program may hold while the envs run compiled."""
 
-import gc
 import weakref
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore.core import Env
+from gymcore.envs.registration import EnvSpec
 from gymcore.spaces import Space
 from gymcore.vector.block import EnvBlock
 from gymcore_compiler.batch.objects import layers
@@ -20,7 +21,7 @@ def stays_current(value: Any) -> bool:
     """Tell whether compiled code works on this very object, or never reads it again."""
     if type(value) is np.ndarray:
         return not value.dtype.hasobject
-    return isinstance(value, Space)
+    return type(value) not in (dict, list) and isinstance(value, Space)  # which is slow to ask
 
 
 def is_plain_data(value: Any) -> bool:
@@ -34,30 +35,10 @@ def _globals_read_by(kernel: Kernel | None) -> set[int]:
     return set(ObjectGraph(values, lambda x: isinstance(x, Env) or stays_current(x)).objects)
 
 
-def find_registered(envs: list[Env], changing: set[int], *own: list[Any]) -> str | None:
-    """Name an object of the last env that a container elsewhere has, such as a list of instances.
-
-    `changing` has the ids of the objects that compiled code keeps a changing copy of.
-    """
-    roots = envs[-1:]
-    graph = ObjectGraph(roots, stays_current)
-    for key in changing & graph.objects.keys():
-        links = weakref.getweakrefs(graph.objects[key])
-        for holder in gc.get_referrers(*links) if links else ():
-            is_own = holder is links or id(holder) in graph.objects
-            if isinstance(holder, list | dict | set) and not is_own:
-                return type(graph.objects[key]).__name__
-    suspects = [graph.objects[key] for key in changing & graph.outside_references().keys()]
-    known = {*graph.objects, *map(id, (envs, *own, roots, graph.objects, suspects))}
-    if suspects:
-        gc.collect()  # a translation that failed may have left them in its garbage
-    for each in suspects:
-        for holder in gc.get_referrers(each):
-            # The wrappers that run on whole arrays were built around the envs.
-            is_wrappers = type(holder) is dict and holder.get("env") is each
-            if isinstance(holder, list | dict | set) and not (is_wrappers or id(holder) in known):
-                return type(each).__name__
-    return None
+def holders_in(graph: ObjectGraph) -> Counter[int]:
+    """Count the other references to each object. A weak one can read or edit it too."""
+    weak = zip(graph.objects, map(weakref.getweakrefcount, graph.objects.values()), strict=True)
+    return Counter(graph.outside_references()) + Counter({key: n for key, n in weak if n})
 
 
 class Holders:
@@ -68,7 +49,7 @@ class Holders:
 
     def __init__(self, envs: Sequence[Any], roots: list[Any]) -> None:
         graph = ObjectGraph(roots, stays_current)
-        found = graph.outside_references()
+        found = holders_in(graph)
         found.pop(id(envs), None)
         # This record is one more reference.
         self._usual = {key: (graph.objects[key], count + 1) for key, count in found.items()}
@@ -88,10 +69,15 @@ class Holders:
         """Return the objects of single envs in `block` that have been taken hold of since."""
         watched = _globals_read_by(kernel)
         roots.append(block)
-        graph = ObjectGraph(roots, lambda x: id(x) in watched or stays_current(x) or is_ignored(x))
-        counts = graph.outside_references().items()
+
+        def is_left_out(each: Any) -> bool:  # a spec has its env's arguments, as it had at first
+            is_other = is_ignored(each) and not isinstance(each, EnvSpec)
+            return is_other or id(each) in watched or stays_current(each)
+
+        graph = ObjectGraph(roots, is_left_out)
+        counts = holders_in(graph).items()
         held = {key for key, count in counts if count > self._usual.get(key, (0, 0))[1]}
-        held.discard(id(block))
+        held -= {id(block), *(key for key in held if isinstance(graph.objects[key], EnvSpec))}
         # Memory also watches what several envs have.
         return [graph.objects[key] for key in held and held - shared_between(graph, block.envs)]
 

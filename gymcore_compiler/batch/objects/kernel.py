@@ -14,12 +14,12 @@ from gymcore_compiler.batch.objects.buffers import (
     refuse_final_keys,
     takes_options,
     write,
-    write_final,
     write_info,
     write_observation,
     write_reward,
 )
 from gymcore_compiler.batch.objects.layers import layers_of
+from gymcore_compiler.batch.objects.own_types import keep_observation, keep_reward
 from gymcore_compiler.batch.objects.signature import (
     FIRST_METHOD,
     RECOVER,
@@ -30,10 +30,11 @@ from gymcore_compiler.batch.objects.signature import (
 )
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.inference import TooManyValues, TypeTable
+from gymcore_compiler.frontend.operations.arrays import FOREIGN
 from gymcore_compiler.frontend.program import Options, Program
 from gymcore_compiler.frontend.values import runtime
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import Authors
+from gymcore_compiler.runtime.objects import Authors, is_space_class
 from gymcore_compiler.runtime.reader import is_readable
 from gymcore_compiler.runtime.types import Reference
 from gymcore_compiler.translation import translate
@@ -60,6 +61,7 @@ def translate_class(
 def _translate(
     table: TypeTable, envs: Sequence[Any], signature: Signature, tables: Mapping[str, Any]
 ) -> Program:
+    table.compares_arrays = True  # as Python may, once it has the envs
     table.tables = {id(array): name for name, array in tables.items()}
     env_type = table.join_all(map(table.type_of, envs))
     if not isinstance(env_type, Reference):
@@ -72,11 +74,34 @@ def _translate(
     unread = tables.keys() - table.reference(type(layers_of(envs[0])[-1])).fields.keys()
     program.facts |= {
         "env_type": env_type,
+        "moved_spaces": _moved_spaces(env_type, table.reference(dict, "extra info")),
         "extra_info": table.reference(dict, "extra info"),
         "unshared_tables": table.written_tables | unread,
         "lines": list(program.lines) if tables else [],
     }
     return program
+
+
+def _moved_spaces(*roots: Reference) -> list[Any]:
+    """Return the constants for the spaces that compiled code may put elsewhere."""
+    waiting: list[tuple[Any, bool]] = [(each, False) for each in roots]
+    visited, found = set[int](), []
+    while waiting:
+        kind, is_written = waiting.pop()
+        if isinstance(kind, Reference) and id(root := kind.root) not in visited:
+            visited.add(id(root))
+            is_refilled = root.is_changed and (kind.cls is dict or kind.cls in types.SEQUENCES)
+            waiting += [
+                (x, is_refilled or name in root.assigned) for name, x in root.fields.items()
+            ]
+        elif isinstance(kind, types.Union | types.Tuple):
+            waiting += [
+                (x, is_written)
+                for x in getattr(kind, "variants", None) or getattr(kind, "items", ())
+            ]
+        elif is_written and isinstance(kind, types.Const) and is_space_class(kind.cls):
+            found.append(kind)
+    return found
 
 
 def _require_readable(env_type: Reference, infos: Reference) -> None:
@@ -94,6 +119,10 @@ def _require_readable(env_type: Reference, infos: Reference) -> None:
             ]
         elif isinstance(kind, types.Union):
             waiting += [(each, where) for each in kind.variants]
+        elif isinstance(kind, types.Array) and FOREIGN in kind.tables and where != "an info":
+            raise Unsupported(
+                f"{where} keeps a view of a buffer, a masked array or the like: keep a copy"
+            )
         elif isinstance(kind, types.Tuple):
             if not is_readable(kind.cls):
                 raise Unsupported(
@@ -127,6 +156,7 @@ def advance(interface: Any, command: int, first: int, last: int, step_limit: int
 def _begin(interface: Any, index: int, result: Any) -> None:
     observation, info = result
     write_observation(interface, index, observation)
+    keep_observation(interface, index, observation, False)
     refuse_final_keys(interface, info)
     write_info(index, info)
     write("elapsed", index, 0)
@@ -139,12 +169,12 @@ def _step(interface: Any, env: Any, index: int, step_limit: int) -> bool:
     write_info(index, info, None, True)
     elapsed = read("elapsed", index) + 1
     terminated, truncated = bool(terminated), bool(truncated or elapsed >= step_limit)
-    if terminated | truncated:
-        write_final(interface, index, observation)
-    else:
+    keep_observation(interface, index, observation, terminated | truncated)
+    if not (terminated | truncated):
         refuse_final_keys(interface, info)
     write("elapsed", index, elapsed)
     write_reward(interface, index, reward)
+    keep_reward(interface, index, reward)
     write("terminated", index, terminated)
     write("truncated", index, truncated)
     write("ended", index, terminated | truncated)

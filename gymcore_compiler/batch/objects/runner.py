@@ -1,18 +1,22 @@
 """Calling the kernel for an ordinary class, and the infos that come back beside its arrays."""
 
+import functools
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from gymcore._internal.references import is_immutable
 from gymcore._internal.typing import Array
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.infos import add_info, add_infos
+from gymcore_compiler.batch.objects.copies import Memo, detached
 from gymcore_compiler.batch.objects.info_keys import InfoKeys
-from gymcore_compiler.batch.objects.signature import FINAL, PLACES, RECOVER, InfoColumn
+from gymcore_compiler.batch.objects.signature import FINAL, PLACES, RECOVER, REWARD, InfoColumn
 from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.metadata import Kernel
+from gymcore_compiler.runtime.objects import attribute_names
 from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.runner import Runner, Thread
 from gymcore_compiler.runtime.types import Const
@@ -33,8 +37,9 @@ class Infos:
         self.rows: dict[int, dict[Any, Any]] = {}
         #: The dicts among those, each under its env's index and its path.
         self.whole_dicts: dict[tuple[int, tuple[Any, ...]], Any] = {}
-        #: By their envs' indices, the last observations that no columns could stand for.
+        #: By their envs' indices, the observations and the rewards that no columns could stand for.
         self.whole_finals: dict[int, Any] = {}
+        self.whole_rewards: dict[int, Any] = {}
         for column in columns:
             self.arrays[column] = np.zeros(count, bool)
             if isinstance(column.form, tuple):
@@ -43,7 +48,7 @@ class Infos:
                     (count, *shapes.get(column, (0,) * ndim)), dtype
                 )
                 if ndim and column.method not in (None, FINAL):  # the words of each result
-                    self.arrays[column, "places"] = np.full((count, 2 + 2 * ndim), _NOWHERE)
+                    self.arrays[column, "places"] = np.full((count, 3 + 2 * ndim), _NOWHERE)
 
     def forget(self, envs: Array) -> None:
         """Drop the infos of the envs that a mask marks."""
@@ -55,18 +60,22 @@ class Infos:
     def _entries(self, column: InfoColumn, mask: Array) -> Iterator[tuple[int, Any]]:
         """Return the indices that a mask marks, each with the value that its env has given."""
         indices = np.flatnonzero(mask)
-        values: Any
-        if isinstance(column.form, tuple):
-            values = self.arrays[column, "values"][indices]
-            values = values.tolist() if self._columns[column] in (bool, int, float) else values
-        else:
-            values = [{} if column.form is dict else column.form.value for _ in indices]
-        return zip(indices.tolist(), values, strict=True)
+        return zip(indices.tolist(), self._values(column, indices), strict=True)
+
+    def _values(self, column: InfoColumn, envs: Any) -> Any:
+        if not isinstance(column.form, tuple):
+            return [
+                {} if column.form is dict else column.form.value for _ in self.arrays[column][envs]
+            ]
+        values = self.arrays[column, "values"][envs]
+        return values.tolist() if self._columns[column] in (bool, int, float) else values
 
     def results(self) -> list[Any]:
         """Return each env's result of a method."""
         found = {index: info[None] for index, info in self.rows.items()}
         for column in self._columns:
+            if self.arrays[column].all():
+                return list(self._values(column, slice(None)))
             found.update(self._entries(column, self.arrays[column]))
         return [found[index] for index in range(self._count)]
 
@@ -98,7 +107,7 @@ class Infos:
             values: Any = {} if column.form is dict else self.arrays.get((column, "values"))
             if isinstance(column.form, Const):
                 values = np.full(self._count, None, object)
-                values[mask] = np.array([column.form.value], object)
+                values[mask] = np.fromiter([column.form.value], object, 1)
             *outer, key = column.path
             if chosen is None and not outer and key not in infos:
                 infos[key], infos[f"_{key}"] = values, mask
@@ -130,6 +139,8 @@ def _disagree(
     columns: Collection[InfoColumn], rows: list[tuple[int, Any]], arrays: Mapping[Hashable, Array]
 ) -> bool:
     """Tell whether a key has values of kinds that may end in an array of objects."""
+    if not rows and len({column[1] for column in columns}) == len(columns):
+        return False
     kinds: dict[tuple[Any, ...], Any] = {}
     for _, path, form, _ in columns:
         kind = form[1] if isinstance(form, tuple) else dict if form is dict else Const
@@ -224,18 +235,39 @@ class ClassRunner(Runner):
         if self._extra.fields:
             blocks = self.memory.slots[:, memory.EXTRA_INFO]
             for index in np.flatnonzero(blocks).tolist():
-                values = Reader(self.memory, in_place=False).value(
-                    self._extra, [int(blocks[index])]
-                )
+                values = self._read_extra(index, [int(blocks[index])])
                 blocks[index] = 0
                 if (FINAL,) in values:
                     infos.whole_finals[index] = copy_or_share(values.pop((FINAL,)))
+                if (REWARD,) in values:
+                    infos.whole_rewards[index] = values.pop((REWARD,))
                 for path, value in values.items():
                     if isinstance(value, dict):
                         infos.whole_dicts[index, path] = value
                     self._note_extra(infos.rows.setdefault(index, {}), path, value, method)
         if self.kernel.metadata.events:
             self.make_deferred_calls()
+
+    def _read_extra(self, index: int, words: list[int]) -> Any:
+        """Return a copy of what an env has left, reading no more of the env than it must."""
+        reader = Reader(self.memory, in_place=False, env=index)
+        values = reader.value(self._extra, words)
+        if not (own := [x for x in reader.originals if not self.memory.is_shared(x[1])]):
+            return values
+        reader = Reader(self.memory, in_place=True, env=index)
+        if all(self._is_read_whole(*each) for each in own):
+            return detached(reader.value(self._extra, words), self._shared)
+        return detached(reader.update(index, (self._extra, words))[0], self._shared)
+
+    def _is_read_whole(self, kind: Any, thing: Any) -> bool:
+        """Tell whether no other attribute than those that are read may lead to what has changed."""
+        read = kind.fields.keys() if self.memory.facts_of(kind).may_change else ()
+        others = attribute_names(thing).difference(read)
+        return all(is_immutable(object.__getattribute__(thing, name)) for name in others)
+
+    @functools.cached_property
+    def _shared(self) -> Memo:
+        return {id(each): each for each in self.memory.shared_objects()}
 
     def _note_extra(self, info: dict[Any, Any], path: Any, value: Any, method: str | None) -> None:
         if isinstance(value, np.ndarray):

@@ -2,13 +2,13 @@
 
 import dis
 import inspect
+import itertools
 import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from gymcore._internal.attributes import was_given
 from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.backend.fingerprint import is_core
 from gymcore_compiler.errors import Line
@@ -52,14 +52,16 @@ class SharedTables:
                 vars(env)[name], table.flags.writeable = table, False
 
 
-def lock_shared(envs: list[Any]) -> None:
-    """Make the tables that two envs share read-only again, after a restore has replaced them."""
-    first, *others = (dict[str, Any](getattr(env, "__dict__", {})) for env in envs)
-    for name in [name for other in others for name in first if other.get(name) is first[name]]:
-        table = first[name]
-        is_table = type(table) is np.ndarray and table.nbytes >= _LARGE_BYTES and table.base is None
-        if is_table and not was_given(envs[0], name, table):
-            table.flags.writeable = False
+def shared_arrays(envs: list[Any]) -> dict[str, Any]:
+    """Return the arrays that two envs have as the same attribute."""
+    own = [getattr(env, "__dict__", {}) for env in envs]
+    arrays = {name: x for name, x in own[0].items() if type(x) is np.ndarray} if own else {}
+    return {name: x for other in own[1:] for name, x in arrays.items() if other.get(name) is x}
+
+
+def locked_tables(envs: list[Any]) -> dict[str, Any]:
+    """Return those of the `shared_arrays` that are read-only, as their copies must be too."""
+    return {name: x for name, x in shared_arrays(envs).items() if not x.flags.writeable}
 
 
 def used_elsewhere(classes: Iterable[type], lines: Iterable[Line]) -> set[str]:
@@ -74,13 +76,36 @@ def used_elsewhere(classes: Iterable[type], lines: Iterable[Line]) -> set[str]:
             continue
         seen.add(function)
         for code in with_nested(function.__code__):
-            for step in dis.get_instructions(code):
+            steps = list(dis.get_instructions(code))
+            names |= _handed_on(steps, is_reset=function.__name__ == "reset")
+            for step in steps:
                 place = code.co_filename, step.positions and step.positions.lineno
                 if step.opname in ("LOAD_ATTR", "LOAD_METHOD") and place not in covered:
                     names.add(step.argval)
                 elif step.opname == "LOAD_GLOBAL" and not is_core(function.__module__):
                     helper = function.__globals__.get(step.argval)
                     waiting += [helper] if inspect.isfunction(helper) else []
+    return names
+
+
+def _handed_on(steps: list[dis.Instruction], is_reset: bool) -> set[str]:
+    """Return the attributes that Python may write to, even where their line is compiled too.
+
+    A method may return one. A `reset` runs with other arguments there, and so it must only index.
+    """
+    pairs = [(x, after) for x, after in itertools.pairwise(steps) if x.opname == "LOAD_ATTR"]
+    names = {step.argval for step, after in pairs if after.opname == "RETURN_VALUE"}
+    if not is_reset:
+        return names
+    # An instruction that takes an item begins where its array does.
+    read = {
+        (x.positions.lineno, x.positions.col_offset)
+        for x in steps
+        if x.positions and (x.opname in ("BINARY_SUBSCR", "BINARY_SLICE", "BINARY_OP"))
+    }
+    for step, after in pairs:
+        is_read = step.positions and (step.positions.lineno, step.positions.col_offset) in read
+        names |= set() if is_read or after.opname in ("LOAD_ATTR", "LOAD_METHOD") else {step.argval}
     return names
 
 

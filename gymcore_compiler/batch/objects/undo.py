@@ -1,6 +1,7 @@
 """Undoing what a trial's envs do to the objects that they share with the program."""
 
 import operator
+import random
 from collections import deque
 from collections.abc import Iterable
 from contextlib import ExitStack
@@ -22,10 +23,20 @@ def restore_on_exit(stack: ExitStack, objects: Iterable[Any]) -> None:
                 stack.callback(_restore_array, each, each.copy())
         elif type(each) is np.random.Generator:
             stack.callback(setattr, each.bit_generator, "state", each.bit_generator.state)
+        elif type(each) is random.Random:
+            stack.callback(each.setstate, each.getstate())
+        elif type(each) is np.random.RandomState:
+            stack.callback(each.set_state, each.get_state(legacy=False))
         elif container_class(each) in (dict, list, set, deque):
             stack.callback(_restore_items, each, _items_of(each))
         elif type(attributes := getattr(each, "__dict__", None)) is dict:
             stack.callback(_restore_items, attributes, _items_of(attributes))
+
+
+def restore_global_generators(stack: ExitStack) -> None:
+    """Have `stack` give `random` and `np.random` the states that they have now."""
+    stack.callback(random.setstate, random.getstate())
+    stack.callback(np.random.set_state, np.random.get_state(legacy=False))
 
 
 def _items_of(container: Any) -> list[Any]:

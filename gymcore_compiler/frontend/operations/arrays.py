@@ -12,7 +12,7 @@ from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.forms import Count, Counts, DType
-from gymcore_compiler.frontend.operations import memory_order, scalars
+from gymcore_compiler.frontend.operations import effects, memory_order, scalars
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import (
     NONE,
@@ -32,6 +32,11 @@ SHARED = (
     "compiled code cannot change what is global, read-only or shared between envs: "
     "give each env a copy"
 )
+#: Among an array's `tables`, this says that Python has a view of a foreign object in its place.
+FOREIGN = "<foreign>"
+FOREIGN_WRITE = (
+    "compiled code cannot write into a buffer, a masked array or the like: keep a plain array"
+)
 Shape: TypeAlias = Count | Counts
 
 
@@ -46,23 +51,24 @@ class View(NamedTuple):
     tables: frozenset[str] = frozenset()
     is_read_only: bool = False
     is_inline: bool = False
+    identity: Any = 0
 
     @classmethod
     def of(cls, array: Value) -> "View":
         """Take an array apart."""
         if not isinstance(kind := array.type, Array):
             raise WrongType(f"expected an array, found {types.describe_type(kind)}")
-        block, offset, *rest = array.words
+        block, offset, *rest, identity = array.words
         shape = [word if n is None else n for n, word in zip(kind.shape, rest, strict=False)]
         facts = kind.tables, kind.is_read_only, kind.is_inline
-        return cls(kind.dtype, block, offset, shape, rest[len(shape) :], *facts)
+        return cls(kind.dtype, block, offset, shape, rest[len(shape) :], *facts, identity)
 
     def value(self) -> Value:
         """Put it together again."""
         shape = known_shape(word if is_size(word) else None for word in self.shape)
         return Value(
             Array(self.dtype, shape, self.tables, self.is_read_only, self.is_inline),
-            (self.block, self.offset, *self.shape, *self.strides),
+            (self.block, self.offset, *self.shape, *self.strides, self.identity),
         )
 
     @property
@@ -72,9 +78,10 @@ class View(NamedTuple):
         return self.block + self.offset
 
     def moved(self, b: Builder, position: Any) -> "View":
-        """Return the view that begins this many items further on."""
+        """Return a new view, which begins this many items further on."""
         self.require_memory(b)
-        return self._replace(offset=b.let(self.offset + position * self.dtype.itemsize))
+        offset = b.let(self.offset + position * self.dtype.itemsize)
+        return self._replace(offset=offset, identity=_new_identity(b))
 
     def load(self, b: Builder, position: ir.Word) -> Value:
         """Read the item that lies this many items from the first."""
@@ -82,6 +89,8 @@ class View(NamedTuple):
             code = ir.from_bits(self.offset) if self.dtype.kind == "f" else self.offset
         else:
             code = ir.LOADS[self.dtype.str[1:]](self.address, position)
+            if self.dtype.kind == "b":  # a view of other bytes may have more than 1
+                code = scalars.is_true(code)
         return b.scalar(types.scalar_of(self.dtype), code)
 
     def store(self, b: Builder, position: ir.Word, value: Value, is_checked: bool = False) -> None:
@@ -101,8 +110,10 @@ class View(NamedTuple):
         self.require_memory(b)
         b.check(not self.is_read_only, ValueError, "the array is read-only")
         b.table.written_tables |= self.tables
+        b.require(FOREIGN not in self.tables, FOREIGN_WRITE)
         if self.block in b.global_words:
             raise Unsupported(SHARED)
+        effects.note_store(b, self.block)
         if self.block in b.new_blocks:  # a check in a loop would keep it from being vectorised
             return
         is_writable = ir.not_equal(self.block, memory.READ_ONLY)
@@ -134,6 +145,22 @@ class View(NamedTuple):
             low += ir.select(ir.less(reach, 0), reach, 0)
             high += ir.select(ir.less(reach, 0), 0, reach)
         return low, high
+
+
+def _new_identity(b: Builder) -> ir.Word:
+    if not b.table.compares_arrays:  # a store would keep the rules of dynamics from vectorising
+        return 0
+    identity = b.let(ir.load(ir.STATE, memory.LAST_VIEW) + 1)
+    b.emit(ir.store(ir.STATE, memory.LAST_VIEW, identity))
+    return identity  # type: ignore[no-any-return]
+
+
+def require_identity(b: Builder, value: Value) -> None:
+    """Prepare to ask which object a value is. That is its words, as for any other object."""
+    require_memory(b, value)
+    if isinstance(value.type, Array):
+        b.table.has_changed |= not b.table.compares_arrays
+        b.table.compares_arrays = True
 
 
 def product(b: Builder, *factors: Any) -> Any:
@@ -191,16 +218,21 @@ def strides_like(
 
 def check_size(b: Builder, shape: list[Any], itemsize: int) -> None:
     """Raise unless the bytes of an array can be counted in a word, also if it were not empty."""
-    size: Any = float(math.prod(max(n, 1) for n in shape if isinstance(n, int)) * itemsize)
-    for length in (n for n in shape if not isinstance(n, int)):
-        size = ir.multiply(ir.to_float(ir.select(ir.less(length, 1), 1, length)), size)
-    b.check(ir.less(size, 2.0**63), ValueError, "the array is too big")
+    fixed = math.prod(max(n, 1) for n in shape if isinstance(n, int)) * itemsize
+    others = [n for n in shape if not isinstance(n, int)]
+    if len(others) == 1 and fixed < 2**63:
+        fits = ir.less_equal(others[0], (2**63 - 1) // fixed)
+    else:
+        size: Any = float(fixed)
+        for length in others:
+            size = ir.multiply(ir.to_float(ir.select(ir.less(length, 1), 1, length)), size)
+        fits = ir.less(size, 2.0**63)
+    b.check(fits, ValueError, "the array is too big")
 
 
 def allocate(b: Builder, dtype: Any, shape: list[Any], like: Sequence[View] = ()) -> View:
     """Return a new array, whose items are not set. It lies as a ufunc's result of those `like`."""
-    if len(shape) > 1:  # whose axes may each be from another array
-        check_size(b, shape, dtype.itemsize)
+    check_size(b, shape, dtype.itemsize)  # as the lengths may be those of a broadcast view
     size = product(b, *shape, dtype.itemsize)
     b.check(ir.less(size, 2**62), *memory.ERRORS[memory.NO_MEMORY])
     b.new_blocks.add(block := b.let(heap.allocate((size + 7) >> 3, 0)))

@@ -92,7 +92,7 @@ def assign(b: Builder, array: Value, source: Value) -> Value:
     if isinstance(source.type, Array):
         # `array[key] += 1` ends by assigning a view to itself.
         is_alike = (source.type.dtype, len(source.words)) == (target.dtype, len(array.words))
-        is_same = is_alike and scalars.all_equal(source.words, array.words)
+        is_same = is_alike and scalars.all_equal(source.words[:-1], array.words[:-1])
         view = View.of(source)._replace(tables=frozenset())  # which is only read
         given = None, operator.setitem, array, ..., view.value()
         b.branch(

@@ -18,9 +18,9 @@ from gymcore_compiler.frontend.values import (
     pack,
 )
 from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.assumptions import Variable, look_up
+from gymcore_compiler.runtime.assumptions import Hashed, Variable, look_up
 from gymcore_compiler.runtime.numpy_behaviour import BUFFER_SIZE
-from gymcore_compiler.runtime.objects import MISSING
+from gymcore_compiler.runtime.objects import MISSING, parts_of_tuple
 from gymcore_compiler.runtime.types import Const, Tuple
 
 IMMUTABLE = str, np.dtype, np.finfo, np.iinfo, np.ufunc
@@ -34,7 +34,7 @@ def lift(b: Builder, value: Any) -> Value:
     if type(value) is MethodType:
         return pack([value.__func__, lift(b, value.__self__)], MethodType)
     if isinstance(kind, Tuple):
-        return pack([lift(b, each) for each in value], kind.cls)
+        return pack([lift(b, each) for each in parts_of_tuple(value)], kind.cls)
     if isinstance(kind, Const):
         return Value(kind)
     offsets = b.program.constant_offsets
@@ -66,6 +66,15 @@ def read_variable(b: Builder, namespace: Any, name: str) -> Value | None:
     if key not in variables:
         variables[key] = Variable(namespace, name, kind, _add_constant(b, value, kind))
     return _load_constant(b, kind, variables[key].offset)
+
+
+def read_hash(b: Builder, value: Any) -> Value:
+    """Return the hash that a string or the like has in the process that runs the kernel."""
+    variables = b.program.variables
+    if (key := (id(value), "__hash__")) not in variables:
+        offset = _add_constant(b, 0, types.INT)
+        variables[key] = Variable(Hashed(value), "hash", types.INT, offset)
+    return _load_constant(b, types.INT, variables[key].offset)
 
 
 def note_assumption(b: Builder, namespace: Any, name: str) -> Any:

@@ -19,6 +19,7 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
+from gymcore.error import DynamicsError
 from gymcore_compiler.errors import NoAttribute, Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything, Form, is_fixed_tuple
@@ -37,8 +38,10 @@ from gymcore_compiler.frontend.operations.assumptions import assume, lift
 from gymcore_compiler.frontend.operations.catching import catch
 from gymcore_compiler.frontend.operations.registry import find_implementation, operation
 from gymcore_compiler.frontend.operations.special_methods import look_up
+from gymcore_compiler.frontend.program import Context
 from gymcore_compiler.frontend.values import NONE, Value, const, is_number, known, pack, unpack
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.assumptions import Method
 from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, is_named_tuple, is_space_class
 from gymcore_compiler.runtime.types import BOOL, Array, Const, Tuple, Union, describe_type
 
@@ -52,6 +55,8 @@ _TUPLE_FIELD = type(vars(Value)["type"])
 def get_attribute(b: Builder, owner: Value, name: str, is_library: bool = False) -> Value:
     """Do `owner.name`. To the library, Python's numbers have a shape and a dtype too."""
     kind = owner.type
+    if isinstance(kind, Union) and name == "flat":  # whose code depends on what stands around it
+        return b.each_variant(owner, lambda each: get_attribute(b, each, name, is_library))
     if isinstance(kind, Union):
         key = getattr, name, is_library
         return b.distribute(key, [owner], lambda b, each: get_attribute(b, each, name, is_library))
@@ -72,6 +77,8 @@ def get_attribute(b: Builder, owner: Value, name: str, is_library: bool = False)
         return unpack(owner)[fields.index(name)]
     if not isinstance(kind.cls, type) or hasattr(kind.cls, "is_temporary"):
         raise Unsupported(f"compiled code cannot read .{name} of {describe_type(kind)}")
+    if kind.cls is MethodType and not types.defines(MethodType, name):  # it asks its function
+        return get_attribute(b, unpack(owner)[0], name)
     if kind.cls is dict and not hasattr(dict, name):  # but one of its subclasses may have it
         own = classes.type_of(b, owner)
         return b.each_variant(own, lambda cls: _of_class(b, owner, known(cls).__mro__, name))
@@ -88,7 +95,8 @@ def _with_fallback(b: Builder, owner: Value, name: str) -> Value:
     def read(b: Builder, owner: Value) -> Value:
         return (_of_object if special_methods.is_object(b, owner) else _of_value)(b, owner, name)
 
-    if not any("__getattr__" in vars(each) for each in cls.__mro__):
+    is_field = isinstance(owner.type, Tuple) and name in types.field_names(cls)
+    if is_field or special_methods.look_up_rare(b, cls, "__getattr__") is MISSING:
         return read(b, owner)
     fallback = special_methods.find(b, owner, "__getattr__")
     found, is_object = look_up(b, cls.__mro__, name), special_methods.is_object(b, owner)
@@ -115,6 +123,8 @@ def _with_fallback(b: Builder, owner: Value, name: str) -> Value:
 def _of_value(b: Builder, owner: Value, name: str) -> Value:
     """Read an attribute of a named tuple, of an enum's member, or of the parameters of dynamics."""
     cls, fields = owner.type.cls, types.field_names(owner.type.cls)
+    if b.table.unsure_classes.get(cls):
+        raise Unsupported(classes.UNSURE.format(cls.__name__))
     found = inspect.getattr_static(cls, name, MISSING)
     if isinstance(owner.type, Const):
         is_code = isinstance(found, property | FunctionType | classmethod | staticmethod)
@@ -133,13 +143,17 @@ def _of_member(b: Builder, member: Value, name: str, found: Any) -> Value:
     getter = getattr(found, "fget", None)
     if getter is not None and getter.__module__ != "enum":
         return b.call(getter, member)
-    return assume(b, known(member), name)
+    return _assume_attribute(b, known(member), name)
 
 
 def _of_super(b: Builder, start: Value, owner: Value, name: str) -> Value:
     is_class = isinstance(known(owner), type)
     order = (known(owner) if is_class else owner.type.cls).__mro__
     later = order[order.index(known(start)) + 1 :]
+    home = next((each for each in later if name in vars(each)), object)
+    if (number := assumptions.read_variable(b, home, name)) is not None:
+        special_methods.note_absent(b, later[: later.index(home)], name)
+        return number
     if not is_class:
         return _of_class(b, owner, later, name)
     if isinstance(found := look_up(b, later, name), classmethod):
@@ -172,7 +186,7 @@ def _of_array(b: Builder, owner: Value, name: str) -> Value:
         is_pythons = owner.type.cls in (bool, int, float)
         is_floats = owner.type.cls is np.float64 and not hasattr(np.ndarray, name)
         home = owner.type.cls if is_pythons else float if is_floats else np.ndarray
-        if not hasattr(home, name) and hasattr(owner.type.cls, name):
+        if getattr(home, name, None) is None and getattr(owner.type.cls, name, None) is not None:
             raise Unsupported(f"compiled code cannot read .{name} of NumPy's numbers")
         return _of_class(b, owner, home.__mro__, name)
     shape = unpack(b.call(np.shape, owner))
@@ -187,7 +201,8 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
     value = owner.type.value
     if value is None and not hasattr(None, name):
         raise NoAttribute(f"None has no attribute {name!r}")
-    if is_space_class(type(value)) and name in ("contains", "__contains__"):
+    is_contains = is_space_class(type(value)) and name in ("contains", "__contains__")
+    if is_contains and not assumptions.note_assumption(b, Method(value, name), "is_hidden"):
         return pack([provided.space_contains, owner], MethodType)
     if is_space_class(type(value)) and name in ("sample", "np_random", "seed"):
         raise Unsupported("a space has a generator of its own: draw from self.np_random instead")
@@ -201,6 +216,19 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
     is_inert |= isinstance(value, np.random.RandomState)
     if not (is_inert or is_space_class(type(value))):
         raise Unsupported(f"compiled code cannot use {describe_type(owner.type)}")
+    getter = getattr(inspect.getattr_static(type(value), name, None), "fget", None)
+    if (
+        is_space_class(type(value))
+        and getter
+        and b.table.is_authors(getter.__module__)
+        and not _is_a_librarys(getter)
+    ):
+        look_up(b, type(value).__mro__, name)
+        return b.call(getter, owner)
+    if isinstance(value, type(Enum)) and name == "__members__":
+        return const(value.__members__)
+    if (number := assumptions.read_variable(b, value, name)) is not None:
+        return number
     if isinstance(value, type) and b.table.is_authors(value.__module__):
         found = look_up(b, value.__mro__, name)
         if isinstance(found, classmethod) and isinstance(found.__func__, FunctionType):
@@ -208,7 +236,25 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
         is_computed = hasattr(type(found), "__get__") and b.table.is_authors(type(found).__module__)
         if is_computed or isinstance(getattr(type(value), name, None), property):
             raise Unsupported(f"compiled code cannot compute {value.__name__}.{name} of a class")
-    return assume(b, value, name)
+    return _assume_attribute(b, value, name)
+
+
+def _assume_attribute(b: Builder, owner: Any, name: str) -> Value:
+    """Do `assume`, which cannot watch an attribute that is a new object at each look."""
+    if (value := getattr(owner, name, MISSING)) is not getattr(owner, name, MISSING):
+        found = inspect.getattr_static(owner, name, MISSING)
+        code = inspect.getattr_static(owner, "__getattr__", id) if found is MISSING else type(found)
+        if b.table.is_authors(code.__module__) and not _is_a_librarys(code):
+            raise Unsupported(f"compiled code cannot run {code.__qualname__} for .{name}")
+        if type(value) is MethodType:
+            look_up(b, type(owner).__mro__, name)
+            if hasattr(owner, "__dict__") and not isinstance(owner, type):
+                assumptions.note_assumption(b, Method(owner, name), "is_hidden")
+    return assume(b, owner, name)
+
+
+def _is_a_librarys(function: Any) -> bool:
+    return function.__module__.partition(".")[0] in ("gymcore", "gymnasium", "gym")
 
 
 def _of_class(b: Builder, owner: Value, order: tuple[type, ...], name: str) -> Value:
@@ -248,11 +294,14 @@ def _cached(b: Builder, owner: Value, found: Any, name: str) -> Value:
         return b.call(found.func, owner)
     if not (special_methods.is_object(b, owner) and owner.type.cls.__dictoffset__):
         raise Unsupported(f"{owner.type.cls.__name__} cannot keep {name} in compiled code")
-    b.choose(
-        records.is_set(b, owner, name),
-        lambda: NONE,
-        lambda: records.set_field(b, owner, name, b.call(found.func, owner)),
-    )
+
+    def fill() -> Value:
+        with b.only_in(b.program.context & ~(Context.HASHING | Context.SHORT_HASHES)):  # it is kept
+            value = b.call(found.func, owner)
+        with b.only_in(b.program.context & ~Context.WITHOUT_EFFECTS):  # it is the same at any time
+            return records.set_field(b, owner, name, value)
+
+    b.choose(records.is_set(b, owner, name), lambda: NONE, fill)
     return records.read_field(b, owner, name)
 
 
@@ -265,14 +314,14 @@ def _of_object(b: Builder, owner: Value, name: str) -> Value:
     if name == "__dict__":
         raise Unsupported("compiled code has no __dict__: read each attribute by its name")
     if _is_generator_property(cls, name):
-        name = "_np_random"
-    found = special_methods.peek(cls.__mro__, name)
+        return _generator_of(b, owner)
+    found = special_methods.look_up_rare(b, cls, name)
     if (described := descriptors.read(b, found, owner, name)) is not None:
         return described
     if _is_data_descriptor(found):
         return _of_class(b, owner, cls.__mro__, name)
     is_set = records.is_set(b, owner, name)
-    if is_set is not False and (found is MISSING or name == "_np_random"):
+    if is_set is not False and found is MISSING:
         b.check(is_set, AttributeError, f"{cls.__name__} has no attribute {name!r} yet")
         is_set = True
     return b.choose(
@@ -282,11 +331,23 @@ def _of_object(b: Builder, owner: Value, name: str) -> Value:
     )
 
 
+def _generator_of(b: Builder, env: Value) -> Value:
+    """Python would make a generator for an env that has none."""
+    limit = f"{env.type.cls.__name__} has no np_random yet: seed it in Python, or give it one"
+    b.require(records.is_set(b, env, "_np_random"), limit)
+    generator = records.read_field(b, env, "_np_random")
+    b.require(generator != NONE, limit)
+    if types.NONE in types.variants_of(generator.type):
+        return b.without(generator, types.NONE, DynamicsError, limit)
+    return generator
+
+
 def _is_generator_property(cls: type, name: str) -> bool:
     """The batch gives each env its generator, which its base class would otherwise make."""
     home = next((each for each in cls.__mro__ if name in vars(each)), object)
-    is_wrapper = hasattr(cls, "class_name")
-    return name == "np_random" and "np_random_seed" in vars(home) and not is_wrapper
+    is_wrapper = any("class_name" in vars(each) for each in cls.__mro__ if _is_a_librarys(each))
+    is_usual = _is_a_librarys(home) and "np_random_seed" in vars(home)
+    return name == "np_random" and is_usual and not is_wrapper
 
 
 @operation(setattr, splits=False)
@@ -312,9 +373,8 @@ def set_plainly(b: Builder, owner: Anything, name: Name, value: Anything, /) -> 
         if is_closed and (is_named_tuple(cls) or not hasattr(cls, known(name))):
             raise NoAttribute(f"{describe_type(owner.type)} cannot be given attributes")
         raise Unsupported("compiled code can set attributes only of the env and of its own objects")
-    found = special_methods.peek(cls.__mro__, text := known(name))
+    found = special_methods.look_up_rare(b, cls, text := known(name))
     if type(found) is property:
-        look_up(b, cls.__mro__, text)
         b.check(found.fset is not None, AttributeError, f"{text!r} has no setter")
         b.call(found.fset, owner, value)
         return NONE
@@ -340,14 +400,15 @@ def has_attribute(b: Builder, owner: Anything, name: Name, /) -> Value:
 
 def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
     """Tell whether an attribute exists, or return None if it takes the author's code to tell."""
-    kind = owner.type
-    if special_methods.has_own_class(b, owner):
+    kind, is_own = owner.type, special_methods.has_own_class(b, owner)
+    if assumptions.read_variable(b, kind.cls if is_own else known(owner), name) is not None:
+        return const(True)
+    if is_own:
         found = look_up(b, kind.cls.__mro__, name)
         is_plain = isinstance(found, FunctionType | staticmethod | classmethod)
         is_plain |= isinstance(found, MemberDescriptorType) or not hasattr(type(found), "__get__")
-        is_special = hasattr(kind.cls, "__getattr__") or inspect.isfunction(
-            kind.cls.__getattribute__
-        )
+        is_special = special_methods.look_up_rare(b, kind.cls, "__getattr__") is not MISSING
+        is_special |= inspect.isfunction(kind.cls.__getattribute__)
         if is_special or not (is_plain and special_methods.is_object(b, owner)):
             return None
         if found is MISSING or isinstance(found, MemberDescriptorType):
@@ -356,14 +417,14 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
     if isinstance(kind, Const) and not is_number(owner):
         is_there = hasattr(kind.value, name)
         is_fixed = not hasattr(kind.value, "__dict__") and not hasattr(kind.value, "__slots__")
-        if not (is_fixed or isinstance(inspect.getattr_static(kind.value, name, 0), FunctionType)):
-            assumptions.note_assumption(b, kind.value, name)
+        if not is_fixed and type(assumptions.note_assumption(b, kind.value, name)) is MethodType:
+            look_up(b, type(kind.value).__mro__, name)
         return const(is_there)
     if iteration.is_iterator(owner) and name not in (*dir(GeneratorType), *dir(iter([]))):
         return const(False)
-    if kind.cls is super or types.is_stored(kind):
+    if kind.cls in (super, MethodType) or types.is_stored(kind):
         return None
-    return b.each_variant(b.call(type, owner), lambda cls: const(name in dir(known(cls))))
+    return b.each_variant(b.call(type, owner), lambda cls: const(types.defines(known(cls), name)))
 
 
 @operation(getattr, splits=False)

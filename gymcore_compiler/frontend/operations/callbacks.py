@@ -3,20 +3,22 @@
 The type of the result is that of a call with made-up arguments, and each real call is checked.
 """
 
+import inspect
 import math
 import time
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import arrays, examples, sequences, storage
+from gymcore_compiler.frontend.operations import arrays, effects, examples, sequences, storage
 from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.draws import note_draw
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.program import PythonCall
-from gymcore_compiler.frontend.values import Value, is_number, known, pack, unpack
+from gymcore_compiler.frontend.values import Value, is_number, is_tuple, known, pack, unpack
 from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.callbacks import NEW, ListOf, has_memory
 from gymcore_compiler.runtime.deferred import Call
@@ -24,7 +26,8 @@ from gymcore_compiler.runtime.types import NEVER, Array, Reference, Tuple, Union
 
 # These act on files, on NumPy's settings, or on an array's own shape or memory.
 _EFFECTS = ("npyio", "ufunc_config", "arrayprint", "records", "testing")
-_METHODS_WITH_EFFECTS = {"tofile", "dump", "resize", "setflags", "spawn", "fromfile"}
+_FUNCTIONS_WITH_EFFECTS = np.fromfile, np.require
+_METHODS_WITH_EFFECTS = {"tofile", "dump", "resize", "setflags", "spawn"}
 _METHODS_WITH_EFFECTS |= {"__setstate__", "__init__", "__setattr__"}
 # Python's own functions of numbers, and the clock that RecordEpisodeStatistics reads.
 _PYTHONS = round, pow, divmod, time.perf_counter
@@ -32,15 +35,17 @@ _PYTHONS = round, pow, divmod, time.perf_counter
 
 def is_numpys(function: Any) -> bool:
     """Tell whether this is a function of numbers or arrays that acts only on its arguments."""
-    if not callable(function) or getattr(function, "__name__", "") in _METHODS_WITH_EFFECTS:
+    if not (callable(function) and isinstance(function, Hashable)):
+        return False
+    name = getattr(function, "__name__", "")
+    if name in _METHODS_WITH_EFFECTS and vars(np).get(name) is not function:
+        return False
+    if any(function is each for each in _FUNCTIONS_WITH_EFFECTS):
         return False
     if any(function is each for each in _PYTHONS) or getattr(function, "__self__", None) is math:
         return True
-    # `numba.vectorize` keeps its ufunc in an attribute.
-    owners = function, getattr(function, "__self__", None), getattr(function, "ufunc", None)
-    if any(isinstance(each, np.ufunc) for each in owners):
+    if any(isinstance(x, np.ufunc) for x in (function, getattr(function, "__self__", None))):
         return True
-    name = getattr(function, "__name__", "")
     cls = getattr(function, "__objclass__", np.random.Generator)
     is_numeric = cls in (int, float, np.ndarray, np.random.Generator) or issubclass(cls, np.generic)
     if is_numeric and vars(cls).get(name) is function:
@@ -92,8 +97,14 @@ def call_python(b: Builder, call: Value, kind: Any) -> Value:
     for each in unpack(call):
         if each.type.cls is np.random.Generator:
             note_draw(b, each)
-    if kind == types.NONE or _has_output(call.type):
+    may_have_output = b.program.why_in_python and len(call.type.items) > 1  # by its position
+    if kind == types.NONE or may_have_output or _has_output(call.type):
         b.table.written_tables |= tables
+    for output in _outputs(call, kind):
+        is_foreign = examples.may_change(output.type) or arrays.FOREIGN in _tables_in(output.type)
+        b.require(not is_foreign, arrays.FOREIGN_WRITE)
+        if types.words_of(output.type):
+            effects.note_store(b, output.words[0] if isinstance(output.type, Array) else 0)
     number = b.program.callbacks.setdefault((call.type, kind), len(b.program.callbacks))
     size = len(types.words_of(kind))
     block = b.let(heap.allocate(max(len(call.words), size + 2), 0))
@@ -121,6 +132,33 @@ def _tables_in(kind: Any, outer: tuple[Any, ...] = ()) -> frozenset[str]:
     if isinstance(kind, Reference) and kind.cls in types.SEQUENCES and kind not in outer:
         parts = kind.fields.values()
     return frozenset().union(*(_tables_in(each, (*outer, kind)) for each in parts))
+
+
+def _outputs(call: Value, kind: Any) -> list[Value]:
+    """Return the arguments that a call, whose result has the type `kind`, is to write into."""
+    function, names, given = call.type.cls.function, call.type.cls.keywords, unpack(call)
+    count = len(given) - len(names)
+    found = [x for name, x in zip(names, given[count:], strict=True) if name == "out"]
+    if isinstance(function, np.ufunc):
+        found += given[function.nin : count]
+    elif kind == types.NONE:  # as `np.copyto` and `shuffle` do
+        found += [each for each in given if each.type.cls is not np.random.Generator][:1]
+    else:
+        found += given[_place_of_output(function, count) : count][:1]
+        options = {name: known(x) for name, x in zip(names, given[count:], strict=True)}
+        is_in_place = function is np.nan_to_num and options.get("copy", True) is not True
+        found += given[: is_in_place or options.get("overwrite_input", False) is not False]
+    return [x for each in found for x in (unpack(each) if is_tuple(each) else [each])]
+
+
+def _place_of_output(function: Any, count: int) -> int:
+    """Return which of `count` arguments may be a function's `out`, or else `count`."""
+    try:
+        parameters = inspect.signature(function).parameters.values()
+    except (TypeError, ValueError):  # older NumPy does not describe its functions in C
+        return max(count - 1, 2)
+    names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+    return names.index("out") if "out" in names else count
 
 
 def _has_output(call: Tuple) -> bool:
@@ -158,7 +196,7 @@ def _keep(b: Builder, result: Value, new: Any, tables: frozenset[str]) -> Value:
     if isinstance(kind, Array):
         view = View.of(result)
         block = b.let(ir.select(ir.equal(view.block, NEW), new, view.block))
-        return view._replace(block=block, tables=tables).value()
+        return view._replace(block=block, tables=tables | view.tables).value()
     if not isinstance(kind.cls, ListOf):
         return pack([_keep(b, each, new, tables) for each in unpack(result)], kind.cls)
     items, item = sequences.build(b, list, [], site=(*b.program.stack, kind)), kind.cls.item

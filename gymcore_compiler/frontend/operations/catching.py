@@ -6,11 +6,11 @@ from typing import Any
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import scalars
+from gymcore_compiler.frontend.operations import effects, scalars
 from gymcore_compiler.frontend.values import Value
 from gymcore_compiler.runtime import memory, types
 
-_RESTORED = memory.LINE, memory.DEPTH, memory.ERROR_SETTINGS
+_RESTORED = memory.LINE, memory.DEPTH, memory.ERROR_SETTINGS, *effects.BOUNDS
 
 
 def _may_be(error: tuple[Any, Any], cls: type[BaseException]) -> bool:
@@ -18,6 +18,19 @@ def _may_be(error: tuple[Any, Any], cls: type[BaseException]) -> bool:
     if raised is None:  # one of the author's, which is a class or a call of one
         raised = kind.value if isinstance(kind, types.Const) else kind.cls.function
     return issubclass(raised if isinstance(raised, type) else type(raised), cls)
+
+
+def _show_hidden(b: Builder, last: Any) -> None:
+    """Give the lists whose sorts have been left their items back."""
+    with b.block(ir.Loop):
+        note = b.let(ir.load(ir.STATE, memory.HIDDEN))
+        with b.when(ir.equal(note, last)):
+            b.emit(ir.Jump.BREAK)
+        items = b.let(ir.load(note, 1))
+        is_as_it_was = ir.equal(ir.load(note, 3) | ir.load(items, memory.LENGTH), 0)
+        b.require(is_as_it_was, "an error that leaves a list half sorted is caught")
+        b.emit(ir.store(items, memory.LENGTH, ir.load(note, 2)))
+        b.emit(ir.store(ir.STATE, memory.HIDDEN, ir.load(note, 0)))
 
 
 def catch(
@@ -34,6 +47,7 @@ def catch(
         raise Unsupported("a property or a `__getattr__` leads back to itself here")
     result, has_stopped = b.fresh(function.result), b.variable()
     saved = {word: b.let(ir.load(ir.STATE, word)) for word in _RESTORED}
+    hidden = b.let(ir.load(ir.STATE, memory.HIDDEN))
     words = (word for each in args for word in each.words)
     b.emit(ir.Let((*result.words, has_stopped), function.instructions(*words, catches=True)))
     b.draws += function.draws
@@ -44,6 +58,7 @@ def catch(
         is_another = scalars.both(*(ir.not_equal(error, number) for number in caught))
         b.emit(ir.check(scalars.negate(is_another), error))
         b.code += [ir.store(ir.STATE, *pair) for pair in saved.items()]
+        _show_hidden(b, hidden)
         return handler()
 
     if function.result is types.NEVER:

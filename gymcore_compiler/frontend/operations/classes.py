@@ -3,6 +3,7 @@
 import functools
 import operator
 import typing
+from abc import ABCMeta
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterator
 from types import FunctionType, GeneratorType, UnionType
@@ -15,14 +16,16 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything, Form
 from gymcore_compiler.frontend.operations import deferred, iteration, records, special_methods
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import Value, const, known, pack, require_known
+from gymcore_compiler.frontend.values import Value, const, is_number, known, pack, require_known
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.assumptions import Subclass
 from gymcore_compiler.runtime.deferred import Call
 from gymcore_compiler.runtime.objects import Source
 from gymcore_compiler.runtime.types import Const
 
 _CONTAINERS = *types.SEQUENCES, dict, np.random.Generator
 _DICTS = dict, Counter, OrderedDict, defaultdict
+UNSURE = "the state is a {} only at times: have `initial` and `transition` return one class"
 _MADE = functools.partial, operator.itemgetter, operator.attrgetter
 
 
@@ -99,7 +102,10 @@ def is_instance(b: Builder, value: Anything, classes: Classes, /) -> Value:
     """Do `isinstance(value, classes)`."""
     wanted = require_known(classes, "a class")
     for cls in _leaves(wanted):
+        if cls in b.table.unsure_classes:
+            raise Unsupported(UNSURE.format(cls.__name__))
         looks_inside = getattr(type(cls).__instancecheck__, "__module__", "abc") != "abc"
+        looks_inside &= not (cls.__module__ == "typing" and is_number(value))  # as SupportsIndex
         is_iterators = iteration.is_iterator(value) and cls is not Iterator
         if looks_inside or (is_iterators and issubclass(cls, Iterator)):
             raise Unsupported(f"compiled code cannot tell what is an instance of {cls.__name__}")
@@ -112,7 +118,19 @@ def is_instance(b: Builder, value: Anything, classes: Classes, /) -> Value:
         return const(issubclass(FunctionType, wanted))
     if value.type.cls is dict and len({issubclass(cls, wanted) for cls in _DICTS}) == 1:
         return const(issubclass(dict, wanted))
-    return b.each_variant(type_of(b, value), lambda cls: const(issubclass(known(cls), wanted)))
+
+    def answer(cls: Value) -> Value:
+        if issubclass(known(cls), wanted):
+            return const(True)
+        for each in (x for x in _leaves(wanted) if isinstance(x, ABCMeta)):
+            if any(
+                b.table.is_authors(x.__module__) and not x.__module__.startswith("gymcore.")
+                for x in (each, known(cls))
+            ):
+                b.program.assumptions.add(Subclass(known(cls), each), "is_subclass", False)
+        return const(False)
+
+    return b.each_variant(type_of(b, value), answer)
 
 
 @operation(callable)
@@ -120,4 +138,8 @@ def is_callable(b: Builder, value: Anything, /) -> Value:
     """Do `callable(value)`."""
     if isinstance(value.type.cls, Source) or iteration.is_iterator(value):
         return const(isinstance(value.type.cls, Source))
-    return b.each_variant(b.call(type, value), lambda cls: const("__call__" in dir(known(cls))))
+    if special_methods.has_own_class(b, value):
+        special_methods.look_up_rare(b, value.type.cls, "__call__")
+    return b.each_variant(
+        b.call(type, value), lambda cls: const(types.defines(known(cls), "__call__"))
+    )

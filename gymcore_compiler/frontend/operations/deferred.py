@@ -1,6 +1,6 @@
 """Text and exceptions, which Python builds after the step."""
 
-import ast
+import functools
 import inspect
 import math
 import operator
@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
-from types import UnionType
+from types import ModuleType, UnionType
 from typing import Annotated, Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -30,6 +30,7 @@ from gymcore_compiler.frontend.operations import (
 )
 from gymcore_compiler.frontend.operations.effects import changes_state
 from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.program import Context
 from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.frontend.values import (
     NONE,
@@ -42,8 +43,9 @@ from gymcore_compiler.frontend.values import (
     unpack,
 )
 from gymcore_compiler.runtime import heap, memory, types
+from gymcore_compiler.runtime.assumptions import look_up
 from gymcore_compiler.runtime.deferred import Call, format_field, is_exception, join_text
-from gymcore_compiler.runtime.objects import MISSING
+from gymcore_compiler.runtime.objects import DICT_KIND, MISSING
 
 Text: TypeAlias = Annotated[
     Any,
@@ -57,9 +59,15 @@ _TEXT_METHODS = "__str__", "__repr__", "__format__"
 def is_text(value: Value) -> bool:
     """Tell whether a value is a string, known or not."""
     cls = value.type.cls
-    return (isinstance(cls, type) and issubclass(cls, str)) or getattr(
-        cls, "is_text", False
-    ) is True
+    return (isinstance(cls, type) and issubclass(cls, str)) or types.is_made_text(value.type)
+
+
+def _is_function(value: Any) -> bool:
+    """Tell whether this can only be called. Other objects that can be called may have operators."""
+    if isinstance(value, type | np.ufunc) or type(value) is functools.partial:
+        return True
+    is_bound = not isinstance(getattr(value, "__self__", None), ModuleType | None)
+    return inspect.isroutine(value) and not is_bound  # as two bound methods may be equal
 
 
 def refuse_foreign(*values: Value) -> None:
@@ -75,7 +83,7 @@ def refuse_foreign(*values: Value) -> None:
             (isinstance(kind.value, Enum) and kind.cls._member_type_ in (object, int, str))
             or kind.value is None
             or kind.cls in (str, np.str_, UnionType, object)
-            or callable(kind.value)
+            or _is_function(kind.value)
         )
         if (is_object and not is_plain) or types.is_stored(kind) or isinstance(kind.cls, Call):
             raise Unsupported(f"compiled code cannot use {types.describe_type(kind)}")
@@ -104,9 +112,19 @@ def defer(
 ) -> Value:
     """Return the result of a call that only Python can make. Known text is made at once."""
     call, values = Call(function, tuple(keywords)), [*args, *keywords.values()]
+    pattern = known(args[0]) if function is operator.mod else getattr(function, "__self__", None)
+    kinds = (x for each in values for x in (each.type, *parts_of(each.type)))
+    if (
+        isinstance(pattern, str)
+        and re.search(r"%\(|\{\w*\[", pattern)
+        and any(DICT_KIND in getattr(x, "fields", ()) for x in kinds)
+    ):
+        raise Unsupported("a format could add a key to a defaultdict here: pass the item itself")
     examples = [MISSING] if is_exception(function) else [_example(b, each) for each in values]
     if is_exception(function):
         _refuse_effects(b, [function.__init__])
+        if _is_written(b, function.__init__) and not _is_raised(b):  # which may raise by itself
+            callbacks.call_python(b, pack([pack(values, call)], Call(callable)), types.BOOL)
     if all(each is not MISSING for each in examples):
         try:  # a wrong format raises here, whether or not anything reads the text
             text = call(*examples)
@@ -183,7 +201,7 @@ def _extremes(b: Builder, kind: Any) -> list[Any]:
 
 
 def _is_raised(b: Builder) -> bool:
-    return any(isinstance(node, ast.Raise | ast.Assert) for node in b.program.stack)
+    return Context.RAISED in b.program.context
 
 
 def _refuse_effects(b: Builder, functions: list[Any]) -> None:
@@ -198,16 +216,43 @@ def _refuse_effects(b: Builder, functions: list[Any]) -> None:
 def _behind_text(b: Builder, kind: Any) -> list[Any]:
     """Return the author's functions that may run for an object's text, going by their names."""
     classes = [x.cls for x in (kind, *parts_of(kind)) if special_methods.is_object(b, Value(x))]
-    found, pending = list[Any](), [getattr(kind.cls, name) for name in _TEXT_METHODS]
-    while pending:
-        function = getattr(each := pending.pop(), "fget", getattr(each, "__func__", each))
-        if _is_written(b, function) and function not in found:
-            found.append(function)
-            names = {name for code in with_nested(function.__code__) for name in code.co_names}
-            for name in sorted(names):
-                pending += [inspect.getattr_static(cls, name, None) for cls in classes]
-                pending += filter(inspect.isfunction, [function.__globals__.get(name)])
-    return found
+    return [each for each in _reach_of_text(b, kind.cls, classes)[0] if _is_written(b, each)]
+
+
+def _reach_of_text(b: Builder, cls: type, classes: list[Any]) -> tuple[list[Any], set[str]]:
+    """Return the functions that a class's text may call, and the names that they may read.
+
+    Any name may be that of an attribute of `classes`, or of a module or a class that is named.
+    """
+    own = [getattr(cls, x) for x in _TEXT_METHODS if getattr(cls, x) is not getattr(object, x)]
+    found, names, owners = list[Any](), set[str](), list(classes)
+    while own:
+        for each in own:
+            found.append(each)
+            for code in with_nested(each.__code__) if _is_written(b, each) else ():
+                texts = " ".join(x for x in code.co_consts if isinstance(x, str))
+                names |= {*code.co_names, *re.findall(r"\.(\w+)", texts)}
+                used = [each.__globals__.get(name) for name in code.co_names]
+                used += [look_up(cell, "cell_contents") for cell in each.__closure__ or ()]
+                owners += [x for x in used if _is_code(b, x) and x not in owners]
+        used = [inspect.getattr_static(x, name, None) for x in owners for name in sorted(names)]
+        owners += [x for x in used if _is_code(b, x) and x not in owners]
+        methods = (getattr(x, "fget", getattr(x, "__func__", x)) for x in used if _is_method(x))
+        reached = [*filter(inspect.isfunction, owners), *methods]
+        own = [each for each in dict.fromkeys(reached) if each not in found]
+    return found, names
+
+
+def _is_code(b: Builder, thing: Any) -> bool:
+    """Tell whether this is a function, or a module or a class of the author's."""
+    if isinstance(thing, ModuleType | type):
+        return b.table.is_authors(getattr(thing, "__module__", thing.__name__))
+    return inspect.isfunction(thing)
+
+
+def _is_method(thing: Any) -> bool:
+    is_data = inspect.ismemberdescriptor(thing) or inspect.isgetsetdescriptor(thing)
+    return types.defines(type(thing), "__get__") and not is_data
 
 
 def apply_operator(b: Builder, op: Any, operands: list[Value]) -> Value | None:
@@ -253,25 +298,9 @@ def _objects_in(b: Builder, kind: Any, outer: tuple[Any, ...] = ()) -> set[Any]:
 def shows_objects(b: Builder, kind: Any) -> bool:
     """Tell whether an object's text may depend on the objects that it refers to."""
     holders = {name for name, each in kind.fields.items() if _objects_in(b, each)}
-    cls, names = kind.cls, set[str]()
-    pending = [getattr(cls, x) for x in _TEXT_METHODS if getattr(cls, x) is not getattr(object, x)]
-    while pending:
-        method = pending.pop()
-        if not _is_written(b, method := getattr(method, "fget", method)):
-            return bool(holders)
-        new = {name for code in with_nested(method.__code__) for name in code.co_names} - names
-        texts = (x for code in with_nested(method.__code__) for x in code.co_consts)
-        names |= new | {
-            word for x in texts if isinstance(x, str) for word in re.findall(r"\.(\w+)", x)
-        }
-        pending += [
-            x
-            for name in new - {"__class__"}
-            if hasattr(x := getattr(cls, name, None), "__get__")
-            and not inspect.ismemberdescriptor(x)
-        ]
-        pending += [x for name in new if inspect.isfunction(x := method.__globals__.get(name))]
-    return bool(holders) and not names.isdisjoint(holders | _ANY_ATTRIBUTE)
+    functions, names = _reach_of_text(b, kind.cls, [kind.cls])
+    is_known = all(_is_written(b, each) for each in functions)
+    return bool(holders) and not (is_known and names.isdisjoint(holders | _ANY_ATTRIBUTE))
 
 
 def shows_fields(cls: Any) -> bool:
@@ -396,6 +425,8 @@ def raise_value(b: Builder, error: Value) -> NoReturn:
         refuse_foreign(error)
     if not (is_exception(made) or isinstance(made, BaseException)):
         raise WrongType(f"{types.describe_type(kind)} is no exception")
+    if issubclass(made if is_exception(made) else type(made), StopIteration):
+        b.prepare_stop()
     with b.block() as details:
         storage.store(b, error, block := b.let(heap.allocate(len(error.words), 0)))
         b.emit(ir.store(ir.STATE, memory.ERROR_VALUE, block))

@@ -1,19 +1,18 @@
 """How containers compare their items, and how dicts and sets compare their keys."""
 
 import dataclasses
+import functools
 import operator
-import sys
-import zlib
-from enum import Enum
 from typing import Any
 
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Unreachable, Unsupported, WrongType
+from gymcore_compiler.errors import Unreachable
 from gymcore_compiler.frontend.builder import Builder, Condition
-from gymcore_compiler.frontend.forms import Anything
 from gymcore_compiler.frontend.operations import (
     callbacks,
     deferred,
+    effects,
+    hashes,
     records,
     scalars,
     special_methods,
@@ -30,16 +29,18 @@ from gymcore_compiler.frontend.values import (
     runtime,
     unpack,
 )
-from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.deferred import Call, have_one_hash
 from gymcore_compiler.runtime.objects import MISSING
 from gymcore_compiler.runtime.types import BOOL, FLOAT, INT, Array, Const, Reference, Scalar, Union
 
+CHANGED_HASH = "an object has changed its hash while it is in a set, or a dict's key"
+# Above an object's count lie a bit that says whether its mark has ever changed, and that mark.
+_IS_REMARKED = records.COUNT_BITS + 1
+_MARK_BITS = ~(records.COUNT_BITS | _IS_REMARKED)
 _TWO_NANS = (
     "a container compares two NaNs, and compiled code cannot tell whether they are one object"
 )
-#: On the program's stack while the hash of a key is translated.
-_HASHING = object()
 
 
 def same_long_key(stored: Any, key: Any) -> Any:
@@ -53,11 +54,6 @@ def require_hashable_items(items: Any) -> Any:
 def _are_numbers(value: Value, kinds: str) -> bool:
     variants = map(types.widened, types.variants_of(value.type))
     return all(isinstance(each, Scalar) and each.dtype.kind in kinds for each in variants)
-
-
-def _as_number(value: Value) -> Value:
-    is_member = isinstance(known(value), Enum) and isinstance(known(value), float)
-    return const(float(known(value))) if is_member else scalars.as_number(value)
 
 
 def _equal(b: Builder, first: Value, second: Value) -> Value:
@@ -111,7 +107,12 @@ def same_key(b: Builder, stored: Value, key: Value) -> Value:
         return b.distribute(same_key, [stored, key], same_key)
     if _has_own_equality(b, stored) or _has_own_equality(b, key):
         return _same_object_key(b, stored, key)
-    pair = [_as_number(stored), _as_number(key)]
+    if stored.type.cls is key.type.cls and _has_lasting_hash(b, stored):
+        is_same = b.call(operator.is_, stored, key)
+        with b.when(is_same.word):
+            _require_same_hash(b, stored, hashes.of_key(b, stored))
+        return is_same
+    pair = [hashes.as_number(stored), hashes.as_number(key)]
     if all(map(is_number, pair)):  # exactly, though NumPy would round one to the other's dtype
         _refuse_two_nans(b, stored, key)
         return _equal(
@@ -138,17 +139,22 @@ def _same_parts(b: Builder, first: list[Value], second: list[Value]) -> Conditio
 
 def _same_object_key(b: Builder, stored: Value, key: Value) -> Value:
     pair = stored, key
-    if any(_hashes_identity(each) for each in pair):
+    if any(hashes.is_by_identity(each) for each in pair):
         is_alike = stored.type.cls is key.type.cls
         return b.call(operator.is_, stored, key) if is_alike else const(False)
-    first, second = (_try_hash(b, each) for each in pair)
+
+    def compare() -> Value:
+        with effects.forbidden(b):  # which could change the container that is being searched
+            return b.call(same_or_equal, stored, key)
+
+    first, second = (hashes.of_key(b, each) for each in pair)
     if None in (first, second):
-        is_equal = scalars.truth(b, b.call(same_or_equal, stored, key))
+        is_equal = scalars.truth(b, compare())
         return b.choose(is_equal, lambda: _hash_in_python(b, stored, key), lambda: const(False))
-    if _has_lasting_hash(stored):
+    if _has_lasting_hash(b, stored):
         _require_same_hash(b, stored, first)
     agree = scalars.truth(b, _equal(b, first, second))
-    return b.choose(agree, lambda: b.call(same_or_equal, stored, key), lambda: const(False))
+    return b.choose(agree, compare, lambda: const(False))
 
 
 def _hash_in_python(b: Builder, stored: Value, key: Value) -> Value:
@@ -161,15 +167,17 @@ def _hash_in_python(b: Builder, stored: Value, key: Value) -> Value:
     )
 
 
-def _has_lasting_hash(value: Value) -> bool:
-    """Tell whether a value is an object whose hash depends on no address, which may change."""
-    kinds = value.type, *deferred.parts_of(value.type)
-    is_object = isinstance(value.type, Reference) and value.type.cls not in types.SEQUENCES
-    return is_object and not any(_hashes_identity(Value(each)) for each in kinds)
+def _has_own_hash(b: Builder, value: Value) -> bool:
+    return special_methods.is_object(b, value) and not hashes.is_by_identity(value)
+
+
+def _has_lasting_hash(b: Builder, value: Value) -> bool:
+    """Tell whether a value is an object whose hash changes only with its attributes."""
+    return _has_own_hash(b, value) and hashes.is_lasting(b, value)
 
 
 def _hash_mark(b: Builder, code: Value) -> Any:
-    return b.let((runtime(_mixed(b, [runtime(code).word])).word | 1) & 0x7FFFFFFF) * 2**32
+    return b.let((hashes.shortened(runtime(code).word) | 2) & 0x7FFFFFFE) * 2**32
 
 
 def _require_same_hash(b: Builder, key: Value, code: Value) -> None:
@@ -177,8 +185,7 @@ def _require_same_hash(b: Builder, key: Value, code: Value) -> None:
     mark, head = b.let(_hash_mark(b, code)), b.let(ir.load(key.word, 0))
     with b.when(ir.less_equal(head, records.COUNT_BITS)):
         b.emit(ir.store(key.word, 0, head | mark))
-    is_same = ir.equal(ir.load(key.word, 0) & ~records.COUNT_BITS, mark)
-    b.require(is_same, "an object has changed its hash while it is in a set, or a dict's key")
+    b.require(ir.equal(ir.load(key.word, 0) & _MARK_BITS, mark), CHANGED_HASH)
 
 
 @operation(splits=False)
@@ -190,96 +197,41 @@ def note_key(b: Builder, key: Value) -> Value:
         return b.distribute(note_key, [key], note_key)
     for each in unpack(key) if is_tuple(key) else ():
         note_key(b, each)
-    is_marked = _has_lasting_hash(key) and _has_own_equality(b, key)
-    if is_marked and (code := _try_hash(b, key)) is not None:
-        count = ir.load(key.word, 0) & records.COUNT_BITS
-        b.emit(ir.store(key.word, 0, count | _hash_mark(b, code)))
+    code: Any = hashes.of_key(b, key) if _has_own_hash(b, key) else None  # which may raise
+    if _has_lasting_hash(b, key):
+        mark, head = b.let(_hash_mark(b, code)), b.let(ir.load(key.word, 0))
+        is_another = ir.not_equal(head & _MARK_BITS, 0) & ir.not_equal(head & _MARK_BITS, mark)
+        b.emit(ir.store(key.word, 0, head & ~_MARK_BITS | mark | is_another * _IS_REMARKED))
     return NONE
 
 
-def _hashes_identity(value: Value) -> bool:
-    if not isinstance(value.type, Reference):
-        return False
-    method = value.type.cls.__hash__
-    names = set(getattr(getattr(method, "__code__", None), "co_names", ()))
-    inherits = getattr(value.type.cls.__base__, "__hash__", None) is object.__hash__
-    ways = [{"id"}, {"id", "hash"}, {"object", "__hash__"}, *[{"super", "__hash__"}] * inherits]
-    return method is object.__hash__ or names in ways
+@operation(splits=False)
+def later_mark(b: Builder, key: Value) -> Value:
+    """Return the sum of the marks of those objects in a key that have had another before.
+
+    An object has one mark, but may still be in a container under an earlier hash. So a container
+    keeps the sum of these numbers as its keys had them when they came: see `count_key`.
+    """
+    if "p" not in types.words_of(key.type):
+        return const(0)
+    if isinstance(key.type, Union):
+        return b.distribute(later_mark, [key], later_mark)
+    if is_tuple(key):
+        marks: list[Value] = [later_mark(b, each) for each in unpack(key)]
+        return functools.reduce(functools.partial(b.call, operator.add), marks)
+    if not _has_lasting_hash(b, key):
+        return const(0)
+    head = b.let(ir.load(key.word, 0))
+    return b.scalar(INT, ir.select(ir.not_equal(head & _IS_REMARKED, 0), head >> 32, 0))
 
 
-def _try_hash(b: Builder, value: Value) -> Any:
-    code, variables, length = b.code, b.variables, len(b.code)
-    b.program.stack.append(_HASHING)
-    try:
-        return b.call(hash, value)
-    except Unsupported:
-        b.variables, code[length:] = variables, []
-        return None
-    finally:
-        b.program.stack.pop()
-
-
-def _hashed_fields(b: Builder, value: Value) -> Value | None:
-    """Return the fields of an object whose `__hash__` the decorator `dataclass` has written."""
-    owner = next(cls for cls in value.type.cls.__mro__ if "__hash__" in vars(cls))
-    code = getattr(owner.__hash__, "__code__", None)
-    if not (dataclasses.is_dataclass(owner) and code and code.co_filename == "<string>"):
-        return None
-    fields = [f for f in dataclasses.fields(owner) if (f.compare if f.hash is None else f.hash)]
-    return pack([b.call(getattr, value, each.name) for each in fields])
-
-
-def _hash_of_integer(b: Builder, word: Any) -> Value:
-    modulus = sys.hash_info.modulus
-    rest = b.let(ir.subtract(word, ir.quotient(word, modulus) * modulus))
-    return b.scalar(INT, ir.select(ir.equal(rest, -1), -2, rest))
-
-
-@operation(hash)
-def hash_of(b: Builder, value: Anything, /) -> Value:
-    """Do `hash(value)`. Only an integer's is Python's, so the others serve only to compare keys."""
-    value = _as_number(value)
-    if _are_numbers(value, "biu"):
-        return _hash_of_integer(b, scalars.cast(b, value, INT).word)
-    if _HASHING not in b.program.stack:
-        raise Unsupported("compiled code has hash() only for integers, and in a key's __hash__")
-    _require_hash_method(value)
-    if is_number(value):
-        word = runtime(value).word
-        is_whole = ir.equal(ir.trunc(word), word) & ir.less(ir.fabs(word), 2.0**63)
-        return b.choose(
-            is_whole,
-            lambda: _hash_of_integer(b, b.let(ir.to_int(word))),
-            lambda: _mixed(b, [ir.bits_of(word)]),
-        )
-    if isinstance(value.type, Reference) and (fields := _hashed_fields(b, value)) is not None:
-        return b.call(hash, fields)
-    if isinstance(value.type, Const) and isinstance(
-        fixed := known(value), str | type | Enum | None
-    ):
-        text = str.__str__(fixed) if isinstance(fixed, str) else getattr(fixed, "_name_", fixed)
-        return const(zlib.crc32(ascii(text).encode()))  # unlike Python's, the same in each process
-    if isinstance(value.type, Reference) and _hashes_identity(value):
-        return _mixed(b, [value.word])
-    if (method := special_methods.find(b, value, "__hash__")) is not None:
-        return b.call(hash, scalars.index(b, b.call(method, value)))
-    if is_tuple(value):
-        return _mixed(b, [runtime(b.call(hash, each)).word for each in unpack(value)])
-    raise Unsupported(f"compiled code has no hash of {types.describe_type(value.type)}")
-
-
-def _mixed(b: Builder, words: list[Any]) -> Value:
-    """Return 32 bits, which leave room for what a `__hash__` goes on to compute."""
-    state: Any = len(words)
-    for word in words:
-        state = b.let(ir.multiply(ir.add(state, word), 6364136223846793005))
-        state = b.let(state ^ ir.shift_right_unsigned(state, 29))
-    return b.scalar(INT, ir.bitwise_and(state, 0xFFFFFFFF))
-
-
-def _require_hash_method(value: Value) -> None:
-    if isinstance(value.type.cls, type) and value.type.cls.__hash__ is None:
-        raise WrongType(f"unhashable type: {value.type.cls.__name__!r}")
+@operation(splits=False)
+def count_key(b: Builder, items: Value, key: Value, sign: Value) -> Value:
+    """Note that a set, or a dict's list of entries, has gained or lost a key."""
+    if (mark := later_mark(b, key)) != const(0):
+        total = ir.load(items.word, memory.BOUND) + runtime(mark).word * known(sign)
+        b.emit(ir.store(items.word, memory.BOUND, total))
+    return NONE
 
 
 def is_always_hashable(kind: Any, outer: tuple[Any, ...] = ()) -> bool:
@@ -302,15 +254,15 @@ def require_hashable(b: Builder, key: Value) -> Value:
         raise Unreachable
     if isinstance(key.type, Reference) and key.type.cls.__hash__ is not None:
         with b.block():  # which makes them fields of the type
-            _hashed_fields(b, key)
+            hashes.hashed_fields(b, key)
     if is_always_hashable(key.type):
         return NONE
     if isinstance(key.type, Union):
         return b.distribute(require_hashable, [key], require_hashable)
-    _require_hash_method(key)
+    hashes.require_method(key)
     if isinstance(key.type, Reference) and key.type.cls is tuple:
         return b.call(require_hashable_items, key)
-    parts = _hashed_fields(b, key) if isinstance(key.type, Reference) else key
+    parts = hashes.hashed_fields(b, key) if isinstance(key.type, Reference) else key
     if parts is not None and is_tuple(parts) and parts.type.cls.__hash__ is tuple.__hash__:
         for each in unpack(parts):
             b.outline(require_hashable, [each], require_hashable)

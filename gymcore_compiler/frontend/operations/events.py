@@ -15,7 +15,7 @@ from gymcore_compiler.frontend.operations.deferred import Text, as_it_is_now, to
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack
 from gymcore_compiler.runtime import heap, memory, types
-from gymcore_compiler.runtime.deferred import Call, LogLevel, hold, print_each, release
+from gymcore_compiler.runtime.deferred import PRINT, Call, LogLevel, hold, print_each, release
 
 _LEVELS = "debug", "info", "warning", "error", "critical"
 
@@ -36,7 +36,7 @@ _Warning: TypeAlias = Annotated[
     Any,
     Form(
         "a warning",
-        lambda kind: _is_category(getattr(kind.cls, "function", kind.cls)),
+        lambda kind: _is_category(kind.cls.function if isinstance(kind.cls, Call) else kind.cls),
         (UserWarning("text"),),
     ),
 ]
@@ -75,7 +75,7 @@ def _may_be_object(b: Builder, value: Value) -> bool:
     return any(special_methods.is_object(b, Value(each)) for each in types.variants_of(value.type))
 
 
-@operation(print, splits=False)
+@operation(PRINT, splits=False)
 def show(
     b: Builder,
     *values: Number | Anything,
@@ -87,7 +87,7 @@ def show(
     """Do `print(...)`."""
     given = {"sep": sep, "end": end, "file": file, "flush": flush}
     texts = [to_text(b, x) if _may_be_object(b, x) else x for x in values]
-    return _record(b, print, texts, {name: const(each) for name, each in given.items()})
+    return _record(b, PRINT, texts, {name: const(each) for name, each in given.items()})
 
 
 @operation(print_each, splits=False)

@@ -1,15 +1,20 @@
 """The type of a real function's result, which is that of calls with made-up arguments."""
 
+import copy
 import itertools
 import math
+import numbers
 import warnings
 from collections.abc import Iterator
+from enum import Enum
+from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
 
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.inference import TypeTable
+from gymcore_compiler.frontend.operations.arrays import FOREIGN
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.callbacks import ListOf
 from gymcore_compiler.runtime.deferred import ListDisplay
@@ -21,22 +26,30 @@ _LENGTHS = 2, 3, 1, 4, 256
 _SHARE, _RISING = object(), object()  # which stand for 1 / length, and for 0, 1, 2 and so on
 _NUMBERS = 1, _SHARE, 0, 2, _RISING, 3
 _MOST_CHOICES = 64
+_UNCHANGING = NoneType, EllipsisType, str, bytes, numbers.Number, type, Enum, np.dtype
 
 
 def result_type(table: TypeTable, call: Tuple) -> Any:
     """Return the type of a call's result, which is `NEVER` if it raises for all examples."""
     kinds, errors, refusals = [], list[Exception](), list[Unsupported]()
     choices = list(itertools.islice(_choices(Tuple(call.items)), _MOST_CHOICES))
+    copies: dict[Const, Any] = {}
     for choice in choices:
         for number, length in itertools.product(_NUMBERS, _LENGTHS):
             try:
                 with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-                    result = call.cls(*_Examples(length, number).make(choice))
+                    result = again = call.cls(*_Examples(length, number, copies).make(choice))
+                    if copies:
+                        again = call.cls(*_Examples(length, number, copies).make(choice))
+            except Unsupported:
+                raise
             except Exception as error:
                 errors.append(error)
                 continue
             try:
-                kinds.append(_type_of(table, result, call.cls.function))
+                is_view = bool(copies) and _share_memory(result, again)
+                tables = frozenset([FOREIGN] * is_view)
+                kinds.append(_type_of(table, result, call.cls.function, tables))
             except Unsupported as refusal:  # which may be for a choice that never comes
                 refusals.append(refusal)
             break
@@ -45,6 +58,18 @@ def result_type(table: TypeTable, call: Tuple) -> Any:
     if not kinds and types.NONE in call.items and all(type(x) is TypeError for x in errors):
         raise WrongType(str(errors[0]))  # as an attribute is None before the first reset
     return table.join_all(kinds)
+
+
+def _share_memory(first: Any, second: Any) -> bool:
+    if isinstance(first, list | tuple):
+        return any(map(_share_memory, first, second))
+    return isinstance(first, np.ndarray) and np.may_share_memory(first, second)
+
+
+def may_change(kind: Any) -> bool:
+    """Tell whether a type is that of a foreign object, such as an array of float16."""
+    is_constant = isinstance(kind, Const) and not types.number_type(kind.value)
+    return is_constant and not isinstance(kind.value, _UNCHANGING)
 
 
 def require_plain(kind: Any, outer: tuple[Any, ...] = ()) -> None:
@@ -86,15 +111,22 @@ def _choices(kind: Any) -> Iterator[Any]:
 
 
 class _Examples:
-    """Makes up values of types without unions."""
+    """Makes up values of types without unions. `copies` stand for the program's own objects."""
 
-    def __init__(self, length: int, number: Any) -> None:
+    def __init__(self, length: int, number: Any, copies: dict[Const, Any]) -> None:
+        self._copies = copies
         self._length, self._number, self._count = length, number, itertools.count()
 
     def make(self, kind: Any) -> Any:
         """Return a value of a type."""
+        if may_change(kind) and kind not in self._copies:
+            try:
+                self._copies[kind] = copy.deepcopy(kind.value)
+            except Exception:
+                name = types.describe_type(kind)
+                raise Unsupported(f"compiled code cannot hand {name} to NumPy") from None
         if isinstance(kind, Const):
-            return kind.value
+            return self._copies.get(kind, kind.value)
         if isinstance(kind, Scalar):
             number = next(self._count) if self._number is _RISING else self._number
             return kind.cls(1 / self._length if number is _SHARE else number)
@@ -108,7 +140,7 @@ class _Examples:
             items = itertools.islice(itertools.cycle(kind.items), self._length)
             return kind.cls.item(map(self.make, items))
         made = list(map(self.make, kind.items))
-        return tuple(made) if kind.cls is tuple else kind.cls(*made)
+        return tuple.__new__(kind.cls, made) if issubclass(kind.cls, tuple) else kind.cls(*made)
 
     def _array(self, dtype: np.dtype[Any], shape: list[int]) -> Any:
         if math.prod(shape) > 2**17:
@@ -121,17 +153,17 @@ class _Examples:
         return array + np.eye(*shape[-2:], dtype=dtype) if is_matrix else array
 
 
-def _type_of(table: TypeTable, result: Any, function: Any) -> Any:
+def _type_of(table: TypeTable, result: Any, function: Any, tables: frozenset[str]) -> Any:
     if result is None:
         return types.NONE
     if type(result) in (list, tuple) or is_named_tuple(type(result)):
-        items = tuple(_type_of(table, each, function) for each in result)
+        items = tuple(_type_of(table, each, function, tables) for each in result)
         if type(result) is list:
             return Tuple((INT, INT), ListOf(table.join_all(items)))
         return Tuple(items, type(result))
     if type(result) is np.ndarray and types.is_supported(result.dtype):
         is_read_only = result.__array_interface__["data"][1]
-        return Array(np.dtype(result.dtype.str), (None,) * result.ndim, is_read_only=is_read_only)
+        return Array(np.dtype(result.dtype.str), (None,) * result.ndim, tables, is_read_only)
     if number := types.number_type(result):
         return number
     name = getattr(function, "__name__", "function")

@@ -15,6 +15,7 @@ from gymcore_compiler.frontend.operations import (
     arrays,
     assignment,
     callbacks,
+    effects,
     iteration,
     scalars,
     selection,
@@ -45,7 +46,8 @@ _NOT_INTEGERS = "an index must have integers or bools"
 @operation()
 def slice_range(b: Builder, bounds: Value, length: Value) -> Value:
     """Return the first index, the step and the number of items of a slice."""
-    start, stop, step = (x if x == NONE else scalars.index(b, x) for x in unpack(bounds))
+    with effects.forbidden(b):  # as the length has been read
+        start, stop, step = (x if x == NONE else scalars.index(b, x) for x in unpack(bounds))
     if MISSING not in (facts := list(map(known, (length, start, stop, step)))) and facts[3] != 0:
         chosen = range(facts[0])[slice(*facts[1:])]
         return pack([chosen.start, chosen.step, len(chosen)])
@@ -97,7 +99,7 @@ def _is_integer(kind: Any) -> bool:
 def _may_be_array_like(kind: Any) -> bool:
     """Tell whether NumPy might make an array of an object, in a way that compiled code does not."""
     is_plain = kind.cls in (str, dict, *types.SEQUENCES) or forms.accepts(forms.ArrayLike, kind)
-    return not is_plain and any(hasattr(kind.cls, name) for name in ("__array__", "__getitem__"))
+    return not is_plain and types.defines(kind.cls, "__array__", "__getitem__")
 
 
 def _has_bool(key: Value) -> bool:
@@ -110,7 +112,12 @@ def _with_key(b: Builder, view: View, key: Value, use: Callable[[list[Value]], V
     """Return `use(parts)`, where a part is an integer, a slice, an array, None or `...`."""
     if key.type.cls is tuple and not is_tuple(key):
         length, rank = runtime(b.call(len, key)).word, len(view.shape)
-        b.require(ir.greater_equal(length, rank), "a tuple of unknown length must index every axis")
+        # Only these each use up an axis, so that more of them are surely an error.
+        items = types.variants_of(key.type.fields.get(types.ITEM, types.NEVER))
+        fits = (
+            ir.greater_equal if all(_is_integer(x) or x.cls is slice for x in items) else ir.equal
+        )
+        b.require(fits(length, rank), "a tuple of unknown length must have an item for each axis")
         b.check(ir.equal(length, rank), IndexError, "too many indices for the array")
         key = pack(iteration.split(b, key, rank, None))
 
@@ -247,7 +254,7 @@ def get_from_array(b: Builder, array: Value, key: Value) -> Value:
 
 
 def _converts_itself(kind: Any) -> bool:
-    has_method = any(hasattr(kind.cls, name) for name in ("__float__", "__int__", "__index__"))
+    has_method = types.defines(kind.cls, "__float__", "__int__", "__index__")
     return isinstance(kind, Reference) and has_method and not _may_be_array_like(kind)
 
 

@@ -5,8 +5,6 @@ on how NumPy buffers its operands, the whole call goes to NumPy.
 """
 
 import functools
-import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,13 +16,10 @@ from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import broadcasting, callbacks, floating_errors, scalars
 from gymcore_compiler.frontend.operations.arrays import View, allocate, product
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import NONE, Value, is_size, known, pack, runtime, unpack
+from gymcore_compiler.frontend.values import NONE, Value, known, pack, runtime, unpack
 from gymcore_compiler.runtime import numpy_loops
 from gymcore_compiler.runtime.deferred import Call
 from gymcore_compiler.runtime.types import BOOL, INT, Array
-
-# Testing so many is quicker than reading the flags of floating-point errors.
-_FEW_ITEMS = 18
 
 
 def _same(b: Builder, item: Value) -> Value:
@@ -53,6 +48,8 @@ def apply_loop(
             (target := View.of(out)).require_writable(b)
         views = {i: broadcasting.broadcast(b, view, target.shape) for i, view in given.items()}
         odd = _odd_steps(b, ufunc, views, target)
+        # NumPy passes on the step of a single item, and a loop may go by its sign.
+        odd += [ir.less(x.strides[0], 0) for x in given.values() if x.shape == [1]]
         if out != NONE:
             odd += [broadcasting.overlaps_partly(b, each, target) for each in given.values()]
             is_row = len(target.shape) == 1
@@ -168,26 +165,7 @@ def run_core_loop(b: Builder, ufunc: Value, lengths: Value, *operands: Value) ->
     b.charge(product(b, *sizes), 1)
     loop = numpy_loops.on_arrays(known(ufunc), dtypes, 1 + len(sizes), len(steps))
     call = loop(*(each.address for each in views), 1, *sizes, *steps)
-
-    def without_flags() -> Value:
-        b.emit(call)
-        return Value(INT, (0,))
-
-    is_safe = known(ufunc) in (np.matmul, np.vecdot) and _are_moderate(b, views[:-1])
-    return b.choose(is_safe, without_flags, lambda: _run(b, call, may_repeat=True))
-
-
-def _are_moderate(b: Builder, views: list[View]) -> Condition:
-    """Return a condition under which sums of products of a few items cannot have any errors."""
-    if views[0].dtype.kind != "f":
-        return True
-    if not all(is_size(n) for view in views for n in view.shape):
-        return False
-    if sum(math.prod(view.shape) for view in views) > _FEW_ITEMS:
-        return False
-    limit, holds = 1e140 if views[0].dtype.itemsize == 8 else 1e11, []
-    for view in views:
-        for index in np.ndindex(*view.shape):
-            size = b.let(ir.fabs(view.load(b, sum(map(operator.mul, index, view.strides))).word))
-            holds.append(ir.less(size, limit) & (ir.greater(size, 1 / limit) | ir.equal(size, 0)))
-    return scalars.both(*holds)
+    if dtypes[0].kind == "f":
+        return _run(b, call, may_repeat=True)
+    b.emit(call)
+    return Value(INT, (0,))

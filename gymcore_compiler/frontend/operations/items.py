@@ -146,7 +146,7 @@ def _method(owner: Value, name: str) -> Any:
     if cls in (dict, list, deque):
         return getattr(cls, name)
     deferred.refuse_foreign(owner)
-    if hasattr(cls, name) or (name == "__getitem__" and deferred.is_text(owner)):
+    if types.defines(cls, name) or (name == "__getitem__" and deferred.is_text(owner)):
         raise Unsupported(f"compiled code cannot look into {types.describe_type(owner.type)}")
     raise WrongType(f"{types.describe_type(owner.type)} has no {name}")
 
@@ -196,7 +196,7 @@ def contains(b: Builder, container: Owner | forms.Set, item: Key, /) -> Value:
         return b.call(bool, b.call(method, container, item))
     if isinstance(kind, Const) and is_space_class(kind.cls):
         return b.call(provided.space_contains, container, item)
-    if isinstance(kind, Const) and hasattr(kind.cls, "__contains__"):
+    if isinstance(kind, Const) and types.defines(kind.cls, "__contains__"):
         if not (is_unchanging(b, container) and is_unchanging(b, item)):
             raise Unsupported(f"compiled code cannot look into {types.describe_type(kind)}")
         try:

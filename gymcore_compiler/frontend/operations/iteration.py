@@ -64,7 +64,12 @@ class _Shared(Iterator):
     """Its items are an iterator, and a dict that has its position."""
 
 
-_ITERATORS = Iterator, _DequeIterator, _DictIterator, _Shared, enumerate, zip, map, reversed
+class _Pulled(Iterator):
+    """A generator for `has_item` and `item_at` alone. Its items are those of `look_ahead`."""
+
+
+_ITERATORS: Any = Iterator, _DequeIterator, _DictIterator, _Shared, _Pulled
+_ITERATORS += enumerate, zip, map, reversed
 
 
 def _is_iterator(kind: Any) -> bool:
@@ -87,6 +92,15 @@ def has_generator(value: Value) -> bool:
 def is_generator(b: Builder, value: Value) -> Value:
     """Do `has_generator`."""
     return const(has_generator(value))
+
+
+@operation()
+def with_positions(b: Builder, iterator: Value) -> Value:
+    """Return an iterator that `has_item` and `item_at` take."""
+    if not has_generator(iterator):
+        return iterator
+    state = records.new_dict(b, {"row": NONE})
+    return pack([b.call(provided.resumable, iterator), state], _Pulled)
 
 
 @operation()
@@ -145,7 +159,7 @@ def length(b: Builder, value: Anything, /) -> Value:
         return arrays.integer(arrays.View.of(value).shape[0])
     if is_tuple(value):
         return const(len(kind.items))
-    if special_methods.is_unchanging(b, value) and hasattr(type(known(value)), "__len__"):
+    if special_methods.is_unchanging(b, value) and types.defines(type(known(value)), "__len__"):
         return const(len(known(value)))
     if kind.cls is range:
         start, stop, step = (runtime(each).word for each in unpack(value))
@@ -204,13 +218,13 @@ def iterate(b: Builder, value: Iterable, /) -> Value:
         return pack([value], Iterator)
     if isinstance(kind, Array) and kind.shape:
         return pack([value], Iterator)
-    if isinstance(kind, Const | Reference) and {"__iter__", "__getitem__"} & {*dir(kind.cls)}:
+    if isinstance(kind, Const | Reference) and types.defines(kind.cls, "__iter__", "__getitem__"):
         raise Unsupported(f"compiled code cannot loop over {describe_type(kind)}")
     raise WrongType(f"{describe_type(kind)} is not iterable")
 
 
 def _require_iterator(value: Value) -> Value:
-    if hasattr(value.type.cls, "__next__") and not is_iterator(value):
+    if types.defines(value.type.cls, "__next__") and not is_iterator(value):
         raise Unsupported("compiled code has no __next__: write __iter__ with `yield`")
     if not is_iterator(value):
         raise WrongType(f"__iter__ must return an iterator, not {describe_type(value.type)}")
@@ -237,13 +251,18 @@ def item_at(b: Builder, items: Value, position: Value) -> Value:
     if cls is zip:
         return pack([b.call(item_at, each, position) for each in parts])
     if cls is map:
-        return shareable(b, b.call(parts[1], *unpack(b.call(item_at, parts[0], position))))
+        with b.in_iterator():
+            return shareable(b, b.call(parts[1], *unpack(b.call(item_at, parts[0], position))))
     if cls is reversed:
         return b.call(item_at, *_from_the_end(b, items, position))
     if cls is _Shared:
         position = records.read_field(b, parts[1], "position")
         records.set_field(b, parts[1], "position", b.scalar(INT, position.word + 1))
         return b.call(item_at, parts[0], position)
+    if cls is _Pulled:
+        row = records.read_field(b, parts[1], "row")
+        records.set_field(b, parts[1], "row", NONE)
+        return b.call(operator.getitem, row, 0)
     mapping, keys, view, _ = parts
     key = b.call(item_at, keys, position)
     if known(view) is types.DICT_VIEWS[0]:
@@ -290,6 +309,8 @@ def _has_item(b: Builder, items: Value, position: Value) -> Condition:
         with b.when(ir.equal(runtime(goes_on).word, 0)):
             records.set_field(b, parts[1], "position", const(_EXHAUSTED))
         return scalars.truth(b, goes_on)
+    if cls is _Pulled:
+        return scalars.truth(b, b.call(provided.look_ahead, *parts))
     if cls is _DequeIterator:
         is_same = ir.equal(sequences.changes(b, parts[0]).word, parts[1].word)
         b.check(is_same, RuntimeError, "a deque has changed during a loop over it")
@@ -395,11 +416,28 @@ def split(b: Builder, value: Value, count: int, star: int | None) -> list[Value]
     return [*found[:star], rest, *found[star:]]
 
 
+@operation(splits=False)
+def ask_for_length(b: Builder, value: Value) -> Value:
+    """Call an object's own `__len__`, as Python does before it fills a list or a tuple from it."""
+
+    def ask(each: Value) -> Value:
+        if special_methods.find(b, each, "__len__") is not None:
+            b.call(len, each)
+        return const(None)
+
+    special_methods.require_no_effects(b, value, "__len__")
+    is_asked = any(
+        special_methods.find(b, Value(x), "__len__") for x in types.variants_of(value.type)
+    )
+    return b.each_variant(value, ask) if is_asked else const(None)
+
+
 @operation(tuple)
 def to_tuple(b: Builder, value: Iterable = const(()), /) -> Value:  # noqa: B008
     """Do `tuple(value)`."""
     if value.type.cls is tuple:
         return const(value)
+    b.call(ask_for_length, value)
     if (fixed := items_if_fixed(b, items := b.call(iter, value))) is not None:
         return pack(fixed)
     return b.call(provided.collect, sequences.build(b, tuple, []), items)
@@ -425,7 +463,7 @@ def to_slice(b: Builder, *bounds: Count | Anything) -> Value:
 
 
 @operation(enumerate, splits=False)
-def to_enumerate(b: Builder, iterable: Iterable, start: Count = const(0)) -> Value:  # noqa: B008
+def to_enumerate(b: Builder, iterable: Iterable, start: Count | Bool = const(0)) -> Value:  # noqa: B008
     """Do `enumerate(iterable)`."""
     first, items = scalars.index(b, start), b.call(iter, iterable)
     if has_generator(items):
@@ -437,15 +475,12 @@ def to_enumerate(b: Builder, iterable: Iterable, start: Count = const(0)) -> Val
 def to_zip(b: Builder, *iterables: Iterable, strict: Flag = const(False)) -> Value:  # noqa: B008
     """Do `zip(...)`."""
     parts = [b.call(iter, each) for each in iterables]
-    if sum(map(has_generator, parts)) > 1:
-        raise Unsupported(
-            "compiled code can run only one generator at a time: make the others lists"
-        )
     is_in_turn = len(parts) > 1 and (known(strict) or any(_has_effects(x.type) for x in parts))
     if not (is_in_turn or any(map(has_generator, parts))):
         return pack(parts, zip)
     at = next((index for index, each in enumerate(parts) if has_generator(each)), 0)
-    return b.call(provided.zip_in_turn, pack(parts[:at]), parts[at], pack(parts[at + 1 :]), strict)
+    after = pack([b.call(with_positions, each) for each in parts[at + 1 :]])
+    return b.call(provided.zip_in_turn, pack(parts[:at]), parts[at], after, strict)
 
 
 @operation(map, splits=False)

@@ -21,7 +21,7 @@ def category(kind: Any) -> str:
     cls = kind.cls.of if types.is_stored(kind) else kind.cls
     if forms.accepts(forms.Number, kind):
         return "number"
-    if cls in (str, np.str_) or getattr(cls, "is_text", False):
+    if cls in (str, np.str_) or types.is_made_text(kind):
         return "text"
     if cls in (np.ndarray, range, *types.SEQUENCES) or forms.is_fixed_tuple(kind):
         return "object" if cls in types.SETS else "sequence"
@@ -30,7 +30,7 @@ def category(kind: Any) -> str:
     if issubclass(cls, Enum):
         return "unknown" if issubclass(cls, str | bytes | float | tuple) else "object"
     is_special = issubclass(cls, int | float | complex | np.generic)
-    return "unknown" if is_special or any(hasattr(cls, x) for x in _ARRAY_PROTOCOLS) else "object"
+    return "unknown" if is_special or types.defines(cls, *_ARRAY_PROTOCOLS) else "object"
 
 
 @operation()

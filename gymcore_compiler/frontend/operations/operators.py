@@ -1,13 +1,19 @@
 """Operators, for whatever their operands are."""
 
+import ast
+import functools
 import operator
+import sys
+from collections import Counter
 from collections.abc import Callable
-from enum import Enum, Flag
+from contextlib import suppress
+from enum import Enum, Flag, IntFlag
 from types import UnionType
 from typing import Any, TypeAlias
 
 import numpy as np
 
+from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import AnyArray, Anything, Nested, Number, is_fixed_tuple
@@ -35,8 +41,8 @@ from gymcore_compiler.frontend.values import (
     runtime,
     unpack,
 )
-from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import Source
+from gymcore_compiler.runtime import memory, types
+from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_space_class
 from gymcore_compiler.runtime.types import BOOL, Const, Reference, Union, describe_type
 
 #: `apply` has a case for each kind of value, and refuses what is left.
@@ -45,6 +51,8 @@ _MIRRORED: dict[Any, Any] = {operator.lt: operator.gt, operator.le: operator.ge}
 _MIRRORED |= {second: first for first, second in _MIRRORED.items()}
 _EQUALITY = operator.eq, operator.ne
 _MIRRORED |= {op: op for op in _EQUALITY}
+# The packages whose classes equal only their like.
+_PLAINLY_EQUAL = {*sys.stdlib_module_names, "gymcore", "gymnasium"} - {"unittest"}
 _BITWISE = operator.and_, operator.or_, operator.xor
 _UNARY = operator.neg, operator.pos, operator.invert, abs
 
@@ -125,7 +133,8 @@ def apply_by_methods(
             return unless_declined(b, call(), lambda: take_turn(index + 1))
         if _is_numpys(owner) and not (is_tuple(other) or is_number(scalars.as_number(other))):
             cls = other.type.cls
-            if getattr(cls, "__array_ufunc__", 0) is None:
+            has_priority = getattr(cls, "__array_priority__", 0) > 0 and owner is first
+            if getattr(cls, "__array_ufunc__", None if has_priority else 0) is None:
                 return take_turn(index + 1)
             return _through_numpy(b, op, first, second)
         return built_in() if _takes(op, owner, other) else take_turn(index + 1)
@@ -151,7 +160,7 @@ def _through_numpy(b: Builder, op: Any, first: Value, second: Value) -> Value:
     """NumPy makes Python's number of its own, and then applies the operator to an object."""
     numpys, other = (first, second) if _is_numpys(first) else (second, first)
     protocols = "__array__", "__array_ufunc__", "__array_priority__", "__array_wrap__", "__len__"
-    is_plain = not any(hasattr(other.type.cls, name) for name in protocols)
+    is_plain = not types.defines(other.type.cls, *protocols)
     if not (is_number(numpys) and is_plain) or op not in ufuncs.OF_OPERATOR:
         raise Unsupported(
             f"NumPy would make an array of {describe_type(other.type)} here: convert one operand"
@@ -174,7 +183,9 @@ def _apply_built_in(b: Builder, op: Any, *operands: Value) -> Value:
         if (result := _fold(b, op, list(map(known, operands)))) is not None:
             return result
     elif op in _BITWISE and any(isinstance(known(each), Flag) for each in operands):
-        raise Unsupported("compiled code combines a Flag only with another: use its .value")
+        is_number_for_numpy = any(isinstance(known(each), IntFlag) for each in operands)
+        if not (is_number_for_numpy and any(map(_is_numpys, operands))):
+            return _combine_flag(b, op, operands)
     has_numpys = any(map(_is_numpys, operands))
     values = [_as_number(each, has_numpys) for each in operands]
     if has_numpys and any(is_tuple(each) and not is_fixed_tuple(each.type) for each in values):
@@ -184,15 +195,17 @@ def _apply_built_in(b: Builder, op: Any, *operands: Value) -> Value:
         return _through_numpy(b, op, *values)
     has_array = any(isinstance(each.type, types.Array) for each in values)
     is_numeric = all(is_number(each) or _is_numpys(each) or _is_sequence(each) for each in values)
-    is_repeated = op is operator.mul and not has_array
+    is_repeated = op is operator.mul and not has_array and range not in (x.type.cls for x in values)
     if op is operator.matmul and has_numpys and not has_array:  # NumPy's numbers have no `@`
         return _by_identity(b, op, *values)
     if all(map(is_number, values)) or (is_numeric and has_numpys and not is_repeated):
         return array_likes.split_on_empty(b, values, lambda x: ufuncs.apply_operator(b, op, x))
+    if (text := deferred.apply_operator(b, op, values)) is not None:
+        return text
     if NONE not in values:
-        if (text := deferred.apply_operator(b, op, values)) is not None:
-            return text
         deferred.refuse_foreign(*values)
+    elif op in _EQUALITY:
+        deferred.refuse_foreign(*(each for each in values if _may_equal_none(each)))
     if has_numpys and not is_numeric:
         return _beside_numpy(b, op, *values)
     if len(values) == 1 and values[0].type.cls is dict:
@@ -204,6 +217,37 @@ def _apply_built_in(b: Builder, op: Any, *operands: Value) -> Value:
     if len(values) == 2 and any(map(_is_container, values)):
         return b.call(provided.apply_operator, op, *values)
     return _by_identity(b, op, *values)
+
+
+def _may_equal_none(value: Value) -> bool:
+    """Tell whether a foreign object may answer `== None` otherwise than by its identity."""
+    if isinstance(value.type, Const):
+        with suppress(Exception):
+            return not all(op(known(value), None) is (op is operator.ne) for op in _EQUALITY)
+        return True
+    classes = value.type.cls.of.__mro__ if types.is_stored(value.type) else ()
+    homes = (x for x in classes if {"__eq__", "__ne__"} & vars(x).keys())
+    return any(x.__module__.partition(".")[0] not in _PLAINLY_EQUAL for x in homes)
+
+
+def _combine_flag(b: Builder, op: Any, operands: tuple[Value, ...]) -> Value:
+    """Combine an `IntFlag` with an integer. Each member that can result has a branch."""
+    flag, other = operands if isinstance(known(operands[0]), Flag) else operands[::-1]
+    cls = flag.type.cls
+    bits = known(flag).value if op is operator.and_ else functools.reduce(operator.or_, cls, 0)
+    if not (
+        issubclass(cls, IntFlag)
+        and other.type.cls is int
+        and bits >= 0
+        and int(bits).bit_count() <= 5
+    ):
+        raise Unsupported("compiled code combines this Flag only with another: use its .value")
+    word = runtime(apply(b, op, const(int(known(flag))), other)).word
+    b.require(ir.equal(word & ~int(bits), 0), f"an integer has a bit that {cls.__name__} lacks")
+    numbers = [0]
+    for bit in (1 << n for n in range(int(bits).bit_length()) if int(bits) >> n & 1):
+        numbers += [each | bit for each in numbers]
+    return b.branch([(ir.equal(word, n), functools.partial(const, cls(n))) for n in numbers])
 
 
 def _as_number(value: Value, is_for_numpy: bool) -> Value:
@@ -280,7 +324,17 @@ def _apply_in_place(b: Builder, op: Any, target: Value, value: Value) -> Value:
         return array_likes.split_on_empty(
             b, given, lambda x: ufuncs.apply_in_place(b, op, target, *x)
         )
-    if isinstance(kind, Reference) and hasattr(kind.cls, name):
+    if kind.cls is dict and DICT_KIND in kind.fields and name in vars(Counter):
+
+        def by_class(cls: Value) -> Value:
+            if known(cls) is Counter:
+                return b.call(provided.update_counts, target, op, value)
+            if op is operator.or_:
+                return b.call(dict.__ior__, target, value)
+            return (_by_identity if value.type.cls is dict else apply)(b, op, target, value)
+
+        return b.each_variant(b.call(type, target), by_class)
+    if isinstance(kind, Reference) and types.defines(kind.cls, name):
 
         def built_in() -> Value:
             return b.call(getattr(kind.cls, name), target, value)
@@ -315,24 +369,14 @@ for _op in ufuncs.OF_OPERATOR:
     _define_operator(_op)
 
 
-@operation(splits=False)
-def is_identical(b: Builder, first: Value, second: Value) -> Value:
-    """Do `first is second` for the author, to whom two views of the same items are two objects."""
-    families = [
-        {types.family(each) for each in types.variants_of(x.type) if isinstance(each, types.Array)}
-        for x in (first, second)
-    ]
-    if families[0] & families[1]:
-        raise Unsupported("compiled code cannot tell an array from a view of all of it with `is`")
-    return b.call(is_same, first, second)
-
-
 @operation(operator.is_, splits=False)
 def is_same(b: Builder, first: Anything, second: Anything, /) -> Value:
     """Do `first is second`."""
     if isinstance(first.type, Const) and not isinstance(second.type, Const):
         first, second = second, first
     kind, other = first.type, second.type
+    if any(is_space_class(x.cls) and x.cls is other.cls for x in types.variants_of(kind)):
+        raise Unsupported("compiled code cannot tell one space from another with `is`: use ==")
     is_singleton = not (is_number(second) or other.cls is str)
     is_singleton &= not any(
         types.is_stored(x) and x.cls.of is other.cls for x in types.variants_of(kind)
@@ -340,7 +384,7 @@ def is_same(b: Builder, first: Anything, second: Anything, /) -> Value:
     if isinstance(kind, Union) and isinstance(other, Const) and is_singleton:
         return b.scalar(BOOL, other in kind.variants and b.is_variant(first, other))
     if isinstance(kind, Union) or isinstance(other, Union):
-        return b.distribute(is_same, [first, second], is_same)
+        return b.distribute((is_same, _is_written_out(b)), [first, second], is_same)
     classes = {_class_of(first), _class_of(second)}
     if len(classes) > 1 or (isinstance(kind, Const) and kind != other):
         return const(False)
@@ -348,13 +392,35 @@ def is_same(b: Builder, first: Anything, second: Anything, /) -> Value:
         return const(True)
     if isinstance(kind, types.Array) and types.family(kind) != types.family(other):
         return const(False)
-    arrays.require_memory(b, first)
+    arrays.require_identity(b, first)
     is_unique = isinstance(kind, Reference | types.Array) or (
         types.is_stored(kind) and kind == other
     )
+    if b.table.has_copies and _is_written_out(b) and isinstance(kind, Reference | types.Array):
+        are_shared = scalars.both(*(_is_shared(each) for each in (first, second)))
+        is_unsure = scalars.both(
+            are_shared, scalars.negate(scalars.all_equal(first.words, second.words))
+        )
+        b.require(
+            scalars.negate(is_unsure), "compiled dynamics cannot tell two tables apart with `is`"
+        )
     if kind.cls in (bool, np.bool_) or (is_unique and kind.cls not in (tuple, frozenset)):
         return b.scalar(BOOL, scalars.all_equal(first.words, runtime(second).words))
     raise Unsupported(f"`is` is not reliable for {describe_type(kind)}: use ==")
+
+
+def _is_written_out(b: Builder) -> bool:
+    """Tell whether the code has this `is`, and a container does not only try it before `==`."""
+    node = next((each for each in reversed(b.program.stack) if isinstance(each, ast.AST)), None)
+    return isinstance(node, ast.Compare) and any(
+        isinstance(x, ast.Is | ast.IsNot) for x in node.ops
+    )
+
+
+def _is_shared(value: Value) -> Any:
+    if isinstance(value.type, types.Array):
+        return ir.equal(value.words[0], memory.READ_ONLY)
+    return ir.equal(ir.load(value.word, memory.MARK), memory.SHARED)
 
 
 def _class_of(value: Value) -> Any:

@@ -7,6 +7,10 @@ def apply_operator(op: Any, first: Any, second: Any) -> Any:
     """Apply an operator to what is neither numbers nor arrays."""
 
 
+def update_counts(counts: Any, op: Any, other: Any) -> Any:
+    """Apply an operator to a `Counter` in place."""
+
+
 def space_contains(space: Any, value: Any) -> Any:
     """Do `value in space`."""
 
@@ -22,8 +26,8 @@ def members(items: Any) -> Any:
     """Return what a loop runs over, for a loop whose result does not depend on the order."""
 
 
-def add_in_any_order(items: Any, value: Any) -> Any:
-    """Do `items.add(value)` in a loop over a set."""
+def add_in_any_order(items: Any, value: Any, is_new: Any = False) -> Any:
+    """Do `items.add(value)` in a loop over a set. Nothing else has a value that `is_new`."""
 
 
 def require_any_order(function: Any, items: Any) -> Any:
@@ -48,6 +52,18 @@ def collect(result: Any, iterator: Any) -> Any:
 
 def run_once(generator: Any, progress: Any) -> Any:
     """Run a generator that the author can use again. `progress` is a dict with its "position"."""
+
+
+def resumable(generator: Any) -> Any:
+    """Return a function whose each call gives `(item,)`, or None once the generator has ended."""
+
+
+def puller(iterable: Any) -> Any:
+    """Do `resumable` for any iterable."""
+
+
+def look_ahead(pull: Any, state: Any) -> Any:
+    """Have a dict keep the next result of `pull` as its "row", and tell whether it has an item."""
 
 
 def numbered(generator: Any, start: Any) -> Any:

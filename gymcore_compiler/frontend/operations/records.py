@@ -39,6 +39,7 @@ def new_dict(b: Builder, values: Mapping[Any, Value]) -> Value:
 
 def include_all_attributes(b: Builder, kind: Any) -> None:
     """Give a type of objects a field for each attribute, also those that only Python uses."""
+    kind.root.is_copied = True
     for instance in list(kind.instances.values()):
         state: Any = object.__getstate__(instance)  # its dict, or that and its slots
         for part in state if isinstance(state, tuple) else [state]:
@@ -74,10 +75,9 @@ def _name_field(b: Builder, start: int, owner: Value, key: Any) -> None:
 def set_field(b: Builder, owner: Value, key: Any, value: Value) -> Value:
     """Write a field."""
     _field_type(b, owner, key)
-    if isinstance(key, str) and any(
-        key == x and type(key) is not type(x) for x in owner.type.fields
-    ):
-        limit = "a dict has keys that are the same text, but of different classes"
+    others = owner.type.fields if types.is_named_key(key) else ()
+    if any(x in {key} and Const(x) != Const(key) for x in others):
+        limit = "a dict has keys that are equal, but of different classes"
         b.require(is_set(b, owner, key), limit)
     kind = b.table.widen(owner.type, key, types.widened(value.type))
     offset, block = types.field_offsets(owner.type)[0][key], owner.word
@@ -136,7 +136,7 @@ def may_be_named(b: Builder, key: Value) -> Value:
     """Tell whether one of the types that a key may have is text, or that of a named key."""
     return const(
         any(
-            getattr(each.cls, "is_text", False) is True or known(is_named(b, Value(each)))
+            types.is_made_text(each) or known(is_named(b, Value(each)))
             for each in types.variants_of(key.type)
         )
     )

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -55,3 +55,20 @@ def implements(*targets: Any, splits: bool = True) -> Callable[[Any], Any]:
 def find_implementation(function: Any) -> Implementation | None:
     """Return what stands in for a function, if anything does."""
     return implementations.get(id(function))
+
+
+def bind_arguments(
+    signature: inspect.Signature, args: Iterable[Any], keywords: dict[str, Any]
+) -> dict[str, Any]:
+    """Return a call's arguments by their parameters' names, or raise `TypeError`.
+
+    In some versions, `Signature.bind` keeps the name of a positional-only one out of `**`.
+    """
+    kinds = {name: each.kind for name, each in signature.parameters.items()}
+    rest = next((x for x, kind in kinds.items() if kind is inspect.Parameter.VAR_KEYWORD), None)
+    hidden = [x for x in keywords if rest and kinds.get(x) is inspect.Parameter.POSITIONAL_ONLY]
+    bound = signature.bind(*args, **{x: y for x, y in keywords.items() if x not in hidden})
+    if not (rest and hidden):
+        return dict(bound.arguments)
+    names = {*hidden, *bound.arguments.get(rest, ())}
+    return {**bound.arguments, rest: {x: y for x, y in keywords.items() if x in names}}

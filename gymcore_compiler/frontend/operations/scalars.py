@@ -34,8 +34,7 @@ from gymcore_compiler.runtime.types import (
 
 
 def _is_other(kind: Any) -> bool:
-    is_text = not isinstance(kind.cls, type) and getattr(kind.cls, "is_text", False)
-    return not (is_text or forms.accepts(Number, kind))
+    return not (types.is_made_text(kind) or forms.accepts(Number, kind))
 
 
 #: What `cast` converts by its special methods, or raises Python's error for.
@@ -101,12 +100,14 @@ def truth(b: Builder, value: Value) -> Condition:
             return functools.reduce(ir.bitwise_or, map(is_true, words.values()))
         return truth(b, b.distribute(bool, [value], to_bool))
     if isinstance(kind, Array):
-        return truth(b, b.call(np.ndarray.item, value))
-    if not isinstance(kind.cls, type) and getattr(kind.cls, "is_text", False):
+        has_items = not numpy_behaviour.empty_arrays_are_false() or truth(b, b.call(np.size, value))
+        item = functools.partial(b.call, np.ndarray.item, value)
+        return truth(b, b.choose(has_items, lambda: b.call(bool, item()), lambda: const(False)))
+    if types.is_made_text(kind):
         raise Unsupported("compiled code cannot tell whether text built at run time is empty")
-    if isinstance(kind, Reference) and hasattr(kind.cls, "__bool__"):
+    if isinstance(kind, Reference) and types.defines(kind.cls, "__bool__"):
         return truth(b, b.call(kind.cls.__bool__, value))
-    return truth(b, b.call(len, value)) if hasattr(kind.cls, "__len__") else True
+    return truth(b, b.call(len, value)) if types.defines(kind.cls, "__len__") else True
 
 
 @operation(bool, splits=False)
@@ -140,6 +141,8 @@ def _only_item(b: Builder, array: Value) -> Value:
 def index(b: Builder, value: Integer | Anything, /) -> Value:
     """Return an integer of any type as Python's."""
     value = special_methods.convert(b, value, operator.index) or value
+    if value.type.cls is np.bool_ and numpy_behaviour.bools_are_indices():
+        value = b.call(bool, value)
     if isinstance(value.type, Array) and not value.type.shape:
         value = _only_item(b, value)
     kind = (value := as_number(value)).type

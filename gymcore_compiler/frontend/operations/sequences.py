@@ -12,6 +12,7 @@ from gymcore_compiler.frontend.values import (
     NONE,
     Value,
     pack,
+    runtime,
     unpack,
 )
 from gymcore_compiler.runtime import heap, memory, types
@@ -55,8 +56,15 @@ def new_sequence(b: Builder, cls: Value, bound: Value = NONE) -> Value:
 
 @operation()
 def bound_of(b: Builder, items: Value) -> Value:
-    """Return a deque's `maxlen`, or -1."""
+    """Return a deque's `maxlen`, or -1. See `memory.BOUND` for other containers."""
     return storage.load(b, INT, items.word, memory.BOUND)
+
+
+@operation()
+def clear_bound(b: Builder, items: Value) -> Value:
+    """Have a set that has been emptied forget its keys' marks."""
+    b.emit(ir.store(items.word, memory.BOUND, -1))
+    return NONE
 
 
 @operation()
@@ -65,10 +73,12 @@ def resize(b: Builder, items: Value, length: Value) -> Value:
     item, new = _item_type(items), scalars.index_word(b, length)
     size, layout = len(types.words_of(item)), b.program.item_layout(items.type)
     reserve(b, items, length)
-    if layout:  # the collector reads the unused room too
-        old = b.let(ir.load(items.word, memory.LENGTH))
-        with b.when(ir.less(new, old)):
+    old = b.let(ir.load(items.word, memory.LENGTH))
+    with b.when(ir.less(new, old)):
+        if layout:  # the collector reads the unused room too
             b.emit(ir.clear_bytes(_address(b, items, new), (old - new) * (8 * size)))
+        if items.type.cls is list:
+            b.emit(ir.store(items.word, memory.CHANGES, changes(b, items).word + 1))
     b.emit(ir.store(items.word, memory.LENGTH, new))
     note_mutation(b, items)
     return NONE
@@ -80,6 +90,7 @@ def reserve(b: Builder, items: Value, length: Value) -> Value:
     size, new = len(types.words_of(_item_type(items))), scalars.index_word(b, length)
     storage.note_change(b, items)
     with b.when(ir.greater(new, ir.load(items.word, memory.CAPACITY))):
+        b.check(ir.less(new, 2**56 // max(size, 1)), *memory.ERRORS[memory.NO_MEMORY])
         b.emit(heap.grow_list(items.word, new, size, b.program.item_layout(items.type)))
     return NONE
 
@@ -95,7 +106,7 @@ def note_mutation(b: Builder, items: Value) -> Value:
 
 @operation()
 def changes(b: Builder, items: Value) -> Value:
-    """Return a number that changes whenever a deque does, other than by setting an item."""
+    """Return a number that changes whenever a list shrinks, or a deque gains or loses items."""
     return storage.load(b, INT, items.word, memory.CHANGES)
 
 
@@ -120,12 +131,13 @@ def make_room_first(b: Builder, items: Value) -> Value:
 
 
 @operation()
-def hide_items(b: Builder, items: Value) -> Value:
-    """Have a list seem empty until `show_items`, or until the kernel stops."""
+def hide_items(b: Builder, items: Value, may_move: Value) -> Value:
+    """Have a list seem empty until `show_items`, or until an error."""
     storage.note_change(b, items)
-    note = b.let(heap.allocate(3, 0))
+    note = b.let(heap.allocate(4, 0))
     words = ir.load(ir.STATE, memory.HIDDEN), items.word, ir.load(items.word, memory.LENGTH)
     b.code += [ir.store(note, index, word) for index, word in enumerate(words)]
+    b.emit(ir.store(note, 3, runtime(may_move).word))
     b.code += [ir.store(ir.STATE, memory.HIDDEN, note), ir.store(items.word, memory.LENGTH, 0)]
     return NONE
 

@@ -5,6 +5,7 @@ from typing import Any
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.operations import effects
 from gymcore_compiler.frontend.operations.arrays import SHARED
 from gymcore_compiler.frontend.values import Value
 from gymcore_compiler.runtime import heap, memory, types
@@ -31,6 +32,7 @@ def note_change(b: Builder, owner: Value, may_be_global: bool = False) -> None:
     owner.type.root.is_changed = True
     if owner.word in b.global_words and not may_be_global:
         raise Unsupported(SHARED)
+    effects.note_store(b, owner.word)
     b.check(ir.not_equal(ir.load(owner.word, memory.MARK), memory.SHARED), ReadOnlyError, SHARED)
 
 

@@ -1,8 +1,10 @@
-"""A dict's key that is put together from an integer, such as `f"agent_{index}"`."""
+"""The keys that may be a named one in another form, such as `f"agent_{index}"`."""
 
+import inspect
 import operator
 import re
 from functools import partial
+from types import NoneType
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,8 @@ from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import Call
+from gymcore_compiler.runtime.objects import ENTRIES, is_generated
+from gymcore_compiler.runtime.types import ITEM
 
 # Each key is a field, so a dict can be given only those that the code has a branch for.
 _NEW_KEYS = 17
@@ -48,10 +52,42 @@ def has_made_key(b: Builder, mapping: Value, key: Value) -> Value:
     return b.branch([*cases, (True, partial(const, False))])
 
 
+def _has_other_equality(kind: Any) -> bool:
+    """Tell whether values may equal one of another kind: None or text, or else any but those."""
+    if not isinstance(kind.cls, type) or isinstance(types.widened(kind), types.Scalar):
+        return False
+    if isinstance(kind, types.Const) and types.is_named_key(kind.value):
+        return kind.cls.__eq__ not in (object.__eq__, str.__eq__, NoneType.__eq__)
+    return inspect.isfunction(kind.cls.__eq__) and not is_generated(kind.cls.__eq__)
+
+
+def _entry_keys(mapping: Value) -> list[Any]:
+    lists = types.variants_of(mapping.type.fields.get(ENTRIES, types.NEVER))
+    pairs = (x for each in lists for x in types.variants_of(each.fields.get(ITEM, types.NEVER)))
+    return [key for pair in pairs for key in types.variants_of(pair.items[0])]
+
+
+@operation(splits=False)
+def may_have_twin(b: Builder, mapping: Value, key: Value) -> Value:
+    """Tell whether a named key may equal one of a dict's entries, or another key a named one."""
+    if isinstance(key.type, types.Const) and types.is_named_key(key.type.value):
+        others = _entry_keys(mapping)
+    else:
+        others = [types.Const(x) for x in mapping.type.fields if types.is_named_key(x)]
+    kinds = *types.variants_of(key.type), *others
+    return const(bool(others) and any(map(_has_other_equality, kinds)))
+
+
 def _numbers_in_names(mapping: Value, key: Value) -> list[int]:
     """Return each integer with which the key is one that the dict may have."""
-    if len(set(key.words)) != 1 or not all(str(n) in _text(key, n) for n in (7, 123)):
+    try:
+        is_decimal = all(str(n) in _text(key, n) for n in (7, 123, 123_456_789_012_345))
+    except Exception:  # as when the integer is an index
+        is_decimal = False
+    if len(set(key.words)) != 1 or not is_decimal:
         raise Unsupported(_REFUSAL)
+    if any(_has_other_equality(each) for each in _entry_keys(mapping)):
+        raise Unsupported("a key that is put together at run time may equal one that is no text")
     names = {name for name in mapping.type.fields if isinstance(name, str)}
     runs = {run for name in names for run in re.findall(r"\d+", name)}
     parts = {int(run[i : i + n]) for run in runs for i in range(len(run)) for n in range(1, 19)}

@@ -165,4 +165,4 @@ def broadcast(b: Builder, array: Value, shape: Value) -> Value:
 @operation()
 def read_only(b: Builder, array: Value) -> Value:
     """Return a view of a whole array that cannot be written to."""
-    return View.of(array)._replace(is_read_only=True).value()
+    return View.of(array).moved(b, 0)._replace(is_read_only=True).value()

@@ -1,25 +1,24 @@
 """Calls of functions under `functools.cache` or `lru_cache`."""
 
 import functools
-import gc
 import inspect
 from enum import Enum
-from types import ModuleType
+from types import ModuleType, NoneType
 from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gymcore._internal.bytecode import with_nested
+from gymcore._internal.bytecode import assigned_names
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import callbacks, scalars
+from gymcore_compiler.frontend.operations import assumptions, callbacks, iteration, scalars
 from gymcore_compiler.frontend.values import Value, is_number, is_tuple, pack, runtime, unpack
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.cache_keys import CacheKeys
 from gymcore_compiler.runtime.deferred import Call
 
-CACHED: Any = type(functools.cache(abs))
 # For each translation, the types of the arguments that each function has had.
 _keys: WeakKeyDictionary[Any, dict[Any, set[Any]]] = WeakKeyDictionary()
 
@@ -31,10 +30,12 @@ def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str
         raise Unsupported(_refusal(function))
     with b.block() as code:
         result = b.call(function.__wrapped__, *args, **keywords)
-    if b.draws > effects or "p" in types.words_of(result.type):
+    is_used_up = any(iteration.is_iterator(Value(x)) for x in types.variants_of(result.type))
+    if b.draws > effects or is_used_up or "p" in types.words_of(result.type):
         raise Unsupported(_refusal(function))
     call = pack(given, Call(function, tuple(keywords)))
-    if not (_reads_only_code(b, function, set()) and _has_one_kind_of_key(b, function, given)):
+    is_pure = _stands_alone(b, function) and not _has_attributes(b, pack(given).type)
+    if not (is_pure and _has_one_kind_of_key(b, function, given)):
         if not _is_plain(result):
             raise Unsupported(_refusal(function))
         return _call_python(b, call, result)
@@ -70,21 +71,48 @@ def _is_plain(value: Value) -> bool:
     return is_number(value) or (is_tuple(value) and all(map(_is_plain, unpack(value))))
 
 
-def _reads_only_code(b: Builder, thing: Any, seen: set[Any]) -> bool:
-    """Tell whether a function's result depends on its arguments alone."""
-    if isinstance(thing, CACHED):
-        return _reads_only_code(b, thing.__wrapped__, seen)
+def _stands_alone(b: Builder, function: Any) -> bool:
+    """Tell whether a function's result depends on its arguments alone.
+
+    It would also depend on any other function of the author's, which may be replaced.
+    """
+    inner = function.__wrapped__
+    if not (inspect.isfunction(inner) and b.table.is_authors(inner.__module__)):
+        return _is_fixed(b, inner)
+    if any(map(b.table.is_authors, assigned_names(inner.__code__, "IMPORT_NAME"))):
+        return False
+    names = assigned_names(inner.__code__, "LOAD_GLOBAL")
+    used = [inner.__globals__[name] for name in names & inner.__globals__.keys()]
+    used += inspect.getclosurevars(inner).nonlocals.values()
+    defaults = (*(inner.__defaults__ or ()), *(inner.__kwdefaults__ or {}).values())
+    return all(x is function or _is_fixed(b, x) for x in used) and _holds_fixed(b, defaults)
+
+
+def _is_fixed(b: Builder, thing: Any) -> bool:
+    """Tell whether this is a module, a class or a function that is not the author's."""
     if isinstance(thing, ModuleType):
         return not b.table.is_authors(thing.__name__)
-    if not (inspect.isfunction(thing) and b.table.is_authors(thing.__module__)):
-        return callable(thing) and not b.table.is_authors(getattr(thing, "__module__", "builtins"))
-    if thing in seen:
-        return True
-    seen.add(thing)
-    names = {name for code in with_nested(thing.__code__) for name in code.co_names}
-    used = [thing.__globals__[name] for name in names & thing.__globals__.keys()]
-    used += inspect.getclosurevars(thing).nonlocals.values()
-    return all(_reads_only_code(b, each, seen) for each in used)
+    if isinstance(thing, functools.partial):
+        return _holds_fixed(b, (thing.func, *thing.args, *thing.keywords.values()))
+    if not isinstance(getattr(thing, "__self__", None), ModuleType | NoneType):
+        return False  # a method, such as a dict's `get`
+    return callable(thing) and not b.table.is_authors(getattr(thing, "__module__", "builtins"))
+
+
+def _holds_fixed(b: Builder, held: Any) -> bool:
+    if type(held) is tuple:
+        return all(_holds_fixed(b, each) for each in held)
+    return isinstance(held, int | float | str | np.number | NoneType) or _is_fixed(b, held)
+
+
+def _has_attributes(b: Builder, kind: Any) -> bool:
+    """Tell whether an argument has attributes that may change while it stays the same key."""
+    if not isinstance(kind, types.Const):
+        parts = (*getattr(kind, "variants", ()), *getattr(kind, "items", ()))
+        return any(_has_attributes(b, each) for each in parts)
+    if isinstance(kind.value, Enum):
+        return any(not name.startswith("_") for name in vars(kind.value))
+    return not _holds_fixed(b, kind.value)
 
 
 def _has_one_kind_of_key(b: Builder, function: Any, given: list[Value]) -> bool:
@@ -93,23 +121,12 @@ def _has_one_kind_of_key(b: Builder, function: Any, given: list[Value]) -> bool:
     if (kind := types.widened(pack(given).type)) not in kinds:
         b.table.has_changed |= bool(kinds)
         kinds.add(kind)
-    is_mixed = len(kinds) > 1 or _has_union(kind) or _has_other_keys(function, kind)
-    return bool(function.cache_parameters()["typed"]) or not is_mixed
-
-
-def _has_other_keys(function: Any, kind: Any) -> bool:
-    """Tell whether Python has filled a cache for numbers of other classes."""
-    tables = (x for x in gc.get_referents(function) if type(x) is dict and x is not vars(function))
-    keys = (key for table in tables for key in table if isinstance(key, tuple))
-    own = _classes_in_type(kind)
-    return any(len(other) == len(own) and other != own for other in map(_classes_in, keys))
-
-
-def _classes_in(key: Any) -> list[Any]:
-    if isinstance(key, tuple):
-        return [cls for each in key for cls in _classes_in(each)]
-    is_a_number = isinstance(key, int | float | np.generic) and not isinstance(key, Enum)
-    return [type(key)] * is_a_number
+    if function.cache_parameters()["typed"]:
+        return True
+    if len(kinds) > 1 or _has_union(kind):
+        return False
+    keys = CacheKeys(function, _classes_in_type(kind))
+    return bool(assumptions.note_assumption(b, keys, "are_alike"))
 
 
 def _classes_in_type(kind: Any) -> list[Any]:

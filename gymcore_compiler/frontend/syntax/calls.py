@@ -14,21 +14,24 @@ from gymcore_compiler.frontend.operations import (
     assumptions,
     callbacks,
     deferred,
+    effects,
+    hashes,
     iteration,
     records,
     sequences,
     special_methods,
 )
+from gymcore_compiler.frontend.operations.list_arguments import as_passed
 from gymcore_compiler.frontend.operations.registry import Implementation, find_implementation
 from gymcore_compiler.frontend.source import has_loop, is_generator, source_of
-from gymcore_compiler.frontend.syntax import construction
-from gymcore_compiler.frontend.syntax.cached_calls import CACHED, call_cached
+from gymcore_compiler.frontend.syntax import construction, resumable  # noqa: F401 (it registers)
+from gymcore_compiler.frontend.syntax.cached_calls import call_cached
 from gymcore_compiler.frontend.syntax.library_calls import call_library, hand_over
 from gymcore_compiler.frontend.syntax.statements import FunctionTranslator
 from gymcore_compiler.frontend.syntax.variables import default_of
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import Source, Suspended
+from gymcore_compiler.runtime.objects import Source, Suspended, is_generated
 from gymcore_compiler.runtime.types import Const, Union
 
 _ORDERINGS = "__lt__", "__le__", "__gt__", "__ge__"
@@ -63,7 +66,8 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
         assumptions.note_items(b, function.keywords)
         own = {name: assumptions.lift(b, each) for name, each in function.keywords.items()}
         first = [assumptions.lift(b, each) for each in function.args]
-        return call(b, assumptions.lift(b, function.func), first + args, own | keywords)
+        inner = as_passed(b, assumptions.lift(b, function.func))
+        return call(b, inner, first + args, own | keywords)
     if isinstance(function, FunctionType) and _is_translated(b, function):
         return _call_source(b, source_of(function), args, keywords, [])
     if _is_pure(function):
@@ -75,12 +79,14 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
         built := construction.construct(b, function, args, keywords)
     ):
         return built
-    if construction.is_generated(function):
+    if is_generated(function):
         return construction.call_generated(b, function, args, keywords)
     if function is dataclasses.replace and len(args) == 1:
         return b.each_variant(args[0], lambda each: construction.replace(b, each, keywords))
-    if isinstance(function, CACHED):
+    if isinstance(function, special_methods.CACHED):
         return call_cached(b, function, args, keywords)
+    if (function is id or function is object.__hash__) and len(args) == 1 and not keywords:
+        return b.call(hashes.address_of, *args)
     if function is object.__init__ and len(args) == 1 and not keywords:
         return NONE
     raise Unsupported(_refusal(function))
@@ -90,7 +96,7 @@ def _is_translated(b: Builder, function: FunctionType) -> bool:
     """`functools.wraps` changes a function's module, but not its globals."""
     module = function.__globals__.get("__name__")
     is_ordering = module == "functools" and function.__name__ in _ORDERINGS
-    is_authors = b.table.is_authors(function.__module__) and not construction.is_generated(function)
+    is_authors = b.table.is_authors(function.__module__) and not is_generated(function)
     return is_ordering or is_authors
 
 
@@ -186,4 +192,5 @@ def _call_source(
         each if source.is_library or each.type.cls is bool or "axis" in name else runtime(each)
         for name, each in arguments.items()
     ]
-    return b.outline(source, values, body, source.name)
+    with effects.forbidden(b, effects.is_first_in_any_order(b, source)):
+        return b.outline(source, values, body, source.name)

@@ -92,7 +92,8 @@ class ComprehensionTranslator(ExpressionTranslator):
             with b.in_any_order(is_set):
                 self._for(clause.target, items, keys, lambda: iterate(clause.ifs), lambda: None)
 
-        with self._own_variables(node):
+        is_lazy = isinstance(node, ast.GeneratorExp) and not self.source.is_library
+        with self._own_variables(node), b.in_iterator(is_lazy):
             loop(0)
 
     def _is_unordered(self, node: Any) -> bool:
@@ -142,8 +143,11 @@ class ComprehensionTranslator(ExpressionTranslator):
         first, result = self._first(node), sequences.build(self.b, set, [])
 
         def add() -> None:
-            method = provided.add_in_any_order if node in self.over_sets else set.add
-            self.b.call(method, result, self.value(node.elt))
+            item, is_new = self.value(node.elt), isinstance(node.elt, ast.BinOp | ast.UnaryOp)
+            if node in self.over_sets:
+                self.b.call(provided.add_in_any_order, result, item, is_new)
+            else:
+                self.b.call(set.add, result, item)
 
         self._generate(node, first, add)
         return result
@@ -212,9 +216,12 @@ class ComprehensionTranslator(ExpressionTranslator):
         if function is not next:
             return b.scalar(types.BOOL, has_stopped if function is any else negate(has_stopped))
         if not rest:
-            b.check(has_stopped, StopIteration, "")
-            return item
+            return b.choose(has_stopped, lambda: item, self._stop)
         return b.choose(has_stopped, lambda: item, lambda: self.value(rest[0]))
+
+    def _stop(self) -> Value:
+        self.b.prepare_stop()
+        self.b.fail(StopIteration, "")
 
     def _as_tuple(self, node: ast.GeneratorExp) -> Value:
         """Return a tuple whose length is known, where that of its source is."""
@@ -223,7 +230,7 @@ class ComprehensionTranslator(ExpressionTranslator):
         if not is_plain or (count := iteration.fixed_count(b, first)) is None:
             return b.call(tuple, self._as_list(node, first))
         results = []
-        with self._own_variables(node):
+        with self._own_variables(node), b.in_iterator(not self.source.is_library):
             for index in range(count):
                 self._assign(clause.target, b.call(iteration.item_at, first, index))
                 if all(self.condition(each) is True for each in clause.ifs):

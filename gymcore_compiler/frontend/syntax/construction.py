@@ -20,6 +20,7 @@ from gymcore_compiler.frontend.operations import (
     scalars,
     special_methods,
 )
+from gymcore_compiler.frontend.operations.registry import bind_arguments
 from gymcore_compiler.frontend.values import NONE, Value, const, is_number, is_tuple, known, pack
 from gymcore_compiler.runtime.objects import is_named_tuple
 
@@ -30,7 +31,7 @@ _COMPARES_EACH_FIELD = sys.version_info >= (3, 13)
 def bind(name: str, signature: inspect.Signature, args: Any, keywords: Keywords) -> dict[str, Any]:
     """Return the arguments that a call gives, by their parameters' names."""
     try:
-        return dict(signature.bind(*args, **keywords).arguments)
+        return bind_arguments(signature, args, keywords)
     except TypeError as cause:
         raise WrongType(f"{name}(): {cause}") from None
 
@@ -51,6 +52,7 @@ def construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Va
     if inspect.isabstract(cls):
         raise WrongType(f"{cls.__name__} is abstract")
     if is_named_tuple(cls):
+        assumptions.note_assumption(b, cls.__new__, "__defaults__")
         signature = inspect.signature(cls.__new__)
         given = bind(cls.__name__, signature, [cls, *args], keywords)
         fields = list(signature.parameters.values())[1:]
@@ -91,13 +93,8 @@ def _enum_member(b: Builder, cls: Any, value: Value) -> Value:
             return const(cls(known(value)))
         except ValueError as error:
             b.fail(ValueError, str(error))
-    members = list(dict.fromkeys(cls.__members__.values()))
+    members = list({id(each): each for each in cls.__members__.values()}.values())
     return b.each_variant(value, lambda each: find(each, members))
-
-
-def is_generated(function: Any) -> bool:
-    """Tell whether `dataclass` has written a function."""
-    return inspect.isfunction(function) and "__create_fn__." in function.__code__.co_qualname
 
 
 def call_generated(b: Builder, function: Any, args: list[Value], keywords: Keywords) -> Value:
@@ -107,7 +104,14 @@ def call_generated(b: Builder, function: Any, args: list[Value], keywords: Keywo
     if (cls := next(homes, None)) is None:
         raise Unsupported(f"compiled code calls a dataclass's {name} only for its own objects")
     if name == "__init__":
-        given = bind(cls.__name__, inspect.signature(function), args, keywords)
+        for defaults in ("__defaults__", "__kwdefaults__"):
+            assumptions.note_assumption(b, function, defaults)
+        assumptions.note_items(b, function.__kwdefaults__)
+        signature = inspect.signature(function)
+        given = bind(cls.__name__, signature, args, keywords)
+        for each in signature.parameters.values():  # whose default is not always its field's
+            if each.name not in given and type(each.default).__module__ != "dataclasses":
+                given[each.name] = assumptions.lift(b, each.default)
         return _initialise(b, cls, owner, given)
     if name == "__setattr__":
         is_frozen = owner.type.cls is cls or known(args[1]) in cls.__dataclass_fields__

@@ -3,7 +3,6 @@
 import ast
 import functools
 import inspect
-import itertools
 import operator
 from collections.abc import Callable, Sequence
 from types import MethodType, NoneType
@@ -19,18 +18,21 @@ from gymcore_compiler.frontend.operations import (
     array_likes,
     assumptions,
     attributes,
+    callbacks,
     deferred,
     equality,
     iteration,
-    operators,
     provided,
     records,
     scalars,
     sequences,
+    special_methods,
+    temporaries,
 )
+from gymcore_compiler.frontend.operations.list_arguments import as_passed, only_reads_lists
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.source import is_generator
-from gymcore_compiler.frontend.syntax import set_marking
+from gymcore_compiler.frontend.source import is_generator, mangled
+from gymcore_compiler.frontend.syntax import references, set_marking
 from gymcore_compiler.frontend.syntax.percent_format import as_f_string
 from gymcore_compiler.frontend.syntax.stars import call_with_star
 from gymcore_compiler.frontend.syntax.variables import Variables
@@ -45,7 +47,7 @@ from gymcore_compiler.frontend.values import (
 )
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import ListDisplay, format_field, join_text
-from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, Source
+from gymcore_compiler.runtime.objects import DICT_KIND, Source
 
 OPERATORS: dict[type, Any] = {
     **{ast.Add: operator.add, ast.Sub: operator.sub, ast.Mult: operator.mul},
@@ -56,8 +58,6 @@ OPERATORS: dict[type, Any] = {
     **{ast.Invert: operator.invert, ast.Eq: operator.eq, ast.NotEq: operator.ne},
     **{ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge},
 }
-_ENDED = const(object())
-_LOST_STOP = "next() has no item left inside a generator or a lambda: give it a default"
 _STATEMENTS = {"Try": "try", "TryStar": "try", "Global": "global", "ClassDef": "class"}
 _CONSUMERS = ast.For, ast.comprehension, ast.Starred, ast.YieldFrom, ast.Call
 
@@ -75,6 +75,7 @@ class ExpressionTranslator(Variables):
         #: The container that a loop over a set writes into.
         self.marked: Value | None = None
         self._is_called_in_any_order = b.is_in_any_order
+        self._kinds: dict[ast.AST, Any] = {}
 
     def value(self, node: Any) -> Value:
         """Translate an expression or a statement."""
@@ -84,6 +85,7 @@ class ExpressionTranslator(Variables):
         self.b.program.stack.append(node)
         try:
             result: Value = getattr(self, kind)(node)
+            self._kinds[node] = result and result.type
             if not self.source.is_library and self.b.is_in_any_order:
                 self._check_in_any_order(node, result)
             is_kept = result is not None and not self._is_used_at_once(node)
@@ -163,17 +165,22 @@ class ExpressionTranslator(Variables):
 
     def attribute_name(self, node: ast.Attribute) -> str:
         """Return an attribute's name, which Python changes if it is private to a class."""
-        path = self.source.function.__code__.co_qualname.split(".")
-        classes = [x for x, after in itertools.pairwise(path) if "<locals>" not in (x, after)]
-        is_private = node.attr.startswith("__") and not node.attr.endswith("__")
-        owner = classes[-1].lstrip("_") if is_private and classes else ""
-        return f"_{owner}{node.attr}" if owner else node.attr
+        return mangled(node.attr, self.source.function.__code__)
 
     def Attribute(self, node: ast.Attribute) -> Value:
         owner, name = self.value(node.value), self.attribute_name(node)
         if not self.source.is_library:
             assumptions.note_patchable(self.b, owner, name)
+        if name == "flat" and any(each.cls is np.ndarray for each in types.variants_of(owner.type)):
+            self._refuse_own_function(scopes.parents_in(self.source.node).get(node))
         return attributes.get_attribute(self.b, owner, name, self.source.is_library)
+
+    def _refuse_own_function(self, call: Any) -> None:
+        """The library knows the functions that only read an array's `flat` by their names."""
+        if not isinstance(call, ast.Call) or self.is_built_in(getattr(call.func, "id", None)):
+            return
+        if not callbacks.is_numpys(known(self.value(call.func))):
+            raise Unsupported("compiled code cannot pass .flat to this function: use ravel()")
 
     def Subscript(self, node: ast.Subscript) -> Value:
         owner, key = self.operand(node.value, is_deep=False), self.value(node.slice)
@@ -189,7 +196,11 @@ class ExpressionTranslator(Variables):
     def BinOp(self, node: ast.BinOp) -> Value:
         if (text := as_f_string(node)) is not None:
             return self.JoinedStr(text)
-        return self.b.call(OPERATORS[type(node.op)], self.value(node.left), self.value(node.right))
+        op, operands = OPERATORS[type(node.op)], [self.value(node.left), self.value(node.right)]
+        if self.source.is_library or not temporaries.may_matter(op, *operands):
+            return self.b.call(op, *operands)
+        are_new = tuple(references.is_temporary(x, self._kinds) for x in (node.left, node.right))
+        return temporaries.apply(self.b, op, operands, are_new)
 
     def UnaryOp(self, node: ast.UnaryOp) -> Value:
         if isinstance(node.op, ast.Not):
@@ -197,7 +208,15 @@ class ExpressionTranslator(Variables):
         return self.b.call(OPERATORS[type(node.op)], self.value(node.operand))
 
     def BoolOp(self, node: ast.BoolOp) -> Value:
-        parts = [lambda each=each: self.value(each) for each in node.values]
+        def part(each: ast.expr) -> Value:
+            value = self.value(each)
+            if each is not node.values[-1] and isinstance(
+                each, ast.BoolOp | ast.IfExp | ast.Compare
+            ):
+                special_methods.require_no_effects(self.b, value, "__bool__", "__len__")
+            return value
+
+        parts = [functools.partial(part, each) for each in node.values]
         return self._short_circuit(parts, isinstance(node.op, ast.And))
 
     def IfExp(self, node: ast.IfExp) -> Value:
@@ -221,9 +240,8 @@ class ExpressionTranslator(Variables):
                 operands.append(self.value(right))
             if type(op) in OPERATORS:
                 return b.call(OPERATORS[type(op)], *operands[-2:])
-            is_ = operator.is_ if self.source.is_library else operators.is_identical
             is_keys = is_in and isinstance(right, ast.Set) and is_tuple(operands[-1])
-            test = _has_key if is_keys else operator.contains if is_in else is_
+            test = _has_key if is_keys else operator.contains if is_in else operator.is_
             holds = scalars.truth(b, b.call(test, *operands[:-3:-1]))
             is_negated = isinstance(op, ast.NotIn | ast.IsNot)
             return b.scalar(types.BOOL, scalars.negate(holds) if is_negated else holds)
@@ -246,6 +264,8 @@ class ExpressionTranslator(Variables):
                 continue
             value = self.operand(node.value, is_deep=False)
             before_unpacking()
+            if not is_unordered:
+                self.b.call(iteration.ask_for_length, value)
             value = self.b.call(provided.members if is_unordered else iter, value)
             if (fixed := iteration.items_if_fixed(self.b, value)) is None:
                 stars.append(len(items))
@@ -318,28 +338,15 @@ class ExpressionTranslator(Variables):
             return self._super()
         if (result := self.call_with_generator(function, node)) is not None:
             return result
-        if (
-            function is next
-            and len(node.args) == 1
-            and not node.keywords
-            and self._may_lose_stop(node)
-        ):
-            item = b.call(next, self.value(node.args[0]), _ENDED)
-            if item == _ENDED:
-                b.refuse(_LOST_STOP)
-            if _ENDED.type not in types.variants_of(item.type):
-                return item
-            b.require(scalars.negate(b.is_variant(item, _ENDED.type)), _LOST_STOP)
-            return b.without(item, _ENDED.type, StopIteration, "")
         read: Callable[[Any], Value] = self.value
-        if _only_reads_lists(function):
+        if only_reads_lists(function):
             read = functools.partial(self.operand, cls=ListDisplay)
         elif any(function is each for each in (min, max, sum, any, all)) and len(node.args) == 1:
             read = functools.partial(self.operand, is_deep=False)
         keywords: dict[str, Value] = {}
 
         def read_keywords() -> None:
-            read_each = read if _only_reads_lists(function) else self.value
+            read_each = read if only_reads_lists(function) else self.value
             keywords.update(self._keywords(node, callee, read_each))
 
         if len(node.args) == 1 and _has_star(node.args):  # which Python unpacks last
@@ -351,18 +358,23 @@ class ExpressionTranslator(Variables):
             _refuse_base_method(function, args)
         if len(stars) > 1:
             raise Unsupported("a call can unpack only one list with `*`: write the items out")
+        is_plain = inspect.isfunction(function) or isinstance(callee.type.cls, Source)
+        if is_plain or isinstance(function, special_methods.CACHED):
+            b.plain_call = node, self._frames_around(node) + 1 + (not is_plain)
         if stars:
             return call_with_star(b, callee, args, stars[0], keywords)
-        if self.source.is_library or not _only_reads_lists(function):
+        if self.source.is_library:
             return b.program.call(b, callee, args, keywords)
+        if not only_reads_lists(function):
+            return b.program.call(b, as_passed(b, callee), args, keywords)
         return self._call_numpy(callee, args, keywords)
 
-    def _may_lose_stop(self, node: Any) -> bool:
-        """Tell whether a `StopIteration` here may leave a generator, or `map`'s function."""
-        parents = scopes.parents_in(self.source.node)
-        while node is not None and not isinstance(node, ast.GeneratorExp | ast.Lambda):
-            node = parents.get(node)
-        return not self.source.is_library and (node is not None or is_generator(self.source.node))
+    def _frames_around(self, node: Any) -> int:
+        """Return at most how much the comprehensions around a node add to Python's depth."""
+        parents, count = scopes.parents_in(self.source.node), 2 * is_generator(self.source.node)
+        while (node := parents.get(node)) is not None:
+            count += isinstance(node, scopes.Comprehension) + isinstance(node, ast.GeneratorExp)
+        return count
 
     def _call_numpy(self, callee: Value, args: list[Value], keywords: dict[str, Value]) -> Value:
         """NumPy makes an array of floats of an empty list, whatever its items would have been."""
@@ -439,11 +451,3 @@ def _sees_order(callee: Value) -> bool:
         function = function.__init__  # type: ignore[misc]
     code = getattr(function, "__code__", None)
     return code is None or bool(code.co_flags & inspect.CO_VARKEYWORDS)
-
-
-def _only_reads_lists(function: Any) -> bool:
-    if function is MISSING or function is np.random.Generator.shuffle:
-        return False
-    home = getattr(function, "__objclass__", function)
-    module = str(getattr(home, "__module__", ""))
-    return isinstance(function, np.ufunc) or module.partition(".")[0] == "numpy"

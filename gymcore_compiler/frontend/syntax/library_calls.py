@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +10,8 @@ from gymcore_compiler.errors import NotModelled, Unsupported, WrongType
 from gymcore_compiler.frontend import forms
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import arrays, callbacks, deferred, iteration
-from gymcore_compiler.frontend.operations.registry import Implementation
+from gymcore_compiler.frontend.operations.list_arguments import as_passed
+from gymcore_compiler.frontend.operations.registry import Implementation, bind_arguments
 from gymcore_compiler.frontend.values import NONE, Value, pack, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import ListDisplay
@@ -57,11 +59,11 @@ def _name_of(found: Implementation) -> str:
 
 def _with_parameters(found: Implementation, args: list[Value], keywords: Keywords) -> list[Any]:
     """Return the parameter of each argument, or raise `TypeError`."""
-    bound = found.signature.bind(
-        *range(len(args)), **{x: n for n, x in enumerate(keywords, len(args))}
+    bound = bind_arguments(
+        found.signature, range(len(args)), {x: n for n, x in enumerate(keywords, len(args))}
     )
     parameters: dict[int, Any] = {}
-    for name, given in bound.arguments.items():
+    for name, given in bound.items():
         places = (
             given.values()
             if isinstance(given, dict)
@@ -82,22 +84,31 @@ def _as_tuples(value: Value) -> Value:
 
 def _find_misfit(
     found: Implementation, args: list[Value], keywords: Keywords
-) -> tuple[str, bool] | None:
-    """Say why a call is of no stated form, and whether it is sure to be a `TypeError`."""
+) -> tuple[str, type[Exception]] | None:
+    """Say why a call is of no stated form, and how to decline it."""
     try:
         parameters = _with_parameters(found, args, keywords)
     except TypeError as cause:
-        return f"compiled code has no such call of {_name_of(found)}: {cause}", False
+        return f"compiled code has no such call of {_name_of(found)}: {cause}", Unsupported
     for parameter, value in zip(parameters, [*args, *keywords.values()], strict=True):
         stated = () if found.is_internal else forms.forms_of(parameter.annotation)
-        is_axis = parameter.name == "axis" and value.type.cls is ListDisplay
-        if stated and (is_axis or not forms.accepts(parameter.annotation, _as_tuples(value).type)):
+        needs_tuple = parameter.name == "axis" or forms.ONLY_TUPLES in stated
+        kind = (value if needs_tuple else _as_tuples(value)).type
+        if stated and not forms.accepts(parameter.annotation, kind):
             wanted = " or ".join(dict.fromkeys(form.name for form in stated))
             problem = f"in compiled code, `{parameter.name}` of {_name_of(found)} must be {wanted}"
-            # An attribute is often None before the first reset.
-            is_wrong = value == NONE or parameter.annotation is forms.Iterable
-            return f"{problem}, and this is {types.describe_type(value.type)}", is_wrong
+            return f"{problem}, and this is {types.describe_type(kind)}", _error(parameter, value)
     return None
+
+
+def _error(parameter: Any, value: Value) -> type[Exception]:
+    """Return how to decline an argument of no stated form, where NumPy is not asked."""
+    wanted = parameter.annotation
+    if value != NONE:
+        return WrongType if wanted is forms.Iterable else Unsupported
+    # An attribute is often None before the first reset. Python takes that for many an option.
+    is_data = wanted is forms.List or forms.accepts(wanted, types.INT)
+    return WrongType if is_data and parameter.default is parameter.empty else NotModelled
 
 
 def _prepare(
@@ -110,6 +121,8 @@ def _prepare(
     for index, parameter in enumerate(_with_parameters(found, args, keywords)):
         if forms.ANYTHING in forms.forms_of(parameter.annotation):
             values[index] = iteration.shareable(b, values[index])
+        elif forms.FUNCTION in forms.forms_of(parameter.annotation):
+            values[index] = as_passed(b, values[index])
     return values
 
 
@@ -125,10 +138,18 @@ def _with_numbers(
     for index, parameter in enumerate(parameters):
         kind, wanted = values[index].type, parameter.annotation
         is_item = isinstance(kind, types.Array) and not (kind.shape or forms.accepts(wanted, kind))
-        if is_item and forms.accepts(wanted, types.scalar_of(kind.dtype)):
+        if is_item and _takes_item(found, wanted, types.scalar_of(kind.dtype)):
             values[index] = arrays.number_of(b, values[index])
             return values[: len(args)], dict(zip(keywords, values[len(args) :], strict=True))
     return None
+
+
+def _takes_item(found: Implementation, wanted: Any, item: types.Scalar) -> bool:
+    """Python's own functions take an array for its item only where they need an index."""
+    module = getattr(getattr(found.target, "__objclass__", found.target), "__module__", "numpy")
+    is_index = item.dtype.kind in "iu" and not forms.accepts(wanted, types.FLOAT)
+    is_pythons = str(module).partition(".")[0] in sys.stdlib_module_names
+    return forms.accepts(wanted, item) and (is_index or not is_pythons)
 
 
 def _write_or_hand_over(
@@ -151,11 +172,10 @@ def _write_or_hand_over(
             b.variables, code[length:] = variables, []
             with contextlib.suppress(Unsupported):
                 return hand_over(b, str(problem), found.target, args, keywords)
-        if misfit is not None and misfit[1] and callbacks.is_numpys(found.target):
-            raise NotModelled(misfit[0]) from None
-        if misfit is not None and misfit[1]:
-            raise WrongType(misfit[0]) from None
-        raise
+        if misfit is None or misfit[1] is Unsupported:
+            raise
+        error = NotModelled if callbacks.is_numpys(found.target) else misfit[1]
+        raise error(misfit[0]) from None
 
 
 def hand_over(b: Builder, why: str, function: Any, args: list[Value], keywords: Keywords) -> Value:

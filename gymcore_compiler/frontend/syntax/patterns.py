@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Sequence
 
 from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.forms import is_fixed_tuple
 from gymcore_compiler.frontend.operations.scalars import truth
 from gymcore_compiler.frontend.scopes import assigned_names
 from gymcore_compiler.frontend.syntax.comprehensions import (
@@ -14,6 +15,8 @@ from gymcore_compiler.frontend.syntax.comprehensions import (
     ComprehensionTranslator,
 )
 from gymcore_compiler.frontend.values import NONE, Value, const
+
+_SEQUENCE_FLAG = 1 << 5
 
 
 class MatchTranslator(ComprehensionTranslator):
@@ -71,8 +74,18 @@ class MatchTranslator(ComprehensionTranslator):
         if any(isinstance(each, ast.MatchStar) for each in patterns):
             raise Unsupported("a `case` cannot have a `*`")
         parts: list[Body] = [
-            lambda: b.call(isinstance, subject, (tuple, list, deque, range)),
+            lambda: b.each_variant(subject, _is_sequence),
             lambda: b.call(operator.eq, b.call(len, subject), len(patterns)),
             *(functools.partial(item_matches, index) for index in range(len(patterns))),
         ]
         return self._short_circuit(parts, True)
+
+
+def _is_sequence(value: Value) -> Value:
+    """Python marks the classes that such a pattern takes, those that are only registered too."""
+    cls = value.type.cls
+    if not (isinstance(cls, type) and cls.__flags__ & _SEQUENCE_FLAG):
+        return const(False)
+    if not (cls in (tuple, list, deque, range) or is_fixed_tuple(value.type)):
+        raise Unsupported(f"a `case` would use {cls.__name__}'s own ways to give its items")
+    return const(True)

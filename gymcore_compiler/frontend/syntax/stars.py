@@ -13,6 +13,9 @@ from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import iteration, provided, sequences
+from gymcore_compiler.frontend.operations.list_arguments import as_passed, call_passed
+from gymcore_compiler.frontend.operations.registry import bind_arguments
+from gymcore_compiler.frontend.operations.temporaries import apply_to_any
 from gymcore_compiler.frontend.values import Value, known, pack, runtime, unpack
 from gymcore_compiler.runtime.deferred import print_each
 from gymcore_compiler.runtime.objects import Source
@@ -52,7 +55,7 @@ def call_with_star(
 
     def call(count: int) -> Value:
         each = [b.call(iteration.item_at, items, index) for index in range(count)]
-        return b.call(callee, *before, *each, *after, **keywords)
+        return b.call(as_passed(b, callee), *before, *each, *after, **keywords)
 
     counts, is_every_count = _counts(b, callee, len(args) - 1, keywords)
     expected = f"`*` must give {' or '.join(map(str, counts))} arguments here"
@@ -69,7 +72,10 @@ def call_with_star(
 def _counts(b: Builder, callee: Value, others: int, keywords: Any) -> tuple[list[int], bool]:
     """Return the numbers of items to write a call for, and whether Python takes no other."""
     if callee.type.cls is MethodType:
-        return _counts(b, unpack(callee)[0], others + 1, keywords)
+        method, owner = unpack(callee)
+        if known(method) in (call_passed, apply_to_any):
+            return _counts(b, owner, others, keywords)
+        return _counts(b, method, others + 1, keywords)
     function = known(callee)
     if isinstance(function, np.ufunc):
         return [max(function.nin - others, 0)], False
@@ -87,7 +93,7 @@ def _counts(b: Builder, callee: Value, others: int, keywords: Any) -> tuple[list
 
 def _takes(signature: inspect.Signature, count: int, keywords: Any) -> bool:
     try:
-        signature.bind(*range(count), **keywords)
+        bind_arguments(signature, range(count), keywords)
     except TypeError:
         return False
     return True

@@ -18,12 +18,13 @@ from gymcore_compiler.frontend.operations import (
     assumptions,
     attributes,
     deferred,
+    effects,
     floating_errors,
     iteration,
     provided,
 )
-from gymcore_compiler.frontend.operations.effects import changes_state
 from gymcore_compiler.frontend.operations.scalars import negate, truth
+from gymcore_compiler.frontend.program import Context
 from gymcore_compiler.frontend.scopes import as_loop, assigned_names, parents_in, walk_scope
 from gymcore_compiler.frontend.source import body_of
 from gymcore_compiler.frontend.syntax import set_marking, set_order
@@ -36,6 +37,7 @@ from gymcore_compiler.frontend.syntax.patterns import MatchTranslator
 from gymcore_compiler.frontend.syntax.variables import LAST_OF_A_SET
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.assumptions import Imported
 from gymcore_compiler.runtime.objects import Source
 
 # Why a generator has stopped: the loop over it has met `break`, or it has met `return`.
@@ -47,7 +49,7 @@ class FunctionTranslator(MatchTranslator):
 
     def __init__(self, b: Builder, source: Source) -> None:
         super().__init__(b, source)
-        if b.is_in_any_order and not source.is_library and changes_state(source.node):
+        if b.is_in_any_order and not source.is_library and effects.changes_state(source.node):
             raise Unsupported(
                 f"the effects of {source.name} would show a set's order: use sorted()"
             )
@@ -71,7 +73,8 @@ class FunctionTranslator(MatchTranslator):
         self._is_whole_function, self._results = is_whole_function, list[tuple[Any, Value]]()
         body = body_of(node)
         try:
-            with b.block() as code, suppress(Unreachable):
+            is_generators = self.source.generators_own is not None
+            with b.block() as code, b.in_iterator(is_generators), suppress(Unreachable):
                 self._block([*body, ast.Return(None, lineno=node.end_lineno or 0)])
             if is_whole_function:
                 return self._return_from_function(code)
@@ -151,25 +154,37 @@ class FunctionTranslator(MatchTranslator):
             self.require_cell(name)
         return NONE
 
-    def Import(self, node: ast.Import | ast.ImportFrom) -> Value:
+    def _import(self, path: str, names: Sequence[str] = (), level: int = 0) -> Any:
+        """Return a module. Those of the `names` that are modules in it are loaded too."""
+        try:
+            found = importlib.__import__(
+                path, self.source.function.__globals__, None, names or ["__name__"], level
+            )
+        except ImportError as error:
+            self.b.fail(type(error), str(error))
+        except Exception as error:
+            raise Unsupported(f"importing {path} raises {error!r}") from None
+        if self.b.table.is_authors(found.__name__):
+            assumptions.note_assumption(self.b, Imported(found.__name__), "module")
+        return found
+
+    def Import(self, node: ast.Import) -> Value:
         for each in node.names:
-            path = node.module or "" if isinstance(node, ast.ImportFrom) else each.name
-            path = "." * getattr(node, "level", 0) + path
-            try:
-                found = importlib.import_module(
-                    path, self.source.function.__globals__.get("__package__")
-                )
-            except ImportError as error:
-                self.b.fail(type(error), str(error))
-            name = each.asname or each.name.partition(".")[0]
-            if isinstance(node, ast.ImportFrom):
-                value = attributes.get_attribute(self.b, const(found), each.name)
-            else:
-                value = const(found if each.asname else importlib.import_module(name))
-            self.bind(name, value)
+            found, name = self._import(each.name), each.asname or each.name.partition(".")[0]
+            self.bind(name, const(found if each.asname else self._import(name)))
         return NONE
 
-    ImportFrom = Import
+    def ImportFrom(self, node: ast.ImportFrom) -> Value:
+        b, names = self.b, [each.name for each in node.names]
+        found = self._import(node.module or "", names, node.level)
+        for each in node.names:
+            if not hasattr(found, each.name):
+                assumptions.note_assumption(b, found, each.name)
+                b.fail(ImportError, f"{found.__name__} has no {each.name!r} to import")
+            self.bind(
+                each.asname or each.name, attributes.get_attribute(b, const(found), each.name)
+            )
+        return NONE
 
     def Assign(self, node: ast.Assign) -> Value:
         value = self.value(node.value)
@@ -251,15 +266,17 @@ class FunctionTranslator(MatchTranslator):
     def Raise(self, node: ast.Raise) -> Value:
         if node.exc is None:
             raise Unsupported("compiled code has no `try`")
-        error = self.value(node.exc)
+        with self.b.within(Context.RAISED):
+            error = self.value(node.exc)
         if node.cause is not None and self.value(node.cause) != NONE:
             raise Unsupported("compiled code has `raise ... from` only with None")
         deferred.raise_value(self.b, error)
 
     def Assert(self, node: ast.Assert) -> Value:
         def fail() -> None:
-            message = [] if node.msg is None else [self.value(node.msg)]
-            deferred.raise_value(self.b, self.b.call(AssertionError, *message))
+            with self.b.within(Context.RAISED):
+                message = [] if node.msg is None else [self.value(node.msg)]
+                deferred.raise_value(self.b, self.b.call(AssertionError, *message))
 
         if __debug__:
             self._when(negate(self.condition(node.test)), fail)
@@ -376,21 +393,23 @@ class FunctionTranslator(MatchTranslator):
         self, target: ast.expr, generator: Value, names: list[Any], body: Body, end: Body
     ) -> None:
         """Write out the generator's body, with the loop's body in the place of each `yield`."""
-        b = self.b
+        b, outer = self.b, self.b.program.context
 
         def consume(item: Value) -> None:
-            self._assign(target, item)
-            loop = self._once(body)
+            with b.only_in(outer):
+                self._assign(target, item)
+                loop = self._once(body)
             for _, variables in loop.breaks:
                 variables[inner.stop] = const(_BROKEN)
             b.merge(loop.breaks + loop.continues)
 
         inner = _GeneratorTranslator(b, generator.type.cls.source, self.key(target), names, consume)
         given = zip(generator.type.cls.names, unpack(generator), strict=True)
-        inner._begin(dict(given))
-        b.variables[inner.stop] = const(0)
-        loop = inner._once(lambda: inner._block(inner.source.node.body))  # type: ignore[arg-type]
-        b.merge(loop.breaks + loop.continues)
+        with b.in_iterator(), effects.forbidden(b, effects.is_first_in_any_order(b, inner.source)):
+            inner._begin(dict(given))
+            b.variables[inner.stop] = const(0)
+            loop = inner._once(lambda: inner._block(inner.source.node.body))  # type: ignore[arg-type]
+            b.merge(loop.breaks + loop.continues)
         self._when(truth(b, b.call(operator.ne, b.variables.pop(inner.stop), _BROKEN)), end)
 
     def _once(self, body: Body) -> Loop:

@@ -23,6 +23,14 @@ class _Cell:
     is_temporary = True
 
 
+def new_cell(b: Builder, site: Any, value: Value | None) -> Value:
+    """Return a variable that closures can share, which is unset without a value."""
+    cell = records.new_record(b, dict, (*b.program.stack, site))
+    if value is not None:
+        records.set_field(b, cell, "value", value)
+    return pack([cell], _Cell)
+
+
 def default_of(name: str) -> str:
     """Return the name under which a nested function captures a parameter's default."""
     return f"<default of {name}>"
@@ -60,10 +68,7 @@ class Variables:
         """Begin a scope, of whose variables some are `given`."""
         b = self.b
         for name in self.cells_of(scope):
-            cell = records.new_record(b, dict, (*b.program.stack, scope, name))
-            b.variables[self.key(name)] = pack([cell], _Cell)
-            if name in given:
-                self.bind(name, given[name])
+            b.variables[self.key(name)] = new_cell(b, (scope, name), given.get(name))
 
     def _cell(self, name: str) -> Value | None:
         held = self.b.variables.get(self.key(name), UNSET)
@@ -92,7 +97,8 @@ class Variables:
         if name not in self.locals:
             return self.outer_name(name, line)
         b, value, message = self.b, self._held(name), f"{name} has no value here"
-        error = NameError if name in self.source.captured else UnboundLocalError
+        is_outer = name in self.source.captured and name not in (self.source.generators_own or ())
+        error = NameError if is_outer else UnboundLocalError
         if (cell := self._cell(name)) is not None:
             b.check(records.is_set(b, cell, "value"), error, message)
             value = records.read_field(b, cell, "value")
@@ -117,6 +123,8 @@ class Variables:
             where = f"{function.__code__.co_filename}:{line}"
             raise NameError(f"name {name!r} is not defined in the compiler's library, at {where}")
         if not function.__module__.startswith(("gymcore.", "gymcore_compiler.")):
+            if hasattr(builtins, name):
+                return assumptions.assume(self.b, function.__globals__, name)
             self.b.program.assumptions.add(function.__globals__, name, MISSING)
         self.b.check(hasattr(builtins, name), NameError, f"name {name!r} is not defined")
         return const(getattr(builtins, name))
