@@ -15,14 +15,7 @@ from collections import deque
 from collections.abc import Iterable
 from enum import Enum, auto
 from pathlib import PurePath
-from types import (
-    BuiltinFunctionType,
-    CodeType,
-    FunctionType,
-    MethodType,
-    ModuleType,
-    UnionType,
-)
+from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, UnionType
 from typing import Any
 
 import numpy as np

@@ -11,12 +11,7 @@ from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.utils.data import copy_or_share, same_data
 from gymcore.vector import arguments
 from gymcore.vector.copies import read_only
-from gymcore_compiler.batch.interface import (
-    NO_LIMIT,
-    NeedsObjects,
-    need_objects,
-    refuse,
-)
+from gymcore_compiler.batch.interface import NO_LIMIT, NeedsObjects, need_objects, refuse
 from gymcore_compiler.batch.saving import SavedBatch
 from gymcore_compiler.batch.switching import REFUSALS
 

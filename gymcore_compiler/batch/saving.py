@@ -9,9 +9,7 @@ from gymcore.core import ActType, Env, ObsType
 from gymcore.error import NeedsSingleEnvs
 from gymcore.vector.status import BatchStatus
 from gymcore_compiler.batch import pickling
-from gymcore_compiler.batch.interface import (
-    refuse,
-)
+from gymcore_compiler.batch.interface import refuse
 from gymcore_compiler.batch.objects.layers import layers_of
 from gymcore_compiler.batch.objects.tables import locked_tables
 from gymcore_compiler.batch.recompiles import reason_for

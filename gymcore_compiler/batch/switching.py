@@ -20,12 +20,7 @@ from gymcore_compiler.backend import require_llvm
 from gymcore_compiler.batch import eligibility
 from gymcore_compiler.batch.columns.plan import Plan
 from gymcore_compiler.batch.columns.storage import Columns
-from gymcore_compiler.batch.interface import (
-    CompiledEnvs,
-    NeedsObjects,
-    action_types,
-    refuse,
-)
+from gymcore_compiler.batch.interface import CompiledEnvs, NeedsObjects, action_types, refuse
 from gymcore_compiler.batch.observations import ObservationColumns
 from gymcore_compiler.batch.recompiles import announce, reason_for
 from gymcore_compiler.batch.scheduler import Scheduler

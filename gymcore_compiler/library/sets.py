@@ -10,11 +10,7 @@ from gymcore_compiler.frontend.forms import Anything, Form, Iterable, Set
 from gymcore_compiler.frontend.operations.equality import count_key, note_key, require_hashable
 from gymcore_compiler.frontend.operations.refusals import wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
-from gymcore_compiler.frontend.operations.sequences import (
-    bound_of,
-    new_sequence,
-    stored_item,
-)
+from gymcore_compiler.frontend.operations.sequences import bound_of, new_sequence, stored_item
 from gymcore_compiler.library.lists import append, delete_at, find_member, look_up, members
 from gymcore_compiler.runtime import types
 

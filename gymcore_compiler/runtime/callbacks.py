@@ -18,9 +18,10 @@ from numpy.lib.array_utils import byte_bounds
 from gymcore.error import DynamicsError
 from gymcore_compiler.runtime import floating_errors, generators, memory, types
 from gymcore_compiler.runtime.deferred import Call
+from gymcore_compiler.runtime.env_memory import EnvMemory
 from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.types import Array, Reference, Scalar, Tuple, Union
-from gymcore_compiler.runtime.writer import EnvMemory, number_word, root_of
+from gymcore_compiler.runtime.writer import number_word, root_of
 
 _CALLBACK = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_int64, ctypes.c_int64)
 #: The block of an array that lies in a result's new memory.

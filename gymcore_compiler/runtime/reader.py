@@ -14,9 +14,10 @@ from numpy.lib.array_utils import byte_bounds
 
 from gymcore.error import DynamicsError
 from gymcore_compiler.runtime import dict_order, generators, memory, types
+from gymcore_compiler.runtime.env_memory import EnvMemory
 from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES, FACTORIES, Source, Suspended
 from gymcore_compiler.runtime.types import ITEM, Const, Reference, Scalar, Tuple, Union
-from gymcore_compiler.runtime.writer import EnvMemory, read_words
+from gymcore_compiler.runtime.writer import read_words
 
 _to_bytes, _to_float = struct.Struct("=q").pack, struct.Struct("=d").unpack
 

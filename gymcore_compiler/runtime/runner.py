@@ -11,9 +11,10 @@ from gymcore.vector.block import blame_env
 from gymcore.vector.threads import raise_if_cancelled
 from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.callbacks import Callbacks
+from gymcore_compiler.runtime.env_memory import EnvMemory, free
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.reader import Reader
-from gymcore_compiler.runtime.writer import EnvMemory, free, read_words
+from gymcore_compiler.runtime.writer import read_words
 
 
 class Thread(NamedTuple):

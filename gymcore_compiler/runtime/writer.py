@@ -1,31 +1,24 @@
 """Putting Python's objects into memory, where a kernel finds them."""
 
-import bisect
 import ctypes
-import functools
 import struct
 from collections import deque
 from collections.abc import Sequence
-from types import FunctionType, MethodType
+from types import FunctionType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from gymcore._internal.references import ObjectGraph
 from gymcore._internal.typing import Array
 from gymcore_compiler.runtime import generators, memory, types
-from gymcore_compiler.runtime.assumptions import look_up
+from gymcore_compiler.runtime.matching import TypeMismatch, matches
 from gymcore_compiler.runtime.metadata import Metadata
 from gymcore_compiler.runtime.objects import (
     MISSING,
     AttributeReader,
     Rows,
-    Source,
     attribute_names,
-    code_key,
-    container_class,
-    is_same_space,
     is_space_class,
     parts_of_tuple,
     split_dict,
@@ -35,14 +28,6 @@ from gymcore_compiler.runtime.watch import Watch
 
 _CHUNK_WORDS = 1 << 15
 _to_bytes, _to_word = struct.Struct("=d").pack, struct.Struct("=q").unpack
-free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyMem_RawFree", ctypes.pythonapi))
-
-
-class TypeMismatch(Exception):
-    """An object is of no type that the kernel was written for."""
-
-    def __str__(self) -> str:
-        return super().__str__() or "it holds an integer of more than 64 bits, or the like"
 
 
 def read_words(address: int, count: int) -> list[int]:
@@ -82,8 +67,8 @@ class Facts(NamedTuple):
     size: int
 
 
-class EnvMemory:
-    """Some envs as a kernel has them. Arrays are not copied, and what envs share is there once.
+class Writer:
+    """Writes some envs for a kernel. Arrays are not copied, and what envs share is there once.
 
     An env's block has one more word, which points to a list of all that came from Python with it.
     Python may still use any of that, so it is kept and read back even if the env has let go of it.
@@ -95,7 +80,6 @@ class EnvMemory:
         # Envs that free their garbage in different steps can use each other's blocks.
         self.slots[:, memory.BUDGET] = np.arange(len(envs)) % 8 * memory.LEAST_BUDGET
         self.metadata, self._own_attribute = metadata, AttributeReader()
-        self.watch = Watch()
         #: The spaces that have been written, and the ids of those that the kernel has.
         self._spaces: dict[int, Any] = {}
         self._constant_spaces: set[int] = set()
@@ -110,63 +94,6 @@ class EnvMemory:
         if not is_final:
             self._write_all(env_type, envs)
         self.layouts = np.array(metadata.layouts, np.int64)
-        #: Whether the kernel reads a space of the envs'.
-        self.has_spaces = bool(self._spaces)
-        for key in self._constant_spaces:
-            self.watch.add_space(self._spaces.pop(key))
-        self._other_spaces, self._spaces = list(self._spaces.values()), {}
-        self.watch.start()
-        self._variables = list(metadata.variables.values())
-        self._numbers: list[Any] = [object()] * len(self._variables)
-        if not self._read_variables():
-            raise TypeMismatch
-        #: Whether `is_outdated` has anything to look at.
-        self.is_watching = bool(self.watch or self._numbers)
-
-    def watch_held_spaces(self, envs: Sequence[Any]) -> None:
-        """One space stands for all that are equal to it, which an edit to any of them would end."""
-
-        def is_generator(each: Any) -> bool:
-            return isinstance(each, np.random.Generator)
-
-        others, self._other_spaces = self._other_spaces, []
-        graph = ObjectGraph(others, is_generator)
-        if not (suspects := graph.outside_references().keys()):
-            return
-        del graph, others
-        # An env may have several ways to a space, and this memory has one as well.
-        graph = ObjectGraph([*envs, *self.own_spaces.values()], is_generator)
-        for key in suspects & graph.outside_references().keys():
-            self.watch.add_space(graph.objects[key])
-        self.watch.start()
-        self.is_watching = bool(self.watch or self._numbers)
-
-    def watch_objects(self, things: Sequence[Any]) -> str | None:
-        """Watch some of the envs' own objects, or name the class of one that the kernel changes."""
-        for thing in things:
-            if (kind := self._kinds.get(id(thing))) is not None and not self.is_shared(thing):
-                if self.facts_of(kind).may_change:
-                    return type(thing).__name__
-                self._add_to_watch(thing, kind)
-        if things:
-            self.watch.start()
-            self.is_watching = bool(self.watch or self._numbers)
-        return None
-
-    def is_outdated(self) -> bool:
-        """Take over changed numbers, and tell whether Python has edited what the envs share."""
-        if self._numbers and not self._read_variables():
-            return True
-        return bool(self.watch) and self.watch.has_changed()
-
-    def _read_variables(self) -> bool:
-        """Bring the numbers among the constants up to date, or return False if one does not fit."""
-        for index, (namespace, name, kind, offset) in enumerate(self._variables):
-            if (new := look_up(namespace, name)) is not self._numbers[index]:
-                if types.number_type(new) is None or not _matches(new, kind):
-                    return False
-                self.constants[offset], self._numbers[index] = number_word(new, kind), new
-        return True
 
     def _write_all(self, env_type: Reference, envs: Sequence[Any]) -> bool:
         """Write the constants and the envs, and tell whether all that they share was known."""
@@ -223,7 +150,7 @@ class EnvMemory:
         self._views = []
 
     def _write_env(self, env: Any, kind: Reference, originals: list[tuple[Any, int]]) -> int:
-        if not _matches(env, kind):
+        if not matches(env, kind):
             raise TypeMismatch
         address = self._block(env, kind, is_env=True)
         block = self._pending[-1][-1] if self._pending else None  # or else it is shared
@@ -239,38 +166,6 @@ class EnvMemory:
         while self._pending:
             self._fill(*self._pending.pop())
         return words
-
-    def release(self) -> None:
-        """Let go of Python's objects at once, though a cycle may keep this memory for longer."""
-        slots = self.slots
-        vars(self).clear()
-        self.slots = slots
-
-    def __del__(self) -> None:
-        for block in self.slots[:, memory.BLOCKS].tolist():
-            while block:
-                start, block = block - 8 * memory.HEADER, read_words(block + 8 * memory.NEXT, 1)[0]
-                free(start)
-
-    @functools.cached_property
-    def _roots(self) -> list[tuple[int, Any]]:
-        roots = {
-            byte_bounds(root)[0]: root for root in map(root_of, self.arrays.values()) if root.size
-        }
-        return sorted(roots.items(), key=lambda pair: pair[0])
-
-    def find_root(self, address: int) -> tuple[Any, int]:
-        """Return an array of Python's that has an address, and where it begins."""
-        index = bisect.bisect(self._roots, address, key=lambda pair: pair[0]) - 1
-        while index and byte_bounds(self._roots[index][1])[1] <= address:  # they may overlap
-            index -= 1
-        start, root = self._roots[index]
-        return root, start
-
-    @property
-    def written_bytes(self) -> int:
-        """The memory that the objects from Python take."""
-        return sum(chunk.nbytes for chunk in self._chunks) - 8 * (self._room - self._used)
 
     def shared_objects(self) -> list[Any]:
         """Return what no env has for itself."""
@@ -297,7 +192,7 @@ class EnvMemory:
 
     def _words(self, value: Any, kind: Any) -> list[int]:
         if isinstance(kind, Union):
-            found = [each for each in kind.variants if _matches(value, each)]
+            found = [each for each in kind.variants if matches(value, each)]
             if not found:
                 raise TypeMismatch
             tag = self.metadata.tag(min(found, key=types.is_stored))
@@ -306,7 +201,7 @@ class EnvMemory:
             for position, word in zip(positions, self._words(value, variant), strict=True):
                 words[position] = word
             return words
-        if not _matches(value, kind):
+        if not matches(value, kind):
             raise TypeMismatch
         if isinstance(kind, Scalar):
             return [number_word(value, kind)]
@@ -490,34 +385,3 @@ def number_word(value: Any, kind: Scalar) -> int:
 
 def _may_be_edited(key: Any) -> bool:
     return type(key) not in (str, int)
-
-
-def _matches(value: Any, kind: Any) -> bool:
-    """Tell whether an object is of a type's family."""
-    cls = type(value)
-    if isinstance(kind, Const):
-        if value is kind.value or cls is not kind.cls:
-            return value is kind.value
-        return is_same_space(value, kind.value) if is_space_class(cls) else Const(value) == kind
-    if isinstance(kind, Scalar):
-        is_huge = cls in (int, np.uint64) and not -(2**63) <= int(value) < 2**63
-        return (cls is kind.cls or types.number_type(value) == kind) and not is_huge
-    if isinstance(kind.cls, Source):
-        return (
-            cls is FunctionType
-            and code_key(value) == code_key(kind.cls.function)
-            and not kind.cls.is_nested
-        )
-    if types.is_stored(kind):
-        return cls is kind.cls.of
-    if cls is kind.cls is MethodType:
-        return _matches(value.__func__, kind.items[0])
-    if isinstance(kind, Tuple):
-        has_more = isinstance(value, tuple) and getattr(value, "__dict__", None)
-        return not has_more and cls is kind.cls and len(parts_of_tuple(value)) == len(kind.items)
-    if isinstance(kind, Reference):
-        is_sound = cls is not np.random.Generator or type(value.bit_generator) is np.random.PCG64
-        return container_class(value) is kind.cls and is_sound
-    is_alike = cls is np.ndarray and (value.dtype, value.ndim) == (kind.dtype, len(kind.shape))
-    is_alike = is_alike and not kind.is_inline and not (kind.is_read_only and value.flags.writeable)
-    return is_alike and not any(stride % value.itemsize for stride in value.strides)

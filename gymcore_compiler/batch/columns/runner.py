@@ -18,9 +18,9 @@ from gymcore_compiler.batch.interface import Arrays, action_types, allocate
 from gymcore_compiler.batch.scheduler import Scheduler
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.runtime.assumptions import Change, Key
+from gymcore_compiler.runtime.matching import TypeMismatch
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.runner import Runner
-from gymcore_compiler.runtime.writer import TypeMismatch
 
 _NO_RESULTS = np.empty(0), np.empty(0, bool), np.empty(0, bool)
 

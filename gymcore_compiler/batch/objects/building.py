@@ -14,10 +14,7 @@ from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.envs import ClassEnvs
 from gymcore_compiler.batch.objects.job import ClassJob
-from gymcore_compiler.batch.objects.signature import (
-    MASK_METHODS,
-    Signature,
-)
+from gymcore_compiler.batch.objects.signature import MASK_METHODS, Signature
 from gymcore_compiler.batch.objects.state import spaces_of
 from gymcore_compiler.batch.objects.tables import SharedTables, used_elsewhere
 from gymcore_compiler.runtime.metadata import NotCompiled

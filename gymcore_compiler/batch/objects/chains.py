@@ -6,8 +6,8 @@ Memory keeps all that came from Python, and so each link that has been hung on t
 from typing import Any
 
 from gymcore_compiler.runtime import memory
+from gymcore_compiler.runtime.env_memory import EnvMemory
 from gymcore_compiler.runtime.types import Reference, Tuple, Union
-from gymcore_compiler.runtime.writer import EnvMemory
 
 _STEPS_BETWEEN_LOOKS = 256
 _LEAST_BYTES, _GROWTH = 1 << 17, 4

@@ -21,15 +21,9 @@ from gymcore.vector.rewards import in_classes
 from gymcore_compiler.batch.interface import Arrays, need_objects
 from gymcore_compiler.batch.objects.copies import detached
 from gymcore_compiler.batch.objects.exchange import EACH_TIME, ExchangedEnvs
-from gymcore_compiler.batch.objects.holders import (
-    is_plain_data,
-)
+from gymcore_compiler.batch.objects.holders import is_plain_data
 from gymcore_compiler.batch.objects.runner import Infos
-from gymcore_compiler.batch.objects.signature import (
-    RESET,
-    RESET_WITH_OPTIONS,
-    STEP,
-)
+from gymcore_compiler.batch.objects.signature import RESET, RESET_WITH_OPTIONS, STEP
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
 
 

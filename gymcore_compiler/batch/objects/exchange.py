@@ -22,18 +22,10 @@ from gymcore_compiler.batch.columns.saving import load_into
 from gymcore_compiler.batch.eligibility import is_dynamics
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
 from gymcore_compiler.batch.objects import layers
-from gymcore_compiler.batch.objects.holders import (
-    is_plain_data,
-    stays_current,
-)
+from gymcore_compiler.batch.objects.holders import is_plain_data, stays_current
 from gymcore_compiler.batch.objects.registered import find_registered, functions_of, leading_to
 from gymcore_compiler.batch.objects.runner import Infos
-from gymcore_compiler.batch.objects.signature import (
-    FINAL,
-    FIRST_METHOD,
-    MASK_METHODS,
-    STEP,
-)
+from gymcore_compiler.batch.objects.signature import FINAL, FIRST_METHOD, MASK_METHODS, STEP
 from gymcore_compiler.batch.objects.state import ClassState, spaces_of
 from gymcore_compiler.batch.objects.tables import locked_tables, shared_arrays
 from gymcore_compiler.batch.recompiles import announce

@@ -26,25 +26,20 @@ from gymcore_compiler.batch.interface import Arrays, ArrayTypes, PythonActions, 
 from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.chains import ChainGrowth
 from gymcore_compiler.batch.objects.held_arrays import HeldArrays
-from gymcore_compiler.batch.objects.holders import (
-    Holders,
-)
+from gymcore_compiler.batch.objects.holders import Holders
 from gymcore_compiler.batch.objects.job import ClassJob
 from gymcore_compiler.batch.objects.runner import ClassRunner
-from gymcore_compiler.batch.objects.signature import (
-    MASK_METHODS,
-    Signature,
-)
+from gymcore_compiler.batch.objects.signature import MASK_METHODS, Signature
 from gymcore_compiler.batch.objects.undo import restore_global_generators, restore_on_exit
 from gymcore_compiler.batch.observations import ObservationColumns
 from gymcore_compiler.batch.recompiles import Recompiles
 from gymcore_compiler.batch.trial import COUNT, Sides, Trial
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.runtime.assumptions import Key
+from gymcore_compiler.runtime.matching import TypeMismatch
 from gymcore_compiler.runtime.metadata import Kernel, NotCompiled
 from gymcore_compiler.runtime.objects import across_bridges
 from gymcore_compiler.runtime.reader import Reader
-from gymcore_compiler.runtime.writer import TypeMismatch
 
 _CALLS_BEFORE_COMPILING = 3
 

@@ -8,15 +8,9 @@ import numpy as np
 
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import (
-    storage,
-)
+from gymcore_compiler.frontend.operations import storage
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import (
-    Value,
-    const,
-    pack,
-)
+from gymcore_compiler.frontend.values import Value, const, pack
 from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.assumptions import Hashed, Variable, look_up
 from gymcore_compiler.runtime.numpy_behaviour import BUFFER_SIZE

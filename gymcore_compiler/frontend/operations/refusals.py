@@ -3,11 +3,7 @@
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import (
-    NONE,
-    Value,
-    known,
-)
+from gymcore_compiler.frontend.values import NONE, Value, known
 from gymcore_compiler.runtime import types
 
 

@@ -8,13 +8,7 @@ from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import scalars, storage
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.values import (
-    NONE,
-    Value,
-    pack,
-    runtime,
-    unpack,
-)
+from gymcore_compiler.frontend.values import NONE, Value, pack, runtime, unpack
 from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.types import INT, ITEM, NEVER, Reference
 

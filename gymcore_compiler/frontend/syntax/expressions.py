@@ -36,15 +36,7 @@ from gymcore_compiler.frontend.syntax import references, set_marking
 from gymcore_compiler.frontend.syntax.percent_format import as_f_string
 from gymcore_compiler.frontend.syntax.stars import call_with_star
 from gymcore_compiler.frontend.syntax.variables import Variables
-from gymcore_compiler.frontend.values import (
-    NONE,
-    Value,
-    const,
-    is_tuple,
-    known,
-    pack,
-    unpack,
-)
+from gymcore_compiler.frontend.values import NONE, Value, const, is_tuple, known, pack, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import ListDisplay, format_field, join_text
 from gymcore_compiler.runtime.objects import DICT_KIND, Source

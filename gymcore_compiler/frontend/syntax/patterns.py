@@ -10,10 +10,7 @@ from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.forms import is_fixed_tuple
 from gymcore_compiler.frontend.operations.scalars import truth
 from gymcore_compiler.frontend.scopes import assigned_names
-from gymcore_compiler.frontend.syntax.comprehensions import (
-    Body,
-    ComprehensionTranslator,
-)
+from gymcore_compiler.frontend.syntax.comprehensions import Body, ComprehensionTranslator
 from gymcore_compiler.frontend.values import NONE, Value, const
 
 _SEQUENCE_FLAG = 1 << 5

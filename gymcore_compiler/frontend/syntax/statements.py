@@ -28,10 +28,7 @@ from gymcore_compiler.frontend.program import Context
 from gymcore_compiler.frontend.scopes import as_loop, assigned_names, parents_in, walk_scope
 from gymcore_compiler.frontend.source import body_of
 from gymcore_compiler.frontend.syntax import set_marking, set_order
-from gymcore_compiler.frontend.syntax.comprehensions import (
-    Body,
-    may_be_set,
-)
+from gymcore_compiler.frontend.syntax.comprehensions import Body, may_be_set
 from gymcore_compiler.frontend.syntax.expressions import OPERATORS
 from gymcore_compiler.frontend.syntax.patterns import MatchTranslator
 from gymcore_compiler.frontend.syntax.variables import LAST_OF_A_SET
