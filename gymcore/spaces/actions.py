@@ -18,7 +18,7 @@ from gymcore.spaces.multi_discrete import MultiDiscrete
 from gymcore.spaces.space import Space
 from gymcore.spaces.tuple import Tuple
 
-_FEW = 128
+_ARRAY_SPACES = Box, Discrete, MultiDiscrete, MultiBinary
 _FEW_FLOATS = 32
 _FLOATS = frozenset(map(np.dtype, (np.float32, float)))
 
@@ -51,7 +51,7 @@ def check_action(space: Space, action: Any, num_envs: int | None = None) -> Any:
                 return action
     elif type(space) is Discrete:
         if num_envs is not None:
-            if _are_few_good_choices(space, action, num_envs):
+            if _are_good_choices(space, action, (num_envs,)):
                 return action
         elif type(action) in (int, np.int64) and 0 <= int(action) - int(space.start) < space.n:
             return np.asarray(action)
@@ -60,17 +60,19 @@ def check_action(space: Space, action: Any, num_envs: int | None = None) -> Any:
     return _check(space, action, (num_envs,), "actions")
 
 
-def _are_few_good_choices(space: Discrete, actions: Any, count: int) -> bool:
-    """Pass the commonest batch without NumPy's comparisons, which workers would wait for."""
+def _are_good_choices(space: Discrete, actions: Any, batch: tuple[int, ...]) -> bool:
+    """Pass the commonest batch quickly. `argmin` takes a fraction of the time of a comparison."""
     is_plain = type(actions) is np.ndarray and actions.dtype.kind == "i"
-    if not (is_plain and 0 < count <= _FEW and actions.shape == (count,)):
+    if not (is_plain and actions.shape == batch and actions.size):
         return False
-    chosen, start = set(actions.tolist()), int(space.start)
-    return bool(start <= min(chosen) and max(chosen) < start + int(space.n))
+    low, high = actions.item(actions.argmin()), actions.item(actions.argmax())
+    return bool((start := int(space.start)) <= low and high < start + int(space.n))
 
 
 def _check(space: Space, action: Any, batch: tuple[int, ...], path: str) -> Any:
-    if isinstance(space, Box | Discrete | MultiDiscrete | MultiBinary):
+    if type(space) is Discrete and _are_good_choices(space, action, batch):
+        return action
+    if isinstance(space, _ARRAY_SPACES):
         return _check_array(space, action, batch, path)
     if isinstance(space, Dict):
         if not isinstance(action, Mapping) or action.keys() != space.keys():

@@ -200,7 +200,7 @@ def _(space: Dict, items: Any) -> Iterator[Any]:
 
 def leaves(space: Any, value: Any = None) -> Iterator[tuple[Any, Any]]:
     """Yield each space inside the Tuples and Dicts of `space`, with its part of `value`."""
-    if isinstance(space, Tuple | Dict):
+    if not isinstance(space, ArraySpace) and isinstance(space, Tuple | Dict):  # which is slow
         keys: Any = space.keys() if isinstance(space, Dict) else range(len(space))
         for key in keys:
             yield from leaves(space[key], None if value is None else value[key])
@@ -210,6 +210,8 @@ def leaves(space: Any, value: Any = None) -> Iterator[tuple[Any, Any]]:
 
 def assemble(space: Space, arrays: Iterator[Any]) -> Any:
     """Put values, in the order of `leaves`, into the structure of `space`."""
+    if isinstance(space, ArraySpace):  # which is quicker to ask
+        return next(arrays)
     if isinstance(space, Dict):
         return {key: assemble(part, arrays) for key, part in space.items()}
     if isinstance(space, Tuple):

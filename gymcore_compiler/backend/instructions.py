@@ -277,8 +277,8 @@ class InstructionEmitter:
     def _prefetch(self, address: Any) -> None:
         b = self.builder
         hint = declare(b.module, "llvm.prefetch.p0", TYPES[""], [POINTER, C_INT, C_INT, C_INT])
-        to_write, to_keep, as_data = C_INT(1), C_INT(3), C_INT(1)
-        b.call(hint, [b.inttoptr(address, POINTER), to_write, to_keep, as_data])
+        to_read, to_keep, as_data = C_INT(0), C_INT(3), C_INT(1)
+        b.call(hint, [b.inttoptr(address, POINTER), to_read, to_keep, as_data])
 
     def _call_address(self, address: Any, *operands: Any) -> Any:
         kind = llvm.FunctionType(WORD, [WORD] * len(operands))

@@ -28,14 +28,14 @@ START_AGAIN = -2
 PYTHON_CLASSES = {"b": bool, "i": int, "u": int, "f": float}
 
 
-class PythonActions(tuple[Array, ...]):
-    """The leaves of some actions, of which some were given as lists of Python's numbers."""
+class CheckedActions(tuple[Array, ...]):
+    """The leaves of some actions that lie in their space."""
 
-    #: The indices of those.
+    #: The indices of the leaves that were given as lists of Python's numbers.
     python_leaves: tuple[int, ...]
 
     @classmethod
-    def of(cls, arrays: Arrays, python_leaves: tuple[int, ...]) -> "PythonActions":
+    def of(cls, arrays: Arrays, python_leaves: tuple[int, ...]) -> "CheckedActions":
         """Mark these leaves among the arrays."""
         actions = cls(arrays)
         actions.python_leaves = python_leaves
@@ -208,16 +208,13 @@ def action_types(space: Space, count: int) -> ArrayTypes:
 def convert_actions(space: Space, actions: Any, types: ArrayTypes | None, count: int) -> Arrays:
     """Return a batch of actions as arrays of `types`, or of their own, or raise `InvalidAction`."""
     checked = [array for _, array in leaves(space, check_action(space, actions, count))]
-    dtypes = (
-        [x.dtype.newbyteorder("=") for x in checked] if types is None else [x for _, x in types]
-    )
-    with np.errstate(over="ignore"):
-        arrays = tuple(map(np.ascontiguousarray, checked, dtypes))
     if types is not None:
-        return arrays
+        with np.errstate(over="ignore"):
+            return tuple(map(np.ascontiguousarray, checked, [dtype for _, dtype in types]))
+    arrays = tuple([np.ascontiguousarray(x, x.dtype.newbyteorder("=")) for x in checked])
     pairs = enumerate(zip(leaves(space, actions), arrays, strict=True))
     plain = tuple(index for index, ((_, given), array) in pairs if _is_pythons(given, array))
-    return PythonActions.of(arrays, plain) if plain else arrays
+    return CheckedActions.of(arrays, plain)
 
 
 def _is_pythons(given: Any, array: Array) -> bool:

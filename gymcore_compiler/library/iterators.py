@@ -39,7 +39,7 @@ from gymcore_compiler.frontend.operations.iteration import (
 from gymcore_compiler.frontend.operations.records import names_of
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, unsupported
 from gymcore_compiler.frontend.operations.registry import implements, operation
-from gymcore_compiler.frontend.operations.sequences import put, resize
+from gymcore_compiler.frontend.operations.sequences import add_place, put
 from gymcore_compiler.frontend.values import Value, const
 
 _Repeats: TypeAlias = Annotated[Any, constants(*range(9))]
@@ -104,8 +104,7 @@ def look_ahead(pull: Any, state: Any) -> Any:
 @implements(provided.collect)
 def collect(result: Any, iterator: Any) -> Any:
     for item in iterator:
-        resize(result, len(result) + 1)
-        put(result, len(result) - 1, item)
+        put(result, add_place(result), item)
     return result
 
 

@@ -36,6 +36,7 @@ from gymcore_compiler.frontend.operations.iteration import ask_for_length, item_
 from gymcore_compiler.frontend.operations.refusals import beyond_limit, wrong_type
 from gymcore_compiler.frontend.operations.registry import implements
 from gymcore_compiler.frontend.operations.sequences import (
+    add_place,
     bound_of,
     changes,
     clear_bound,
@@ -95,9 +96,7 @@ def copy_list(items: List, /) -> Any:
 
 @implements(list.append, splits=False)
 def append(items: _Stored, value: Anything, /) -> None:
-    length = len(items)
-    resize(items, length + 1)
-    put(items, length, value)
+    put(items, add_place(items), value)
 
 
 @implements(list.extend)
@@ -128,7 +127,7 @@ def repeated(items: List, count: Index, /) -> Any:
 def insert(items: List, index: Index, value: Anything, /) -> None:
     index, length = operator.index(index), len(items)
     index = max(index + length, 0) if index < 0 else min(index, length)
-    resize(items, length + 1)
+    add_place(items)
     move_items(items, index + 1, index, length - index)
     put(items, index, value)
 

@@ -42,7 +42,7 @@ from gymcore_compiler.frontend.operations.broadcasting import elementwise
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, is_number, known, pack
 from gymcore_compiler.runtime import heap, memory, types
-from gymcore_compiler.runtime.types import Array, Const, known_shape
+from gymcore_compiler.runtime.types import Array, Const, Reference, known_shape
 
 #: The arrays with one number for each env, by name.
 COLUMNS: dict[str, np.dtype[Any]] = {
@@ -52,6 +52,8 @@ COLUMNS: dict[str, np.dtype[Any]] = {
 COLUMNS |= dict.fromkeys(("chosen", "ended", "terminated", "truncated", "bare"), np.dtype(bool))
 
 _FALSE = const(False)
+
+_MOST_PREFETCHES = 16
 
 
 @dataclass
@@ -98,6 +100,18 @@ def enter_env(b: Builder, interface: Value, index: Value) -> Value:
     """Return an env."""
     b.emit(ir.store(ir.STATE, memory.ENV_INDEX, index.word))
     return storage.load(b, known(interface).env_type, _slot(b, index), memory.ENV)
+
+
+@operation()
+def prefetch_env(b: Builder, interface: Value, index: Value) -> Value:
+    """Start to fetch what an env's attributes point to, as a batch seldom fits the CPU's cache."""
+    env = storage.load(b, known(interface).env_type, _slot(b, index), memory.ENV)
+    offsets = types.field_offsets(env.type)[0]
+    pointing = [x for x in env.type.fields.items() if isinstance(x[1], types.Array | Reference)]
+    for name, kind in pointing[:_MOST_PREFETCHES]:
+        words = storage.load(b, kind, env.word, offsets[name] + 1).words
+        b.emit(ir.prefetch(words[0] + words[1] if isinstance(kind, types.Array) else words[0]))
+    return NONE
 
 
 @operation()

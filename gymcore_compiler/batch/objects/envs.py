@@ -18,7 +18,7 @@ from gymcore.vector.arguments import ResetRequest
 from gymcore.vector.array_vector_env import Own
 from gymcore.vector.infos import final_observations
 from gymcore.vector.rewards import in_classes
-from gymcore_compiler.batch.interface import Arrays, need_objects
+from gymcore_compiler.batch.interface import Arrays, CheckedActions, need_objects
 from gymcore_compiler.batch.objects.copies import detached
 from gymcore_compiler.batch.objects.exchange import EACH_TIME, ExchangedEnvs
 from gymcore_compiler.batch.objects.holders import is_plain_data
@@ -83,10 +83,11 @@ class ClassEnvs(ExchangedEnvs):
         outputs: Arrays,
     ) -> int:
         """Reset the envs that have ended, step the others, and return how many end."""
-        try:
-            check_action(self._spaces[0], assemble(self._spaces[0], iter(actions)), self.count)
-        except InvalidAction:
-            return REFUSED
+        if type(actions) is not CheckedActions:
+            try:
+                check_action(self._spaces[0], assemble(self._spaces[0], iter(actions)), self.count)
+            except InvalidAction:
+                return REFUSED
         dtypes, plain = tuple(x.dtype for x in actions), getattr(actions, "python_leaves", ())
         if (dtypes, plain) != (self._action_dtypes, self._python_leaves):
             # These decide the types of all that is computed from the actions.

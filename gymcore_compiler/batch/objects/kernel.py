@@ -9,6 +9,7 @@ from gymcore_compiler.batch.objects.buffers import (
     enter_env,
     has_reset_defaults,
     leave_env,
+    prefetch_env,
     read,
     read_action,
     refuse_final_keys,
@@ -138,6 +139,8 @@ def advance(interface: Any, command: int, first: int, last: int, step_limit: int
     for index in range(first, last):
         if RESET <= command <= RESET_WITH_OPTIONS and not read("chosen", index):
             continue
+        if index + 1 < last:
+            prefetch_env(interface, index + 1)
         env = enter_env(interface, index)
         if command >= FIRST_METHOD:
             call_method(interface, command - FIRST_METHOD, env, index)

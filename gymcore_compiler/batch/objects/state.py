@@ -22,7 +22,7 @@ from gymcore.vector.array_vector_env import Own
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.batch import verdicts
-from gymcore_compiler.batch.interface import Arrays, ArrayTypes, PythonActions, need_objects
+from gymcore_compiler.batch.interface import Arrays, ArrayTypes, CheckedActions, need_objects
 from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.chains import ChainGrowth
 from gymcore_compiler.batch.objects.held_arrays import HeldArrays
@@ -244,7 +244,7 @@ class ClassState:
             space, plain = self._spaces[0], self._python_leaves
             parts = (x.tolist() if i in plain else x.copy() for i, x in enumerate(arrays))
             actions = iterate(batch_space(space, COUNT), assemble(space, parts))
-            return list(actions), PythonActions.of(arrays, plain)
+            return list(actions), CheckedActions.of(arrays, plain)
 
         def build(stack: contextlib.ExitStack) -> Sides:
             # With one env, there is no telling its own from what its constructor was given.

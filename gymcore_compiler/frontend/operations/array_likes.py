@@ -258,7 +258,7 @@ def fill_from(b: Builder, view: View, value: Value, may_overlap: bool = False) -
 
 
 def _row(b: Builder, view: View, index: Any) -> View:
-    moved = view.moved(b, product(b, index, view.strides[0]))
+    moved = view.moved(b, product(b, index, view.strides[0]), is_seen=len(view.shape) > 1)
     return moved._replace(shape=view.shape[1:], strides=view.strides[1:])
 
 

@@ -77,11 +77,11 @@ class View(NamedTuple):
         assert not self.is_inline
         return self.block + self.offset
 
-    def moved(self, b: Builder, position: Any) -> "View":
-        """Return a new view, which begins this many items further on."""
+    def moved(self, b: Builder, position: Any, is_seen: bool = True) -> "View":
+        """Return a new view, this many items further on. One that no code sees has no identity."""
         self.require_memory(b)
         offset = b.let(self.offset + position * self.dtype.itemsize)
-        return self._replace(offset=offset, identity=_new_identity(b))
+        return self._replace(offset=offset, identity=_new_identity(b) if is_seen else 0)
 
     def load(self, b: Builder, position: ir.Word) -> Value:
         """Read the item that lies this many items from the first."""
@@ -188,10 +188,12 @@ def integers(words: Iterable[Any]) -> Value:
 
 
 @contextmanager
-def each_place(b: Builder, shape: list[Any], *strides: list[Any]) -> Iterator[list[Any]]:
+def each_place(
+    b: Builder, shape: list[Any], *strides: list[Any], is_parallel: bool = False
+) -> Iterator[list[Any]]:
     """Write the body of loops over a shape. It gets the position for each list of strides."""
     with ExitStack() as stack:
-        counters = [stack.enter_context(b.count(0, length)) for length in shape]
+        counters = [stack.enter_context(b.count(0, n, is_parallel)) for n in shape]
         yield [
             sum(n * step for n, step in zip(counters, each, strict=True) if step != 0)
             for each in strides

@@ -42,7 +42,7 @@ def copy_items(b: Builder, target: View, source: Value) -> Value:
         view = View.of(source) if isinstance(source.type, Array) else None
 
         def loop(shape: list[Any], *strides: list[Any]) -> Value:
-            with each_place(b, shape, *strides) as at:
+            with each_place(b, shape, *strides, is_parallel=True) as at:
                 target.store(b, at[0], source if view is None else view.load(b, at[1]))
             return NONE
 

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from gymcore_compiler import ir
+from gymcore_compiler import ir, listing
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import floating_errors, scalars
 from gymcore_compiler.frontend.operations.arrays import (
@@ -65,9 +65,11 @@ def elementwise(
             b.fresh(types.scalar_of(x.type.dtype)) if i in views else x
             for i, x in enumerate(operands)
         ]
+        is_parallel = False
         if out == NONE:
-            with b.block():
+            with b.block() as code:
                 dtype = types.widened(compute(b, *items).type).dtype
+            is_parallel = not listing.has_effects(ir.Function("", (), code=code))
             like = list(views.values())
             target = allocate(b, dtype, common_shape(b, like), like)
         else:
@@ -77,7 +79,7 @@ def elementwise(
                 for i, view in views.items()
             }
         views = {i: broadcast(b, view, target.shape) for i, view in views.items()}
-        loops = _Loops(b, compute, operands, views, target, out == NONE, is_suspect)
+        loops = _Loops(b, compute, operands, views, target, out == NONE, is_parallel, is_suspect)
         if isinstance(key, np.ufunc) and not is_silent:
             loops.write_and_report(key.__name__)
         elif (errors := loops.write(Mode.NOTHING if is_silent else Mode.ERRORS)).name:
@@ -98,6 +100,8 @@ class _Loops(NamedTuple):
     views: dict[int, View]
     target: View
     is_new: bool
+    #: Unless LLVM is told this, it takes arrays that lie close together to overlap.
+    is_parallel: bool
     is_suspect: Callable[[Any], Condition] | None
 
     def write_and_report(self, name: str) -> None:
@@ -149,7 +153,8 @@ class _Loops(NamedTuple):
                 floating_errors.note(b, "results", self.is_suspect(target.load(b, at).word), 0)
             return NONE
 
-        if len(target.shape) < 2:
+        # LLVM finds the usual strides of one axis itself, unless a length of 1 could make them 0.
+        if len(target.shape) < 2 and all(map(is_size, target.shape)):
             nested(strides)
         elif any(0 in each for each in strides.values()):
             usual = {i: _packed(b, target.shape, each) for i, each in strides.items()}
@@ -172,7 +177,7 @@ class _Loops(NamedTuple):
     ) -> Value:
         b = self.b
         with floating_errors.gather(b, gathering), ExitStack() as stack:
-            counters = [stack.enter_context(b.count(0, length)) for length in shape]
+            counters = [stack.enter_context(b.count(0, n, self.is_parallel)) for n in shape]
             at = {
                 i: sum(n * s for n, s in zip(counters, each, strict=True) if s != 0)
                 for i, each in strides.items()

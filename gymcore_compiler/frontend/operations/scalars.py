@@ -219,11 +219,13 @@ def _to_float32(b: Builder, value: Value) -> Any:
         limits.max
     ):
         return result
-    is_extreme = is_infinite = ir.equal(size, math.inf)
-    if not is_python:
-        is_extreme |= ir.less(size, float(limits.tiny))
+    is_infinite, is_inexact = ir.equal(size, math.inf), ir.not_equal(result, word)
+    if is_python:
+        floating_errors.note(b, "cast", is_infinite, ir.select(is_inexact, OVERFLOW, 0))
+        return result
+    is_extreme = is_infinite | ir.less(size, float(limits.tiny))
     errors = ir.select(is_infinite, OVERFLOW, UNDERFLOW)
-    floating_errors.note(b, "cast", is_extreme & ir.not_equal(result, word), errors)
+    floating_errors.note(b, "cast", is_extreme & is_inexact, errors)
     return result
 
 

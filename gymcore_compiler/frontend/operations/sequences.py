@@ -79,6 +79,16 @@ def resize(b: Builder, items: Value, length: Value) -> Value:
 
 
 @operation()
+def add_place(b: Builder, items: Value) -> Value:
+    """Make a sequence longer by one item, which must be `put`, and return its position."""
+    position = b.let(ir.load(items.word, memory.LENGTH))
+    reserve(b, items, length := b.scalar(INT, position + 1))
+    b.emit(ir.store(items.word, memory.LENGTH, length.word))
+    note_mutation(b, items)
+    return Value(INT, (position,))
+
+
+@operation()
 def reserve(b: Builder, items: Value, length: Value) -> Value:
     """Give a list room for this many items."""
     size, new = len(types.words_of(_item_type(items))), scalars.index_word(b, length)
@@ -118,7 +128,7 @@ def drop_first(b: Builder, items: Value) -> Value:
 @operation()
 def make_room_first(b: Builder, items: Value) -> Value:
     """Give a deque a new first item, which must be `put` before it is read."""
-    resize(b, items, b.scalar(INT, ir.load(items.word, memory.LENGTH) + 1))
+    add_place(b, items)
     last = ir.load(items.word, memory.CAPACITY) - 1
     b.emit(ir.store(items.word, memory.FIRST, _in_ring(b, items, last)))
     return NONE
