@@ -79,10 +79,28 @@ def remember(cell: Int, is_block: Int) -> None:
         store(STATE, m.REMEMBERED, entry)
 
 
+@routine(inline=True)
+def _extend(items: Int, words: Int, layout: Int) -> Int:
+    """Lengthen a list's block where it lies, if it is the arena's last, and tell whether it is."""
+    block, top = load(items, m.ITEMS), load(STATE, m.TOP)
+    if (block == 0) | (load(items, m.FIRST) != 0) | (block + 8 * words > load(STATE, m.LIMIT)):
+        return 0
+    if (load(block, m.MARK) != m.IN_ARENA) | (block + 8 * load(block, m.SIZE) != top):
+        return 0
+    if layout:
+        clear_bytes(top, block + 8 * words - top)
+    store(block, m.SIZE, words)
+    store(STATE, m.TOP, block + 8 * words)
+    return 1
+
+
 @routine()
 def grow_list(items: Int, length: Int, words: Int, layout: Int) -> None:
     """Move a list's items, of `words` each, to a block that has room for more than `length`."""
     capacity, used = length + (length >> 1) + 4, 8 * words * load(items, m.LENGTH)
+    if _extend(items, capacity * words, layout):
+        store(items, m.CAPACITY, capacity)
+        return
     block = allocate(capacity * words, layout)
     skipped = 8 * words * load(items, m.FIRST)
     to_end = 8 * words * load(items, m.CAPACITY) - skipped

@@ -140,8 +140,10 @@ def _call_math(b: Builder, rule: Any, words: list[Any]) -> Value:
     is_checked = not b.program.options.is_fast and isinstance(rule, ir.Instruction | Routine)
     if is_checked and rule in _PERIODIC:  # tested first, so that a sine and a cosine stay together
         b.check(ir.not_equal(ir.fabs(words[0]), math.inf), ValueError, "math domain error")
+    if is_checked and rule is ir.sqrt:
+        b.check(negate(ir.less(words[0], 0.0)), ValueError, "math domain error")
     result = b.scalar(FLOAT, for_precision(b, rule)(*words))
-    if is_checked and rule not in _PERIODIC:
+    if is_checked and rule not in (*_PERIODIC, ir.sqrt):
         with b.when(negate(is_finite(result.word))):
             is_nan, has_nan = (negate(both(*map(ir.equal, x, x))) for x in (result.words, words))
             b.check(negate(is_nan) | has_nan, ValueError, "math domain error")
