@@ -1,6 +1,7 @@
 """What single envs and batches share: a generator, and attributes through a stack of wrappers."""
 
 import sys
+from contextlib import suppress
 from typing import Any, ClassVar
 
 import numpy as np
@@ -144,12 +145,12 @@ class WrapperBase(EnvBase):
 
     def get_wrapper_attr(self, name: str) -> Any:
         """Return `name` from the outermost layer of the stack that has it."""
-        try:
+        with suppress(AttributeError):
             return getattr(self, name)
+        try:
+            return self.env.get_wrapper_attr(name)
         except AttributeError:
-            if not self.env.has_wrapper_attr(name):
-                raise AttributeError(f"no layer of {self} has the attribute {name!r}") from None
-        return self.env.get_wrapper_attr(name)
+            raise AttributeError(f"no layer of {self} has the attribute {name!r}") from None
 
     def set_wrapper_attr(self, name: str, value: Any, *, force: bool = True) -> bool:
         """Set `name` on the outermost layer that has it. If none has, `force` creates it here."""

@@ -4,7 +4,6 @@ Nothing else tells it: a list or a dict takes no weak reference, and `gc.get_ref
 the whole heap. A count that is too high costs a copy or a fast path, and never changes a result.
 """
 
-import dataclasses
 import gc
 import sys
 from collections import Counter
@@ -45,8 +44,6 @@ def is_immutable(value: Any) -> bool:
         return value.__closure__ is None
     if kind is BuiltinFunctionType:
         return is_immutable(value.__self__)
-    if getattr(getattr(kind, "__dataclass_params__", None), "frozen", False):
-        return all(is_immutable(getattr(value, f.name, None)) for f in dataclasses.fields(value))
     return False
 
 

@@ -1,7 +1,8 @@
 """Copying and comparing nested data that may hold arrays."""
 
 import copy
-from typing import Any, TypeVar
+from itertools import repeat
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -28,15 +29,15 @@ def copy_or_share(value: T) -> T:
         return result
 
 
-def copy_arrays(value: Any) -> Any:
+def copy_arrays(value: Any, order: Literal["K", "C"] = "K") -> Any:
     """Copy the arrays and the containers in nested data, and share all other objects."""
     kind = type(value)
     if kind is np.ndarray and not value.dtype.hasobject:
-        return value.copy("K")
+        return value.copy(order)
     if kind is dict:
-        return {key: copy_arrays(part) for key, part in value.items()}
+        return {key: copy_arrays(part, order) for key, part in value.items()}
     if kind is list or kind is tuple:
-        return kind(map(copy_arrays, value))
+        return kind(map(copy_arrays, value, repeat(order)))
     if isinstance(value, dict | list | tuple) or (
         hasattr(kind, "__array__") and not isinstance(value, np.generic)
     ):

@@ -94,7 +94,8 @@ class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
         status.check_step(needs_reset=False)
         if self._strict_actions:
             check_action(self.single_action_space, actions, self.num_envs)
-        each = layout.split_actions(self, copy_arrays(actions))  # an env may edit its own
+        # An env may edit its own, and the last bits of a sum depend on the order in memory.
+        each = layout.split_actions(self, copy_arrays(actions, "C"))
         try:
             result = block.step(each)
             status.started = True

@@ -29,7 +29,7 @@ from gymcore_compiler.batch.observations import ObservationColumns
 Wrap = Callable[[Env, int | None], Env]
 _LONGEST_WAIT = 1024
 _OF_THE_LIMIT = "_max_episode_steps", "_elapsed_steps"
-_OF_THE_WRAPPERS = frozenset({"env", "has_reset", "_has_reset", *_OF_THE_LIMIT})
+_OF_THE_WRAPPERS = frozenset({"env", "__dict__", "has_reset", "_has_reset", *_OF_THE_LIMIT})
 _INHERITED = "_action_space", "_observation_space", "_metadata"
 _DESCRIPTIONS = "spec", "_cached_spec"
 

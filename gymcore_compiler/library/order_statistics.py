@@ -39,7 +39,7 @@ def unique(ar: ArrayLike) -> Any:
     for item in result:
         if item != result[count - 1]:
             result[count], count = item, count + 1
-    return result[:count]
+    return result[:count].copy()
 
 
 @implements(np.median)

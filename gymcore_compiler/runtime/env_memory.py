@@ -3,7 +3,7 @@
 import bisect
 import ctypes
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,7 @@ class EnvMemory(Writer):
 
     def watch_objects(self, things: Sequence[Any]) -> str | None:
         """Watch some of the envs' own objects, or name the class of one that the kernel changes."""
-        for thing in things:
+        for thing in (self._states.get(id(each), [each])[0] for each in things):
             if (kind := self._kinds.get(id(thing))) is not None and not self.is_shared(thing):
                 if self.facts_of(kind).may_change:
                     return type(thing).__name__
@@ -66,6 +66,15 @@ class EnvMemory(Writer):
             self.watch.start()
             self.is_watching = bool(self.watch or self._numbers)
         return None
+
+    def with_parts(self, ids: Iterable[int]) -> set[int]:
+        """Add to some objects' ids those of their dicts and bit generators, which memory copies."""
+        ids = set(ids)
+        return ids | {key for key, (thing, _) in self._states.items() if id(thing) in ids}
+
+    def used_ids(self) -> set[int]:
+        """Return the ids of the envs' own objects that the kernel uses."""
+        return self.with_parts(self.own_objects())
 
     def is_outdated(self) -> bool:
         """Take over changed numbers, and tell whether Python has edited what the envs share."""

@@ -2,6 +2,7 @@
 
 import ctypes
 import operator
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import chain, repeat
 from types import MemberDescriptorType
@@ -63,6 +64,8 @@ class Watch:
 
     def add_container(self, container: Any) -> None:
         """Watch the items of a list, a set, a deque or a dict."""
+        if type(container) is defaultdict:
+            self.add_attribute(container, "default_factory")
         is_dict = isinstance(container, dict)
         self._containers += (container, container.values()) if is_dict else (container,)
 
@@ -77,6 +80,7 @@ class Watch:
         """Watch an object's dict, and those of its slots that have these names."""
         self.add_attribute(instance, "__class__")
         if hasattr(instance, "__dict__"):
+            self.add_attribute(instance, "__dict__")
             self.add_container(vars(instance))
         for name in names:
             if isinstance(getattr(type(instance), name, None), MemberDescriptorType):

@@ -333,3 +333,17 @@ def test_a_global_that_is_a_default_is_followed_and_a_reward_may_be_listed(monke
     assert_same_run(*batches, steps=2)
     SHARED[0] = 5
     assert batches[0].step([0, 0])[1].tolist() == [5, 5]
+
+
+def test_changed_defaults_of_the_options_count_from_the_next_autoreset():
+    @dataclass
+    class Options:
+        start: float = 0.0
+
+    def transition(p, state, action, rng):
+        return state, state, True
+
+    batches = both(define(transition, lambda p, rng, options: options.start, options=Options))
+    Options.__init__.__defaults__ = (5.0,)
+    rewards = [step_in_full(batches, np.zeros(3, int))[1][0] for _ in range(4)]
+    assert max(rewards) == 5

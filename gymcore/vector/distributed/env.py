@@ -89,7 +89,8 @@ class DistributedVectorEnv(FirstReadyVectorEnv[ObsType, ActType]):
     def _step_messages(self, actions: Any) -> dict[int, bytes]:
         """Return each worker's message for a step, or raise `InvalidAction`."""
         # Copies, as one array that is the action of several envs would still be one in the worker.
-        return self._supervisor.to_each(copy_arrays(layout.split_actions(self, actions)), "step")
+        each = copy_arrays(layout.split_actions(self, actions), "C")
+        return self._supervisor.to_each(each, "step")
 
     @reports_closing
     def reset_async(self, seed: Any = None, options: dict[str, Any] | None = None) -> None:

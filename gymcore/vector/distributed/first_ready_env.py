@@ -106,7 +106,7 @@ class FirstReadyVectorEnv(WorkerVectorEnv[ObsType, ActType]):
             check_action(self.single_action_space, actions, len(envs))
         if not queue.fits(actions, len(envs)):
             each = layout.split_actions(self, actions, len(envs))
-            actions = copy_arrays(pickle.loads(pack(each)))
+            actions = copy_arrays(pickle.loads(pack(each)), "C")
         self._do_or_require_reset(queue.step, envs, actions)
 
     @reports_closing

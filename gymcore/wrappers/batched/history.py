@@ -131,6 +131,8 @@ class DelayObservation(_History, replaces=single.DelayObservation):
 
     def get_attr(self, name: str) -> Sequence[Any]:
         """Return each env's attribute. Its queue is a copy."""
+        if name == "observation_queue" and self._own is not None:
+            return [read_only("queue", deque(copy_arrays(each))) for each in self._own]
         if name == "observation_queue":
             return self._queues(np.minimum(self._seen, self.wrapper.delay), None)
         return super().get_attr(name)

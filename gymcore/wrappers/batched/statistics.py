@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.references import ObjectGraph
 from gymcore._internal.stored import migrate
 from gymcore._internal.typing import Array
 from gymcore.utils.pickling import pickled_as
@@ -16,6 +17,11 @@ _NARROW, _WIDE = np.dtype(np.float32), np.dtype(float)
 _ALL, _ONE = slice(None), np.array(1.0)
 #: Takes values, means and variances with a row for each of some envs, and returns new values.
 Formula = Callable[[Array, Any, Any], Array]
+
+
+def _has_held_arrays(statistics: RunningMeanStd) -> bool:
+    held = ObjectGraph([statistics], lambda _: False).outside_references()
+    return bool(held.keys() - {id(statistics)})
 
 
 def is_plain(statistics: RunningMeanStd) -> bool:
@@ -100,7 +106,7 @@ class EnvStatistics:
         """Move into the arrays the objects that one env uses, and that nobody else holds."""
         kept, weak = [], []
         for entry in self.shared:
-            if len(entry[1]) == 1 and is_plain(entry[0]):
+            if len(entry[1]) == 1 and is_plain(entry[0]) and not _has_held_arrays(entry[0]):
                 self._read(*entry)
                 weak.append((weakref.ref(entry[0]), entry[1]))
             else:

@@ -17,7 +17,7 @@ from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.interface import Arrays, action_types, allocate
 from gymcore_compiler.batch.scheduler import Scheduler
 from gymcore_compiler.errors import Unsupported
-from gymcore_compiler.runtime.assumptions import Change, Key
+from gymcore_compiler.runtime.assumptions import Change, Key, look_up
 from gymcore_compiler.runtime.matching import TypeMismatch
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.runner import Runner
@@ -112,6 +112,10 @@ class DynamicsRunner(KernelRunner):
         self.others: dict[Any, KernelRunner] = {}
         assumptions = self.kernel.metadata.assumptions
         assumptions.add(type(env), "dynamics", type(env).dynamics)
+        if env.dynamics.options is not None:
+            build = look_up(env.dynamics.options, "__init__")
+            for name in ("__defaults__", "__kwdefaults__"):
+                assumptions.add(build, name, look_up(build, name))
         self.hold = assumptions.hold
         #: The outputs that are infos whose dtype varies.
         self.varying_infos: set[int] = self.kernel.metadata.facts.get("varying_infos", set())

@@ -23,7 +23,7 @@ from gymcore_compiler.batch.eligibility import is_dynamics
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
 from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.holders import is_plain_data, stays_current
-from gymcore_compiler.batch.objects.registered import find_registered, functions_of, leading_to
+from gymcore_compiler.batch.objects.registered import find_registered, kept_by_compiler, leading_to
 from gymcore_compiler.batch.objects.runner import Infos
 from gymcore_compiler.batch.objects.signature import FINAL, FIRST_METHOD, MASK_METHODS, STEP
 from gymcore_compiler.batch.objects.state import ClassState, spaces_of
@@ -121,7 +121,7 @@ class ExchangedEnvs(ClassState):
                     raise
                 self._python_methods.add(name)
         self._update_objects()
-        if name in _DESCRIPTIONS or not layers.runs_code(self._targets[0], name):
+        if name in _DESCRIPTIONS or not self._runs_code(name):
             results = self._block.call(name, args, kwargs)
             if isinstance(results[0], Space):
                 self._has_lent_spaces = True
@@ -146,8 +146,13 @@ class ExchangedEnvs(ClassState):
             or list(map(sys.getrefcount, self._targets)) != references
         ):
             need_objects(name, results)
-        self.is_following = layers.runs_code(self._targets[0], name)
+        self.is_following = self._runs_code(name)
         return results
+
+    def _runs_code(self, name: str) -> bool:
+        if layers.runs_code(self._targets[0], name):
+            return True
+        return any(layers.holds_callable(each, name) for each in self._targets)
 
     def has_attribute(self, name: str) -> bool:
         """Tell whether the envs have an attribute."""
@@ -164,10 +169,14 @@ class ExchangedEnvs(ClassState):
         Envs that are not new come from a pickle, which still has them.
         """
         memory = self._prepare().memory
-        changing = {id(memory.objects[at]) for each in memory.originals for _, at in each}
+        changing = memory.with_parts(
+            id(memory.objects[at]) for x in memory.originals for _, at in x
+        )
         del memory
         self._to_python()
-        self._registered = find_registered(self._targets, self._references(), changing, is_new)
+        self._registered = find_registered(
+            self._targets, self._references(), changing, self._kernel, is_new
+        )
         if not changing.isdisjoint(map(id, self._registered)):
             self._prepare()  # which raises
 
@@ -178,7 +187,7 @@ class ExchangedEnvs(ClassState):
     def copies(self, name: str) -> Iterable[Any]:
         """Return a copy of each env's attribute."""
         self._update_objects()
-        block = self._to_python() if layers.runs_code(self._targets[0], name) else self._block
+        block = self._to_python() if self._runs_code(name) else self._block
         return map(copy_or_share, block.call(name, (), {}))
 
     def take_edits(self) -> None:
@@ -229,11 +238,13 @@ class ExchangedEnvs(ClassState):
         if not (held := holders.find_new(block, roots, self._kernel, is_ignored)):
             return held
         try:
-            used = set(self._prepare().memory.own_objects())
+            used = self._prepare().memory.used_ids()
         except DynamicsError:
             return held
         self._to_python()
-        read = functions_of(self._targets[0]) if self._has_compiled_again else set()
+        read = set[int]()
+        if self._has_compiled_again:
+            read = kept_by_compiler(self._targets[0], self._kernel, [id(held)])
         held, self._unused_held = leading_to(held, used, read)
         return held
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from gymcore_compiler.batch.objects import kept
 from gymcore_compiler.batch.objects.buffers import (
     Interface,
     call_method,
@@ -31,12 +32,9 @@ from gymcore_compiler.batch.objects.signature import (
 )
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.inference import TooManyValues, TypeTable
-from gymcore_compiler.frontend.operations.arrays import FOREIGN
 from gymcore_compiler.frontend.program import Options, Program
 from gymcore_compiler.frontend.values import runtime
-from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import Authors, is_space_class
-from gymcore_compiler.runtime.reader import is_readable
+from gymcore_compiler.runtime.objects import Authors
 from gymcore_compiler.runtime.types import Reference
 from gymcore_compiler.translation import translate
 
@@ -71,66 +69,18 @@ def _translate(
     program = translate(
         table, "iiii", lambda b, *given: runtime(b.call(advance, interface, *given)), Options()
     )
-    _require_readable(env_type, table.reference(dict, "extra info"))
+    kept.require_readable(env_type, table.reference(dict, "extra info"))
     unread = tables.keys() - table.reference(type(layers_of(envs[0])[-1])).fields.keys()
     program.facts |= {
         "env_type": env_type,
-        "moved_spaces": _moved_spaces(env_type, table.reference(dict, "extra info")),
+        "moved_spaces": kept.moved_spaces(env_type, table.reference(dict, "extra info")),
+        "dropped": list(kept.find_dropped(env_type)),
+        "shows_arrays": kept.shows_arrays(env_type),
         "extra_info": table.reference(dict, "extra info"),
         "unshared_tables": table.written_tables | unread,
         "lines": list(program.lines) if tables else [],
     }
     return program
-
-
-def _moved_spaces(*roots: Reference) -> list[Any]:
-    """Return the constants for the spaces that compiled code may put elsewhere."""
-    waiting: list[tuple[Any, bool]] = [(each, False) for each in roots]
-    visited, found = set[int](), []
-    while waiting:
-        kind, is_written = waiting.pop()
-        if isinstance(kind, Reference) and id(root := kind.root) not in visited:
-            visited.add(id(root))
-            is_refilled = root.is_changed and (kind.cls is dict or kind.cls in types.SEQUENCES)
-            waiting += [
-                (x, is_refilled or name in root.assigned) for name, x in root.fields.items()
-            ]
-        elif isinstance(kind, types.Union | types.Tuple):
-            waiting += [
-                (x, is_written)
-                for x in getattr(kind, "variants", None) or getattr(kind, "items", ())
-            ]
-        elif is_written and isinstance(kind, types.Const) and is_space_class(kind.cls):
-            found.append(kind)
-    return found
-
-
-def _require_readable(env_type: Reference, infos: Reference) -> None:
-    """Refuse to keep a value that Python could not be given, such as an iterator."""
-    waiting: list[tuple[Any, str]] = [(env_type, "the env"), (infos, "an info")]
-    visited = set[int]()
-    while waiting:
-        kind, where = waiting.pop()
-        if isinstance(kind, Reference) and id(kind.root) not in visited:
-            visited.add(id(kind.root))
-            is_object = kind.cls is not dict and kind.cls not in types.SEQUENCES
-            waiting += [
-                (field, f"{kind.cls.__name__}.{name}" if is_object else where)
-                for name, field in kind.fields.items()
-            ]
-        elif isinstance(kind, types.Union):
-            waiting += [(each, where) for each in kind.variants]
-        elif isinstance(kind, types.Array) and FOREIGN in kind.tables and where != "an info":
-            raise Unsupported(
-                f"{where} keeps a view of a buffer, a masked array or the like: keep a copy"
-            )
-        elif isinstance(kind, types.Tuple):
-            if not is_readable(kind.cls):
-                raise Unsupported(
-                    f"{where} keeps an iterator or a function that compiled code has made, which "
-                    "cannot be handed to Python: keep a list or a method instead"
-                )
-            waiting += [(each, where) for each in kind.items]
 
 
 def advance(interface: Any, command: int, first: int, last: int, step_limit: int) -> int:

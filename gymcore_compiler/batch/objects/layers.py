@@ -197,6 +197,11 @@ def runs_code(env: Any, name: str) -> bool:
     return is_code or not defines(env, name)  # which leaves it to `__getattr__`
 
 
+def holds_callable(env: Any, name: str) -> bool:
+    """Tell whether an env or one of its wrappers has something callable of its own."""
+    return any(callable(getattr(each, "__dict__", {}).get(name)) for each in layers_of(env))
+
+
 def is_plain_method(env: Any, name: str) -> bool:
     """Tell whether the first layer that has this name has a method that needs no arguments."""
     holders = (x for x in layers_of(env) if hasattr(type(x), name) or name in dir(x))

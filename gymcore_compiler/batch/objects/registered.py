@@ -14,12 +14,13 @@ from gymcore.core import Wrapper
 from gymcore.envs.registration import EnvSpec
 from gymcore_compiler.batch.objects.holders import holders_in, stays_current
 from gymcore_compiler.batch.objects.layers import CACHED, layers_of
+from gymcore_compiler.runtime.metadata import Kernel
 
 _HARMLESS = "gymcore_compiler.", "weakref.finalize"
 
 
 def find_registered(
-    envs: list[Any], roots: list[Any], changing: set[int], is_new: bool
+    envs: list[Any], roots: list[Any], changing: set[int], kernel: Kernel | None, is_new: bool
 ) -> list[Any]:
     """Return those objects of single envs that something outside leads to, such as a global list.
 
@@ -27,12 +28,14 @@ def find_registered(
         envs: The envs, without any bridges around them.
         roots: An entry for each reference that the batch itself has to them.
         changing: The ids of the objects that compiled code keeps a changing copy of.
+        kernel: Theirs, whose tables have the first env's closures.
         is_new: Whether to count the holders of those too.
     """
     graph = ObjectGraph(roots, stays_current)
     counts, own = holders_in(graph), _own_objects(graph, envs)
     held = {key for key in counts if not isinstance(graph.objects[key], EnvSpec | CACHED)}
-    held -= {id(envs), *functions_of(envs[0])}
+    known = {*graph.objects, id(roots), id(graph.objects)}
+    held -= {id(envs), *kept_by_compiler(envs[0], kernel, known)}
     # A count also has the callers' variables, so these need a search of the heap. Alike envs
     # have alike holders, and the search is slow.
     groups: dict[tuple[type, int], list[int]] = {}
@@ -40,7 +43,6 @@ def find_registered(
     for key in counts:
         if key in held and key in leading:
             groups.setdefault((type(graph.objects[key]), counts[key]), []).append(key)
-    known = {*graph.objects, id(roots), id(graph.objects)}
     for keys in groups.values():
         if not (is_new and any(_has_holder(graph.objects[x], known) for x in {keys[0], keys[-1]})):
             held.difference_update(keys)
@@ -64,10 +66,24 @@ def _parents(graph: ObjectGraph) -> dict[int, list[int]]:
     return parents
 
 
-def functions_of(first_env: Any) -> set[int]:
-    """Return the ids of its closures, which the compiler keeps since it has read them."""
-    objects = ObjectGraph([first_env], stays_current).objects
-    return {key for key, each in objects.items() if type(each) is FunctionType}
+def kept_by_compiler(first_env: Any, kernel: Kernel | None, known: Iterable[int] = ()) -> set[int]:
+    """Return the ids of those of its closures that, beside the env, only a kernel's tables hold."""
+    graph = ObjectGraph([first_env], stays_current)
+    if not (keys := [k for k, each in graph.objects.items() if type(each) is FunctionType]):
+        return set()
+    known = {*graph.objects, id(graph.objects), *known}
+    waiting: list[Any] = [kernel.metadata] if kernel else []
+    while waiting:
+        each = waiting.pop()
+        is_ours = type(each).__module__.startswith("gymcore_compiler.")
+        if id(each) not in known and (is_ours or type(each) in (dict, list, tuple, set)):
+            known.add(id(each))
+            waiting += () if _is_module_namespace(each) else gc.get_referents(each)
+    return {key for key in keys if not _has_holder(graph.objects[key], known)}
+
+
+def _is_module_namespace(thing: Any) -> bool:
+    return type(thing) is dict and "__builtins__" in thing
 
 
 def _reach(links: dict[int, list[int]], first: Iterable[int], ends: Any = ()) -> set[int]:

@@ -193,6 +193,10 @@ class ClassRunner(Runner):
         self._info_keys = InfoKeys(len(envs), kernel.metadata.facts.get("info_paths", {}))
         self._own_arrays = {"slots": self.memory.slots, PLACES: self._info_keys.places}
         self._extra = kernel.metadata.facts["extra_info"]
+        #: NumPy's, if the envs keep texts of arrays. Those are made when the envs are read back.
+        self.print_options: Any = {}
+        if kernel.metadata.facts["shows_arrays"]:
+            self.print_options = np.get_printoptions()
 
     def new_infos(self, method: str | None = None) -> Infos:
         """Return empty infos, or room for the results of a method."""

@@ -30,6 +30,7 @@ from gymcore_compiler.batch.objects.holders import Holders
 from gymcore_compiler.batch.objects.job import ClassJob
 from gymcore_compiler.batch.objects.runner import ClassRunner
 from gymcore_compiler.batch.objects.signature import MASK_METHODS, Signature
+from gymcore_compiler.batch.objects.tables import SharedTables, used_elsewhere
 from gymcore_compiler.batch.objects.undo import restore_global_generators, restore_on_exit
 from gymcore_compiler.batch.observations import ObservationColumns
 from gymcore_compiler.batch.recompiles import Recompiles
@@ -53,12 +54,31 @@ def spaces_of(env: Env) -> tuple[Space, Space, tuple[int, ...]]:
     return env.action_space, env.observation_space, shape_of(reward_space_of(env))
 
 
+def written_tables(env: Env, tables: dict[str, Any]) -> set[str]:
+    """Return the names of those of an env's arrays that it may change, or that no step reads."""
+    target, spaces = across_bridges(env), spaces_of(env)
+    layers.prepare(target)
+    remove_generator = layers.add_generators([target])
+    dtypes = tuple(leaf.dtype for leaf, _ in leaves(env.action_space))
+    masks = tuple(name for name in MASK_METHODS if layers.is_plain_method(target, name))
+    try:
+        facts = ClassJob([target], Signature(*spaces, dtypes, masks), tables).facts()
+    except NotCompiled:
+        return set(tables)
+    finally:
+        remove_generator()
+    # What stays in Python, such as `render`, may write into any table that it touches.
+    touched = used_elsewhere(map(type, layers.layers_of(env)), facts["lines"])
+    return {*facts["unshared_tables"], *(touched & tables.keys())}
+
+
 class ClassState:
     """The envs in `block`, as Python's objects or in a kernel's memory.
 
     `build` makes more like them, for the trial. The trial's own are `like` the envs that it is for.
     """
 
+    tables: SharedTables | None = None
     _holders: Holders | None = None
     _has_lent_spaces = False
     #: Whether it has compiled since `_holders` counted.
@@ -125,6 +145,7 @@ class ClassState:
         if runner is not None and (
             (runner.memory.is_watching and runner.memory.is_outdated())
             or (self._held is not None and self._held.have_changed())
+            or (runner.print_options and runner.print_options != np.get_printoptions())
         ):
             del runner
             self._to_python()
@@ -149,7 +170,7 @@ class ClassState:
             self._to_python()
             problem = f"something outside the env, such as a global list, has its {changing}"
             raise self._job(frozenset()).refusal(Unsupported(f"{problem}, which would go stale"))
-        if self._unused_held and not self._unused_held.isdisjoint(memory.own_objects()):
+        if self._unused_held and not self._unused_held.isdisjoint(memory.used_ids()):
             self._to_python()
             need_objects("an object that its steps have begun to use")
         return self._runner
@@ -196,6 +217,9 @@ class ClassState:
 
     def _compile(self) -> ClassRunner:
         methods, self._has_compiled_again = self._methods, self._holders is not None
+        if self.tables is not None:
+            inner = [layers.layers_of(each)[-1] for each in self._targets]
+            self.tables.unshare(inner, functools.partial(written_tables, self.prototype))
         try:
             job, runner = self._compile_what_it_can()
         except NotCompiled:
@@ -278,8 +302,9 @@ class ClassState:
     def _update_objects(self) -> None:
         """Bring the Python objects up to date."""
         if not self._is_python_current and (runner := self._runner) is not None:
-            for index in range(self.count):
-                Reader(runner.memory, in_place=True).update(index)
+            with np.printoptions(**runner.print_options):
+                for index in range(self.count):
+                    Reader(runner.memory, in_place=True).update(index)
         self._is_python_current = True
 
     def _to_python(self) -> EnvBlock:

@@ -3,8 +3,10 @@
 import dis
 import inspect
 import itertools
+import re
 import sys
 from collections.abc import Callable, Iterable
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,10 @@ from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.backend.fingerprint import is_core
 from gymcore_compiler.errors import Line
 
+#: Takes the first env's tables, and returns the names of those that it may change.
+FindWritten = Callable[[dict[str, Any]], set[str]]
 _LARGE_BYTES = 1 << 16
+_INLINE = re.compile(r"<(\w+comp|genexpr)>")
 
 
 def _is_large_and_private(attributes: dict[str, Any], name: str) -> bool:
@@ -34,12 +39,9 @@ def _count_references(arrays: dict[str, Any], name: str) -> tuple[int, int]:
 
 
 class SharedTables:
-    """Gives later envs the first one's tables, read-only, in the place of their equal copies.
+    """Gives later envs the first one's tables, read-only, in the place of their equal copies."""
 
-    `find_written` takes the first env's tables, and returns the names of those that it may change.
-    """
-
-    def __init__(self, first: Any, find_written: Callable[[dict[str, Any]], set[str]]) -> None:
+    def __init__(self, first: Any, find_written: FindWritten) -> None:
         own = getattr(first, "__dict__", {})
         self._tables = {name: own[name] for name in list(own) if _is_large_and_private(own, name)}
         for name in find_written(self._tables) if self._tables else ():
@@ -50,6 +52,14 @@ class SharedTables:
         for name, table in self._tables.items():
             if _is_large_and_private(vars(env), name) and _are_same(vars(env)[name], table):
                 vars(env)[name], table.flags.writeable = table, False
+
+    def unshare(self, envs: list[Any], find_written: FindWritten) -> None:
+        """Give each env its own copy again of the tables that its code may now change."""
+        for name in find_written(self._tables) if self._tables else ():
+            table = self._tables.pop(name)
+            for env in envs:
+                if vars(env).get(name) is table:
+                    vars(env)[name] = table.copy("K")
 
 
 def shared_arrays(envs: list[Any]) -> dict[str, Any]:
@@ -69,14 +79,16 @@ def used_elsewhere(classes: Iterable[type], lines: Iterable[Line]) -> set[str]:
     covered = {(line.file, n) for line in lines for n in range(line.number, line.last + 1)}
     members = [each for cls in classes for base in cls.__mro__ for each in vars(base).values()]
     functions = [getattr(each, "fget", None) or getattr(each, "__func__", each) for each in members]
-    waiting = [f for f in functions if inspect.isfunction(f) and f.__name__ != "__init__"]
+    waiting = [f for f in functions if inspect.isfunction(f)]
     names, seen = set(), set()
     for function in map(inspect.unwrap, waiting):  # which grows meanwhile
         if not inspect.isfunction(function) or function in seen:
             continue
         seen.add(function)
-        for code in with_nested(function.__code__):
+        for code in _run_later(function):
             steps = list(dis.get_instructions(code))
+            if not {"getattr", "vars", "__dict__"}.isdisjoint(code.co_names):
+                names |= {each for each in code.co_consts if type(each) is str}
             names |= _handed_on(steps, is_reset=function.__name__ == "reset")
             for step in steps:
                 place = code.co_filename, step.positions and step.positions.lineno
@@ -86,6 +98,14 @@ def used_elsewhere(classes: Iterable[type], lines: Iterable[Line]) -> set[str]:
                     helper = function.__globals__.get(step.argval)
                     waiting += [helper] if inspect.isfunction(helper) else []
     return names
+
+
+def _run_later(function: Any) -> list[CodeType]:
+    """Return a function's code with what is nested in it, or only a constructor's closures."""
+    codes = list(with_nested(function.__code__))
+    if function.__name__ != "__init__":
+        return codes
+    return [x for x in codes if x is not function.__code__ and not _INLINE.match(x.co_name)]
 
 
 def _handed_on(steps: list[dis.Instruction], is_reset: bool) -> set[str]:

@@ -307,7 +307,7 @@ def set_in_array(b: Builder, array: Value, key: Value, value: Value) -> Value:
 
 def _changes_mask(b: Builder, target: View, mask: View) -> Condition:
     """Return a condition that holds if NumPy may write to a part of the mask before reading it."""
-    if target.dtype.itemsize > 1 or mask.block in b.new_blocks:
+    if target.dtype.itemsize > 1:
         return False
     places = ([each.address, *each.strides] for each in (target, mask))
     if (overlaps := mask.may_overlap(target)) is False:

@@ -1,0 +1,217 @@
+"""The parts of a compiled class's objects that a program holds, edits or watches end."""
+
+import functools
+import warnings
+
+import numpy as np
+import pytest
+
+import gymcore as gym
+from gymcore import wrappers
+from gymcore.error import CompileError
+from tests.classes.test_state import both, define, step_alike
+from tests.support.classes import spec_of
+from tests.support.compare import assert_same
+
+FROZEN = """
+import functools, types
+@dataclasses.dataclass(frozen=True)
+class Frozen:
+    size: int = 1
+    def __post_init__(self): object.__setattr__(self, "costs", [1.0])
+"""
+
+
+def test_a_held_bit_generator_is_current_and_can_be_rewound(tmp_path):
+    batches = both(define(tmp_path, step="reward = self.np_random.random()"))
+    bits = [envs.get_attr("np_random")[0].bit_generator for envs in batches]
+    saved, first = bits[0].state, step_alike(batches)[1][0]
+    assert bits[0].state == bits[1].state != saved
+    bits[0].state = bits[1].state = saved
+    assert step_alike(batches)[1][0] == first
+
+
+HELD = {
+    "a dict of attributes": (lambda x: vars(x.get_attr("free")[0]), lambda x: x.update(w=3.0)),
+    "a frozen object's list": (lambda x: x.get_attr("frozen")[0].costs, lambda x: x.insert(0, 3.0)),
+    "a frozen object": (lambda x: x.get_attr("frozen")[0], lambda x: vars(x).update(size=3)),
+}
+
+
+@pytest.mark.parametrize(("take", "edit"), HELD.values(), ids=HELD)
+def test_an_edit_to_a_held_part_counts(tmp_path, take, edit):
+    init = "self.free, self.frozen = types.SimpleNamespace(w=1.0), Frozen()"
+    step = "reward = self.free.w * self.frozen.costs[0] * self.frozen.size"
+    batches = both(define(tmp_path, init, step, preamble=FROZEN))
+    held = list(map(take, batches))
+    step_alike(batches, 3)
+    for each in held:
+        edit(each)
+    assert step_alike(batches)[1].tolist() == [3, 1]
+
+
+def test_a_replaced_dict_and_a_replaced_factory_of_globals_count(tmp_path):
+    step = "reward = GLOBAL.hp + 0.5 * (TABLE.default_factory is int)"
+    preamble = "GLOBAL, TABLE = Node(), collections.defaultdict(int)"
+    batches = both(module := define(tmp_path, step=step, preamble=preamble))
+    module.GLOBAL.__dict__ = {"hp": 5}
+    assert step_alike(batches)[1][0] == 5.5
+    module.TABLE.default_factory = float
+    assert step_alike(batches)[1][0] == 5
+
+
+def test_a_closure_that_only_the_first_env_registers_is_refused(tmp_path):
+    init = "self.clock = lambda: self.t\nif not CLOCKS: CLOCKS.append(self.clock)"
+    module = define(tmp_path, init, "reward = self.clock()", preamble="CLOCKS = []")
+    with pytest.raises(CompileError, match="would go stale"):
+        gym.make_vec(spec_of(module.Env), 2, "compiled")
+
+
+def test_the_first_envs_closure_stays_current_after_a_recompile(tmp_path):
+    module = define(tmp_path, "self.clock = lambda: self.t", "reward = self.clock()", more=GET)
+    batches = both(module)
+    for envs in batches:
+        envs.set_attr("t", 0.5)
+    clocks = [envs.call("get_clock")[0] for envs in batches]
+    step_alike(batches, 5)
+    assert [clock() for clock in clocks] == [5.5, 5.5]
+
+
+GET = "def get_clock(self): return self.clock"
+
+
+def test_an_attribute_may_be_callable_in_a_later_env_alone(tmp_path):
+    more = "def skip(self): self.t += 10"
+    init = "Env.built += 1; self.hook = self.skip if Env.built % 2 == 0 else None"
+    batches = both(define(tmp_path, init, "reward = self.t", more=f"built = 0\n{more}"))
+    step_alike(batches)
+    for envs in batches:
+        envs.call("hook")
+    assert step_alike(batches)[1].tolist() == [2, 12]
+
+
+def test_a_property_runs_once_for_each_read(tmp_path):
+    more = "@property\ndef ticket(self):\n    self.t += 1\n    return self.t"
+    batches = both(define(tmp_path, more=more), limit=9)
+    assert [envs.get_attr("ticket") for envs in batches] == [(1, 1)] * 2
+
+
+DROPPED = {
+    "has a __del__": ("self.parts = [Node(Mortal())]", "self.parts[0].next.hp; self.parts = []"),
+    "has a weak reference": (
+        "self.parts = [Node()]; self.seen = weakref.WeakSet(self.parts)",
+        "self.parts.clear()",
+    ),
+}
+
+
+@pytest.mark.parametrize("reason", DROPPED)
+def test_a_step_may_not_drop_an_object_whose_end_can_be_seen(tmp_path, reason):
+    preamble = "import weakref\nclass Mortal(Node):\n    def __del__(self): pass"
+    module = define(tmp_path, *DROPPED[reason], preamble=preamble)
+    with pytest.raises(CompileError, match=reason):
+        gym.make_vec(spec_of(module.Env), 2, "compiled")
+
+
+def test_an_env_with_a_finaliser_may_be_stored_in_its_own_objects(tmp_path):
+    module = define(tmp_path, step="self.node = Node(self)", more="def __del__(self): pass")
+    step_alike(both(module), 2)
+
+
+def test_a_kept_text_has_the_print_options_of_its_step(tmp_path):
+    step = "if self.t == 1: self.first = f'{np.ones(1) / 3}'\nself.last = f'{np.ones(1) / 3}'"
+    batches = both(define(tmp_path, "self.first = self.last = ''", step, "(self.first, self.last)"))
+    for precision in (2, 3):
+        with np.printoptions(precision=precision):
+            step_alike(batches)
+    assert [envs.call("show")[0] for envs in batches] == ["('[0.33]', '[0.333]')"] * 2
+
+
+def test_a_kept_text_of_a_foreign_object_is_refused(tmp_path):
+    module = define(tmp_path, "self.cells = np.array(['a'])", "self.text = f'{self.cells}{self.t}'")
+    with pytest.raises(CompileError, match="keeps a text that shows a ndarray"):
+        gym.make_vec(spec_of(module.Env), 2, "compiled")
+
+
+def test_a_shared_table_is_copied_back_when_a_new_kernel_writes_to_it(tmp_path):
+    step = "if self.writes: self.table[0] += self.t\nreward = self.table[0]"
+    batches = both(define(tmp_path, "self.table, self.writes = np.zeros(10_000), False", step))
+    first, second = batches[0].get_attr("table")
+    assert first is second
+    for envs in batches:
+        envs.set_attr("writes", [True, False])
+    assert step_alike(batches, 2)[1].tolist() == [3, 0]
+
+
+@pytest.mark.parametrize(
+    ("init", "more"),
+    [
+        ("def edit(): self.table[0] = 4\nself.edit = edit", ""),
+        ("", "def edit(self, at=0): getattr(self, 'table')[at] = 4"),
+    ],
+)
+def test_a_table_that_python_writes_to_is_not_shared(tmp_path, init, more):
+    init = f"self.table = np.zeros(10_000)\n{init}"
+    batches = both(define(tmp_path, init, "reward = self.table[0]", more=more))
+    for envs in batches:
+        envs.call("edit")
+    assert step_alike(batches)[1].tolist() == [4, 4]
+
+
+@pytest.mark.parametrize("mode", ["sync", "compiled", "async"])
+def test_an_action_arrives_in_c_order(tmp_path, monkeypatch, mode):
+    more = "action_space = spaces.Box(0, 9, (2, 3))"
+    module = define(tmp_path, step="reward = np.shares_memory(action.ravel(), action)", more=more)
+    monkeypatch.syspath_prepend(tmp_path)
+    actions = np.ones((2, 3, 2), np.float32).transpose(0, 2, 1)
+    with gym.make_vec(spec_of(module.Env), 2, mode) as envs:
+        envs.reset(seed=0)
+        assert [envs.step(x)[1].tolist() for x in (actions, list(actions))] == [[1, 1]] * 2
+
+
+def test_a_mask_may_be_a_view_of_a_new_target(tmp_path):
+    step = "a = np.array([True, False, False, False]); a[1:][a[:-1]] = True; reward = a.sum()"
+    step_alike(both(define(tmp_path, step=step)))
+
+
+def with_wrapper(wrapper):
+    with warnings.catch_warnings(action="ignore"):
+        modes = "vector_entry_point", "sync"
+        batches = [gym.make_vec("CartPole-v1", 2, mode, wrappers=[wrapper]) for mode in modes]
+    for envs in batches:
+        envs.reset(seed=0)
+    step_alike(batches)
+    return batches
+
+
+def test_a_held_mean_of_frozen_statistics_is_live():
+    batches = with_wrapper(wrappers.NormalizeObservation)
+    for envs in batches:
+        envs.set_attr("update_running_mean", False)
+    means = [envs.get_attr("obs_rms")[0].mean for envs in batches]
+    step_alike(batches)
+    for mean in means:
+        mean[:] = 5
+    assert step_alike(batches)[0][0].max() < -10
+
+
+def test_a_delays_queue_has_the_envs_own_observations(tmp_path):
+    more = "observation_space = spaces.Box(0, 1, (1,))"
+    module = define(tmp_path, more=more)
+    module.Env.step, module.Env.reset = wide_step, wide_reset
+    delay = [functools.partial(wrappers.DelayObservation, delay=2), wrappers.NormalizeObservation]
+    batches = [
+        gym.make_vec(spec_of(module.Env), 2, x, wrappers=delay) for x in ("compiled", "sync")
+    ]
+    for envs in batches:
+        envs.reset(seed=0)
+    step_alike(batches, 3)
+    assert_same(*([*envs.get_attr("observation_queue")[0]] for envs in batches))
+
+
+def wide_step(self, action):
+    return np.full(1, 0.1), 0.0, False, False, {}
+
+
+def wide_reset(self, *, seed=None, options=None):
+    return np.full(1, 0.3), {}
