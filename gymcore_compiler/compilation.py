@@ -125,8 +125,10 @@ class Job:
             self._store(digest, program)
         return Kernel(function, program.metadata(), digest)
 
-    def facts(self) -> dict[str, Any]:
+    def facts(self, uses_cache: bool = True) -> dict[str, Any]:
         """Return what translating the kernel shows, without compiling it."""
+        if not uses_cache:
+            return self._translate().facts
         if (found := self._stored_translation()) is not None:
             return found[1].facts
         self._store("", program := self._translate())

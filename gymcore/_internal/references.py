@@ -4,6 +4,7 @@ Nothing else tells it: a list or a dict takes no weak reference, and `gc.get_ref
 the whole heap. A count that is too high costs a copy or a fast path, and never changes a result.
 """
 
+import functools
 import gc
 import sys
 from collections import Counter
@@ -16,9 +17,13 @@ from weakref import ReferenceType
 
 import numpy as np
 
+from gymcore._internal.attributes import attributes_of, cached_by_class
+
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 _CONTAINERS = frozenset({dict, list, set})
 _FIXED = np.number, np.bool_, str, bytes, Enum, type, ModuleType, np.dtype, np.ufunc, PurePath
+_OF_FROZEN_CLASSES = "__init__", "__post_init__", "__setattr__", "__setstate__"
+_WAYS_AROUND = "__setattr__", "__dict__", "vars"
 
 
 def _references_to_result(call: Callable[[], Any]) -> int:
@@ -44,7 +49,23 @@ def is_immutable(value: Any) -> bool:
         return value.__closure__ is None
     if kind is BuiltinFunctionType:
         return is_immutable(value.__self__)
+    if "__dataclass_params__" in vars(kind) and _stays_frozen(kind):
+        return all(map(is_immutable, attributes_of(value, everything=True).values()))
     return False
+
+
+@cached_by_class
+def _stays_frozen(cls: Any) -> bool:
+    """Tell whether a dataclass is frozen, and only its constructor has a way around that."""
+    members = [
+        getattr(each, "fget", each)
+        for base in cls.__mro__[:-1]
+        for name, each in vars(base).items()
+        if name not in _OF_FROZEN_CLASSES
+    ]
+    names = {x for each in members if hasattr(each, "__code__") for x in each.__code__.co_names}
+    is_cached = any(isinstance(each, functools.cached_property) for each in members)
+    return cls.__dataclass_params__.frozen and not is_cached and names.isdisjoint(_WAYS_AROUND)
 
 
 def _referents(value: Any) -> Iterable[Any]:

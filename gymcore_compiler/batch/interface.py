@@ -223,6 +223,8 @@ def _is_pythons(given: Any, array: Array) -> bool:
     Raises:
         NeedsObjects: They are neither, as when they mix classes.
     """
+    if isinstance(given, np.ndarray) and (type(given), given.dtype) != (np.ndarray, array.dtype):
+        need_objects("actions")  # which have a mask, say, or another byte order
     if hasattr(given, "__dlpack__"):  # an array of NumPy's, or of a library like it
         return False
     given = list(given)

@@ -1,5 +1,6 @@
 """Which of a batch's objects a program holds, and which its sub-environments share."""
 
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -24,4 +25,5 @@ def shared_between(graph: ObjectGraph, owners: Iterable[Any]) -> set[int]:
 def is_held_elsewhere(values: list[Any], is_ignored: Callable[[Any], bool]) -> bool:
     """Tell whether any editable object in `values` can be reached other than through that list."""
     graph = ObjectGraph([values], is_ignored)
-    return any(key != id(values) for key in graph.outside_references())
+    is_weakly_held = any(map(weakref.getweakrefcount, graph.objects.values()))
+    return is_weakly_held or any(key != id(values) for key in graph.outside_references())

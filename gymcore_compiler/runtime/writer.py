@@ -2,7 +2,6 @@
 
 import ctypes
 import struct
-import weakref
 from collections import deque
 from collections.abc import Sequence
 from types import FunctionType
@@ -296,9 +295,6 @@ class Writer:
         if known != kind and (facts.may_change or self.facts_of(known).may_change):
             raise TypeMismatch
         self._require_own_state(value, kind.cls, facts.may_change)
-        if weakref.getweakrefcount(value) and not is_shared and self._may_be_dropped(kind):
-            name = kind.cls.__name__
-            raise TypeMismatch(f"a step may let go of a {name}, which has a weak reference")
         layout = self.metadata.layout_of(kind, "p") if is_env else facts.layout
         address, block = self._allocate(facts.size + is_env, layout, is_shared)
         self._blocks[key], self.objects[address] = address, value
@@ -309,9 +305,6 @@ class Writer:
         elif is_shared or len(self.slots) == 1:
             self._add_to_watch(value, kind)
         return address
-
-    def _may_be_dropped(self, kind: Reference) -> bool:
-        return kind in self.metadata.facts.get("dropped", ())
 
     def _require_own_state(self, value: Any, cls: Any, may_change: bool) -> None:
         """Two blocks cannot stand for one bit generator, or for an object and its `__dict__`."""

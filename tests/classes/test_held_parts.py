@@ -2,6 +2,7 @@
 
 import functools
 import warnings
+import weakref
 
 import numpy as np
 import pytest
@@ -96,21 +97,42 @@ def test_a_property_runs_once_for_each_read(tmp_path):
     assert [envs.get_attr("ticket") for envs in batches] == [(1, 1)] * 2
 
 
+MORTAL = "import weakref\nclass Mortal(Node):\n    def __del__(self): pass"
 DROPPED = {
-    "has a __del__": ("self.parts = [Node(Mortal())]", "self.parts[0].next.hp; self.parts = []"),
-    "has a weak reference": (
+    "a finaliser": ("self.part = Mortal()", "self.part = None"),
+    "one that no step reads": ("self.parts = [Node(Mortal())]", "self.parts = []"),
+    "an object in a weak set": (
         "self.parts = [Node()]; self.seen = weakref.WeakSet(self.parts)",
         "self.parts.clear()",
     ),
+    "an array": ("self.a = np.ones(1); self.seen = weakref.ref(self.a)", "self.a = self.a + 1"),
 }
 
 
-@pytest.mark.parametrize("reason", DROPPED)
-def test_a_step_may_not_drop_an_object_whose_end_can_be_seen(tmp_path, reason):
-    preamble = "import weakref\nclass Mortal(Node):\n    def __del__(self): pass"
-    module = define(tmp_path, *DROPPED[reason], preamble=preamble)
-    with pytest.raises(CompileError, match=reason):
+@pytest.mark.parametrize(("init", "step"), DROPPED.values(), ids=DROPPED)
+def test_a_step_may_not_drop_an_object_whose_end_can_be_seen(tmp_path, init, step):
+    module = define(tmp_path, init, step, preamble=MORTAL)
+    with pytest.raises(CompileError, match="has a finaliser or a weak reference"):
         gym.make_vec(spec_of(module.Env), 2, "compiled")
+
+
+def test_a_step_may_point_to_such_objects_that_the_env_keeps_anyway(tmp_path):
+    init = "self.teams = [Mortal(), Mortal(hp=5)]; self.active = self.teams[0]"
+    step = "self.active = self.teams[self.t % 2]; reward = self.active.hp"
+    assert step_alike(both(define(tmp_path, init, step, preamble=MORTAL)))[1][0] == 5
+
+
+def test_a_default_batch_drops_a_viewer_in_python(tmp_path):
+    preamble = "ENDS = []\nclass Viewer:\n    def __del__(self): ENDS.append(1)"
+    more = "def view(self, size=1): self.viewer = Viewer()"
+    module = define(
+        tmp_path, "self.viewer = None", "self.viewer = None", more=more, preamble=preamble
+    )
+    envs = both(module, mode=None)[0]
+    envs.call("view")
+    with pytest.warns(UserWarning, match="may let go of a Viewer"):
+        envs.step(np.zeros(2, int))
+    assert module.ENDS == [1, 1]
 
 
 def test_an_env_with_a_finaliser_may_be_stored_in_its_own_objects(tmp_path):
@@ -136,11 +158,10 @@ def test_a_kept_text_of_a_foreign_object_is_refused(tmp_path):
 def test_a_shared_table_is_copied_back_when_a_new_kernel_writes_to_it(tmp_path):
     step = "if self.writes: self.table[0] += self.t\nreward = self.table[0]"
     batches = both(define(tmp_path, "self.table, self.writes = np.zeros(10_000), False", step))
-    first, second = batches[0].get_attr("table")
-    assert first is second
+    assert len({*map(id, batches[0].get_attr("table"))}) == 1
     for envs in batches:
-        envs.set_attr("writes", [True, False])
-    assert step_alike(batches, 2)[1].tolist() == [3, 0]
+        envs.set_attr("writes", [False, True])
+    assert step_alike(batches, 2)[1].tolist() == [0, 3]
 
 
 @pytest.mark.parametrize(
@@ -215,3 +236,46 @@ def wide_step(self, action):
 
 def wide_reset(self, *, seed=None, options=None):
     return np.full(1, 0.3), {}
+
+
+def test_a_table_of_which_the_env_keeps_a_view_is_not_shared(tmp_path):
+    reset = "self.row = self.table[0]\nif options:\n    self.row[0] = 5"
+    init, step = "self.table = np.zeros((200, 100))", "reward = self.table[0, 0]"
+    batches = both(define(tmp_path, init, step, reset=reset))
+    for envs in batches:
+        envs.reset(options={"goal": 1})
+    assert step_alike(batches)[1].tolist() == [5, 5]
+
+
+def test_an_attribute_of_a_string_enums_member_is_followed(tmp_path):
+    preamble = "class Kind(enum.StrEnum):\n    A = 'a'\nKind.A.cost = 1"
+    batches = both(module := define(tmp_path, step="reward = Kind.A.cost", preamble=preamble))
+    module.Kind.A.cost = 3
+    assert step_alike(batches)[1][0] == 3
+
+
+def test_an_array_that_the_constructor_has_exposed_may_be_resized(tmp_path):
+    init = "self.cells = np.ones(2); CELLS.append(self.cells)"
+    batches = both(
+        module := define(tmp_path, init, "reward = len(self.cells)", preamble="CELLS = []")
+    )
+    step_alike(batches)
+    for cells in module.CELLS:
+        cells.resize(3000, refcheck=False)
+    assert step_alike(batches)[1].tolist() == [3000, 3000]
+
+
+def test_masked_actions_keep_their_mask(tmp_path):
+    batches = both(
+        define(tmp_path, step="reward = action.sum()", more="action_space = spaces.Box(0, 9, (2,))")
+    )
+    actions = np.ma.array(np.ones((2, 2), np.float32), mask=[[0, 1], [0, 0]])
+    assert [envs.step(actions)[1].tolist() for envs in batches] == [[1, 2]] * 2
+
+
+def test_a_weak_reference_to_running_statistics_lives():
+    envs = with_wrapper(wrappers.NormalizeObservation)[0]
+    statistics = weakref.ref(envs.get_attr("obs_rms")[0])
+    count = statistics().count
+    envs.step(np.zeros(2, int))
+    assert statistics().count == count + 1

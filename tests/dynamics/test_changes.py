@@ -2,6 +2,7 @@
 
 import dataclasses
 import enum
+import itertools
 import pickle
 import sys
 import warnings
@@ -347,3 +348,34 @@ def test_changed_defaults_of_the_options_count_from_the_next_autoreset():
     Options.__init__.__defaults__ = (5.0,)
     rewards = [step_in_full(batches, np.zeros(3, int))[1][0] for _ in range(4)]
     assert max(rewards) == 5
+
+
+def test_a_table_that_is_reshaped_in_place_counts_from_the_next_step():
+    @dataclass
+    class Grid:
+        cells: np.ndarray = field(default_factory=lambda: np.ones((2, 3)))
+
+    class Counting(DynamicsEnv):
+        dynamics = Dynamics(
+            parameters=Grid,
+            initial=lambda p, rng: 0.0,
+            transition=lambda p, state, action, rng: (state, float(len(p.cells)), False),
+            observation=lambda p, state: 0.0,
+        )
+        observation_space, action_space = Box(-1, 1, (), float), Discrete(3)
+
+    batches, cells = both(gym.EnvSpec("Counting-v0", Counting)), np.ones((2, 3))
+    for envs in batches:
+        envs.set_attr("cells", cells)
+    step_in_full(batches, np.zeros(3, int))
+    cells.resize((3, 2), refcheck=False)
+    assert step_in_full(batches, np.zeros(3, int))[1].tolist() == [3, 3, 3]
+
+
+def test_a_global_iterator_is_not_advanced_by_a_try_of_the_rules():
+    tickets = itertools.count()
+    spec = define(lambda p, state, action, rng: (state, float(next(tickets)), False))
+    with pytest.warns(UserWarning, match="global iterator"):
+        envs = gym.make_vec(spec, 2)
+    envs.reset(seed=0)
+    assert envs.step(np.zeros(2, int))[1].tolist() == [0, 1]

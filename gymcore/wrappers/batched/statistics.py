@@ -19,9 +19,10 @@ _ALL, _ONE = slice(None), np.array(1.0)
 Formula = Callable[[Array, Any, Any], Array]
 
 
-def _has_held_arrays(statistics: RunningMeanStd) -> bool:
+def _is_reached_otherwise(statistics: RunningMeanStd) -> bool:
+    """Tell whether the program has one of its arrays, or a weak reference."""
     held = ObjectGraph([statistics], lambda _: False).outside_references()
-    return bool(held.keys() - {id(statistics)})
+    return bool(held.keys() - {id(statistics)} or weakref.getweakrefcount(statistics))
 
 
 def is_plain(statistics: RunningMeanStd) -> bool:
@@ -106,7 +107,7 @@ class EnvStatistics:
         """Move into the arrays the objects that one env uses, and that nobody else holds."""
         kept, weak = [], []
         for entry in self.shared:
-            if len(entry[1]) == 1 and is_plain(entry[0]) and not _has_held_arrays(entry[0]):
+            if len(entry[1]) == 1 and is_plain(entry[0]) and not _is_reached_otherwise(entry[0]):
                 self._read(*entry)
                 weak.append((weakref.ref(entry[0]), entry[1]))
             else:

@@ -13,6 +13,7 @@ from typing import Any
 from gymcore._internal.bytecode import assigned_names, with_nested
 from gymcore._internal.references import is_immutable
 from gymcore.dynamics import Dynamics
+from gymcore_compiler.batch.eligibility import BeyondLimits
 from gymcore_compiler.batch.objects.undo import restore_global_generators, restore_on_exit
 
 
@@ -54,6 +55,8 @@ def undo_on_exit(stack: contextlib.ExitStack, dynamics: Dynamics) -> None:
         elif isinstance(value, type):
             if id(getattr(sys.modules.get(value.__module__), "__dict__", None)) in modules:
                 stack.callback(_restore_class, value, dict(vars(value)))
+        elif isinstance(value, Iterator) and not isinstance(value, io.IOBase):
+            raise BeyondLimits("its rules use a global iterator, which cannot be wound back")
         elif not (callable(value) or isinstance(value, ModuleType)):
             restore_on_exit(stack, [value])
             if type(value) in (list, tuple, dict):

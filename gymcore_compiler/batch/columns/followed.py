@@ -6,6 +6,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from gymcore.utils.data import same_data
 from gymcore_compiler.batch.references import is_held_elsewhere
 
@@ -18,19 +20,20 @@ class _Entry:
     #: An object for each env, or one for all.
     values: list[Any]
     #: What was in them when the columns last took them, or None if that is not known.
-    contents: bytes | None
+    contents: Any
     #: Where to find each different object, if some envs share one.
     places: list[int] | None = None
     is_held: bool = True
 
 
-def _contents_of(values: list[Any], places: list[int] | None = None) -> bytes:
+def _contents_of(values: list[Any], places: list[int] | None = None) -> Any:
     if places is not None:
         values = [values[index] for index in places]
     try:
-        return b"".join(values)  # the quickest way to read many small arrays
+        data = b"".join(values)  # the quickest way to read many small arrays
     except (TypeError, ValueError, BufferError):
         return pickle.dumps(values)
+    return data, [(x.shape, x.dtype) for x in values if type(x) is np.ndarray]
 
 
 class Followed:

@@ -114,6 +114,7 @@ class DynamicsRunner(KernelRunner):
         assumptions.add(type(env), "dynamics", type(env).dynamics)
         if env.dynamics.options is not None:
             build = look_up(env.dynamics.options, "__init__")
+            assumptions.add(env.dynamics.options, "__init__", build)
             for name in ("__defaults__", "__kwdefaults__"):
                 assumptions.add(build, name, look_up(build, name))
         self.hold = assumptions.hold

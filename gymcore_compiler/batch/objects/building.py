@@ -25,7 +25,7 @@ def build_class_envs(
 ) -> ClassEnvs:
     """Build the envs after the `first`, and compile them all. A pickle's are not new."""
     require_integer("num_envs of a compiled class", count, 1, MAX_ENVS)
-    tables = SharedTables(layers.layers_of(first)[-1], functools.partial(written_tables, first))
+    tables = SharedTables(layers.layers_of(first)[-1], functools.partial(written_tables, [first]))
 
     def build() -> Env:
         tables.share_with(layers.layers_of(env := env_fn())[-1])

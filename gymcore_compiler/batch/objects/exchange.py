@@ -174,6 +174,7 @@ class ExchangedEnvs(ClassState):
         )
         del memory
         self._to_python()
+        self._has_exchanged_arrays = True
         self._registered = find_registered(
             self._targets, self._references(), changing, self._kernel, is_new
         )

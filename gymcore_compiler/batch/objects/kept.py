@@ -1,4 +1,4 @@
-"""What the types of a translated class say about the values that its envs keep and drop."""
+"""What the types of a translated class say about the values that its envs keep."""
 
 from collections.abc import Iterator
 from enum import Enum
@@ -17,6 +17,7 @@ from gymcore_compiler.runtime.reader import is_readable
 from gymcore_compiler.runtime.types import Reference
 
 _FIXED = str, bytes, Enum, PurePath, np.generic, complex, int
+_MODULES_OF_FIXED = "datetime", "decimal", "fractions", "uuid"
 
 
 def _replaced(*roots: Reference, with_contents: bool) -> Iterator[Any]:
@@ -25,7 +26,7 @@ def _replaced(*roots: Reference, with_contents: bool) -> Iterator[Any]:
     visited = set[tuple[int, bool]]()
     while waiting:
         kind, is_written = waiting.pop()
-        if isinstance(kind, Reference) and hasattr(kind.cls, "unwrapped"):  # which the batch keeps
+        if isinstance(kind, Reference) and hasattr(kind.cls, "unwrapped"):  # which stays as it is
             is_written = False
         if is_written:
             yield kind
@@ -50,17 +51,10 @@ def moved_spaces(*roots: Reference) -> list[Any]:
     return [x for x in kinds if isinstance(x, types.Const) and is_space_class(x.cls)]
 
 
-def find_dropped(env_type: Reference) -> set[Reference]:
-    """Return the types of the objects that steps may let go of, and refuse any finaliser.
-
-    Memory keeps Python's objects until it is read back, so they end later than in Python.
-    """
-    kinds = list(_replaced(env_type, with_contents=True))
-    for kind in kinds:
-        cls = kind.cls.of if types.is_stored(kind) else kind.cls
-        if isinstance(cls, type) and types.defines(cls, "__del__"):
-            raise Unsupported(f"a step may let go of a {cls.__name__}, which has a __del__")
-    return {each for each in kinds if isinstance(each, Reference)}
+def viewed_tables(env_type: Reference) -> set[str]:
+    """Return the names of the tables that an env may keep a view of, or keep a second time."""
+    kinds = _replaced(env_type, with_contents=True)
+    return {name for each in kinds if isinstance(each, types.Array) for name in each.tables}
 
 
 def shows_arrays(env_type: Reference) -> bool:
@@ -75,12 +69,11 @@ def shows_arrays(env_type: Reference) -> bool:
         if types.is_stored(kind) or isinstance(kind, types.Const):
             cls = kind.cls.of if types.is_stored(kind) else kind.cls
             is_fixed = isinstance(kind, types.Const) and is_immutable(kind.value)
-            if not (is_fixed or issubclass(cls, _FIXED) or is_space_class(cls)):
+            is_fixed = is_fixed or issubclass(cls, _FIXED) or cls.__module__ in _MODULES_OF_FIXED
+            if not (is_fixed or is_space_class(cls)):
                 raise Unsupported(f"the env keeps a text that shows a {cls.__name__}")
         elif not isinstance(kind, Reference):
-            has_arrays |= isinstance(kind.cls, type) and issubclass(
-                kind.cls, np.ndarray | np.generic
-            )
+            has_arrays |= getattr(kind.cls, "__module__", None) == "numpy"
             waiting += _parts(kind)
         elif id(kind.root) not in visited:
             visited.add(id(kind.root))

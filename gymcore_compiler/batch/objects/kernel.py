@@ -74,10 +74,9 @@ def _translate(
     program.facts |= {
         "env_type": env_type,
         "moved_spaces": kept.moved_spaces(env_type, table.reference(dict, "extra info")),
-        "dropped": list(kept.find_dropped(env_type)),
         "shows_arrays": kept.shows_arrays(env_type),
         "extra_info": table.reference(dict, "extra info"),
-        "unshared_tables": table.written_tables | unread,
+        "unshared_tables": table.written_tables | unread | kept.viewed_tables(env_type),
         "lines": list(program.lines) if tables else [],
     }
     return program

@@ -25,6 +25,7 @@ from gymcore_compiler.batch import verdicts
 from gymcore_compiler.batch.interface import Arrays, ArrayTypes, CheckedActions, need_objects
 from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.chains import ChainGrowth
+from gymcore_compiler.batch.objects.finalisers import find_dropped
 from gymcore_compiler.batch.objects.held_arrays import HeldArrays
 from gymcore_compiler.batch.objects.holders import Holders
 from gymcore_compiler.batch.objects.job import ClassJob
@@ -54,15 +55,17 @@ def spaces_of(env: Env) -> tuple[Space, Space, tuple[int, ...]]:
     return env.action_space, env.observation_space, shape_of(reward_space_of(env))
 
 
-def written_tables(env: Env, tables: dict[str, Any]) -> set[str]:
-    """Return the names of those of an env's arrays that it may change, or that no step reads."""
-    target, spaces = across_bridges(env), spaces_of(env)
+def written_tables(envs: Sequence[Env], tables: dict[str, Any]) -> set[str]:
+    """Return the names of the first env's arrays that any env may change, or that no step reads."""
+    env, targets = envs[0], list(map(across_bridges, envs))
+    target, spaces = targets[0], spaces_of(env)
     layers.prepare(target)
-    remove_generator = layers.add_generators([target])
+    remove_generator = layers.add_generators(targets)
     dtypes = tuple(leaf.dtype for leaf, _ in leaves(env.action_space))
     masks = tuple(name for name in MASK_METHODS if layers.is_plain_method(target, name))
     try:
-        facts = ClassJob([target], Signature(*spaces, dtypes, masks), tables).facts()
+        job = ClassJob(targets, Signature(*spaces, dtypes, masks), tables)
+        facts = job.facts(uses_cache=len(envs) == 1)  # which goes by the first env
     except NotCompiled:
         return set(tables)
     finally:
@@ -173,6 +176,13 @@ class ClassState:
         if self._unused_held and not self._unused_held.isdisjoint(memory.used_ids()):
             self._to_python()
             need_objects("an object that its steps have begun to use")
+        every = [layer for each in self._targets for layer in layers.layers_of(each)]
+        if self._build is not None and (dropped := find_dropped(memory, every)) is not None:
+            name = type(dropped).__name__
+            del dropped
+            self._to_python()
+            problem = f"a step may let go of a {name}, which has a finaliser or a weak reference"
+            raise self._job(frozenset()).refusal(Unsupported(problem))
         return self._runner
 
     def _watch_held_arrays(self) -> None:
@@ -219,7 +229,7 @@ class ClassState:
         methods, self._has_compiled_again = self._methods, self._holders is not None
         if self.tables is not None:
             inner = [layers.layers_of(each)[-1] for each in self._targets]
-            self.tables.unshare(inner, functools.partial(written_tables, self.prototype))
+            self.tables.unshare(inner, functools.partial(written_tables, self._block.envs))
         try:
             job, runner = self._compile_what_it_can()
         except NotCompiled:

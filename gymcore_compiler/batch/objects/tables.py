@@ -1,6 +1,7 @@
 """Sharing the large arrays that each env's constructor builds alike, and that nothing changes."""
 
 import dis
+import gc
 import inspect
 import itertools
 import re
@@ -21,14 +22,15 @@ _LARGE_BYTES = 1 << 16
 _INLINE = re.compile(r"<(\w+comp|genexpr)>")
 
 
-def _is_large_and_private(attributes: dict[str, Any], name: str) -> bool:
-    """Tell whether an attribute is the only way to a large array, so that it may be replaced."""
+def _is_large_and_private(attributes: dict[str, Any], name: str, others: int = 0) -> bool:
+    """Tell whether an attribute, and so many `others`, are the only ways to a large array."""
     array = attributes.get(name)
     if type(array) is not np.ndarray or array.nbytes < _LARGE_BYTES or array.dtype.hasobject:
         return False
     del array
     # What a variable adds to a count varies between Pythons, so a lone view is counted alike.
     own, lone = _count_references(attributes, name), _count_references({"": np.empty(1)[:]}, "")
+    own = own[0] - others, own[1]
     if (base := attributes[name].base) is None:
         return own[0] == lone[0]
     return own == lone and type(base) is np.ndarray and base.base is None
@@ -55,10 +57,15 @@ class SharedTables:
 
     def unshare(self, envs: list[Any], find_written: FindWritten) -> None:
         """Give each env its own copy again of the tables that its code may now change."""
-        for name in find_written(self._tables) if self._tables else ():
-            table = self._tables.pop(name)
-            for env in envs:
-                if vars(env).get(name) is table:
+        if not (self._tables and (names := find_written(self._tables))):
+            return
+        gc.collect()  # as the translation's garbage has the tables
+        for name in names:
+            owners = [env for env in envs if vars(env).get(name) is self._tables[name]]
+            # A copy would be cut off from a view, so a write to such a table stays refused.
+            if _is_large_and_private(self._tables, name, others=len(owners)):
+                table = self._tables.pop(name)
+                for env in owners:
                     vars(env)[name] = table.copy("K")
 
 

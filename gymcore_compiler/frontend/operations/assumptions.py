@@ -75,6 +75,7 @@ def note_assumption(b: Builder, namespace: Any, name: str) -> Any:
     """Return what a name is bound to, or `MISSING`, and have a change compile the kernel again."""
     value = look_up(namespace, name)
     is_fixed = namespace is np or namespace is math or isinstance(namespace, IMMUTABLE)
+    is_fixed &= not (isinstance(namespace, str) and hasattr(namespace, "__dict__"))
     if not is_fixed and value is look_up(namespace, name):
         b.program.assumptions.add(namespace, name, value)
     return value
