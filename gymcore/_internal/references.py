@@ -4,7 +4,6 @@ Nothing else tells it: a list or a dict takes no weak reference, and `gc.get_ref
 the whole heap. A count that is too high costs a copy or a fast path, and never changes a result.
 """
 
-import functools
 import gc
 import sys
 from collections import Counter
@@ -17,13 +16,9 @@ from weakref import ReferenceType
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of, cached_by_class
-
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 _CONTAINERS = frozenset({dict, list, set})
 _FIXED = np.number, np.bool_, str, bytes, Enum, type, ModuleType, np.dtype, np.ufunc, PurePath
-_OF_FROZEN_CLASSES = "__init__", "__post_init__", "__setattr__", "__setstate__"
-_WAYS_AROUND = "__setattr__", "__dict__", "vars"
 
 
 def _references_to_result(call: Callable[[], Any]) -> int:
@@ -41,31 +36,36 @@ def is_immutable(value: Any) -> bool:
     if kind in _SCALARS or isinstance(value, _FIXED) or kind is ReferenceType:
         return True
     if isinstance(value, tuple | frozenset):
-        return all(map(is_immutable, value))
-    if kind is np.ndarray:
+        return _has_immutable_items(value)
+    if kind is np.ndarray:  # one with memory of its own can be unlocked
         is_locked = not (value.flags.writeable or value.dtype.hasobject)
-        return is_locked and is_immutable(value.base)
+        return is_locked and value.base is not None and is_immutable(value.base)
     if kind is FunctionType:
         return value.__closure__ is None
-    if kind is BuiltinFunctionType:
-        return is_immutable(value.__self__)
-    if "__dataclass_params__" in vars(kind) and _stays_frozen(kind):
-        return all(map(is_immutable, attributes_of(value, everything=True).values()))
-    return False
+    return kind is BuiltinFunctionType and is_immutable(value.__self__)
 
 
-@cached_by_class
-def _stays_frozen(cls: Any) -> bool:
-    """Tell whether a dataclass is frozen, and only its constructor has a way around that."""
-    members = [
-        getattr(each, "fget", each)
-        for base in cls.__mro__[:-1]
-        for name, each in vars(base).items()
-        if name not in _OF_FROZEN_CLASSES
-    ]
-    names = {x for each in members if hasattr(each, "__code__") for x in each.__code__.co_names}
-    is_cached = any(isinstance(each, functools.cached_property) for each in members)
-    return cls.__dataclass_params__.frozen and not is_cached and names.isdisjoint(_WAYS_AROUND)
+def needs_no_copy(value: Any) -> bool:
+    """Tell whether envs can share `value`. A copy of a read-only array would be writeable."""
+    if type(value) is np.ndarray and not (value.flags.writeable or value.dtype.hasobject):
+        return value.base is None or needs_no_copy(value.base)
+    return is_immutable(value)
+
+
+def _has_immutable_items(outermost: Any) -> bool:
+    """Tuples may form a long chain, and share their parts."""
+    waiting, seen = [outermost], set[int]()
+    while waiting:
+        for item in waiting.pop():
+            if type(item) in _SCALARS:
+                continue
+            if not isinstance(item, tuple | frozenset):
+                if not is_immutable(item):
+                    return False
+            elif id(item) not in seen:
+                seen.add(id(item))
+                waiting.append(item)
+    return True
 
 
 def _referents(value: Any) -> Iterable[Any]:

@@ -1,10 +1,12 @@
 """Copies of containers and objects, and those of dataclasses and named tuples in other forms."""
 
 import copy
+import copyreg
 import dataclasses
 import sys
 from collections import Counter, defaultdict, deque
-from types import BuiltinFunctionType, MethodType
+from enum import Enum
+from types import BuiltinFunctionType, MethodType, NoneType
 from typing import Any
 
 import numpy as np
@@ -13,7 +15,14 @@ from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything
-from gymcore_compiler.frontend.operations import arrays, iteration, provided, records, sequences
+from gymcore_compiler.frontend.operations import (
+    arrays,
+    iteration,
+    provided,
+    records,
+    sequences,
+    special_methods,
+)
 from gymcore_compiler.frontend.operations.classes import is_object
 from gymcore_compiler.frontend.operations.deferred import (
     is_text,
@@ -39,7 +48,8 @@ from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_space_class
 
 # A class that defines one of these decides itself what a copy is.
 _OWN_WAYS = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __getstate__ __setstate__ __new__"
-_OWN_WAYS += " __getattr__"
+_OWN_WAYS += " __getattr__ __getnewargs_ex__"
+_OWN_WAYS_OF_TUPLES = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __init__ __getnewargs_ex__"
 _ATOMS = type, BuiltinFunctionType, np.ufunc
 _COPIES_FACTORIES = sys.version_info >= (3, 12)
 
@@ -76,9 +86,7 @@ def _as_its_own_copy(b: Builder, value: Value) -> Value:
         is_fixed = is_fixed or is_number(value) or types.is_record(cls)
     else:
         is_fixed = isinstance(cls, Source) or is_text(value)
-    if not is_fixed or (
-        is_tuple(value) and _defines(cls, "__copy__ __deepcopy__ __reduce__ __init__")
-    ):
+    if not is_fixed or (is_tuple(value) and _copies_itself(b, cls, _OWN_WAYS_OF_TUPLES)):
         raise Unsupported(f"compiled code cannot copy {types.describe_type(value.type)}")
     return value
 
@@ -91,6 +99,8 @@ def deep_copy(x: Anything) -> Any:
 @implements()
 def _deep_copy(value: Any, copies: Any) -> Any:
     """`copies` has what has been copied so far, so that the result shares what `value` does."""
+    if _is_foreign(value):
+        return _as_its_own_copy(value)
     if isinstance(value, tuple):
         items = tuple(_deep_copy(item, copies) for item in _as_its_own_copy(value))
         return items if type(value) is tuple else type(value)(*items)
@@ -111,12 +121,25 @@ def _deep_copy(value: Any, copies: Any) -> Any:
     elif isinstance(value, dict) or is_object(value):
         _refuse_cycle(result := _copy_record(value))
         copies.append((identity, _block(result)))
-        _change_fields(result, _deep_copy, copies)
+        _change_fields(result, _deep_copy, copies, True)
     else:
         copies.append((identity, _block(result := _empty_like(value))))
         for index in range(len(value)):
             lists.append(result, _deep_copy(sequences.stored_item(value, index), copies))
     return result
+
+
+@operation()
+def _is_foreign(b: Builder, value: Value) -> Value:
+    return const(_has_foreign(value.type) and not is_tuple(value))
+
+
+def _has_foreign(kind: Any) -> bool:
+    """Tell whether a value may be, or a tuple hold, an object that compiled code only passes on."""
+    if isinstance(kind, types.Const) or types.is_stored(kind):
+        cls = kind.cls.of if types.is_stored(kind) else kind.cls
+        return not issubclass(cls, str | Enum | NoneType | int | float | np.number)
+    return any(map(_has_foreign, getattr(kind, "variants", getattr(kind, "items", ()))))
 
 
 @operation()
@@ -175,15 +198,17 @@ def _has_slots(cls: Any) -> bool:
     return any(vars(each).get("__slots__") for each in cls.__mro__)
 
 
-def _defines(cls: Any, names: str) -> bool:
-    return any(hasattr(getattr(cls, name, None), "__code__") for name in names.split())
+def _copies_itself(b: Builder, cls: Any, names: str) -> bool:
+    arguments = getattr(cls, "__getnewargs__", None)  # which each named tuple is given
+    is_own = getattr(arguments, "__module__", "collections") != "collections"
+    return special_methods.has_written(b, cls, names) or is_own or cls in copyreg.dispatch_table
 
 
 @operation()
 def _copy_record(b: Builder, value: Value) -> Value:
     """Copy a dict or an object, with the attributes that only Python uses."""
-    if (cls := value.type.cls) is not dict and _defines(
-        cls, _OWN_WAYS + " __setattr__" * _has_slots(cls)
+    if (cls := value.type.cls) is not dict and _copies_itself(
+        b, cls, _OWN_WAYS + " __setattr__" * _has_slots(cls)
     ):
         raise Unsupported(f"compiled code cannot copy {cls.__name__} objects: build one")
     return _copy_fields(b, value)
@@ -200,15 +225,17 @@ def _copy_fields(b: Builder, value: Value) -> Value:
 
 
 @operation()
-def _change_fields(b: Builder, owner: Value, function: Value, argument: Value) -> Value:
-    """Replace each field that holds a pointer with `function(field, argument)`."""
+def _change_fields(
+    b: Builder, owner: Value, function: Value, argument: Value, with_foreign: Value
+) -> Value:
+    """Replace each field with a pointer, or a foreign object, by `function(field, argument)`."""
 
     def change(key: Any) -> Value:
         changed = b.call(function, records.read_field(b, owner, key), argument)
         return records.set_field(b, owner, key, changed)
 
     for key, kind in list(owner.type.fields.items()):
-        if "p" in types.words_of(kind):
+        if "p" in types.words_of(kind) or (known(with_foreign) and _has_foreign(kind)):
             b.choose(records.is_set(b, owner, key), lambda key=key: change(key), lambda: NONE)  # type: ignore[misc]
     return NONE
 
@@ -298,7 +325,7 @@ def _object_for_text(b: Builder, value: Value, reads_attributes: Value, is_deep:
         return value
     is_read = known(reads_attributes) or shows_objects(b, value.type)
     change = _whole_object if known(is_deep) and is_read else _unchanged
-    b.call(_change_fields, result := _copy_fields(b, value), _map_leaves, change)
+    b.call(_change_fields, result := _copy_fields(b, value), _map_leaves, change, False)
     return result
 
 

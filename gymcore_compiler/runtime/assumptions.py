@@ -254,6 +254,17 @@ class Method(NamedTuple):
         return self.name in getattr(self.owner, "__dict__", ())
 
 
+class Sized(NamedTuple):
+    """Some keyword arguments, to which the program may add."""
+
+    arguments: dict[str, Any]
+
+    @property
+    def length(self) -> int:
+        """Their number."""
+        return len(self.arguments)
+
+
 class Hashed:
     """A constant whose hash differs from process to process, so that a kernel has to read it."""
 

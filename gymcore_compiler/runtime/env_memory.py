@@ -67,6 +67,10 @@ class EnvMemory(Writer):
             self.is_watching = bool(self.watch or self._numbers)
         return None
 
+    def may_change(self, thing: Any) -> bool:
+        """Tell whether the kernel makes or changes objects of the type that it has this one as."""
+        return id(thing) in self._kinds and self.facts_of(self._kinds[id(thing)]).may_change
+
     def with_parts(self, ids: Iterable[int]) -> set[int]:
         """Add to some objects' ids those of their dicts and bit generators, which memory copies."""
         ids = set(ids)

@@ -18,7 +18,11 @@ from gymcore_compiler.runtime.routines import Int, routine
 
 # Beyond so many items, it is quicker to compare all their addresses at once.
 _FEW = 32
-_form_of = operator.attrgetter("shape", "strides", "dtype", "flags.writeable")
+
+
+def _form_of(array: Array) -> tuple[Any, ...]:
+    data = ctypes.c_int64.from_address(id(array) + 8 * memory.ARRAY_DATA).value
+    return data, array.shape, array.strides, array.dtype, array.flags.writeable
 
 
 def _addresses(items: tuple[Any, ...]) -> bytes:

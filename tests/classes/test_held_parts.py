@@ -279,3 +279,50 @@ def test_a_weak_reference_to_running_statistics_lives():
     count = statistics().count
     envs.step(np.zeros(2, int))
     assert statistics().count == count + 1
+
+
+def test_a_held_frozen_record_is_watched_and_stays_compiled(tmp_path):
+    preamble = "@dataclasses.dataclass(frozen=True)\nclass Config:\n    w: float = 1.0"
+    batches = both(
+        define(tmp_path, "self.config = Config()", "reward = self.config.w", preamble=preamble)
+    )
+    configs = [envs.get_attr("config")[0] for envs in batches]
+    step_alike(batches, 3)
+    assert batches[0]._singles.batch is None
+    for each in configs:
+        object.__setattr__(each, "w", 3.0)
+    assert step_alike(batches)[1].tolist() == [3, 1]
+
+
+@pytest.mark.parametrize("link", ["Link(self.chain)", "(self.t, self.chain, self.chain)"])
+def test_immutable_objects_may_form_a_long_chain(tmp_path, link):
+    preamble = "@dataclasses.dataclass(frozen=True, eq=False)\nclass Link:\n    last: object"
+    init = f"self.chain = None\nfor _ in range(3000): self.chain = {link}"
+    batches = both(define(tmp_path, init, preamble=preamble))
+    step_alike(batches)
+    for envs in batches:
+        envs.reset(seed=1)
+    step_alike(batches)
+
+
+@pytest.mark.parametrize(
+    "part", ["Node(np.array(['a']))", "[np.zeros(2, np.float16)]", "{'a': (1, bytearray(1))}"]
+)
+def test_a_deep_copy_of_a_foreign_object_is_refused(tmp_path, part):
+    module = define(tmp_path, f"self.part = {part}", "self.copy = copy.deepcopy(self.part)")
+    with pytest.raises(CompileError, match="cannot copy"):
+        gym.make_vec(spec_of(module.Env), 2, "compiled")
+
+
+def test_a_locked_array_that_is_held_can_be_unlocked(tmp_path):
+    init = "self.cells = np.ones(2); self.cells.flags.writeable = False"
+    batches = both(
+        define(tmp_path, init, "if self.t > 999: self.cells += 1\nreward = self.cells[0]")
+    )
+    held = [envs.get_attr("cells") for envs in batches]
+    step_alike(batches)
+    for envs, arrays in zip(batches, held, strict=True):
+        envs.set_attr("t", 1000)
+        for each in arrays:
+            each.flags.writeable = True
+    assert step_alike(batches)[1].tolist() == [2, 2]

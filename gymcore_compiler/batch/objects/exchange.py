@@ -22,7 +22,7 @@ from gymcore_compiler.batch.columns.saving import load_into
 from gymcore_compiler.batch.eligibility import is_dynamics
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
 from gymcore_compiler.batch.objects import layers
-from gymcore_compiler.batch.objects.holders import is_plain_data, stays_current
+from gymcore_compiler.batch.objects.holders import is_frozen_record, is_plain_data, stays_current
 from gymcore_compiler.batch.objects.registered import find_registered, kept_by_compiler, leading_to
 from gymcore_compiler.batch.objects.runner import Infos
 from gymcore_compiler.batch.objects.signature import FINAL, FIRST_METHOD, MASK_METHODS, STEP
@@ -235,17 +235,21 @@ class ExchangedEnvs(ClassState):
         """Return the objects in `block` that are held elsewhere, and would go stale here."""
         holders = self._before_exchange()
         roots += self._references()
-        self._unused_held = frozenset()
+        self._unused_held, self._held_records = frozenset(), ()
         if not (held := holders.find_new(block, roots, self._kernel, is_ignored)):
             return held
         try:
-            used = self._prepare().memory.used_ids()
+            memory = self._prepare().memory
         except DynamicsError:
             return held
+        used = memory.used_ids()
+        records = [x for x in held if is_frozen_record(x) and not memory.may_change(x)]
+        self._held_records = records
+        del memory
         self._to_python()
-        read = set[int]()
+        read = set(map(id, records))
         if self._has_compiled_again:
-            read = kept_by_compiler(self._targets[0], self._kernel, [id(held)])
+            read |= kept_by_compiler(self._targets[0], self._kernel, [id(held)])
         held, self._unused_held = leading_to(held, used, read)
         return held
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.attributes import attributes_of
 from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore.core import Env
 from gymcore.envs.registration import EnvSpec
@@ -27,6 +28,12 @@ def stays_current(value: Any) -> bool:
 def is_plain_data(value: Any) -> bool:
     """Tell whether an env may keep `value` without the batch having to look at it again."""
     return not callable(value) and (is_immutable(value) or stays_current(value))
+
+
+def is_frozen_record(value: Any) -> bool:
+    """Tell whether this is a frozen dataclass of immutable values, which is cheap to watch."""
+    is_frozen = getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False)
+    return is_frozen and all(map(is_immutable, attributes_of(value, everything=True).values()))
 
 
 def _globals_read_by(kernel: Kernel | None) -> set[int]:

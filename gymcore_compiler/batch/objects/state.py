@@ -91,6 +91,8 @@ class ClassState:
     _held: HeldArrays | None = None
     #: The envs' own objects that their constructors have left where the program can reach them.
     _registered: Sequence[Any] = ()
+    #: The frozen dataclasses that the program holds, and that memory watches.
+    _held_records: Sequence[Any] = ()
     #: What a trial's envs have in common with the env that they are copies of.
     _kept: Sequence[Any] = ()
     #: The ids of the objects that the program may hold, since compiled code does not use them.
@@ -173,7 +175,9 @@ class ClassState:
             self._to_python()
             problem = f"something outside the env, such as a global list, has its {changing}"
             raise self._job(frozenset()).refusal(Unsupported(f"{problem}, which would go stale"))
-        if self._unused_held and not self._unused_held.isdisjoint(memory.used_ids()):
+        if memory.watch_objects(self._held_records) or (
+            self._unused_held and not self._unused_held.isdisjoint(memory.used_ids())
+        ):
             self._to_python()
             need_objects("an object that its steps have begun to use")
         every = [layer for each in self._targets for layer in layers.layers_of(each)]
@@ -332,7 +336,8 @@ class ClassState:
         return self._holders
 
     def _references(self) -> list[Any]:
-        return [self._block, self._targets, self.prototype, *layers.method_caches(self.prototype)]
+        own = self._block, self._targets, self.prototype, self.tables
+        return [*own, *layers.method_caches(self.prototype)]
 
     def _shared(self, runner: ClassRunner | None = None) -> list[Any]:
         runner = runner or self._runner

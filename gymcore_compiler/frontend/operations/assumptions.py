@@ -12,7 +12,7 @@ from gymcore_compiler.frontend.operations import storage
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, pack
 from gymcore_compiler.runtime import memory, types
-from gymcore_compiler.runtime.assumptions import Hashed, Variable, look_up
+from gymcore_compiler.runtime.assumptions import Hashed, Sized, Variable, look_up
 from gymcore_compiler.runtime.numpy_behaviour import BUFFER_SIZE
 from gymcore_compiler.runtime.objects import MISSING, parts_of_tuple
 from gymcore_compiler.runtime.types import Const, Tuple
@@ -96,6 +96,8 @@ def has_usual_buffer(b: Builder) -> Value:
 
 def note_items(b: Builder, arguments: dict[str, Any] | None) -> None:
     """Have an edit to some keyword arguments, which are compiled in, compile the kernel again."""
+    if arguments is not None:
+        b.program.assumptions.add(Sized(arguments), "length", len(arguments))
     for name, value in (arguments or {}).items():
         b.program.assumptions.add(arguments, name, value)
 

@@ -89,7 +89,7 @@ def get_attribute(b: Builder, owner: Value, name: str, is_library: bool = False)
 def _with_fallback(b: Builder, owner: Value, name: str) -> Value:
     """Read an attribute of a value whose class is the author's, and may have a `__getattr__`."""
     cls = owner.type.cls
-    if inspect.isfunction(cls.__getattribute__):
+    if special_methods.has_written(b, cls, "__getattribute__"):
         raise Unsupported(f"{cls.__name__} has a __getattribute__ of its own")
 
     def read(b: Builder, owner: Value) -> Value:

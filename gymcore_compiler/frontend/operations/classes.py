@@ -122,6 +122,8 @@ def is_instance(b: Builder, value: Anything, classes: Classes, /) -> Value:
     def answer(cls: Value) -> Value:
         if issubclass(known(cls), wanted):
             return const(True)
+        if any("__class__" in vars(x) for x in known(cls).__mro__ if x is not object):
+            raise Unsupported(f"{known(cls).__name__} has a __class__ of its own")
         for each in (x for x in _leaves(wanted) if isinstance(x, ABCMeta)):
             if any(
                 b.table.is_authors(x.__module__) and not x.__module__.startswith("gymcore.")

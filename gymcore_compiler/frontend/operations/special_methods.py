@@ -99,6 +99,13 @@ def note_absent(b: Builder, classes: Iterable[type], name: str) -> None:
         absent.names.add(name)
 
 
+def has_written(b: Builder, cls: type, names: str) -> bool:
+    """Tell whether a class has one of some methods in Python, and compile again if it gains one."""
+    for name in names.split():
+        note_absent(b, [each for each in cls.__mro__ if name not in vars(each)], name)
+    return any(hasattr(getattr(cls, name, None), "__code__") for name in names.split())
+
+
 def look_up_rare(b: Builder, cls: type, name: str) -> Any:
     """Do `look_up` for a name that a class mostly lacks, such as that of an object's attribute."""
     if any(name in vars(each) for each in cls.__mro__):

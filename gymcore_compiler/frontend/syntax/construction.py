@@ -22,7 +22,7 @@ from gymcore_compiler.frontend.operations import (
 )
 from gymcore_compiler.frontend.operations.registry import bind_arguments
 from gymcore_compiler.frontend.values import NONE, Value, const, is_number, is_tuple, known, pack
-from gymcore_compiler.runtime.objects import is_named_tuple
+from gymcore_compiler.runtime.objects import MISSING, is_named_tuple
 
 Keywords = dict[str, Value]
 _COMPARES_EACH_FIELD = sys.version_info >= (3, 13)
@@ -45,9 +45,11 @@ def construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Va
     if not (is_named_tuple(cls) or b.table.is_record_class(cls)):
         return None
     new = special_methods.look_up(b, cls.__mro__, "__new__")
-    if inspect.isfunction(cls.__new__) and "_tuple_new" not in new.__func__.__globals__:
+    written = getattr(new, "__func__", new)
+    if inspect.isfunction(written) and "_tuple_new" not in written.__globals__:
         raise Unsupported(f"{cls.__name__} has a __new__ of its own")
-    if inspect.isfunction(type(cls).__call__) or hasattr(cls, "__del__"):
+    has_finaliser = special_methods.look_up_rare(b, cls, "__del__") is not MISSING
+    if inspect.isfunction(type(cls).__call__) or has_finaliser:
         raise Unsupported(f"{cls.__name__} has a __del__, or a metaclass that makes its objects")
     if inspect.isabstract(cls):
         raise WrongType(f"{cls.__name__} is abstract")
@@ -78,14 +80,16 @@ def _enum_member(b: Builder, cls: Any, value: Value) -> Value:
         if isinstance(known(value), cls):
             return value
         if not members:
-            if cls._missing_.__func__ is not vars(enum.Enum)["_missing_"].__func__:
+            missing = special_methods.look_up_rare(b, cls, "_missing_")
+            if missing is not vars(enum.Enum)["_missing_"]:
                 b.refuse(f"compiled code has only the members that {cls.__name__} lists")
             b.fail(ValueError, f"the value is not a member of {cls.__name__}")
         # Python looks it up in a dict, where `np.float32(0.1)` is not 0.1.
         is_key = (is_number(value) or is_tuple(value)) and equality.is_always_hashable(value.type)
         test = equality.same_key if is_key else operator.eq
-        is_equal = b.call(test, assumptions.lift(b, members[0].value), value)
-        first, others = functools.partial(const, members[0]), members[1:]
+        (key, member), *others = members
+        is_equal = b.call(test, assumptions.lift(b, key), value)
+        first = functools.partial(const, member)
         return b.choose(scalars.truth(b, is_equal), first, lambda: find(value, others))
 
     if issubclass(cls, enum.Flag) and type(known(value)) is int:
@@ -93,7 +97,13 @@ def _enum_member(b: Builder, cls: Any, value: Value) -> Value:
             return const(cls(known(value)))
         except ValueError as error:
             b.fail(ValueError, str(error))
-    members = list({id(each): each for each in cls.__members__.values()}.values())
+    # A member is found by the values that it was entered under, and else by its `_value_`.
+    listed = {id(each): each for each in cls.__members__.values()}
+    members = [pair for pair in cls._value2member_map_.items() if id(pair[1]) in listed]
+    if issubclass(cls, enum.Flag):  # whose map grows as it is used
+        members = [(key, each) for key, each in members if key == each._value_]
+    entered = {id(each) for _, each in members}
+    members += [(each._value_, each) for key, each in listed.items() if key not in entered]
     return b.each_variant(value, lambda each: find(each, members))
 
 

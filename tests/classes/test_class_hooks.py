@@ -1,0 +1,82 @@
+"""The hooks by which a class changes how it is looked up, copied or built, also if added later."""
+
+import pytest
+
+import gymcore as gym
+from gymcore.error import CompileError
+from tests.classes.test_state import both, define, step_alike
+from tests.support.classes import require_same, spec_of, with_methods
+
+ENUMS = """
+class Shifted(enum.Enum):
+    A, B = 1, 2
+    @property
+    def value(self): return self._value_ + 1
+class Several(enum.Enum):
+    def __new__(cls, first, second):
+        member = object.__new__(cls)
+        member._value_, cls._value2member_map_[second] = first, member
+        return member
+    A = 1, 2
+class Labelled(enum.Enum):
+    A = 1, "x"
+    B = 2, "y"
+    def __init__(self, number, label): self._value_ = number
+class Listed(enum.Enum):
+    A, B = [1], [2]
+"""
+
+
+def test_an_enum_finds_a_member_as_python_does(tmp_path):
+    bodies = [f"{name}(self.two) is {name}.A" for name in ("Shifted", "Several", "Labelled")]
+    bodies.append("Listed([self.two]) is Listed.B")
+    require_same(with_methods(tmp_path, bodies, "self.two = 2", preamble=ENUMS), bodies)
+
+
+HOOKS = {
+    "a tuple's reduction": (
+        "class Pair(collections.namedtuple('Pair', 'hp')):\n"
+        "    def __reduce_ex__(self, protocol): return Pair, (7,)",
+        "copy.copy(Pair(self.t)).hp",
+    ),
+    "a registered reduction": (
+        "import copyreg\ncopyreg.pickle(Node, lambda node: (Node, ()))",
+        "copy.copy(Node(hp=self.t)).hp",
+    ),
+    "a class in disguise": (
+        "class Proxy:\n    __class__ = property(lambda self: Node)",
+        "isinstance(Proxy(), Node)",
+    ),
+}
+
+
+@pytest.mark.parametrize(("preamble", "reward"), HOOKS.values(), ids=HOOKS)
+def test_a_hook_that_compiled_code_would_skip_is_refused(tmp_path, preamble, reward):
+    module = define(tmp_path, step=f"if self.t > 10**6: reward = {reward}", preamble=preamble)
+    with pytest.raises(CompileError, match=r"cannot copy|of its own"):
+        gym.make_vec(spec_of(module.Env), 2, "compiled")
+
+
+@pytest.mark.parametrize("name", ["__copy__", "__getattribute__", "__del__", "__new__"])
+def test_such_a_hook_is_noticed_if_it_is_added_later(tmp_path, name):
+    envs = both(module := define(tmp_path, step="reward = copy.copy(Node()).hp"))[0]
+    hooks = {"__new__": object.__new__, "__getattribute__": object.__getattribute__}
+    setattr(module.Node, name, lambda *given: hooks.get(name, id)(*given))
+    with pytest.raises(CompileError, match="Node"):
+        step_alike([envs, envs])
+
+
+def test_a_keyword_that_is_added_to_a_partial_counts(tmp_path):
+    preamble = (
+        "import functools\ndef add(a=0, b=0): return a + b\nADD = functools.partial(add, a=1)"
+    )
+    batches = both(module := define(tmp_path, step="reward = ADD()", preamble=preamble))
+    module.ADD.keywords["b"] = 4
+    assert step_alike(batches)[1][0] == 5
+
+
+def test_a_global_array_that_gets_other_memory_is_followed(tmp_path):
+    module = define(tmp_path, step="reward = CELLS.sum()", preamble="CELLS = np.zeros(3000)")
+    batches = both(module)
+    module.CELLS.__setstate__((module.CELLS + 1).__reduce__()[2])
+    assert step_alike(batches)[1][0] == 3000
