@@ -131,7 +131,7 @@ def _deep_copy(value: Any, copies: Any) -> Any:
 
 @operation()
 def _is_foreign(b: Builder, value: Value) -> Value:
-    return const(_has_foreign(value.type) and not is_tuple(value))
+    return const(isinstance(value.type, types.Const) or types.is_stored(value.type))
 
 
 def _has_foreign(kind: Any) -> bool:
