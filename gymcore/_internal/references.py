@@ -16,6 +16,8 @@ from weakref import ReferenceType
 
 import numpy as np
 
+from gymcore._internal.attributes import attributes_of
+
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 _CONTAINERS = frozenset({dict, list, set})
 _FIXED = np.number, np.bool_, str, bytes, Enum, type, ModuleType, np.dtype, np.ufunc, PurePath
@@ -36,7 +38,7 @@ def is_immutable(value: Any) -> bool:
     if kind in _SCALARS or isinstance(value, _FIXED) or kind is ReferenceType:
         return True
     if isinstance(value, tuple | frozenset):
-        return _has_immutable_items(value)
+        return _ends_in_immutables(value, _items)
     if kind is np.ndarray:  # one with memory of its own can be unlocked
         is_locked = not (value.flags.writeable or value.dtype.hasobject)
         return is_locked and value.base is not None and is_immutable(value.base)
@@ -45,26 +47,34 @@ def is_immutable(value: Any) -> bool:
     return kind is BuiltinFunctionType and is_immutable(value.__self__)
 
 
-def needs_no_copy(value: Any) -> bool:
-    """Tell whether envs can share `value`. A copy of a read-only array would be writeable."""
+def is_read_only(value: Any) -> bool:
+    """Do `is_immutable`, but trust frozen dataclasses and locked arrays to stay as they are."""
+    return _ends_in_immutables(value, _read_only_parts)
+
+
+def _items(value: Any) -> Iterable[Any] | None:
+    return value if isinstance(value, tuple | frozenset) else None
+
+
+def _read_only_parts(value: Any) -> Iterable[Any] | None:
     if type(value) is np.ndarray and not (value.flags.writeable or value.dtype.hasobject):
-        return value.base is None or needs_no_copy(value.base)
-    return is_immutable(value)
+        return [value.base]
+    if getattr(vars(type(value)).get("__dataclass_params__"), "frozen", False):
+        return attributes_of(value, everything=True).values()
+    return _items(value)
 
 
-def _has_immutable_items(outermost: Any) -> bool:
-    """Tuples may form a long chain, and share their parts."""
+def _ends_in_immutables(outermost: Any, parts_of: Callable[[Any], Iterable[Any] | None]) -> bool:
+    """Such values may form a long chain, and share their parts."""
     waiting, seen = [outermost], set[int]()
     while waiting:
-        for item in waiting.pop():
-            if type(item) in _SCALARS:
-                continue
-            if not isinstance(item, tuple | frozenset):
-                if not is_immutable(item):
-                    return False
-            elif id(item) not in seen:
-                seen.add(id(item))
-                waiting.append(item)
+        if type(value := waiting.pop()) in _SCALARS or id(value) in seen:
+            continue
+        seen.add(id(value))
+        if (parts := parts_of(value)) is not None:
+            waiting += parts
+        elif not is_immutable(value):
+            return False
     return True
 
 

@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from gymcore._internal.references import is_immutable
+from gymcore._internal.references import is_read_only
 from gymcore.error import NeedsSingleEnvs
 from gymcore.spaces import Space
 
@@ -50,6 +50,6 @@ def read_only(name: str, value: Any) -> Any:
     elif kind in (list, tuple, deque):
         parts = [read_only(name, part) for part in value]
         return _LOCKED.get(kind, tuple)(*(parts, value.maxlen) if kind is deque else (parts,))
-    elif not (is_immutable(value) or isinstance(value, Space)):
+    elif not (is_read_only(value) or isinstance(value, Space)):
         raise NeedsSingleEnvs(f"each env has its own {name!r}, of which this would be a copy")
     return value

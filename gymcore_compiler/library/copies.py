@@ -3,10 +3,11 @@
 import copy
 import copyreg
 import dataclasses
+import logging
 import sys
 from collections import Counter, defaultdict, deque
 from enum import Enum
-from types import BuiltinFunctionType, MethodType, NoneType
+from types import BuiltinFunctionType, EllipsisType, MethodType, NoneType
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,7 @@ from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_space_class
 _OWN_WAYS = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __getstate__ __setstate__ __new__"
 _OWN_WAYS += " __getattr__ __getnewargs_ex__"
 _OWN_WAYS_OF_TUPLES = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __init__ __getnewargs_ex__"
-_ATOMS = type, BuiltinFunctionType, np.ufunc
+_ATOMS = type, BuiltinFunctionType, np.ufunc, logging.Logger, EllipsisType
 _COPIES_FACTORIES = sys.version_info >= (3, 12)
 
 
@@ -75,6 +76,7 @@ def _as_its_own_copy(b: Builder, value: Value) -> Value:
         cls = cls.of if types.is_stored(value.type) else cls
         # A hash other than the address is Python's sign of a value that does not change.
         is_fixed = cls.__hash__ not in (None, object.__hash__) and not is_space_class(cls)
+        is_fixed &= not issubclass(cls, tuple | np.void)  # which may hold what does change
         is_fixed &= not any(
             b.table.is_authors(x.__module__) and {"__copy__", "__deepcopy__"} & {*vars(x)}
             for x in cls.__mro__

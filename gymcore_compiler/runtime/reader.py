@@ -127,7 +127,8 @@ class Reader:
         is_call = not isinstance(cls, type | Source)  # which looks at its arguments at once
         items = self._whole(parts) if is_call else [self._value(*part) for part in parts]
         if isinstance(cls, Source):
-            if (function := self._envs.functions.get((cls, *words))) is None:
+            own, other = (self._envs.functions.get((x, cls, *words)) for x in (self._env, None))
+            if (function := own or other) is None:
                 raise DynamicsError("a function made in compiled code cannot be read from Python")
             return function
         if cls in types.DICT_VIEWS:

@@ -104,6 +104,7 @@ class Writer:
         self.originals: list[list[tuple[Reference, int]]] = [[] for _ in envs]
         #: The objects that compiled code only passes on.
         self.stored: list[Any] = []
+        #: The local functions, by their env's index or None, their type and what they capture.
         self.functions: dict[tuple[Any, ...], Any] = {}
         self._stored_numbers: dict[int, int] = {}
         self._blocks: dict[tuple[int, int], int] = {}
@@ -230,7 +231,8 @@ class Writer:
         pairs = zip(parts_of_tuple(value), kind.items, strict=True)
         words = [word for pair in pairs for word in self._words(*pair)]
         if type(value) is FunctionType:
-            self.functions[kind.cls, *words] = value
+            for owner in (self._owner, None):
+                self.functions[owner, kind.cls, *words] = value
             for cell in value.__closure__ or ():
                 if self._claim(cell) or len(self.slots) == 1:
                     self.watch.add_attribute(cell, "cell_contents")

@@ -100,7 +100,7 @@ def test_a_property_runs_once_for_each_read(tmp_path):
 MORTAL = "import weakref\nclass Mortal(Node):\n    def __del__(self): pass"
 DROPPED = {
     "a finaliser": ("self.part = Mortal()", "self.part = None"),
-    "one that no step reads": ("self.parts = [Node(Mortal())]", "self.parts = []"),
+    "one that no step reads": ("self.parts = [Node(Node([Mortal()]))]", "self.parts = []"),
     "an object in a weak set": (
         "self.parts = [Node()]; self.seen = weakref.WeakSet(self.parts)",
         "self.parts.clear()",
@@ -292,6 +292,40 @@ def test_a_held_frozen_record_is_watched_and_stays_compiled(tmp_path):
     for each in configs:
         object.__setattr__(each, "w", 3.0)
     assert step_alike(batches)[1].tolist() == [3, 1]
+
+
+def test_a_held_frozen_record_may_be_nested_and_may_gain_a_list(tmp_path):
+    preamble = "@dataclasses.dataclass(frozen=True)\nclass Config:\n    inner: object"
+    init, step = "self.config = Config(Config((1.0,)))", "reward = self.config.inner.inner[0]"
+    batches = both(define(tmp_path, init, step, preamble=preamble))
+    configs = [envs.get_attr("config")[0] for envs in batches]
+    step_alike(batches, 3)
+    assert batches[0]._singles.batch is None
+    for each in configs:
+        object.__setattr__(each.inner, "inner", [1.0])
+    step_alike(batches)
+    for each in configs:
+        each.inner.inner[0] = 7.0
+    assert step_alike(batches)[1].tolist() == [7, 1]
+
+
+def test_a_local_function_that_a_step_moves_is_still_the_envs_own(tmp_path):
+    init = "self.run = lambda: 2\nself.mode = None"
+    batches = both(define(tmp_path, init, "self.mode = self.run", "self.mode is self.run"))
+    step_alike(batches)
+    assert batches[0].call("show") == ("True", "True")
+
+
+def test_a_deep_copy_shares_a_logger_and_refuses_a_method(tmp_path):
+    init = "import logging\nself.node = Node(logging.getLogger('env'))"
+    step = "self.copy = copy.deepcopy(self.node)"
+    batches = both(define(tmp_path, init, step, "self.copy.next is self.node.next"))
+    step_alike(batches)
+    assert batches[0].call("show") == ("True", "True")
+    preamble = "class Bell:\n    def ring(self): pass"
+    module = define(tmp_path, "self.node = Node(Bell().ring)", step, preamble=preamble)
+    with pytest.raises(CompileError, match="deep copy of a method"):
+        gym.make_vec(spec_of(module.Env), 2, "compiled")
 
 
 @pytest.mark.parametrize("link", ["Link(self.chain)", "(self.t, self.chain, self.chain)"])

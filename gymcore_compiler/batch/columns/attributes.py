@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.patches import is_core_code
-from gymcore._internal.references import ObjectGraph, is_immutable
+from gymcore._internal.references import ObjectGraph, is_read_only
 from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.dynamics.records import Parameter, field_kinds
 from gymcore.utils.data import copy_or_share
@@ -161,7 +161,7 @@ def set_attr(columns: Columns, name: str, values: Any) -> None:
             env = shallow_copy(prototype)
             for value in {id(value): value for value in each}.values():
                 setattr(env, name, value)
-                if env.changed_attribute() or not is_immutable(value):
+                if env.changed_attribute() or not is_read_only(value):
                     refuse(f"follow a change to {name!r}")
         columns.extras[name] = each
         return

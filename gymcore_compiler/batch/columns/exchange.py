@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from gymcore._internal.references import ObjectGraph, is_immutable
+from gymcore._internal.references import ObjectGraph, is_immutable, is_read_only
 from gymcore.core import Env
 from gymcore.dynamics.records import TABLES, field_kinds
 from gymcore.utils.data import copy_or_share
@@ -61,7 +61,7 @@ class ExchangedColumns(CompiledColumns):
         if (kept := attributes.kept_objects(columns, name)) is not None:
             return kept
         if not attributes.is_state(columns, name) or attributes.changes_in_place(columns, name):
-            return [x if is_immutable(x) else need_objects(name) for x in self.copies(name)]
+            return [x if is_read_only(x) else need_objects(name) for x in self.copies(name)]
         values = list(self.copies(name))
         if not all(map(is_immutable, values)):
             followed.add_state(name, values)

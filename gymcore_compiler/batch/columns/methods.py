@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.references import needs_no_copy
+from gymcore._internal.references import is_read_only
 from gymcore.dynamics import DynamicsEnv
 from gymcore_compiler.batch.columns.comparing import are_alike
 from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, UNSET, Columns, leads_to
@@ -72,7 +72,7 @@ class OnEach:
         columns = self._columns
         names = dict.fromkeys(name for each in self._attributes.values() for name in each)
         is_shared = all(
-            x in columns.extras or needs_no_copy(vars(columns.prototype).get(x)) for x in names
+            x in columns.extras or is_read_only(vars(columns.prototype).get(x)) for x in names
         )
         usual = vars(columns.prototype)
         others = [

@@ -9,7 +9,7 @@ import numpy as np
 
 from gymcore._internal.attributes import snapshot_layout
 from gymcore._internal.checks import describe
-from gymcore._internal.references import needs_no_copy
+from gymcore._internal.references import is_read_only
 from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
@@ -188,7 +188,7 @@ def _own_attributes(envs: list[Env], columns: Columns, are_own: bool) -> dict[st
             are_alike(value, usual, (env, prototype)) for value, env in pairs
         ):
             is_borrowed = any(each is usual for each in columns.borrowed)
-            if not are_own or needs_no_copy(usual) or callable(usual):
+            if not are_own or is_read_only(usual) or callable(usual):
                 continue
             if all(x is usual for x in values) if is_borrowed else _are_distinct(values):
                 continue

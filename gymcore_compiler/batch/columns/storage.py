@@ -8,7 +8,7 @@ import numpy as np
 
 from gymcore._internal.attributes import attributes_of, set_attributes
 from gymcore._internal.checks import describe
-from gymcore._internal.references import ObjectGraph, needs_no_copy
+from gymcore._internal.references import ObjectGraph, is_read_only
 from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
 from gymcore.dynamics.records import TABLES, coerce, field_kinds
@@ -265,7 +265,7 @@ class Columns:
             )
         memo[id(prototype)] = env
         for name, value in list(vars(env).items()):
-            if name not in IN_THE_ARRAYS and name not in self.extras and not needs_no_copy(value):
+            if name not in IN_THE_ARRAYS and name not in self.extras and not is_read_only(value):
                 try:
                     vars(env)[name] = copy.deepcopy(value, memo)
                 except Exception:  # a lock or a file, which the envs must then share

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.references import is_immutable
+from gymcore._internal.references import is_immutable, is_read_only
 from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.error import CompileError, DynamicsError, SnapshotError
@@ -22,7 +22,7 @@ from gymcore_compiler.batch.columns.saving import load_into
 from gymcore_compiler.batch.eligibility import is_dynamics
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
 from gymcore_compiler.batch.objects import layers
-from gymcore_compiler.batch.objects.holders import is_frozen_record, is_plain_data, stays_current
+from gymcore_compiler.batch.objects.holders import is_plain_data, stays_current, with_contents
 from gymcore_compiler.batch.objects.registered import find_registered, kept_by_compiler, leading_to
 from gymcore_compiler.batch.objects.runner import Infos
 from gymcore_compiler.batch.objects.signature import FINAL, FIRST_METHOD, MASK_METHODS, STEP
@@ -243,7 +243,8 @@ class ExchangedEnvs(ClassState):
         except DynamicsError:
             return held
         used = memory.used_ids()
-        records = [x for x in held if is_frozen_record(x) and not memory.may_change(x)]
+        records = [x for x in held if is_read_only(x)]
+        records = [] if any(map(memory.may_change, with_contents(records))) else records
         self._held_records = records
         del memory
         self._to_python()

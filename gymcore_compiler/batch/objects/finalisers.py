@@ -5,6 +5,7 @@ Memory keeps all that came from Python until it is read back, so such an object 
 
 import gc
 import weakref
+from collections import Counter
 from typing import Any
 
 from gymcore._internal.references import ObjectGraph
@@ -31,22 +32,36 @@ def _replaced_parts(memory: EnvMemory) -> dict[int, list[Any]]:
     return found
 
 
-def find_dropped(memory: EnvMemory, layers: list[Any]) -> Any | None:
-    """Return such an object, if there is one. The `layers` are all the envs and their wrappers."""
-    replaced, lasting = _replaced_parts(memory), {*map(id, (*layers, *memory.shared_objects()))}
+def _children(graph: ObjectGraph, key: int) -> list[int]:
+    """Return the ids of what an object refers to, whether or not CPython has made it a dict."""
+    inner, own = graph.children.get(key, []), id(getattr(graph.objects.get(key), "__dict__", None))
+    return [*(x for x in inner if x != own), *(graph.children[own] if own in inner else ())]
+
+
+def _find_suspects(memory: EnvMemory, lasting: set[int]) -> tuple[set[int], dict[int, list[int]]]:
+    """Return the ids of such objects among the replaced parts, and the ids of those parts."""
+    replaced = _replaced_parts(memory)
     parts = [part for each in replaced.values() for part in each]
     graph = ObjectGraph(parts, lambda each: id(each) in lasting or isinstance(each, Space))
-    if not (suspects := [each for each in graph.objects.values() if _has_visible_end(each)]):
+    if not (suspects := {key for key, each in graph.objects.items() if _has_visible_end(each)}):
+        return suspects, {}
+    return suspects, {key: list(map(id, each)) for key, each in replaced.items()}
+
+
+def find_dropped(memory: EnvMemory, layers: list[Any]) -> str | None:
+    """Name the class of such an object, if any. `layers` are all the envs and their wrappers."""
+    lasting = {*map(id, (*layers, *memory.shared_objects()))}
+    suspects, replaced = _find_suspects(memory, lasting)
+    if not suspects:
         return None
-    # What an env also has in a place that no step changes does not end.
-    whole, waiting = ObjectGraph(layers, lambda _: False), list(lasting)
+    # An object lasts if the program has it, as it has each logger, or if an env has it in a place
+    # that no step changes. Of the objects that the kernel may know, a count tells nothing.
+    whole, written = ObjectGraph(layers, lambda _: False), {*map(id, memory.all_objects())}
+    known = memory.with_parts(written).union(*(_children(whole, key) for key in written))
+    lasting |= whole.outside_references().keys() - known
+    waiting = list(lasting)
     while waiting:
-        inner = list(whole.children.get(key := waiting.pop(), ()))
-        if (own := id(getattr(whole.objects.get(key), "__dict__", None))) in inner:
-            inner = [*(x for x in inner if x != own), *whole.children[own]]
-        for part in replaced.get(key, ()):
-            if id(part) in inner:
-                inner.remove(id(part))
-        waiting += {*inner} - lasting
+        inner = Counter(_children(whole, key := waiting.pop())) - Counter(replaced.get(key, ()))
+        waiting += inner.keys() - lasting
         lasting.update(inner)
-    return next((each for each in suspects if id(each) not in lasting), None)
+    return next((type(whole.objects.get(key)).__name__ for key in suspects - lasting), None)

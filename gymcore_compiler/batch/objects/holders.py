@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of
 from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore.core import Env
 from gymcore.envs.registration import EnvSpec
@@ -30,10 +29,9 @@ def is_plain_data(value: Any) -> bool:
     return not callable(value) and (is_immutable(value) or stays_current(value))
 
 
-def is_frozen_record(value: Any) -> bool:
-    """Tell whether this is a frozen dataclass of immutable values, which is cheap to watch."""
-    is_frozen = getattr(getattr(type(value), "__dataclass_params__", None), "frozen", False)
-    return is_frozen and all(map(is_immutable, attributes_of(value, everything=True).values()))
+def with_contents(values: Sequence[Any]) -> list[Any]:
+    """Return some objects and all that is inside them, apart from what stays current."""
+    return list(ObjectGraph(list(values), stays_current).objects.values())
 
 
 def _globals_read_by(kernel: Kernel | None) -> set[int]:

@@ -13,6 +13,7 @@ from typing import Any, cast
 
 import numpy as np
 
+from gymcore._internal.references import is_read_only
 from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore.core import Env
 from gymcore.spaces import Space
@@ -27,7 +28,7 @@ from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.chains import ChainGrowth
 from gymcore_compiler.batch.objects.finalisers import find_dropped
 from gymcore_compiler.batch.objects.held_arrays import HeldArrays
-from gymcore_compiler.batch.objects.holders import Holders
+from gymcore_compiler.batch.objects.holders import Holders, with_contents
 from gymcore_compiler.batch.objects.job import ClassJob
 from gymcore_compiler.batch.objects.runner import ClassRunner
 from gymcore_compiler.batch.objects.signature import MASK_METHODS, Signature
@@ -175,15 +176,15 @@ class ClassState:
             self._to_python()
             problem = f"something outside the env, such as a global list, has its {changing}"
             raise self._job(frozenset()).refusal(Unsupported(f"{problem}, which would go stale"))
-        if memory.watch_objects(self._held_records) or (
-            self._unused_held and not self._unused_held.isdisjoint(memory.used_ids())
+        if (
+            not all(map(is_read_only, self._held_records))
+            or memory.watch_objects(with_contents(self._held_records))
+            or (self._unused_held and not self._unused_held.isdisjoint(memory.used_ids()))
         ):
             self._to_python()
             need_objects("an object that its steps have begun to use")
         every = [layer for each in self._targets for layer in layers.layers_of(each)]
-        if self._build is not None and (dropped := find_dropped(memory, every)) is not None:
-            name = type(dropped).__name__
-            del dropped
+        if self._build is not None and (name := find_dropped(memory, every)):
             self._to_python()
             problem = f"a step may let go of a {name}, which has a finaliser or a weak reference"
             raise self._job(frozenset()).refusal(Unsupported(problem))

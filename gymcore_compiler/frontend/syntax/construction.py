@@ -41,6 +41,8 @@ def construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Va
     if issubclass(cls, BaseException):
         return deferred.defer(b, cls, args, keywords)
     if issubclass(cls, enum.Enum):
+        if type(cls).__call__ is not enum.EnumType.__call__:
+            raise Unsupported(f"{cls.__name__} has a metaclass that finds its members")
         return _enum_member(b, cls, *bind(cls.__name__, _ENUM_CALL, args, keywords).values())
     if not (is_named_tuple(cls) or b.table.is_record_class(cls)):
         return None
