@@ -78,6 +78,10 @@ def test_generated_programs_equal_python_or_are_refused(first, tmp_path):
 
 
 if __name__ == "__main__":
+    if sys.platform == "linux":  # a list may grow without end in C, where no line is counted
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_AS, (6 << 30, 6 << 30))
     counts, end = Counter(), time.monotonic() + 60 * float(sys.argv[2])
     for seed in itertools.takewhile(
         lambda _: time.monotonic() < end, itertools.count(int(sys.argv[1]))

@@ -102,7 +102,11 @@ def note_absent(b: Builder, classes: Iterable[type], name: str) -> None:
 def has_written(b: Builder, cls: type, names: str) -> bool:
     """Tell whether a class has one of some methods in Python, and compile again if it gains one."""
     for name in names.split():
-        note_absent(b, [each for each in cls.__mro__ if name not in vars(each)], name)
+        found = getattr(cls, name, MISSING)
+        if found is MISSING or found is not getattr(cls, name):
+            note_absent(b, [each for each in cls.__mro__ if name not in vars(each)], name)
+        elif b.table.is_authors(cls.__module__):  # a step checks this much faster
+            b.program.assumptions.add(cls, name, found)
     return any(hasattr(getattr(cls, name, None), "__code__") for name in names.split())
 
 
