@@ -30,5 +30,8 @@ def translate(
         Builder(program).function_for("kernel", kinds, main, "kernel").instructions.results = "i"
         if not table.has_changed:
             table.forget_objects()
+            for cls in (*table.classes, *map(type, table.classes)):
+                if table.is_authors(cls.__module__):
+                    program.assumptions.add_class(cls)
             return program
     raise Unsupported("the types of its values never settle, as when tuples nest ever deeper")

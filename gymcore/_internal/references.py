@@ -37,13 +37,11 @@ def is_immutable(value: Any) -> bool:
     kind = type(value)
     if kind in _SCALARS or isinstance(value, _FIXED) or kind is ReferenceType:
         return True
-    if isinstance(value, tuple | frozenset):
+    if isinstance(value, tuple | frozenset | FunctionType):
         return _ends_in_immutables(value, _items)
     if kind is np.ndarray:  # one with memory of its own can be unlocked
         is_locked = not (value.flags.writeable or value.dtype.hasobject)
         return is_locked and value.base is not None and is_immutable(value.base)
-    if kind is FunctionType:
-        return value.__closure__ is None
     return kind is BuiltinFunctionType and is_immutable(value.__self__)
 
 
@@ -53,6 +51,9 @@ def is_read_only(value: Any) -> bool:
 
 
 def _items(value: Any) -> Iterable[Any] | None:
+    if type(value) is FunctionType:
+        defaults = *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()
+        return [*(value.__closure__ or ()), *(x for x in defaults if type(x) is not object)]
     return value if isinstance(value, tuple | frozenset) else None
 
 
@@ -87,7 +88,9 @@ def _referents(value: Any) -> Iterable[Any]:
         return [value.bit_generator]
     if isinstance(value, np.random.BitGenerator | np.random.RandomState):
         return ()
-    return value.__closure__ if type(value) is FunctionType else gc.get_referents(value)  # type: ignore[return-value]
+    if type(value) is FunctionType:
+        return [*(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__]
+    return gc.get_referents(value)
 
 
 class ObjectGraph:

@@ -86,6 +86,8 @@ class TypeTable:
         self._met: dict[int, tuple[Any, Type]] = {}
         #: The objects that have become constants, by their ids.
         self.constants_met: dict[int, Any] = {}
+        #: The classes that have been met, or whose instances have.
+        self.classes: dict[type, None] = {}
 
     def forget_objects(self) -> None:
         """Let go of the envs' objects once their types are known, as a kernel outlives them."""
@@ -197,6 +199,7 @@ class TypeTable:
     def _type_of(self, value: Any) -> Any:
         if (number := types.number_type(value)) is not None:
             return number
+        self.classes.setdefault(value if isinstance(value, type) else type(value))
         if value is None or isinstance(value, str | Enum | type | ModuleType):
             kind: Any = Const(value)
         elif id(value) in self._met:

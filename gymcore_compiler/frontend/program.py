@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.inference import TypeTable
 from gymcore_compiler.frontend.values import Value
-from gymcore_compiler.runtime.assumptions import Absent
 from gymcore_compiler.runtime.metadata import Metadata
 
 
@@ -81,8 +80,6 @@ class Program(Metadata):
         #: The first word of each of `constants`, by its object's id.
         self.constant_offsets: dict[int, int] = {}
         self.constant_words = 0
-        #: The names that some of the author's classes are taken to lack.
-        self.absent: dict[tuple[type, ...], Absent] = {}
         #: Some statements by their ids, each with what a listing shows beside it.
         self.comments: dict[int, tuple[Any, str | PythonCall]] = {}
         #: Why the call that is being translated goes back to Python.

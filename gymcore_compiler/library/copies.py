@@ -1,7 +1,6 @@
 """Copies of containers and objects, and those of dataclasses and named tuples in other forms."""
 
 import copy
-import copyreg
 import dataclasses
 import logging
 import sys
@@ -18,6 +17,7 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything
 from gymcore_compiler.frontend.operations import (
     arrays,
+    assumptions,
     iteration,
     provided,
     records,
@@ -45,6 +45,7 @@ from gymcore_compiler.frontend.values import (
 )
 from gymcore_compiler.library import lists
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.assumptions import Reducer
 from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_space_class
 
 # A class that defines one of these decides itself what a copy is.
@@ -203,7 +204,8 @@ def _has_slots(cls: Any) -> bool:
 def _copies_itself(b: Builder, cls: Any, names: str) -> bool:
     arguments = getattr(cls, "__getnewargs__", None)  # which each named tuple is given
     is_own = getattr(arguments, "__module__", "collections") != "collections"
-    return special_methods.has_written(b, cls, names) or is_own or cls in copyreg.dispatch_table
+    is_registered = assumptions.note_assumption(b, Reducer(cls), "reducer") is not None
+    return special_methods.has_written(b, cls, names) or is_own or is_registered
 
 
 @operation()

@@ -1,6 +1,7 @@
 """The globals, class attributes, closure cells and functions that a kernel was made from."""
 
 import builtins
+import copyreg
 import ctypes
 import functools
 import keyword
@@ -13,6 +14,7 @@ import numpy as np
 
 from gymcore._internal.typing import Array
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.class_watch import ClassWatch, is_versioned
 from gymcore_compiler.runtime.objects import MISSING
 
 #: A name in a namespace, as that namespace's id and the name.
@@ -99,11 +101,14 @@ class _Check:
     A module's names are read by a function that has them as its globals, which is much quicker.
     """
 
-    def __init__(self, entries: Iterable[tuple[Any, str, Any]]) -> None:
+    def __init__(self, entries: Iterable[tuple[Any, str, Any]], classes: ClassWatch) -> None:
         #: The cell that has each entry's value, by the entry's number.
         self.cells: dict[int, CellType] = {}
         modules: dict[int, tuple[dict[str, Any], list[str], dict[str, Any]]] = {}
-        tests, given = list[str](), {"_look_up_": look_up}
+        tests, given = list[str](), dict[str, Any](_look_up_=look_up)
+        for number, body in enumerate(classes.latest()):
+            tests.append(f"_view_{number}[0] == _body_{number}.version")
+            given |= {f"_view_{number}": body.view, f"_body_{number}": body}
         for number, (namespace, name, value) in enumerate(entries):
             owner, expected = f"_namespace_{number}", f"_value_{number}"
             is_plain = name.isascii() and name.isidentifier() and not keyword.iskeyword(name)
@@ -141,6 +146,7 @@ class Assumptions:
         self._entries: dict[Key, tuple[Any, str, Any]] = {}
         self._check: _Check | None = None
         self._codes: dict[FunctionType, CodeType] = {}
+        self._classes = ClassWatch()
 
     def add(self, namespace: Any, name: str, value: Any) -> None:
         """Note what a name is bound to."""
@@ -148,8 +154,20 @@ class Assumptions:
             return
         if type(namespace) is FunctionType and name == "__code__":
             self._codes[namespace] = value
+        elif is_versioned(namespace, name, value):
+            self.add_look_up(namespace.__mro__, name)
         else:
             self._entries[id(namespace), name], self._check = (namespace, name, value), None
+
+    def add_look_up(self, classes: Iterable[type], name: str) -> None:
+        """Note what the first of some classes to have a name binds it to, or that none has it."""
+        self._classes.add_name(classes, name)
+        self._check = None
+
+    def add_class(self, cls: type) -> None:
+        """Note a class's special methods and data descriptors."""
+        self._classes.add(cls)
+        self._check = None
 
     @property
     def namespaces(self) -> list[Any]:
@@ -162,7 +180,7 @@ class Assumptions:
 
         It leaves out the functions' code, which is slow to read: see `code_words`.
         """
-        self._check = self._check or _Check(self._entries.values())
+        self._check = self._check or _Check(self._entries.values(), self._classes)
         hold: Callable[[], bool] = self._check.hold
         return hold
 
@@ -177,6 +195,10 @@ class Assumptions:
         changes = [Change(f, "__code__", f.__code__) for f, old in codes if f.__code__ is not old]
         if self._has_looked and self.hold():  # to write the check pays only from the second look on
             return changes
+        found = self._classes.find_changes(_is_same_value)
+        changes += [Change(cls, name, look_up(cls, name)) for cls, name in found]
+        if self._has_looked and self.hold():
+            return changes
         self._has_looked, check = True, self._check
         for number, (key, (namespace, name, old)) in enumerate(self._entries.items()):
             if (new := look_up(namespace, name)) is old:
@@ -190,28 +212,22 @@ class Assumptions:
         return changes
 
     def __getstate__(self) -> list[Any]:
-        return [list(self._entries.values()), self._codes]
+        return [list(self._entries.values()), self._codes, self._classes]
 
     def __setstate__(self, state: list[Any]) -> None:
-        entries, self._codes = state
+        entries, self._codes, self._classes = state
         self._entries, self._check = {(id(each[0]), each[1]): each for each in entries}, None
 
 
-class Absent:
-    """Some names that some classes lack, which it is quicker to look for all at once."""
+class Reducer(NamedTuple):
+    """A class for which `copyreg.pickle` can change what a copy is."""
 
-    def __init__(self, classes: tuple[type, ...]) -> None:
-        self._classes, self.names = classes, set[str]()
-        self.__qualname__ = classes[0].__qualname__
+    cls: type
 
     @property
-    def attributes(self) -> bool:
-        """Whether they still do."""
-        names = self.names
-        for each in self._classes:  # noqa: SIM110, as each step asks and `all` is slower
-            if not each.__dict__.keys().isdisjoint(names):
-                return False
-        return True
+    def reducer(self) -> Any:
+        """The function that is registered for it, or None."""
+        return copyreg.dispatch_table.get(self.cls)
 
 
 class RecursionLimit:

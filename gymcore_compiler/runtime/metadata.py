@@ -16,19 +16,6 @@ class NotCompiled(DynamicsError):
     """A kernel has been refused, or has failed its trial. No env has moved, so Python can go on."""
 
 
-class ClassBody:
-    """A class whose attributes are read as they are written, for a method that is bound anew."""
-
-    def __init__(self, cls: type) -> None:
-        self._cls, self.__qualname__ = cls, cls.__qualname__
-
-    def __getattr__(self, name: str) -> Any:
-        members = vars(vars(self).get("_cls", object))
-        if name not in members:
-            raise AttributeError(name)
-        return members[name]
-
-
 @dataclass
 class Metadata:
     """The tables that a kernel's numbers refer to. The cache stores it beside the machine code."""

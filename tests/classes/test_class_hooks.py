@@ -1,9 +1,12 @@
 """The hooks by which a class changes how it is looked up, copied or built, also if added later."""
 
+import copyreg
+
 import pytest
 
 import gymcore as gym
 from gymcore.error import CompileError
+from gymcore_compiler.compilation import Job
 from tests.classes.test_state import both, define, step_alike
 from tests.support.classes import require_same, spec_of, with_methods
 
@@ -33,6 +36,15 @@ def test_an_enum_finds_a_member_as_python_does(tmp_path):
     require_same(with_methods(tmp_path, bodies, "self.two = 2", preamble=ENUMS), bodies)
 
 
+def test_an_enum_does_not_compare_a_hashable_value_with_its_unhashable_ones(tmp_path):
+    preamble = "class Group(enum.Enum):\n    A = {1}"
+    step = "if self.t > 500: reward = Group(frozenset({1})) is Group.A"
+    for envs in both(define(tmp_path, step=step, preamble=preamble)):
+        envs.set_attr("t", 500)
+        with pytest.raises(ValueError, match="Group"):
+            envs.step([0, 0])
+
+
 HOOKS = {
     "a tuple's reduction": (
         "class Pair(collections.namedtuple('Pair', 'hp')):\n"
@@ -42,6 +54,11 @@ HOOKS = {
     "a registered reduction": (
         "import copyreg\ncopyreg.pickle(Node, lambda node: (Node, ()))",
         "copy.copy(Node(hp=self.t)).hp",
+    ),
+    "a copy by something other than a function": (
+        "import functools\nclass Cached(Node):\n"
+        "    __copy__ = functools.cache(lambda self: Node(hp=7))",
+        "copy.copy(Cached()).hp",
     ),
     "a class in disguise": (
         "class Proxy:\n    __class__ = property(lambda self: Node)",
@@ -80,3 +97,56 @@ def test_a_global_array_that_gets_other_memory_is_followed(tmp_path):
     batches = both(module)
     module.CELLS.__setstate__((module.CELLS + 1).__reduce__()[2])
     assert step_alike(batches)[1][0] == 3000
+
+
+def test_a_reduction_that_is_registered_later_is_noticed(tmp_path, monkeypatch):
+    envs = both(module := define(tmp_path, step="reward = copy.copy(Node()).hp"))[0]
+    monkeypatch.setitem(copyreg.dispatch_table, module.Node, lambda _: (module.Node, (None, 9)))
+    with pytest.raises(CompileError, match="cannot copy Node"):
+        step_alike([envs, envs])
+
+
+PAIR = """
+class Mixin: pass
+class Other:
+    def bonus(self): return 20
+class Usual:
+    def bonus(self): return 10
+class Unit(Mixin, Usual): pass
+Pair = collections.namedtuple("Pair", "a b")
+"""
+LATE = {
+    "a named tuple's field": ("Pair(self.t, 5).b", lambda m: setattr(m.Pair, "b", property(len))),
+    "a named tuple's length": (
+        "len(Pair(self.t, 2))",
+        lambda m: setattr(m.Pair, "__len__", lambda _: 7),
+    ),
+    "a method of a base in between": (
+        "Unit().bonus()",
+        lambda m: setattr(m.Mixin, "bonus", m.Other.bonus),
+    ),
+    "the bases": ("Unit().bonus()", lambda m: setattr(m.Unit, "__bases__", (m.Mixin, m.Other))),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*compiled again")
+@pytest.mark.parametrize(("reward", "patch"), LATE.values(), ids=LATE)
+@pytest.mark.parametrize("earlier_changes", [0, 1500])
+def test_a_change_to_a_class_counts_from_the_next_step(tmp_path, reward, patch, earlier_changes):
+    batches = both(module := define(tmp_path, step=f"reward = {reward}", preamble=PAIR))
+    before = step_alike(batches, 3)[1]
+    for count in range(earlier_changes):  # after which newer Pythons give a class no version
+        for cls in (module.Pair, module.Unit):
+            cls.unrelated = count
+            assert cls.unrelated == count
+    step_alike(batches)
+    patch(module)
+    assert step_alike(batches)[1][0] != before[0]
+
+
+def test_a_change_that_no_step_depends_on_compiles_nothing(tmp_path, monkeypatch):
+    batches = both(module := define(tmp_path, step="reward = Node().hp"))
+    monkeypatch.setattr(Job, "cached", None)
+    for count in range(3):
+        module.Node.note, module.Env.show = count, lambda self: None
+        step_alike(batches)

@@ -105,6 +105,7 @@ DROPPED = {
         "self.parts = [Node()]; self.seen = weakref.WeakSet(self.parts)",
         "self.parts.clear()",
     ),
+    "a default argument": ("self.part = lambda part=Mortal(): part", "self.part = None"),
     "an array": ("self.a = np.ones(1); self.seen = weakref.ref(self.a)", "self.a = self.a + 1"),
 }
 

@@ -6,6 +6,7 @@ Memory keeps all that came from Python until it is read back, so such an object 
 import gc
 import weakref
 from collections import Counter
+from types import FunctionType
 from typing import Any
 
 from gymcore._internal.references import ObjectGraph
@@ -58,6 +59,9 @@ def find_dropped(memory: EnvMemory, layers: list[Any]) -> str | None:
     # that no step changes. Of the objects that the kernel may know, a count tells nothing.
     whole, written = ObjectGraph(layers, lambda _: False), {*map(id, memory.all_objects())}
     known = memory.with_parts(written).union(*(_children(whole, key) for key in written))
+    functions = [x for x in map(whole.objects.get, known) if type(x) is FunctionType]
+    defaults = [x for f in functions for x in (f.__defaults__, f.__kwdefaults__)]
+    known |= {key for each in defaults for key in (id(each), *whole.children.get(id(each), ()))}
     lasting |= whole.outside_references().keys() - known
     waiting = list(lasting)
     while waiting:

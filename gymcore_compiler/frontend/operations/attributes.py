@@ -96,7 +96,7 @@ def _with_fallback(b: Builder, owner: Value, name: str) -> Value:
         return (_of_object if special_methods.is_object(b, owner) else _of_value)(b, owner, name)
 
     is_field = isinstance(owner.type, Tuple) and name in types.field_names(cls)
-    if is_field or special_methods.look_up_rare(b, cls, "__getattr__") is MISSING:
+    if is_field or look_up(b, cls.__mro__, "__getattr__") is MISSING:
         return read(b, owner)
     fallback = special_methods.find(b, owner, "__getattr__")
     found, is_object = look_up(b, cls.__mro__, name), special_methods.is_object(b, owner)
@@ -130,6 +130,8 @@ def _of_value(b: Builder, owner: Value, name: str) -> Value:
         is_code = isinstance(found, property | FunctionType | classmethod | staticmethod)
         if type(found).__module__ == "enum" or not is_code:
             return _of_member(b, owner, name, found)
+    elif name in fields and types.is_record(cls) and _is_data_descriptor(found):
+        raise Unsupported(f"{cls.__name__}.{name} is both a field and a {type(found).__name__}")
     elif name in fields and (types.is_record(cls) or isinstance(found, _TUPLE_FIELD)):
         return unpack(owner)[fields.index(name)]
     elif name in _TUPLE_METHODS and getattr(found, "__module__", None) == "collections":
@@ -152,7 +154,7 @@ def _of_super(b: Builder, start: Value, owner: Value, name: str) -> Value:
     later = order[order.index(known(start)) + 1 :]
     home = next((each for each in later if name in vars(each)), object)
     if (number := assumptions.read_variable(b, home, name)) is not None:
-        special_methods.note_absent(b, later[: later.index(home)], name)
+        look_up(b, later[: later.index(home)], name)
         return number
     if not is_class:
         return _of_class(b, owner, later, name)
@@ -315,7 +317,7 @@ def _of_object(b: Builder, owner: Value, name: str) -> Value:
         raise Unsupported("compiled code has no __dict__: read each attribute by its name")
     if _is_generator_property(cls, name):
         return _generator_of(b, owner)
-    found = special_methods.look_up_rare(b, cls, name)
+    found = special_methods.look_up_unless_number(b, cls, name)
     if (described := descriptors.read(b, found, owner, name)) is not None:
         return described
     if _is_data_descriptor(found):
@@ -373,7 +375,7 @@ def set_plainly(b: Builder, owner: Anything, name: Name, value: Anything, /) -> 
         if is_closed and (is_named_tuple(cls) or not hasattr(cls, known(name))):
             raise NoAttribute(f"{describe_type(owner.type)} cannot be given attributes")
         raise Unsupported("compiled code can set attributes only of the env and of its own objects")
-    found = special_methods.look_up_rare(b, cls, text := known(name))
+    found = special_methods.look_up_unless_number(b, cls, text := known(name))
     if type(found) is property:
         b.check(found.fset is not None, AttributeError, f"{text!r} has no setter")
         b.call(found.fset, owner, value)
@@ -407,7 +409,7 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
         found = look_up(b, kind.cls.__mro__, name)
         is_plain = isinstance(found, FunctionType | staticmethod | classmethod)
         is_plain |= isinstance(found, MemberDescriptorType) or not hasattr(type(found), "__get__")
-        is_special = special_methods.look_up_rare(b, kind.cls, "__getattr__") is not MISSING
+        is_special = look_up(b, kind.cls.__mro__, "__getattr__") is not MISSING
         is_special |= inspect.isfunction(kind.cls.__getattribute__)
         if is_special or not (is_plain and special_methods.is_object(b, owner)):
             return None

@@ -141,7 +141,7 @@ def is_callable(b: Builder, value: Anything, /) -> Value:
     if isinstance(value.type.cls, Source) or iteration.is_iterator(value):
         return const(isinstance(value.type.cls, Source))
     if special_methods.has_own_class(b, value):
-        special_methods.look_up_rare(b, value.type.cls, "__call__")
+        special_methods.look_up(b, value.type.cls.__mro__, "__call__")
     return b.each_variant(
         b.call(type, value), lambda cls: const(types.defines(known(cls), "__call__"))
     )

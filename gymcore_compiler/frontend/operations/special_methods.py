@@ -2,15 +2,24 @@
 
 import functools
 import gc
-import itertools
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
 from fractions import Fraction
 from pathlib import PurePath
-from types import EllipsisType, FunctionType, MappingProxyType, ModuleType, NoneType, UnionType
+from types import (
+    BuiltinFunctionType,
+    EllipsisType,
+    FunctionType,
+    MappingProxyType,
+    MethodDescriptorType,
+    ModuleType,
+    NoneType,
+    UnionType,
+    WrapperDescriptorType,
+)
 from typing import Any
 
 import numpy as np
@@ -22,13 +31,12 @@ from gymcore_compiler.frontend.operations import effects
 from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.frontend.values import Value, const, known, unpack
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.assumptions import Absent
-from gymcore_compiler.runtime.metadata import ClassBody
 from gymcore_compiler.runtime.objects import MISSING, is_generated, is_named_tuple, is_space_class
 from gymcore_compiler.runtime.types import Const, Reference, Scalar, Tuple, Union, describe_type
 
 DECLINED = const(NotImplemented)
 CACHED: Any = type(functools.cache(abs))
+_BUILT_IN = BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
 _UNCHANGING = (
     *(bool, int, float, complex, str, bytes, NoneType, EllipsisType, type(NotImplemented)),
     *(Fraction, Decimal, UnionType, FunctionType, ModuleType, object),
@@ -50,7 +58,9 @@ def has_own_class(b: Builder, value: Value) -> bool:
     """Tell whether the author may have given a value's class methods."""
     kind = value.type
     if isinstance(kind, Tuple):
-        return is_named_tuple(kind.cls) or types.is_record(kind.cls)
+        if is_own := is_named_tuple(kind.cls) or types.is_record(kind.cls):
+            b.table.classes.setdefault(kind.cls)
+        return is_own
     return is_object(b, value) or (isinstance(kind, Const) and isinstance(kind.value, Enum))
 
 
@@ -76,47 +86,20 @@ def peek(classes: tuple[type, ...], name: str) -> Any:
 
 def look_up(b: Builder, classes: tuple[type, ...], name: str) -> Any:
     """Do `peek`, and have a change of the answer compile the kernel again."""
-    is_covered = False
-    for cls in classes:
-        if b.table.is_authors(cls.__module__) and (name in vars(cls) or cls is classes[0]):
-            is_computed = hasattr(type(vars(cls).get(name)), "__get__")
-            is_plain = not is_computed or isinstance(vars(cls)[name], FunctionType | property)
-            watched = cls if is_plain else ClassBody(cls)
-            if (found := getattr(watched, name, MISSING)) is getattr(watched, name, MISSING):
-                b.program.assumptions.add(watched, name, found)
-                # Watching a class shows a new attribute of any that it inherits from.
-                is_covered |= watched is cls and cls.__mro__ == classes
-    if not is_covered:
-        note_absent(b, itertools.takewhile(lambda cls: name not in vars(cls), classes), name)
+    b.program.assumptions.add_look_up(classes, name)
     return peek(classes, name)
 
 
-def note_absent(b: Builder, classes: Iterable[type], name: str) -> None:
-    """Have the kernel compiled again if one of these classes gains a name."""
-    if own := tuple(cls for cls in classes if b.table.is_authors(cls.__module__)):
-        absent = b.program.absent.setdefault(own, Absent(own))
-        b.program.assumptions.add(absent, "attributes", True)
-        absent.names.add(name)
-
-
 def has_written(b: Builder, cls: type, names: str) -> bool:
-    """Tell whether a class has one of some methods in Python, and compile again if it gains one."""
-    for name in names.split():
-        found = getattr(cls, name, MISSING)
-        if found is MISSING or found is not getattr(cls, name):
-            note_absent(b, [each for each in cls.__mro__ if name not in vars(each)], name)
-        elif b.table.is_authors(cls.__module__):  # a step checks this much faster
-            b.program.assumptions.add(cls, name, found)
-    return any(hasattr(getattr(cls, name, None), "__code__") for name in names.split())
+    """Tell whether a class has one of some methods from elsewhere than Python's own types."""
+    found = (look_up(b, cls.__mro__, name) for name in names.split())
+    return any(each is not MISSING and not isinstance(each, _BUILT_IN) for each in found)
 
 
-def look_up_rare(b: Builder, cls: type, name: str) -> Any:
-    """Do `look_up` for a name that a class mostly lacks, such as that of an object's attribute."""
-    if any(name in vars(each) for each in cls.__mro__):
-        is_number = types.number_type(found := peek(cls.__mro__, name)) is not None
-        return found if is_number else look_up(b, cls.__mro__, name)  # a number may be varying
-    note_absent(b, cls.__mro__, name)
-    return MISSING
+def look_up_unless_number(b: Builder, cls: type, name: str) -> Any:
+    """Do `look_up`, but leave a number to whatever reads it, as it may be a varying one."""
+    found = peek(cls.__mro__, name)
+    return found if types.number_type(found) is not None else look_up(b, cls.__mro__, name)
 
 
 def find(b: Builder, value: Value, name: str) -> Any:

@@ -50,7 +50,7 @@ def construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Va
     written = getattr(new, "__func__", new)
     if inspect.isfunction(written) and "_tuple_new" not in written.__globals__:
         raise Unsupported(f"{cls.__name__} has a __new__ of its own")
-    has_finaliser = special_methods.look_up_rare(b, cls, "__del__") is not MISSING
+    has_finaliser = special_methods.look_up(b, cls.__mro__, "__del__") is not MISSING
     if inspect.isfunction(type(cls).__call__) or has_finaliser:
         raise Unsupported(f"{cls.__name__} has a __del__, or a metaclass that makes its objects")
     if inspect.isabstract(cls):
@@ -82,7 +82,7 @@ def _enum_member(b: Builder, cls: Any, value: Value) -> Value:
         if isinstance(known(value), cls):
             return value
         if not members:
-            missing = special_methods.look_up_rare(b, cls, "_missing_")
+            missing = special_methods.look_up(b, cls.__mro__, "_missing_")
             if missing is not vars(enum.Enum)["_missing_"]:
                 b.refuse(f"compiled code has only the members that {cls.__name__} lists")
             b.fail(ValueError, f"the value is not a member of {cls.__name__}")
@@ -105,8 +105,16 @@ def _enum_member(b: Builder, cls: Any, value: Value) -> Value:
     if issubclass(cls, enum.Flag):  # whose map grows as it is used
         members = [(key, each) for key, each in members if key == each._value_]
     entered = {id(each) for _, each in members}
-    members += [(each._value_, each) for key, each in listed.items() if key not in entered]
-    return b.each_variant(value, lambda each: find(each, members))
+    others = [(each._value_, each) for key, each in listed.items() if key not in entered]
+
+    def look_through(value: Value) -> Value:
+        """Python compares with the other members only a value that has no hash."""
+        has_hash = equality.is_always_hashable(value.type) or value.type.cls is frozenset
+        if others and not has_hash and value.type.cls.__hash__ is not None:
+            raise Unsupported(f"{cls.__name__} has values without a hash: look for the member")
+        return find(value, members if has_hash else members + others)
+
+    return b.each_variant(value, look_through)
 
 
 def call_generated(b: Builder, function: Any, args: list[Value], keywords: Keywords) -> Value:
