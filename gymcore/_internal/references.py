@@ -50,18 +50,29 @@ def is_read_only(value: Any) -> bool:
     return _ends_in_immutables(value, _read_only_parts)
 
 
+def is_plain_object(value: Any) -> bool:
+    """Tell whether an object has nothing but attributes, unlike a subclass of `list`."""
+    cls: Any = type(value)
+    return cls.__new__ is object.__new__
+
+
 def _items(value: Any) -> Iterable[Any] | None:
+    """Return what is in a tuple, a frozenset or a function, with any attributes that it can get."""
     if type(value) is FunctionType:
         defaults = *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()
-        return [*(value.__closure__ or ()), *(x for x in defaults if type(x) is not object)]
-    return value if isinstance(value, tuple | frozenset) else None
+        is_made = "<locals>" in value.__code__.co_qualname
+        own = [vars(value)] if is_made and vars(value) else []
+        return [*(value.__closure__ or ()), *(x for x in defaults if type(x) is not object), *own]
+    if not isinstance(value, tuple | frozenset):
+        return None
+    return [*value, vars(value)] if type(value).__dictoffset__ else value
 
 
 def _read_only_parts(value: Any) -> Iterable[Any] | None:
     if type(value) is np.ndarray and not (value.flags.writeable or value.dtype.hasobject):
         return [value.base]
     if getattr(vars(type(value)).get("__dataclass_params__"), "frozen", False):
-        return attributes_of(value, everything=True).values()
+        return attributes_of(value, everything=True).values() if is_plain_object(value) else None
     return _items(value)
 
 
@@ -89,7 +100,7 @@ def _referents(value: Any) -> Iterable[Any]:
     if isinstance(value, np.random.BitGenerator | np.random.RandomState):
         return ()
     if type(value) is FunctionType:
-        return [*(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__]
+        return [*(value.__closure__ or ()), value.__defaults__, value.__kwdefaults__, vars(value)]
     return gc.get_referents(value)
 
 

@@ -32,6 +32,8 @@ _LONGEST_TUPLE = 16
 # Containers that lie deeper than this in others share one type, as the links of a chain must.
 _DEEPEST = 12
 _NUMBERS = frozenset({bool, int, float})
+#: Among an array's tables, if it may be a part of a space.
+OF_SPACE = "<space>"
 
 
 class TooManyValues(Unsupported):
@@ -88,6 +90,9 @@ class TypeTable:
         self.constants_met: dict[int, Any] = {}
         #: The classes that have been met, or whose instances have.
         self.classes: dict[type, None] = {}
+        #: The types of what has been read from spaces, and whether `is` may be asked of any.
+        self.space_parts: list[Any] = []
+        self.compares_space_parts = False
 
     def forget_objects(self) -> None:
         """Let go of the envs' objects once their types are known, as a kernel outlives them."""
@@ -95,6 +100,13 @@ class TypeTable:
             if isinstance(kind, Reference):
                 kind.instances.clear()
         self._met.clear()
+
+    def is_part_of_space(self, kind: Any) -> bool:
+        """Tell whether a value may be an editable part of a space, which stands for each env's."""
+        if isinstance(kind, Array):
+            return OF_SPACE in kind.tables
+        is_editable = isinstance(kind, Reference) or is_space_class(kind.cls)
+        return is_editable and kind in self.space_parts
 
     def reference(self, cls: Any, site: Hashable = None) -> Reference:
         """Return the type of the containers that are made at one place, or of a class's objects."""

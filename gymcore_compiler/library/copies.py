@@ -46,13 +46,14 @@ from gymcore_compiler.frontend.values import (
 from gymcore_compiler.library import lists
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.assumptions import Reducer
-from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_space_class
+from gymcore_compiler.runtime.objects import DICT_KIND, Source, is_named_tuple
 
 # A class that defines one of these decides itself what a copy is.
 _OWN_WAYS = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __getstate__ __setstate__ __new__"
 _OWN_WAYS += " __getattr__ __getnewargs_ex__"
 _OWN_WAYS_OF_TUPLES = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __init__ __getnewargs_ex__"
-_ATOMS = type, BuiltinFunctionType, np.ufunc, logging.Logger, EllipsisType
+_ATOMS = type, BuiltinFunctionType, np.ufunc, EllipsisType, NoneType
+_COPYING = "__copy__", "__deepcopy__"
 _COPIES_FACTORIES = sys.version_info >= (3, 12)
 
 
@@ -75,14 +76,7 @@ def _as_its_own_copy(b: Builder, value: Value) -> Value:
         raise WrongType("a dict's view cannot be copied")
     if isinstance(value.type, types.Const) or types.is_stored(value.type):
         cls = cls.of if types.is_stored(value.type) else cls
-        # A hash other than the address is Python's sign of a value that does not change.
-        is_fixed = cls.__hash__ not in (None, object.__hash__) and not is_space_class(cls)
-        is_fixed &= not issubclass(cls, tuple | np.void)  # which may hold what does change
-        is_fixed &= not any(
-            b.table.is_authors(x.__module__) and {"__copy__", "__deepcopy__"} & {*vars(x)}
-            for x in cls.__mro__
-        )
-        is_fixed |= value == NONE or issubclass(cls, _ATOMS) or hasattr(cls, "__get__")
+        is_fixed = _is_atom(cls, known(value))
     elif isinstance(cls, type):
         is_fixed = issubclass(cls, tuple | frozenset | range | slice | MethodType)
         is_fixed &= not (cls is slice and "p" in types.words_of(value.type))
@@ -92,6 +86,22 @@ def _as_its_own_copy(b: Builder, value: Value) -> Value:
     if not is_fixed or (is_tuple(value) and _copies_itself(b, cls, _OWN_WAYS_OF_TUPLES)):
         raise Unsupported(f"compiled code cannot copy {types.describe_type(value.type)}")
     return value
+
+
+def _is_atom(cls: type, value: Any) -> bool:
+    """Tell whether a foreign object cannot change, or else is its own copy."""
+    if cls in (logging.Logger, logging.RootLogger):  # which is looked up by its name
+        loggers = logging.root, *logging.root.manager.loggerDict.values()
+        return any(each is value for each in loggers)
+    if issubclass(cls, Enum):
+        return all(getattr(cls, x, None) is getattr(Enum, x, None) for x in _COPYING)
+    if issubclass(cls, _ATOMS):
+        return True
+    # A hash other than the address is Python's sign of a value that does not change.
+    is_value = cls.__hash__ not in (None, object.__hash__) and not issubclass(cls, tuple | np.void)
+    package = cls.__module__.partition(".")[0]
+    is_known = package == "numpy" or package in sys.stdlib_module_names
+    return is_known and (is_value or hasattr(cls, "__get__") or type(value) is type(np.sum))
 
 
 @implements(copy.deepcopy)
@@ -141,7 +151,7 @@ def _has_foreign(kind: Any) -> bool:
     """Tell whether a value may be, or a tuple hold, an object that compiled code only passes on."""
     if isinstance(kind, types.Const) or types.is_stored(kind):
         cls = kind.cls.of if types.is_stored(kind) else kind.cls
-        return not issubclass(cls, str | Enum | NoneType | int | float | np.number)
+        return cls not in (str, NoneType) and not types.number_type(known(Value(kind)))
     return any(map(_has_foreign, getattr(kind, "variants", getattr(kind, "items", ()))))
 
 
@@ -204,6 +214,7 @@ def _has_slots(cls: Any) -> bool:
 def _copies_itself(b: Builder, cls: Any, names: str) -> bool:
     arguments = getattr(cls, "__getnewargs__", None)  # which each named tuple is given
     is_own = getattr(arguments, "__module__", "collections") != "collections"
+    is_own |= is_named_tuple(cls) and "_tuple_new" not in getattr(cls.__new__, "__globals__", ())
     is_registered = assumptions.note_assumption(b, Reducer(cls), "reducer") is not None
     return special_methods.has_written(b, cls, names) or is_own or is_registered
 
@@ -215,7 +226,10 @@ def _copy_record(b: Builder, value: Value) -> Value:
         b, cls, _OWN_WAYS + " __setattr__" * _has_slots(cls)
     ):
         raise Unsupported(f"compiled code cannot copy {cls.__name__} objects: build one")
-    return _copy_fields(b, value)
+    result = _copy_fields(b, value)
+    if cls is not dict and not result.type.fields.keys().isdisjoint(_OWN_WAYS.split()):
+        raise Unsupported(f"compiled code cannot copy a {cls.__name__} that has its own way")
+    return result
 
 
 def _copy_fields(b: Builder, value: Value) -> Value:

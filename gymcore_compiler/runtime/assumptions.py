@@ -64,7 +64,7 @@ def _is_the_compilers(namespace: Any) -> bool:
 def _is_same_value(new: Any, old: Any) -> bool:
     if type(new) is not type(old):
         return False
-    if isinstance(old, tuple):
+    if isinstance(old, tuple) and not type(old).__dictoffset__:
         return len(new) == len(old) and all(map(_is_same_value, new, old))
     if type(old) is slice:
         return _is_same_value((new.start, new.stop, new.step), (old.start, old.stop, old.step))

@@ -13,7 +13,8 @@ from typing import Any
 from gymcore._internal.old_api import AttributeHint
 from gymcore_compiler.runtime.objects import MISSING
 
-_IMMUTABLE_TYPE = 1 << 8
+#: The flag of a class that is written in C.
+IMMUTABLE_TYPE = 1 << 8
 #: No class has this version.
 _UNKNOWN = -1
 
@@ -117,7 +118,8 @@ class ClassWatch:
     def add(self, cls: type) -> None:
         """Watch a class's hooks. Code need not name one to depend on it."""
         for each in () if cls in self._bodies else cls.__mro__:
-            if each not in self._bodies and not each.__flags__ & _IMMUTABLE_TYPE:
+            is_ours = str(each.__module__).startswith("gymcore_compiler.")
+            if not (each in self._bodies or is_ours or each.__flags__ & IMMUTABLE_TYPE):
                 self._bodies[each] = _Body(each)
 
     def add_name(self, classes: Iterable[type], name: str) -> None:

@@ -2,6 +2,7 @@
 
 import argparse
 import ast
+import functools
 import gc
 import inspect
 import sys
@@ -16,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from gymcore_compiler.runtime import dict_order, types
+from gymcore_compiler.runtime.comparing import are_alike
 
 #: The field of a dict that has the list of its other keys, each with its value.
 ENTRIES = ...
@@ -221,15 +223,15 @@ def is_same_space(first: Any, second: Any) -> bool:
         return all(
             is_same_space(own[name], other[name]) for name in own.keys() & other.keys()
         ) and all(
-            name.startswith("_")
-            for name in own.keys() ^ other.keys()  # which may be caches
+            isinstance(getattr(type(first), name, None), functools.cached_property)
+            for name in own.keys() ^ other.keys()
         )
     if isinstance(first, dict):
         first, second = list(first.items()), list(second.items())
     if isinstance(first, list | tuple):
         return len(first) == len(second) and all(map(is_same_space, first, second))
     return types.Const(first) == types.Const(second) or (
-        not isinstance(first, float | np.generic) and (first == second) is True
+        are_alike(first, second) and (first == second) is True
     )
 
 

@@ -2,18 +2,19 @@
 
 import ctypes
 import operator
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterable
 from itertools import chain, repeat
-from types import MemberDescriptorType
+from types import MemberDescriptorType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 
+from gymcore._internal.references import is_immutable, is_plain_object
 from gymcore._internal.typing import Array
 from gymcore_compiler.ir import load
 from gymcore_compiler.runtime import memory
-from gymcore_compiler.runtime.objects import MISSING, is_space_class
+from gymcore_compiler.runtime.objects import MISSING, attribute_names, is_space_class
 from gymcore_compiler.runtime.routines import Int, routine
 
 # Beyond so many items, it is quicker to compare all their addresses at once.
@@ -95,18 +96,26 @@ class Watch:
         self._shaped[id(array)] = array
 
     def add_space(self, space: Any) -> None:
-        """Watch the attributes of a space, its bounds, and the spaces inside it."""
-        waiting = [space]
+        """Watch a space or a part of one, and all that is inside it but for generators."""
+        waiting, seen = [space], set[int]()
         while waiting:
-            if isinstance(part := waiting.pop(), np.ndarray):
+            if id(part := waiting.pop()) in seen or is_immutable(part):
+                continue
+            seen.add(id(part))
+            if isinstance(part, np.ndarray):
                 self._arrays.append(part)
-            elif isinstance(part, dict):
+            elif isinstance(part, dict | list | set | deque):
                 self.add_container(part)
-                waiting += part.values()
-            elif isinstance(part, tuple):
+                waiting += part.values() if isinstance(part, dict) else part
+            elif isinstance(part, tuple | frozenset):
                 waiting += part
             elif is_space_class(type(part)):
                 waiting.append(getattr(part, "__dict__", None))
+            elif is_plain_object(part) and not hasattr(type(part), "unwrapped"):
+                self.add_object(part, names := attribute_names(part))
+                waiting += (object.__getattribute__(part, name) for name in names)
+            elif type(part) is SimpleNamespace:
+                waiting.append(vars(part))
 
     def _items(self) -> Iterable[Any]:
         items = chain.from_iterable(self._containers)

@@ -218,6 +218,8 @@ class Writer:
             own = self.own_spaces.setdefault((self._owner, id(kind.value)), value)
             if own is not value and kind in self.metadata.facts.get("moved_spaces", ()):
                 raise TypeMismatch("it moves a space, and has another that is just like it")
+            if value is not kind.value and self.metadata.facts.get("keeps_parts_of_spaces"):
+                raise TypeMismatch("it keeps a part of a space, such as its `low`: keep a copy")
         return []
 
     def _stored(self, value: Any) -> list[int]:
@@ -230,7 +232,13 @@ class Writer:
     def _tuple_words(self, value: Any, kind: Tuple) -> list[int]:
         pairs = zip(parts_of_tuple(value), kind.items, strict=True)
         words = [word for pair in pairs for word in self._words(*pair)]
+        if isinstance(value, tuple) and type(value).__dictoffset__ and self._owner is None:
+            self.watch.add_container(vars(value))
         if type(value) is FunctionType:
+            if self.functions.get((self._owner, kind.cls, *words), value) is not value and (
+                self._owner is not None
+            ):
+                raise TypeMismatch("it has two functions with the same code and variables")
             for owner in (self._owner, None):
                 self.functions[owner, kind.cls, *words] = value
             for cell in value.__closure__ or ():

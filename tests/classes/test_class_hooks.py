@@ -1,6 +1,7 @@
 """The hooks by which a class changes how it is looked up, copied or built, also if added later."""
 
 import copyreg
+import warnings
 
 import pytest
 
@@ -60,6 +61,34 @@ HOOKS = {
         "    __copy__ = functools.cache(lambda self: Node(hp=7))",
         "copy.copy(Cached()).hp",
     ),
+    "a tuple's constructor": (
+        "class Pair(collections.namedtuple('Pair', 'hp')):\n"
+        "    def __new__(cls, hp): return super().__new__(cls, 2 * hp)\nPAIR = Pair(1)",
+        "copy.copy(PAIR).hp",
+    ),
+    "one object's way to copy": (
+        "NODE = Node()\nNODE.__deepcopy__ = lambda memo: Node(hp=7)",
+        "copy.deepcopy(NODE).hp",
+    ),
+    "a list with a hash": (
+        "class Path(list):\n    __hash__ = lambda self: 1\nPATHS = {'a': Path()}",
+        "len(copy.deepcopy(PATHS))",
+    ),
+    "a tuple's maker": (
+        "class Pair(collections.namedtuple('Pair', 'hp')):\n"
+        "    _make = classmethod(lambda cls, items: cls(7))",
+        "Pair(1)._replace(hp=2).hp",
+    ),
+    "a metaclass's operator": (
+        "class Equal(type):\n    __eq__ = lambda cls, other: EQUAL\n    __hash__ = type.__hash__\n"
+        "class Kind(metaclass=Equal): pass\nEQUAL = True",
+        "Kind == int",
+    ),
+    "a metaclass's loop": (
+        "class Few(enum.EnumType):\n    __iter__ = lambda cls: iter(FEW)\nFEW = [1]\n"
+        "class Kind(enum.Enum, metaclass=Few):\n    A = 1",
+        "len([each for each in Kind])",
+    ),
     "a class in disguise": (
         "class Proxy:\n    __class__ = property(lambda self: Node)",
         "isinstance(Proxy(), Node)",
@@ -70,7 +99,7 @@ HOOKS = {
 @pytest.mark.parametrize(("preamble", "reward"), HOOKS.values(), ids=HOOKS)
 def test_a_hook_that_compiled_code_would_skip_is_refused(tmp_path, preamble, reward):
     module = define(tmp_path, step=f"if self.t > 10**6: reward = {reward}", preamble=preamble)
-    with pytest.raises(CompileError, match=r"cannot copy|of its own"):
+    with pytest.raises(CompileError, match=r"cannot (copy|use|loop)|(of )?its own|own ways"):
         gym.make_vec(spec_of(module.Env), 2, "compiled")
 
 
@@ -114,6 +143,16 @@ class Usual:
     def bonus(self): return 10
 class Unit(Mixin, Usual): pass
 Pair = collections.namedtuple("Pair", "a b")
+class Weighted(Pair):
+    weight = 1
+FIRST = Weighted(1, 2)
+import abc, functools
+class Shape(abc.ABC): pass
+class Kind(enum.Enum):
+    A = 1
+    def bonus(self): return BONUS
+BONUS = 1
+def seven(): return 7
 """
 LATE = {
     "a named tuple's field": ("Pair(self.t, 5).b", lambda m: setattr(m.Pair, "b", property(len))),
@@ -125,6 +164,9 @@ LATE = {
         "Unit().bonus()",
         lambda m: setattr(m.Mixin, "bonus", m.Other.bonus),
     ),
+    "a field that a number hides": ("Pair(self.t, 5).b", lambda m: setattr(m.Pair, "b", 9)),
+    "a member's own attribute": ("Kind.A.bonus()", lambda m: setattr(m.Kind.A, "bonus", m.seven)),
+    "a registered subclass": ("issubclass(Unit, Shape)", lambda m: m.Shape.register(m.Unit)),
     "the bases": ("Unit().bonus()", lambda m: setattr(m.Unit, "__bases__", (m.Mixin, m.Other))),
 }
 
@@ -150,3 +192,19 @@ def test_a_change_that_no_step_depends_on_compiles_nothing(tmp_path, monkeypatch
     for count in range(3):
         module.Node.note, module.Env.show = count, lambda self: None
         step_alike(batches)
+
+
+def test_a_cache_keeps_what_an_enums_method_gave(tmp_path):
+    preamble = PAIR + "@functools.cache\ndef bonus_of(kind): return kind.bonus()"
+    batches = both(module := define(tmp_path, step="reward = bonus_of(Kind.A)", preamble=preamble))
+    step_alike(batches)
+    module.BONUS = 5
+    with warnings.catch_warnings(action="ignore"):
+        assert step_alike(batches)[1][0] == 1
+
+
+def test_an_attribute_that_a_named_tuple_gains_is_noticed(tmp_path):
+    envs = both(module := define(tmp_path, step="reward = FIRST.weight", preamble=PAIR))[0]
+    module.FIRST.weight = 4
+    with pytest.raises(CompileError, match="Weighted"):
+        step_alike([envs, envs])

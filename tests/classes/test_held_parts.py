@@ -361,3 +361,67 @@ def test_a_locked_array_that_is_held_can_be_unlocked(tmp_path):
         for each in arrays:
             each.flags.writeable = True
     assert step_alike(batches)[1].tolist() == [2, 2]
+
+
+OWN_SPACE = """
+@dataclasses.dataclass
+class Rules:
+    hp: int = 3
+class Moves(spaces.Discrete):
+    def __init__(self):
+        super().__init__(3)
+        self.legal, self.rules = [0, 1, 2], Rules()
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.*compiled again")
+@pytest.mark.parametrize("edit", [lambda x: x.legal.pop(), lambda x: setattr(x.rules, "hp", 2)])
+def test_an_edit_inside_a_later_envs_space_counts(tmp_path, edit):
+    step = "reward = len(self.moves.legal) + self.moves.rules.hp"
+    batches = both(define(tmp_path, "self.moves = Moves()", step, preamble=OWN_SPACE))
+    held = [envs.get_attr("moves")[1] for envs in batches]
+    step_alike(batches, 2)
+    for each in held:
+        edit(each)
+    assert step_alike(batches)[1].tolist() == [6, 5]
+
+
+PARTS_OF_SPACES = {
+    "its bounds": "self.kept = self.box.low",
+    "a view of them": "self.kept = [self.box.low[:1]]",
+    "their identity": "reward = self.kept is self.box.low",
+    "a list": "self.kept = self.moves.legal",
+    "an inner space": "self.kept = self.pair[0]",
+}
+
+
+@pytest.mark.parametrize("step", PARTS_OF_SPACES.values(), ids=PARTS_OF_SPACES)
+def test_a_step_may_not_keep_a_part_of_an_envs_own_space(tmp_path, step):
+    init = "self.box, self.moves = spaces.Box(0, 1, (2,)), Moves(); self.kept = self.box.low\n"
+    init += "self.pair = spaces.Tuple([spaces.Discrete(7)])"
+    module = define(tmp_path, init, step, preamble=OWN_SPACE)
+    with pytest.raises(CompileError, match="a part of a space"):
+        gym.make_vec(spec_of(module.Env), 2, "compiled")
+
+
+def test_a_step_may_keep_what_it_computes_from_a_spaces_bounds(tmp_path):
+    step = "self.kept = np.clip(self.box.low.copy() + self.t, self.box.low, self.box.high)"
+    batches = both(define(tmp_path, "self.box = spaces.Box(0, 1, (2,))", step))
+    step_alike(batches)
+    assert_same(*(envs.get_attr("kept") for envs in batches))
+
+
+def test_an_array_inside_a_held_tuple_may_be_reshaped(tmp_path):
+    batches = both(define(tmp_path, "self.parts = (np.ones(6), 1)", "reward = len(self.parts[0])"))
+    held = [envs.get_attr("parts")[0] for envs in batches]
+    step_alike(batches, 3)
+    for each in held:
+        each[0].resize(9, refcheck=False)
+    assert step_alike(batches)[1].tolist() == [9, 6]
+
+
+def test_two_closures_that_only_their_identity_tells_apart_are_refused(tmp_path):
+    init = "self.goals = [lambda: self.t for _ in range(2)]"
+    module = define(tmp_path, init, "self.goals.reverse(); reward = self.goals[0]()")
+    with pytest.raises(CompileError, match="two functions with the same code"):
+        gym.make_vec(spec_of(module.Env), 2, "compiled")

@@ -27,9 +27,9 @@ def name_of(entry):
 ENTRIES = [each for each in implementations.values() if not each.is_internal]
 
 
-def sample_sources():
+def sample_sources(lengths=(3, 4, 5)):
     """Return the sources whose values, together, have the type that an example is compiled for."""
-    sources = [Source(length, "plain", False, length) for length in (3, 4, 5)]
+    sources = [Source(length, "plain", False, 3 + seed) for seed, length in enumerate(lengths)]
     for each in sources:
         each.is_sample = True
     return sources

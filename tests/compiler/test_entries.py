@@ -18,6 +18,7 @@ from tests.support.kernels import Box, Compiled, find_difference, is_refusal, ou
 
 _FIRST, _, _LAST = os.environ.get("GYMCORE_TEST_SEEDS", "0").partition("-")
 SEEDS = range(int(_FIRST), int(_LAST or _FIRST) + 1)
+LENGTHS = 0, None, None, 1, None, 2
 
 
 @pytest.mark.parametrize("entry", ENTRIES, ids=name_of)
@@ -28,8 +29,11 @@ def test_each_parameter_states_forms_that_have_examples(entry):
         assert [form.name for form in stated if not examples_of(form)] == []
 
 
-def compare(call, path, is_optimised):
-    """Fail if a call differs from the real one, and count what it came to."""
+def compare(call, path, is_optimised, length=None):
+    """Fail if a call differs from the real one, and count what it came to.
+
+    With a `length`, all axes have it, so that the compiler knows it.
+    """
     path.write_text(
         f"import itertools\nimport numpy as np\ndef run(box):\n    box.result = {call.text}\n",
         "utf-8",
@@ -43,7 +47,8 @@ def compare(call, path, is_optimised):
         }
     )
     module.target = call.entry.target
-    samples = [Box(**call.values(each)) for each in sample_sources()]
+    sources = sample_sources() if length is None else sample_sources([length] * 3)
+    samples = [Box(**call.values(each)) for each in sources]
     for name, value in list(vars(samples[0]).items()):
         if type(value) is bool:  # which would otherwise be compiled in
             setattr(samples[1], name, not value)
@@ -56,7 +61,9 @@ def compare(call, path, is_optimised):
     @given(Source.STRATEGY)
     def check(drawn):
         def box():
-            return Box(**call.values(Source(*drawn)))
+            source = Source(*drawn) if length is None else Source(length, *drawn[1:])
+            source.is_sample = length is not None
+            return Box(**call.values(source))
 
         ours, theirs = outcome(compiled, box()), outcome(module.run, box())
         if is_refusal(ours[1]):
@@ -79,9 +86,8 @@ def test_each_form_equals_the_real_function(entry, tmp_path):
         for number, call in enumerate(calls_of(entry, seed)):
             try:
                 # The optimiser takes most of the time, so CI's seed has it for one call of each entry.
-                counts = compare(
-                    call, tmp_path / f"call_{seed}_{number}.py", seed > 0 or number == 1
-                )
+                path, length = tmp_path / f"call_{seed}_{number}.py", LENGTHS[(seed + number) % 6]
+                counts = compare(call, path, seed > 0 or number == 1, length)
             except AssertionError as difference:
                 differences.append(str(difference))
             except Exception as error:

@@ -2,6 +2,7 @@
 
 import collections
 import copy
+import functools
 import itertools
 import logging
 import math
@@ -546,3 +547,106 @@ def test_an_attribute_that_snapshots_skip_is_not_lost():
     envs.set_attr("label", ["a", "b"])
     gym.restore(envs, gym.snapshot(envs))
     assert envs.get_attr("label") == copy.deepcopy(envs).get_attr("label") == ("a", "b")
+
+
+@dataclass(frozen=True)
+class Style:
+    @functools.cached_property
+    def marks(self):
+        return []
+
+
+class Pen:
+    def __init__(self):
+        self.marks = []
+
+    def __call__(self):
+        self.marks.append(1)
+        return len(self.marks)
+
+
+class ForgetfulPen(Pen):
+    def __getstate__(self):
+        return {"marks": [1, 1]}
+
+
+def with_a_view(self):
+    self.canvas = np.zeros(4)
+    self.panel = self.canvas[:2]
+
+
+def with_a_bound_builtin(self):
+    self.marks = []
+    self.mark = self.marks.append
+
+
+def with_a_locked_array(self):
+    self.canvas = [np.zeros(4)]
+    self.canvas[0].flags.writeable = False
+
+
+def with_bounds(self):
+    self.observation_space = Box(-np.inf, np.inf, (), float)
+    self.low = self.observation_space.low
+
+
+def assign(name, make):
+    return lambda self: setattr(self, name, make())
+
+
+# Each has a constructor, what a frame does and shows, and whether the batch stays in columns.
+OWN_PARTS = {
+    "a view": (with_a_view, lambda x: (x.panel.fill(1), x.canvas.sum()), False),
+    "a built-in method": (with_a_bound_builtin, lambda x: (x.mark(1), len(x.marks)), False),
+    "a callable object": (assign("pen", Pen), lambda x: x.pen(), True),
+    "a method": (assign("pen", lambda: Pen().__call__), lambda x: x.pen(), True),
+    "a way to copy": (assign("pen", ForgetfulPen), lambda x: x.pen(), False),
+    "a frozen object": (
+        assign("style", Style),
+        lambda x: (x.style.marks.append(1), len(x.style.marks)),
+        True,
+    ),
+    "a locked array": (with_a_locked_array, lambda x: x.canvas[0].flags.writeable, True),
+    "a reshaped array": (assign("a", lambda: np.ones(4).reshape(2, 2)), lambda x: x.a.sum(), True),
+    "a space's bounds": (with_bounds, lambda x: x.low is x.observation_space.low, False),
+    "metadata": (
+        assign("metadata", lambda: {"render_modes": ["ansi"], "render_fps": 1}),
+        lambda x: x.metadata.setdefault("first", x.full_state),
+        True,
+    ),
+}
+
+
+@pytest.mark.parametrize(("init", "show", "is_in_columns"), OWN_PARTS.values(), ids=OWN_PARTS)
+def test_each_env_has_its_own_attributes_as_its_constructor_built_them(init, show, is_in_columns):
+    def build(self):
+        DynamicsEnv.__init__(self, "ansi")
+        init(self)
+
+    def frames(mode):
+        envs = gym.make_vec(spec, 3, mode)
+        assert mode == "sync" or envs._is_dynamics == is_in_columns
+        envs.reset(seed=0)
+        return [(envs.render(), steps(envs)) for _ in range(3)]
+
+    spec = define(
+        __init__=build,
+        draw=lambda self, mode: str(show(self)),
+        metadata={"render_modes": ["ansi"], "render_fps": 1},
+    )
+    assert_same(frames(None), frames("sync"))
+
+
+def test_a_frozen_attribute_is_the_envs_own_object():
+    def build(self):
+        DynamicsEnv.__init__(self)
+        self.own, self.common = Style(), common
+
+    def script(envs):
+        envs.get_attr("own")[1].marks.append(1)
+        steps(envs, 20)
+        marks = [list(each.marks) for each in envs.get_attr("own")]
+        return marks, [each is common for each in envs.get_attr("common")]
+
+    common = Style()
+    assert_like_sync(define(__init__=build), script)

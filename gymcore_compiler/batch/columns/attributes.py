@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.patches import is_core_code
-from gymcore._internal.references import ObjectGraph, is_read_only
+from gymcore._internal.references import ObjectGraph, is_immutable, is_read_only
 from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.dynamics.records import Parameter, field_kinds
 from gymcore.utils.data import copy_or_share
@@ -109,7 +109,13 @@ def kept_objects(columns: Columns, name: str) -> Sequence[Any] | None:
         return [getattr(columns.load(index), name) for index in range(columns.count)]
     found = inspect.getattr_static(prototype, name, None)
     is_on_class = name not in vars(prototype) and not hasattr(found, "__get__")
-    return [found] * columns.count if is_on_class or name in ("spec", "metadata") else None
+    is_common = any(each is found for each in columns.borrowed) and is_read_only(found)
+    return [found] * columns.count if is_on_class or is_common or name == "spec" else None
+
+
+def is_own_object(columns: Columns, name: str) -> bool:
+    """Tell whether the attribute is an object that each env's constructor builds for itself."""
+    return not is_immutable(vars(columns.prototype).get(name))
 
 
 def is_followable(columns: Columns, name: str, value: Any) -> bool:

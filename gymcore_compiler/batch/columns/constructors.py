@@ -1,20 +1,33 @@
 """Whether the first env that a constructor builds can stand for the others."""
 
+import copyreg
 import gc
+import random
 import sys
 import weakref
-from types import FunctionType
+from collections import Counter, OrderedDict, defaultdict, deque
+from functools import partial
+from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
+
+import numpy as np
 
 from gymcore._internal.attributes import attributes_of
 from gymcore._internal.references import ObjectGraph
 from gymcore.spaces import Space
-from gymcore_compiler.batch.columns.comparing import are_alike
 from gymcore_compiler.batch.objects.layers import copy_env
 from gymcore_compiler.batch.references import shared_between
+from gymcore_compiler.runtime.class_watch import IMMUTABLE_TYPE
+from gymcore_compiler.runtime.comparing import are_alike
+from gymcore_compiler.runtime.objects import is_named_tuple
 
 # These only record what the constructor was given.
 _RECORDS = "spec", "_arguments"
+_COPIED: set[type] = {list, tuple, dict, set, frozenset, deque, Counter, OrderedDict, defaultdict}
+_COPIED |= {object, bytearray, SimpleNamespace, MethodType, partial, np.ndarray}
+_COPIED |= {np.random.Generator, np.random.RandomState, random.Random}
+_COPYING = {"__new__", "__del__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__"}
+_COPYING |= {"__setstate__", "__getnewargs__", "__getnewargs_ex__", "__getattr__"}
 
 
 def are_built_alike(first: Any, other: Any) -> bool:
@@ -61,9 +74,9 @@ def _are_self_contained(envs: list[Any]) -> bool:
     rules = _reached(graph, {attributes.pop("dynamics", 0)})
     del attributes["_parameters"]
     others = _reached(graph, set(attributes.values()), ids) & own
-    # A copy would keep the first env's closures, and each of its tables is made anew.
-    if ids & rules or any(type(graph.objects[key]) is FunctionType for key in others):
+    if ids & rules or not _are_copied_whole(graph, set(attributes.values()), own - ids, ids):
         return False
+    # Each of a copy's tables is made anew.
     for table in attributes_of(envs[0]._parameters, everything=True).values():
         if (parts := _reached(graph, {id(table)}) & own) & others:
             return False
@@ -71,6 +84,43 @@ def _are_self_contained(envs: list[Any]) -> bool:
             return False  # it has a row twice
         others |= parts
     return True
+
+
+def _are_copied_whole(graph: ObjectGraph, first: set[int], own: set[int], envs: set[int]) -> bool:
+    """Tell whether `deepcopy` gives what a constructor would, for these attributes of an env."""
+    others = graph.objects.keys() - own
+    spaces = {key for key in own if isinstance(graph.objects[key], Space)}
+    parts = _reached(graph, first & own - spaces, others | spaces)
+    outermost = spaces & first.union(*map(graph.children.__getitem__, parts))
+    for key in outermost:  # each of which is copied by itself
+        inside = _reached(graph, {key}, others - envs) - {key}
+        if inside & (parts | outermost | envs) or FunctionType in _classes(graph, inside):
+            return False
+    holders = Counter(child for key in parts for child in graph.children[key])
+    holders.update(first)
+    for each in map(graph.objects.__getitem__, parts):
+        if type(each) is np.ndarray and each.base is not None:
+            if not (each.flags.forc and id(each.base) in parts and holders[id(each.base)] == 1):
+                return False
+        elif type(getattr(each, "__dict__", None)) is dict and "__deepcopy__" in vars(each):
+            return False
+    return all(map(_is_copied_plainly, _classes(graph, parts)))
+
+
+def _classes(graph: ObjectGraph, keys: set[int]) -> set[type]:
+    return {type(graph.objects[key]) for key in keys}
+
+
+def _is_copied_plainly(cls: Any) -> bool:
+    """Tell whether a copy of such an object has copies of all its parts, and nothing else runs."""
+    if cls in _COPIED or issubclass(cls, np.random.BitGenerator):
+        return True
+    own = [x for base in cls.__mro__[:-1] for name, x in vars(base).items() if name in _COPYING]
+    if is_named_tuple(cls):
+        return len(own) == len(("__new__", "__getnewargs__"))
+    is_usual = all(getattr(each, "__module__", None) == "dataclasses" for each in own)
+    is_usual &= cls.__new__ is object.__new__ and not cls.__flags__ & IMMUTABLE_TYPE
+    return is_usual and cls not in copyreg.dispatch_table
 
 
 def _reached(graph: ObjectGraph, first: set[int], ends: Any = ()) -> set[int]:

@@ -60,6 +60,8 @@ class ExchangedColumns(CompiledColumns):
             return known * (columns.count // len(known))
         if (kept := attributes.kept_objects(columns, name)) is not None:
             return kept
+        if attributes.is_own_object(columns, name):
+            self._leave_to_single_envs(name)
         if not attributes.is_state(columns, name) or attributes.changes_in_place(columns, name):
             return [x if is_read_only(x) else need_objects(name) for x in self.copies(name)]
         values = list(self.copies(name))

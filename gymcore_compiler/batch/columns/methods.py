@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.references import is_read_only
+from gymcore._internal.references import is_immutable
 from gymcore.dynamics import DynamicsEnv
-from gymcore_compiler.batch.columns.comparing import are_alike
 from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, UNSET, Columns, leads_to
+from gymcore_compiler.runtime.comparing import are_alike
 
 Use = Callable[[int, DynamicsEnv], Any]
 # The arrays hold these, or they only save a single env some time.
@@ -72,7 +72,7 @@ class OnEach:
         columns = self._columns
         names = dict.fromkeys(name for each in self._attributes.values() for name in each)
         is_shared = all(
-            x in columns.extras or is_read_only(vars(columns.prototype).get(x)) for x in names
+            x in columns.extras or is_immutable(vars(columns.prototype).get(x)) for x in names
         )
         usual = vars(columns.prototype)
         others = [

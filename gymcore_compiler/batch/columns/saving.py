@@ -9,19 +9,19 @@ import numpy as np
 
 from gymcore._internal.attributes import snapshot_layout
 from gymcore._internal.checks import describe
-from gymcore._internal.references import is_read_only
+from gymcore._internal.references import is_immutable
 from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.error import NeedsSingleEnvs, SnapshotError
 from gymcore.utils.data import same_data
 from gymcore_compiler.batch import eligibility
-from gymcore_compiler.batch.columns.comparing import are_alike
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import CLASSES
 from gymcore_compiler.batch.columns.plan import Plan, scalar_fields, table_fields
 from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, UNSET, Columns, leads_to
 from gymcore_compiler.batch.interface import refuse
+from gymcore_compiler.runtime.comparing import are_alike
 
 _SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "metadata", "dynamics")
 
@@ -188,7 +188,7 @@ def _own_attributes(envs: list[Env], columns: Columns, are_own: bool) -> dict[st
             are_alike(value, usual, (env, prototype)) for value, env in pairs
         ):
             is_borrowed = any(each is usual for each in columns.borrowed)
-            if not are_own or is_read_only(usual) or callable(usual):
+            if not are_own or is_immutable(usual):
                 continue
             if all(x is usual for x in values) if is_borrowed else _are_distinct(values):
                 continue

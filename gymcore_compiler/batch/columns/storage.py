@@ -8,12 +8,11 @@ import numpy as np
 
 from gymcore._internal.attributes import attributes_of, set_attributes
 from gymcore._internal.checks import describe
-from gymcore._internal.references import ObjectGraph, is_read_only
+from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
 from gymcore.dynamics.records import TABLES, coerce, field_kinds
 from gymcore.spaces import Space
-from gymcore_compiler.batch.columns.comparing import are_alike
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import (
     LARGEST_WHOLE,
@@ -38,6 +37,7 @@ from gymcore_compiler.batch.columns.tables import (
     rebuild,
 )
 from gymcore_compiler.batch.interface import Arrays, refuse
+from gymcore_compiler.runtime.comparing import are_alike
 
 #: The attributes of a single env that the arrays hold.
 IN_THE_ARRAYS = frozenset({"_rule_state", "_lent", "_parameters", "_np_random", "_np_random_seed"})
@@ -265,11 +265,14 @@ class Columns:
             )
         memo[id(prototype)] = env
         for name, value in list(vars(env).items()):
-            if name not in IN_THE_ARRAYS and name not in self.extras and not is_read_only(value):
+            if name not in IN_THE_ARRAYS and name not in self.extras and not is_immutable(value):
                 try:
                     vars(env)[name] = copy.deepcopy(value, memo)
                 except Exception:  # a lock or a file, which the envs must then share
                     self.borrowed.append(value)
+        for each in memo.get(id(memo), ()):  # what has been copied
+            if type(each) is np.ndarray and not each.flags.writeable:
+                memo[id(each)].flags.writeable = False
         return env
 
     def store(self, envs: Iterable[Any]) -> None:
@@ -316,14 +319,12 @@ def _state_code(path: str, kind: type, number: Any) -> int:
 
 
 def _borrowed_by(env: DynamicsEnv) -> list[Any]:
-    """Return the objects in a new env that others hold too, and its description and functions."""
+    """Return the objects in a new env that others hold too, and its spec."""
     names = [name for name in vars(env) if name not in IN_THE_ARRAYS]
     graph = ObjectGraph(
         [vars(env)[name] for name in names], lambda x: x is env or isinstance(x, Space)
     )
-    found = [graph.objects[key] for key in graph.outside_references()]
-    functions = [each for each in vars(env).values() if callable(each) and not leads_to(each, env)]
-    return [*found, *functions, env.spec, env.metadata]
+    return [*(graph.objects[key] for key in graph.outside_references()), env.spec]
 
 
 def leads_to(value: Any, env: Any) -> bool:

@@ -11,12 +11,16 @@ from gymcore_compiler.runtime.watch import form_words, have_changed
 
 
 class HeldArrays:
-    """The arrays that `roots` lead to and something else has too. No memory may have the envs."""
+    """The arrays that both `roots` and something else lead to. No memory may have the envs."""
 
     def __init__(self, roots: list[Any]) -> None:
-        graph = ObjectGraph(roots, lambda each: isinstance(each, Space | np.random.Generator))
-        held = map(graph.objects.get, graph.outside_references())
-        self.arrays = [each for each in held if type(each) is np.ndarray]
+        def is_left_out(each: Any) -> bool:
+            return isinstance(each, Space | np.random.Generator)
+
+        graph = ObjectGraph(roots, is_left_out)
+        held = [graph.objects[key] for key in graph.outside_references().keys() - map(id, roots)]
+        inside = ObjectGraph(held, lambda x: is_left_out(x) or hasattr(type(x), "unwrapped"))
+        self.arrays = [each for each in inside.objects.values() if type(each) is np.ndarray]
 
     def start(self) -> None:
         """Note their forms, when memory takes those over."""

@@ -9,6 +9,7 @@ import numpy as np
 
 from gymcore._internal.references import is_immutable
 from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.inference import TypeTable
 from gymcore_compiler.frontend.operations.arrays import FOREIGN
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import Call
@@ -49,6 +50,12 @@ def moved_spaces(*roots: Reference) -> list[Any]:
     """Return the constants for the spaces that compiled code may put elsewhere."""
     kinds = _replaced(*roots, with_contents=False)
     return [x for x in kinds if isinstance(x, types.Const) and is_space_class(x.cls)]
+
+
+def keeps_parts_of_spaces(table: TypeTable, env_type: Reference) -> bool:
+    """Tell whether compiled code may store a space's bounds or the like, or ask `is` of them."""
+    stored = _replaced(env_type, with_contents=True)
+    return table.compares_space_parts or any(map(table.is_part_of_space, stored))
 
 
 def viewed_tables(env_type: Reference) -> set[str]:

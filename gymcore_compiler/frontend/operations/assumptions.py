@@ -28,6 +28,8 @@ def lift(b: Builder, value: Any) -> Value:
     if type(value) is MethodType:
         return pack([value.__func__, lift(b, value.__self__)], MethodType)
     if isinstance(kind, Tuple):
+        if isinstance(value, tuple) and type(value).__dictoffset__:
+            note_items(b, vars(value))
         return pack([lift(b, each) for each in parts_of_tuple(value)], kind.cls)
     if isinstance(kind, Const):
         return Value(kind)

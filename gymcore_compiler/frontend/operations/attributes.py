@@ -1,5 +1,6 @@
 """Reading and setting attributes."""
 
+import dataclasses
 import functools
 import inspect
 import itertools
@@ -19,14 +20,17 @@ from typing import Annotated, Any, TypeAlias
 
 import numpy as np
 
+from gymcore._internal.references import ObjectGraph
 from gymcore.error import DynamicsError
 from gymcore_compiler.errors import NoAttribute, Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything, Form, is_fixed_tuple
+from gymcore_compiler.frontend.inference import OF_SPACE
 from gymcore_compiler.frontend.operations import (
     arrays,
     assumptions,
     classes,
+    deferred,
     descriptors,
     iteration,
     provided,
@@ -125,9 +129,13 @@ def _of_value(b: Builder, owner: Value, name: str) -> Value:
     cls, fields = owner.type.cls, types.field_names(owner.type.cls)
     if b.table.unsure_classes.get(cls):
         raise Unsupported(classes.UNSURE.format(cls.__name__))
-    found = inspect.getattr_static(cls, name, MISSING)
+    found = special_methods.peek(cls.__mro__, name)
+    if isinstance(owner.type, Tuple) and not types.is_record(cls):
+        special_methods.look_up_unless_number(b, cls, name)
     if isinstance(owner.type, Const):
         is_code = isinstance(found, property | FunctionType | classmethod | staticmethod)
+        if is_code and not isinstance(found, property):
+            is_code = not assumptions.note_assumption(b, Method(known(owner), name), "is_hidden")
         if type(found).__module__ == "enum" or not is_code:
             return _of_member(b, owner, name, found)
     elif name in fields and types.is_record(cls) and _is_data_descriptor(found):
@@ -135,7 +143,8 @@ def _of_value(b: Builder, owner: Value, name: str) -> Value:
     elif name in fields and (types.is_record(cls) or isinstance(found, _TUPLE_FIELD)):
         return unpack(owner)[fields.index(name)]
     elif name in _TUPLE_METHODS and getattr(found, "__module__", None) == "collections":
-        if not is_fixed_tuple(owner.type):
+        make = getattr(look_up(b, cls.__mro__, "_make"), "__func__", None)
+        if not is_fixed_tuple(owner.type) or getattr(make, "__module__", None) != "collections":
             raise Unsupported(f"{name} would use {cls.__name__}'s own ways to give its items")
         return pack([_TUPLE_METHODS[name], owner], MethodType)
     return _of_class(b, owner, cls.__mro__, name)
@@ -238,7 +247,19 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
         is_computed = hasattr(type(found), "__get__") and b.table.is_authors(type(found).__module__)
         if is_computed or isinstance(getattr(type(value), name, None), property):
             raise Unsupported(f"compiled code cannot compute {value.__name__}.{name} of a class")
-    return _assume_attribute(b, value, name)
+    return (_of_space if is_space_class(type(value)) else _assume_attribute)(b, value, name)
+
+
+def _of_space(b: Builder, space: Any, name: str) -> Value:
+    inside = ObjectGraph([getattr(space, name, None)], lambda x: is_space_class(type(x))).objects
+    for key in (key for key, each in inside.items() if type(each) is np.ndarray):
+        b.table.tables.setdefault(key, OF_SPACE)
+    kind = (part := _assume_attribute(b, space, name)).type
+    if isinstance(kind, Array):
+        return part._replace(type=dataclasses.replace(kind, tables=kind.tables | {OF_SPACE}))
+    if kind.cls is not MethodType:
+        b.table.space_parts += (kind, *deferred.parts_of(kind))
+    return part
 
 
 def _assume_attribute(b: Builder, owner: Any, name: str) -> Value:

@@ -29,7 +29,7 @@ from gymcore_compiler.runtime.types import Array
 def result_dtype(b: Builder, function: Value, *args: Value) -> Value:
     """Return the dtype of what a call would give, without making it."""
     with b.block():
-        return const(b.call(function, *args).type.dtype)
+        return const(types.widened(b.call(function, *args).type).dtype)
 
 
 @operation()

@@ -14,7 +14,13 @@ import numpy as np
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import Anything, Form
-from gymcore_compiler.frontend.operations import deferred, iteration, records, special_methods
+from gymcore_compiler.frontend.operations import (
+    assumptions,
+    deferred,
+    iteration,
+    records,
+    special_methods,
+)
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, is_number, known, pack, require_known
 from gymcore_compiler.runtime import types
@@ -97,6 +103,14 @@ def _leaves(classes: Any) -> Iterator[type]:
         yield classes
 
 
+def note_registered(b: Builder, cls: Any, classes: Any) -> None:
+    """Have the kernel compiled again if `ABC.register` makes `cls` a subclass of one of these."""
+    for each in (x for x in _leaves(classes) if isinstance(x, ABCMeta) and isinstance(cls, type)):
+        modules = (x.__module__ for x in (each, cls))
+        if any(b.table.is_authors(x) and not x.startswith("gymcore.") for x in modules):
+            assumptions.note_assumption(b, Subclass(cls, each), "is_subclass")
+
+
 @operation(isinstance)
 def is_instance(b: Builder, value: Anything, classes: Classes, /) -> Value:
     """Do `isinstance(value, classes)`."""
@@ -124,12 +138,7 @@ def is_instance(b: Builder, value: Anything, classes: Classes, /) -> Value:
             return const(True)
         if any("__class__" in vars(x) for x in known(cls).__mro__ if x is not object):
             raise Unsupported(f"{known(cls).__name__} has a __class__ of its own")
-        for each in (x for x in _leaves(wanted) if isinstance(x, ABCMeta)):
-            if any(
-                b.table.is_authors(x.__module__) and not x.__module__.startswith("gymcore.")
-                for x in (each, known(cls))
-            ):
-                b.program.assumptions.add(Subclass(known(cls), each), "is_subclass", False)
+        note_registered(b, known(cls), wanted)
         return const(False)
 
     return b.each_variant(type_of(b, value), answer)

@@ -65,7 +65,7 @@ def is_text(value: Value) -> bool:
 def _is_function(value: Any) -> bool:
     """Tell whether this can only be called. Other objects that can be called may have operators."""
     if isinstance(value, type | np.ufunc) or type(value) is functools.partial:
-        return True
+        return not special_methods.has_own_operators(value)
     is_bound = not isinstance(getattr(value, "__self__", None), ModuleType | None)
     return inspect.isroutine(value) and not is_bound  # as two bound methods may be equal
 

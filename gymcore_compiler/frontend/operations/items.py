@@ -126,9 +126,12 @@ def _get_known(b: Builder, table: Any, key: Any) -> Value:
     ):
         raise Unsupported(f"compiled code cannot index the class {table.__name__}")
     try:
-        return assumptions.lift(b, table[key])
+        item = assumptions.lift(b, table[key])
     except (LookupError, TypeError) as error:
         b.fail(type(error), str(error))
+    if is_space_class(type(table)):
+        b.table.space_parts.append(item.type)
+    return item
 
 
 def _get_from_sequence(b: Builder, owner: Value, key: Value) -> Value:

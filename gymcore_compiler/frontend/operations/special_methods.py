@@ -3,6 +3,7 @@
 import functools
 import gc
 import operator
+import sys
 from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
@@ -37,6 +38,7 @@ from gymcore_compiler.runtime.types import Const, Reference, Scalar, Tuple, Unio
 DECLINED = const(NotImplemented)
 CACHED: Any = type(functools.cache(abs))
 _BUILT_IN = BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
+_FOR_MAKING_CLASSES = "__new__", "__init__", "__call__", "__prepare__"
 _UNCHANGING = (
     *(bool, int, float, complex, str, bytes, NoneType, EllipsisType, type(NotImplemented)),
     *(Fraction, Decimal, UnionType, FunctionType, ModuleType, object),
@@ -64,12 +66,25 @@ def has_own_class(b: Builder, value: Value) -> bool:
     return is_object(b, value) or (isinstance(kind, Const) and isinstance(kind.value, Enum))
 
 
+def has_own_operators(value: Any) -> bool:
+    """Tell whether this is a class whose metaclass has special methods beyond Python's own."""
+    metaclasses = type(value).__mro__ if isinstance(value, type) else ()
+    own = (x for x in metaclasses if x.__module__.partition(".")[0] not in sys.stdlib_module_names)
+    return any(
+        name.startswith("__") and callable(each) and name not in _FOR_MAKING_CLASSES
+        for metaclass in own
+        for name, each in vars(metaclass).items()
+    )
+
+
 def is_unchanging(b: Builder, value: Value) -> bool:
     """Tell whether a value is known, and Python's operations on it always give the same."""
     kind = value.type
     if isinstance(kind, Tuple) and known(value) is not MISSING:
         return not has_own_class(b, value) and all(is_unchanging(b, x) for x in unpack(value))
     if not isinstance(kind, Const):
+        return False
+    if has_own_operators(kind.value):
         return False
     if kind.cls is MappingProxyType:
         enums = {type(each) for each in kind.value.values() if isinstance(each, Enum)}

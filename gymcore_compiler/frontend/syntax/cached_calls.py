@@ -13,7 +13,13 @@ from gymcore._internal.bytecode import assigned_names
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
-from gymcore_compiler.frontend.operations import assumptions, callbacks, iteration, scalars
+from gymcore_compiler.frontend.operations import (
+    assumptions,
+    callbacks,
+    iteration,
+    scalars,
+    special_methods,
+)
 from gymcore_compiler.frontend.values import Value, is_number, is_tuple, pack, runtime, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.cache_keys import CacheKeys
@@ -107,12 +113,26 @@ def _holds_fixed(b: Builder, held: Any) -> bool:
 
 def _has_attributes(b: Builder, kind: Any) -> bool:
     """Tell whether an argument has attributes that may change while it stays the same key."""
+    if special_methods.has_own_class(b, Value(kind)) and _has_code(b, kind.cls):
+        return True
     if not isinstance(kind, types.Const):
         parts = (*getattr(kind, "variants", ()), *getattr(kind, "items", ()))
         return any(_has_attributes(b, each) for each in parts)
     if isinstance(kind.value, Enum):
         return any(not name.startswith("_") for name in vars(kind.value))
     return not _holds_fixed(b, kind.value)
+
+
+def _has_code(b: Builder, cls: Any) -> bool:
+    """Tell whether an enum or a named tuple has methods or attributes of the author's."""
+    usual = {*getattr(cls, "__members__", ()), *getattr(cls, "_fields", ()), "__new__"}
+    own = [base for base in cls.__mro__ if b.table.is_authors(base.__module__)]
+    return any(
+        not name.startswith("_") or (inspect.isfunction(x) and b.table.is_authors(x.__module__))
+        for base in own
+        for name, x in vars(base).items()
+        if name not in usual
+    )
 
 
 def _has_one_kind_of_key(b: Builder, function: Any, given: list[Value]) -> bool:

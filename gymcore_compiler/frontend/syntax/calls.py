@@ -13,6 +13,7 @@ from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
     assumptions,
     callbacks,
+    classes,
     deferred,
     effects,
     hashes,
@@ -131,6 +132,8 @@ def _fold(b: Builder, function: Any, args: Any, keywords: Keywords) -> Value:
         return deferred.defer(b, function, args, keywords)
     if not all(special_methods.is_unchanging(b, each) for each in values):
         raise Unsupported(f"the arguments of {function.__name__} must be written in the code")
+    if function is issubclass and len(args) == 2:
+        classes.note_registered(b, *map(known, args))
     try:
         result = function(*map(known, args), **{name: known(x) for name, x in keywords.items()})
     except Exception as error:
@@ -165,7 +168,12 @@ def _call_source(
     keywords: Keywords,
     captured: list[Value],
 ) -> Value:
-    bound = construction.bind(source.name, source.signature, args, keywords)
+    try:
+        bound = construction.bind(source.name, source.signature, args, keywords)
+    except WrongType:
+        for name in ("__defaults__", "__kwdefaults__"):  # which may come to fit the call
+            assumptions.note_assumption(b, source.function, name)
+        raise
     arguments = dict(zip(source.captured, captured, strict=True))
     keep = (lambda value: value) if source.is_library else functools.partial(iteration.shareable, b)
     for name, parameter in source.signature.parameters.items():

@@ -53,6 +53,7 @@ def construct(b: Builder, cls: Any, args: list[Value], keywords: Keywords) -> Va
     has_finaliser = special_methods.look_up(b, cls.__mro__, "__del__") is not MISSING
     if inspect.isfunction(type(cls).__call__) or has_finaliser:
         raise Unsupported(f"{cls.__name__} has a __del__, or a metaclass that makes its objects")
+    special_methods.look_up(b, (cls,), "__abstractmethods__")
     if inspect.isabstract(cls):
         raise WrongType(f"{cls.__name__} is abstract")
     if is_named_tuple(cls):
@@ -149,6 +150,9 @@ def _initialise(b: Builder, cls: Any, owner: Value, given: Keywords) -> Value:
         if field.init and field.name in given:
             b.call(assign, owner, field.name, given[field.name])
         elif field.default_factory is not dataclasses.MISSING:
+            cells, names, *_ = inspect.getclosurevars(cls.__init__)
+            if not any(x is field.default_factory for x in (*cells.values(), *names.values())):
+                raise Unsupported(f"{cls.__name__}'s field {field.name} has been edited")
             b.call(assign, owner, field.name, b.call(field.default_factory))
         elif field.default is not dataclasses.MISSING and (field.init or "__slots__" in vars(cls)):
             b.call(assign, owner, field.name, assumptions.lift(b, field.default))
