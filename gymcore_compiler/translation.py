@@ -31,7 +31,7 @@ def translate(
         if not table.has_changed:
             table.forget_objects()
             for cls in (*table.classes, *map(type, table.classes)):
-                if table.is_authors(cls.__module__):
+                if table.is_authors(str(cls.__module__)):
                     program.assumptions.add_class(cls)
             return program
     raise Unsupported("the types of its values never settle, as when tuples nest ever deeper")

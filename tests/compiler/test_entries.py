@@ -86,7 +86,8 @@ def test_each_form_equals_the_real_function(entry, tmp_path):
         for number, call in enumerate(calls_of(entry, seed)):
             try:
                 # The optimiser takes most of the time, so CI's seed has it for one call of each entry.
-                path, length = tmp_path / f"call_{seed}_{number}.py", LENGTHS[(seed + number) % 6]
+                path = tmp_path / f"call_{seed}_{number}.py"
+                length = LENGTHS[(seed + number) % len(LENGTHS)] if seed >= 0 else None
                 counts = compare(call, path, seed > 0 or number == 1, length)
             except AssertionError as difference:
                 differences.append(str(difference))

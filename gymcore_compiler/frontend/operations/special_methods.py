@@ -32,6 +32,7 @@ from gymcore_compiler.frontend.operations import effects
 from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.frontend.values import Value, const, known, unpack
 from gymcore_compiler.runtime import types
+from gymcore_compiler.runtime.class_watch import IMMUTABLE_TYPE
 from gymcore_compiler.runtime.objects import MISSING, is_generated, is_named_tuple, is_space_class
 from gymcore_compiler.runtime.types import Const, Reference, Scalar, Tuple, Union, describe_type
 
@@ -69,10 +70,12 @@ def has_own_class(b: Builder, value: Value) -> bool:
 def has_own_operators(value: Any) -> bool:
     """Tell whether this is a class whose metaclass has special methods beyond Python's own."""
     metaclasses = type(value).__mro__ if isinstance(value, type) else ()
-    own = (x for x in metaclasses if x.__module__.partition(".")[0] not in sys.stdlib_module_names)
+    usual = sys.stdlib_module_names
+    own = (x for x in metaclasses if str(x.__module__).partition(".")[0] not in usual)
     return any(
         name.startswith("__") and callable(each) and name not in _FOR_MAKING_CLASSES
         for metaclass in own
+        if not metaclass.__flags__ & IMMUTABLE_TYPE
         for name, each in vars(metaclass).items()
     )
 
