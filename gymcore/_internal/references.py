@@ -20,7 +20,7 @@ from gymcore._internal.attributes import attributes_of
 
 _SCALARS = frozenset({type(None), bool, int, float, complex, str, bytes, range})
 _CONTAINERS = frozenset({dict, list, set})
-_FIXED = np.number, np.bool_, str, bytes, Enum, type, ModuleType, np.dtype, np.ufunc, PurePath
+_FIXED = np.number, np.bool_, Enum, type, ModuleType, np.dtype, np.ufunc, PurePath
 
 
 def _references_to_result(call: Callable[[], Any]) -> int:
@@ -37,6 +37,8 @@ def is_immutable(value: Any) -> bool:
     kind = type(value)
     if kind in _SCALARS or isinstance(value, _FIXED) or kind is ReferenceType:
         return True
+    if isinstance(value, str | bytes):
+        return not kind.__dictoffset__
     if isinstance(value, tuple | frozenset | FunctionType):
         return _ends_in_immutables(value, _items)
     if kind is np.ndarray:  # one with memory of its own can be unlocked
@@ -61,7 +63,7 @@ def _items(value: Any) -> Iterable[Any] | None:
     if type(value) is FunctionType:
         defaults = *(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()
         is_made = "<locals>" in value.__code__.co_qualname
-        own = [vars(value)] if is_made and vars(value) else []
+        own = [vars(value)] if is_made else []
         return [*(value.__closure__ or ()), *(x for x in defaults if type(x) is not object), *own]
     if not isinstance(value, tuple | frozenset):
         return None

@@ -301,7 +301,10 @@ class CompiledVectorEnv(BatchWithAttributes[ObsType, ActType], VectorEnv[ObsType
             return tuple(env.render() for env in singles.envs[:count])
         if not self._status.started:
             arguments.refuse_until_reset(None)
-        return tuple(self._envs.render(count))
+        try:
+            return tuple(self._envs.render(count))
+        except NeedsObjects:
+            return tuple(env.render() for env in self._use_single_envs().envs[:count])
 
     @property
     def precision(self) -> str:

@@ -58,6 +58,7 @@ def dump_dynamics(envs: CompiledEnvs, exchanged: frozenset[str]) -> dict[str, An
         arrays = {key: each for key, each in arrays.items() if key not in _GENERATORS}
     return {
         "prototype": envs.prototype,
+        "borrowed": cast(Any, envs).columns.borrowed_data(),
         "arrays": arrays,
         "held": cast(Any, envs).followed,
         "spaces": {name: list(envs.call(name, (), {})) for name in _SPACES if name in exchanged},

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.references import is_immutable
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.runtime import types
@@ -105,8 +106,13 @@ class TypeTable:
         """Tell whether a value may be an editable part of a space, which stands for each env's."""
         if isinstance(kind, Array):
             return OF_SPACE in kind.tables
-        is_editable = isinstance(kind, Reference) or is_space_class(kind.cls)
-        return is_editable and kind in self.space_parts
+        is_foreign = isinstance(kind, Const) and not is_immutable(kind.value)
+        return (is_foreign or isinstance(kind, Reference)) and kind in self.space_parts
+
+    def is_own_space(self, space: Any) -> bool:
+        """Tell whether a space may stand for each env's own, unlike a global one."""
+        kind = Const(space)
+        return self._attributes_of.get(kind) is not None or kind in self.space_parts
 
     def reference(self, cls: Any, site: Hashable = None) -> Reference:
         """Return the type of the containers that are made at one place, or of a class's objects."""

@@ -80,6 +80,8 @@ class Program(Metadata):
         #: The first word of each of `constants`, by its object's id.
         self.constant_offsets: dict[int, int] = {}
         self.constant_words = 0
+        #: The ids of the spaces that it has computed with.
+        self.whole_spaces: set[int] = set()
         #: Some statements by their ids, each with what a listing shows beside it.
         self.comments: dict[int, tuple[Any, str | PythonCall]] = {}
         #: Why the call that is being translated goes back to Python.

@@ -3,10 +3,19 @@
 import copy
 import dataclasses
 import logging
+import re
 import sys
 from collections import Counter, defaultdict, deque
+from decimal import Decimal
 from enum import Enum
-from types import BuiltinFunctionType, EllipsisType, MethodType, NoneType
+from types import (
+    BuiltinFunctionType,
+    EllipsisType,
+    FunctionType,
+    MethodDescriptorType,
+    MethodType,
+    NoneType,
+)
 from typing import Any
 
 import numpy as np
@@ -27,7 +36,6 @@ from gymcore_compiler.frontend.operations import (
 from gymcore_compiler.frontend.operations.classes import is_object
 from gymcore_compiler.frontend.operations.deferred import (
     is_text,
-    parts_of,
     shows_fields,
     shows_objects,
 )
@@ -53,6 +61,9 @@ _OWN_WAYS = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __getstate__ __setst
 _OWN_WAYS += " __getattr__ __getnewargs_ex__"
 _OWN_WAYS_OF_TUPLES = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __init__ __getnewargs_ex__"
 _ATOMS = type, BuiltinFunctionType, np.ufunc, EllipsisType, NoneType
+_VALUES = {bool, int, float, complex, str, bytes, Decimal, re.Pattern, type(NotImplemented)}
+_VALUES |= {FunctionType, MethodDescriptorType, property, special_methods.CACHED, type(np.sum)}
+_MODULES_OF_VALUES = "datetime", "fractions", "pathlib", "uuid"
 _COPYING = "__copy__", "__deepcopy__"
 _COPIES_FACTORIES = sys.version_info >= (3, 12)
 
@@ -95,13 +106,9 @@ def _is_atom(cls: type, value: Any) -> bool:
         return any(each is value for each in loggers)
     if issubclass(cls, Enum):
         return all(getattr(cls, x, None) is getattr(Enum, x, None) for x in _COPYING)
-    if issubclass(cls, _ATOMS):
-        return True
-    # A hash other than the address is Python's sign of a value that does not change.
-    is_value = cls.__hash__ not in (None, object.__hash__) and not issubclass(cls, tuple | np.void)
     package = cls.__module__.partition(".")[0]
-    is_known = package == "numpy" or package in sys.stdlib_module_names
-    return is_known and (is_value or hasattr(cls, "__get__") or type(value) is type(np.sum))
+    is_numpys = package == "numpy" and issubclass(cls, np.generic | np.dtype) and cls is not np.void
+    return is_numpys or cls in _VALUES or issubclass(cls, _ATOMS) or package in _MODULES_OF_VALUES
 
 
 @implements(copy.deepcopy)
@@ -349,7 +356,7 @@ def _object_for_text(b: Builder, value: Value, reads_attributes: Value, is_deep:
 
 @operation()
 def _whole_object(b: Builder, value: Value) -> Value:
-    if value.type in parts_of(value.type):  # which the next pass over the program refuses
+    if value.type in types.parts_of(value.type):  # which the next pass over the program refuses
         return value
     return b.call(_object_for_text, value, True, True)
 

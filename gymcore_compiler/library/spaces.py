@@ -23,6 +23,7 @@ from gymcore_compiler.frontend.operations.callbacks import call_python
 from gymcore_compiler.frontend.operations.object_items import category_of
 from gymcore_compiler.frontend.operations.refusals import unsupported
 from gymcore_compiler.frontend.operations.registry import find_implementation, implements, operation
+from gymcore_compiler.frontend.operations.special_methods import note_whole_space
 from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.frontend.values import Value, const, known, pack
 from gymcore_compiler.library.creation import as_numpy
@@ -175,6 +176,7 @@ def _parts_contain(space: Any, x: Any, keys: Any) -> Any:
 @operation()
 def keys_of(b: Builder, space: Value) -> Value:
     """Return the keys of a Dict space, or the indices of a Tuple."""
+    note_whole_space(b, known(space))
     parts = known(space).spaces
     return const(tuple(range(len(parts)) if isinstance(parts, tuple | list) else parts))
 
@@ -182,6 +184,8 @@ def keys_of(b: Builder, space: Value) -> Value:
 @operation()
 def standard_class(b: Builder, space: Value) -> Value:
     """Return the class of gymcore's that a space is taken for, or else None."""
+    if not isinstance(known(space), Space):  # whose conversion is a copy
+        note_whole_space(b, known(space))
     own = converted(known(space), Space)
     return const(next((cls for cls in _STANDARD if isinstance(own, cls)), None))
 

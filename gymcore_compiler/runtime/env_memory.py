@@ -78,7 +78,8 @@ class EnvMemory(Writer):
 
     def used_ids(self) -> set[int]:
         """Return the ids of the envs' own objects that the kernel uses."""
-        return self.with_parts(self.own_objects())
+        values = [x for each in self._values for x in (id(each), id(vars(each)))]
+        return self.with_parts(self.own_objects()).union(values)
 
     def is_outdated(self) -> bool:
         """Take over changed numbers, and tell whether Python has edited what the envs share."""
@@ -121,6 +122,11 @@ class EnvMemory(Writer):
             index -= 1
         start, root = self._roots[index]
         return root, start
+
+    def is_locked(self, address: int) -> bool:
+        """Tell whether memory that compiled code may not write to is read-only for Python too."""
+        root = self.find_root(address)[0] if self._roots else None
+        return root is not None and not (root.flags.writeable and self.is_shared(root))
 
     @property
     def written_bytes(self) -> int:

@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.attributes import attributes_of
 from gymcore_compiler.runtime import dict_order, types
 from gymcore_compiler.runtime.comparing import are_alike
 
@@ -26,7 +27,8 @@ DICT_KIND = NotImplemented
 MISSING = object()
 FACTORIES = (int, float, bool, list, set, dict)
 _PLAIN = type(None), bool, int, float, str
-_DRAWS = "_np_random", "_np_random_seed"
+#: The attributes of a space that only its samples depend on.
+DRAWS = "_np_random", "_np_random_seed"
 FunctionNode = ast.FunctionDef | ast.Lambda
 #: The classes of the parameters of those `Dynamics` that are compiled as a class.
 PARAMETER_RECORDS: weakref.WeakSet[type] = weakref.WeakSet()
@@ -214,11 +216,15 @@ def is_same_space(first: Any, second: Any) -> bool:
     if type(first) is not type(second):
         return False
     if type(first) is np.ndarray:
-        forms = first.dtype == second.dtype and first.shape == second.shape
+        forms = first.dtype == second.dtype and (first.shape, first.strides) == (
+            second.shape,
+            second.strides,
+        )
         return bool(forms and first.tobytes() == second.tobytes())
     if is_space_class(type(first)) and hasattr(first, "__dict__"):
         own, other = (
-            {k: x for k, x in vars(each).items() if k not in _DRAWS} for each in (first, second)
+            {k: x for k, x in attributes_of(each, everything=True).items() if k not in DRAWS}
+            for each in (first, second)
         )
         return all(
             is_same_space(own[name], other[name]) for name in own.keys() & other.keys()

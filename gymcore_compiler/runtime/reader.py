@@ -151,6 +151,8 @@ class Reader:
             array = self._envs.arrays.get(key) if block <= memory.READ_ONLY else None
             if array is None and 0 in shape:
                 array = np.empty(shape, dtype)
+                if block == memory.READ_ONLY and self._in_place:
+                    array.flags.writeable = not self._envs.is_locked(block + offset)
             elif block > memory.READ_ONLY:
                 array = self._own_array(dtype, block, offset, shape, strides)
             else:

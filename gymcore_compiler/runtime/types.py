@@ -279,6 +279,18 @@ def variants_of(kind: Type) -> tuple[Any, ...]:
     return kind.variants if isinstance(kind, Union) else (kind,)
 
 
+def parts_of(kind: Any) -> set[Any]:
+    """Return the types of all that a value may hold, however deep."""
+    found, pending = set[Any](), [kind]
+    while pending:
+        kind = pending.pop()
+        fields = getattr(kind, "fields", {}).values()
+        new = {*fields, *getattr(kind, "variants", getattr(kind, "items", ()))} - found
+        found |= new
+        pending += new
+    return found
+
+
 def family(kind: Any) -> Hashable:
     """Return what types share that join into one type, and not into a union."""
     if isinstance(kind, Const):

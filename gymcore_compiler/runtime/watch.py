@@ -14,7 +14,7 @@ from gymcore._internal.references import is_immutable, is_plain_object
 from gymcore._internal.typing import Array
 from gymcore_compiler.ir import load
 from gymcore_compiler.runtime import memory
-from gymcore_compiler.runtime.objects import MISSING, attribute_names, is_space_class
+from gymcore_compiler.runtime.objects import DRAWS, MISSING, attribute_names, is_space_class
 from gymcore_compiler.runtime.routines import Int, routine
 
 # Beyond so many items, it is quicker to compare all their addresses at once.
@@ -95,7 +95,7 @@ class Watch:
         """Watch the shape, the strides and the dtype of an array, but not its items."""
         self._shaped[id(array)] = array
 
-    def add_space(self, space: Any) -> None:
+    def add_space(self, space: Any, with_new_attributes: bool = True) -> None:
         """Watch a space or a part of one, and all that is inside it but for generators."""
         waiting, seen = [space], set[int]()
         while waiting:
@@ -104,14 +104,19 @@ class Watch:
             seen.add(id(part))
             if isinstance(part, np.ndarray):
                 self._arrays.append(part)
+                self.add_form(part)
             elif isinstance(part, dict | list | set | deque):
                 self.add_container(part)
                 waiting += part.values() if isinstance(part, dict) else part
             elif isinstance(part, tuple | frozenset):
                 waiting += part
-            elif is_space_class(type(part)):
-                waiting.append(getattr(part, "__dict__", None))
-            elif is_plain_object(part) and not hasattr(type(part), "unwrapped"):
+            elif is_space_class(type(part)) and not with_new_attributes:
+                for name in (names := attribute_names(part).difference(DRAWS)):
+                    self.add_attribute(part, name)
+                waiting += (object.__getattribute__(part, name) for name in names)
+            elif is_space_class(type(part)) or (
+                is_plain_object(part) and not hasattr(type(part), "unwrapped")
+            ):
                 self.add_object(part, names := attribute_names(part))
                 waiting += (object.__getattribute__(part, name) for name in names)
             elif type(part) is SimpleNamespace:
@@ -158,3 +163,21 @@ class Watch:
         if self._addresses is None:
             return any(map(operator.is_not, self._items(), self._kept))
         return _addresses((*self._items(),)) != self._addresses
+
+
+class WholeSpace:
+    """A space with which the front end has computed, as for its length or one of its keys."""
+
+    def __init__(self, space: Any) -> None:
+        self._space, self._watch = space, Watch()
+        self.__name__ = type(space).__name__
+        self._watch.add_space(space, with_new_attributes=False)
+        self._watch.start()
+
+    @property
+    def contents(self) -> bool:
+        """Whether it is as it was."""
+        return not self._watch.has_changed()
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return WholeSpace, (self._space,)

@@ -106,6 +106,8 @@ class Writer:
         self.stored: list[Any] = []
         #: The local functions, by their env's index or None, their type and what they capture.
         self.functions: dict[tuple[Any, ...], Any] = {}
+        #: The functions and the tuples that lie in memory as values, though Python can edit them.
+        self._values: list[Any] = []
         self._stored_numbers: dict[int, int] = {}
         self._blocks: dict[tuple[int, int], int] = {}
         self._kinds: dict[int, Reference] = {}
@@ -234,11 +236,14 @@ class Writer:
         words = [word for pair in pairs for word in self._words(*pair)]
         if isinstance(value, tuple) and type(value).__dictoffset__ and self._owner is None:
             self.watch.add_container(vars(value))
+        if type(value) is FunctionType or type(value).__dictoffset__:
+            self._values.append(value)
         if type(value) is FunctionType:
-            if self.functions.get((self._owner, kind.cls, *words), value) is not value and (
-                self._owner is not None
-            ):
-                raise TypeMismatch("it has two functions with the same code and variables")
+            is_twin = self.functions.get((self._owner, kind.cls, *words), value) is not value
+            if is_twin and self._owner is not None and self.metadata.facts.get("moves_functions"):
+                raise TypeMismatch(
+                    "it moves functions, and has two with the same code and variables"
+                )
             for owner in (self._owner, None):
                 self.functions[owner, kind.cls, *words] = value
             for cell in value.__closure__ or ():

@@ -89,6 +89,12 @@ HOOKS = {
         "class Kind(enum.Enum, metaclass=Few):\n    A = 1",
         "len([each for each in Kind])",
     ),
+    "a space's operator": (
+        "class Moves(spaces.Discrete):\n    __getitem__ = lambda self, key: FIRST\n"
+        "MOVES, FIRST = Moves(2), 1",
+        "MOVES[0]",
+    ),
+    "a value that has no copy": ("VIEW = memoryview(b'')", "copy.copy(VIEW) is None"),
     "a class in disguise": (
         "class Proxy:\n    __class__ = property(lambda self: Node)",
         "isinstance(Proxy(), Node)",
@@ -99,7 +105,7 @@ HOOKS = {
 @pytest.mark.parametrize(("preamble", "reward"), HOOKS.values(), ids=HOOKS)
 def test_a_hook_that_compiled_code_would_skip_is_refused(tmp_path, preamble, reward):
     module = define(tmp_path, step=f"if self.t > 10**6: reward = {reward}", preamble=preamble)
-    with pytest.raises(CompileError, match=r"cannot (copy|use|loop)|(of )?its own|own ways"):
+    with pytest.raises(CompileError, match=r"cannot (copy|use|loop|index)|(of )?its own|own ways"):
         gym.make_vec(spec_of(module.Env), 2, "compiled")
 
 
@@ -208,3 +214,20 @@ def test_an_attribute_that_a_named_tuple_gains_is_noticed(tmp_path):
     module.FIRST.weight = 4
     with pytest.raises(CompileError, match="Weighted"):
         step_alike([envs, envs])
+
+
+STATEMENTS = {
+    "nested settings": (
+        "with np.errstate(divide='raise'), np.errstate(all=None): np.float64(self.t) / 0",
+        FloatingPointError,
+    ),
+    "an annotation alone": ("self.absent.hp: int", AttributeError),
+}
+
+
+@pytest.mark.parametrize(("line", "error"), STATEMENTS.values(), ids=STATEMENTS)
+def test_a_statement_raises_as_in_python(tmp_path, line, error):
+    for envs in both(define(tmp_path, step=f"if self.t > 500:\n    {line}")):
+        envs.set_attr("t", 500)
+        with pytest.raises(error):
+            envs.step([0, 0])

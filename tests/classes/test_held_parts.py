@@ -389,6 +389,7 @@ def test_an_edit_inside_a_later_envs_space_counts(tmp_path, edit):
 PARTS_OF_SPACES = {
     "its bounds": "self.kept = self.box.low",
     "a view of them": "self.kept = [self.box.low[:1]]",
+    "a view that NumPy makes": "self.kept = np.rot90(self.box.low[None])",
     "their identity": "reward = self.kept is self.box.low",
     "a list": "self.kept = self.moves.legal",
     "an inner space": "self.kept = self.pair[0]",
@@ -405,8 +406,10 @@ def test_a_step_may_not_keep_a_part_of_an_envs_own_space(tmp_path, step):
 
 
 def test_a_step_may_keep_what_it_computes_from_a_spaces_bounds(tmp_path):
-    step = "self.kept = np.clip(self.box.low.copy() + self.t, self.box.low, self.box.high)"
-    batches = both(define(tmp_path, "self.box = spaces.Box(0, 1, (2,))", step))
+    step = "low, high = self.box.low, self.box.high\n"
+    step += "self.kept = np.clip(low + self.t, low, high), np.linspace(low, high, 3), BOX.low"
+    init, preamble = "self.box = spaces.Box(0, 1, (2,))", "BOX = spaces.Box(0, 2, (2,))"
+    batches = both(define(tmp_path, init, step, preamble=preamble))
     step_alike(batches)
     assert_same(*(envs.get_attr("kept") for envs in batches))
 
@@ -423,5 +426,58 @@ def test_an_array_inside_a_held_tuple_may_be_reshaped(tmp_path):
 def test_two_closures_that_only_their_identity_tells_apart_are_refused(tmp_path):
     init = "self.goals = [lambda: self.t for _ in range(2)]"
     module = define(tmp_path, init, "self.goals.reverse(); reward = self.goals[0]()")
-    with pytest.raises(CompileError, match="two functions with the same code"):
+    with pytest.raises(CompileError, match="two with the same code"):
         gym.make_vec(spec_of(module.Env), 2, "compiled")
+
+
+def test_such_closures_may_be_called(tmp_path):
+    init = "self.goals = [lambda: self.t for _ in range(2)]"
+    assert step_alike(both(define(tmp_path, init, "reward = self.goals[1]()")))[1][0] == 1
+
+
+EDITED_VALUES = {
+    "a named tuple": ("Weighted(1)", "self.part.weight", "weight", 5),
+    "a function": ("(lambda k=1: k,)", "self.part[0]()", "__defaults__", (5,)),
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*(compiled again|in Python)")
+@pytest.mark.parametrize(
+    ("part", "reward", "name", "new"), EDITED_VALUES.values(), ids=EDITED_VALUES
+)
+def test_an_edit_to_a_later_envs_tuple_or_function_counts(tmp_path, part, reward, name, new):
+    preamble = "class Weighted(collections.namedtuple('Weighted', 'a')):\n    weight = 1"
+    module = define(tmp_path, f"self.part = {part}", f"reward = {reward}", preamble=preamble)
+    batches = both(module, mode=None)
+    held = [envs.get_attr("part")[1] for envs in batches]
+    step_alike(batches, 3)
+    for each in held:
+        setattr(each[0] if type(each) is tuple else each, name, new)
+    assert step_alike(batches)[1].tolist() == [1, 5]
+
+
+SPACE_USES = {
+    "an item": "SPACE['a'].n",
+    "the length": "len(SPACE)",
+    "a flat value": "len(spaces.flatten(SPACE, {'a': 1, 'b': 0}))",
+    "membership": "SPACE.contains({'a': 1})",
+}
+
+
+@pytest.mark.filterwarnings("ignore:.*compiled again")
+@pytest.mark.parametrize("reward", SPACE_USES.values(), ids=SPACE_USES)
+def test_an_edit_to_a_global_space_counts(tmp_path, reward):
+    preamble = "SPACE = spaces.Dict(a=spaces.Discrete(2))"
+    batches = both(module := define(tmp_path, step=f"reward = {reward}", preamble=preamble))
+    before = step_alike(batches)[1][0]
+    module.SPACE["a"], module.SPACE["b"] = gym.spaces.Discrete(7), gym.spaces.Discrete(2)
+    assert step_alike(batches)[1][0] != before
+
+
+def test_an_empty_view_of_a_locked_array_is_locked(tmp_path):
+    init = "self.cells = np.ones(2); self.cells.flags.writeable = False"
+    batches = both(
+        define(tmp_path, init, "self.none = self.cells[:0]", "self.none.flags.writeable")
+    )
+    step_alike(batches)
+    assert [envs.call("show")[0] for envs in batches] == ["False"] * 2

@@ -590,6 +590,26 @@ def with_bounds(self):
     self.low = self.observation_space.low
 
 
+class Place:
+    def __init__(self, name):
+        self.name, self.near, self.pen = name, set(), Pen()
+
+    def __hash__(self):
+        return self.name
+
+
+def two_places():
+    first, second = Place(1), Place(2)
+    first.near.add(second)
+    second.near.add(first)
+    return first
+
+
+def thinned(cells):
+    cells.difference_update(range(40, 360))
+    return cells
+
+
 def assign(name, make):
     return lambda self: setattr(self, name, make())
 
@@ -609,6 +629,27 @@ OWN_PARTS = {
     "a locked array": (with_a_locked_array, lambda x: x.canvas[0].flags.writeable, True),
     "a reshaped array": (assign("a", lambda: np.ones(4).reshape(2, 2)), lambda x: x.a.sum(), True),
     "a space's bounds": (with_bounds, lambda x: x.low is x.observation_space.low, False),
+    "a viewer with the generator": (
+        assign("kept", list),
+        lambda x: (x.kept.append(x.np_random), x.kept[0].random()),
+        True,
+    ),
+    "a space's generator": (
+        assign("action_space", lambda: Discrete(1000, seed=3)),
+        lambda x: x.action_space.sample(),
+        True,
+    ),
+    "a change of what is shared": (
+        assign("rows", lambda: [[0]] * 2),
+        lambda x: (x.rows[0] is x.rows[1], x.rows.__setitem__(1, [0])),
+        True,
+    ),
+    "objects in each other's sets": (assign("place", two_places), lambda x: x.place.pen(), False),
+    "a set with a history": (
+        assign("cells", lambda: thinned(set(range(0, 400, 8)))),
+        lambda x: list(x.cells),
+        False,
+    ),
     "metadata": (
         assign("metadata", lambda: {"render_modes": ["ansi"], "render_fps": 1}),
         lambda x: x.metadata.setdefault("first", x.full_state),
@@ -617,6 +658,7 @@ OWN_PARTS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:.*steps in Python")
 @pytest.mark.parametrize(("init", "show", "is_in_columns"), OWN_PARTS.values(), ids=OWN_PARTS)
 def test_each_env_has_its_own_attributes_as_its_constructor_built_them(init, show, is_in_columns):
     def build(self):
@@ -650,3 +692,27 @@ def test_a_frozen_attribute_is_the_envs_own_object():
 
     common = Style()
     assert_like_sync(define(__init__=build), script)
+
+
+def test_a_frame_may_be_the_envs_own_canvas_even_after_an_error():
+    def build(self):
+        DynamicsEnv.__init__(self, "ansi")
+        self.canvas, self.config = np.zeros(2), config
+
+    def draw(self, mode):
+        self.canvas[0] += 1
+        if self.canvas[0] == 2:
+            raise LookupError
+        return self.canvas
+
+    def script(envs):
+        envs.render()[1][1] = 5
+        for _ in range(3):
+            with pytest.raises(LookupError):
+                envs.render()
+        steps(envs)
+        shared = {*map(id, copy.deepcopy(envs).get_attr("config"))}
+        return np.array(envs.render()), len(shared)
+
+    config, metadata = {}, {"render_modes": ["ansi"], "render_fps": 1}
+    assert_like_sync(define(__init__=build, draw=draw, metadata=metadata), script)

@@ -1,5 +1,6 @@
 """Whether the first env that a constructor builds can stand for the others."""
 
+import copy
 import copyreg
 import gc
 import random
@@ -19,7 +20,7 @@ from gymcore_compiler.batch.objects.layers import copy_env
 from gymcore_compiler.batch.references import shared_between
 from gymcore_compiler.runtime.class_watch import IMMUTABLE_TYPE
 from gymcore_compiler.runtime.comparing import are_alike
-from gymcore_compiler.runtime.objects import is_named_tuple
+from gymcore_compiler.runtime.objects import is_generated, is_named_tuple
 
 # These only record what the constructor was given.
 _RECORDS = "spec", "_arguments"
@@ -102,9 +103,19 @@ def _are_copied_whole(graph: ObjectGraph, first: set[int], own: set[int], envs: 
         if type(each) is np.ndarray and each.base is not None:
             if not (each.flags.forc and id(each.base) in parts and holders[id(each.base)] == 1):
                 return False
-        elif type(getattr(each, "__dict__", None)) is dict and "__deepcopy__" in vars(each):
+        elif (names := getattr(each, "__dict__", ())) and (
+            "__deepcopy__" in names or isinstance(each, dict)
+        ):
             return False
-    return all(map(_is_copied_plainly, _classes(graph, parts)))
+    if not all(map(_is_copied_plainly, _classes(graph, parts))):
+        return False
+    # A set's order depends on its history, and an object's hash may need its attributes.
+    values = [graph.objects[key] for key in first & parts]
+    memo = {key: each for key, each in graph.objects.items() if key not in parts}
+    try:
+        return are_alike(values, copy.deepcopy(values, memo))
+    except Exception:
+        return False
 
 
 def _classes(graph: ObjectGraph, keys: set[int]) -> set[type]:
@@ -119,6 +130,8 @@ def _is_copied_plainly(cls: Any) -> bool:
     if is_named_tuple(cls):
         return len(own) == len(("__new__", "__getnewargs__"))
     is_usual = all(getattr(each, "__module__", None) == "dataclasses" for each in own)
+    if any("__slots__" in vars(base) for base in cls.__mro__):  # which it would set by `setattr`
+        is_usual &= cls.__setattr__ is object.__setattr__ or is_generated(cls.__setattr__)
     is_usual &= cls.__new__ is object.__new__ and not cls.__flags__ & IMMUTABLE_TYPE
     return is_usual and cls not in copyreg.dispatch_table
 

@@ -237,6 +237,8 @@ class ExchangedColumns(CompiledColumns):
 
     def render(self, count: int) -> list[Any]:
         """Return the frames of the first `count` envs."""
+        if self.columns.is_authors and self._followed.tables:  # of which it would get copies
+            self._leave_to_single_envs("render")
         each = OnEach(self.columns, lambda index, env: env.render())
         if (moved := each.use_first(count)) is not None:
             with self._changing():

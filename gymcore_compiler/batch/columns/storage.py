@@ -121,6 +121,10 @@ class Columns:
             self._spaces[name] = [first] * self.count if is_shared else [first, *others]
         return self._spaces[name]
 
+    def borrowed_data(self) -> list[Any]:
+        """Return those of the `borrowed` that a copy of the batch has to share in turn."""
+        return [x for x in self.borrowed if not callable(x) and x is not self.prototype.spec]
+
     def lent_spaces(self) -> dict[str, list[Any]]:
         """Return by name the envs' own spaces, once they have been made."""
         return self._spaces
@@ -144,6 +148,11 @@ class Columns:
     def record(self) -> type:
         """The class of the parameters."""
         return type(self.prototype.parameters)
+
+    @property
+    def is_authors(self) -> bool:
+        """Whether the class is not one of gymcore's own, so that its methods may do anything."""
+        return not type(self.prototype).__module__.startswith("gymcore_")
 
     @property
     def varies(self) -> bool:
@@ -254,9 +263,10 @@ class Columns:
 
     def detach(self, index: int, with_spaces: bool = True) -> DynamicsEnv:
         """Return a single env that is in the env's state, and shares only what it would if new."""
+        if (env := self.held_envs.get(index)) is not None:  # which no step has moved since
+            vars(env).update({x: self.spaces(x)[index] for x in SPACES if x in vars(env)})
+            return env
         env, prototype = self.load(index), self.prototype
-        if (held := self.held_envs.get(index)) is not None:
-            held.__dict__, env = vars(env), held
         memo = {id(each): each for each in self.borrowed}
         for name in SPACES:
             space = getattr(prototype, name)

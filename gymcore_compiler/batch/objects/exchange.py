@@ -174,7 +174,7 @@ class ExchangedEnvs(ClassState):
         )
         del memory
         self._to_python()
-        self._has_exchanged_arrays = True
+        self._has_exchanged_arrays, self._has_lent_spaces = True, not is_new
         self._registered = find_registered(
             self._targets, self._references(), changing, self._kernel, is_new
         )

@@ -13,7 +13,7 @@ from gymcore_compiler.frontend.inference import TypeTable
 from gymcore_compiler.frontend.operations.arrays import FOREIGN
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import Call
-from gymcore_compiler.runtime.objects import is_space_class
+from gymcore_compiler.runtime.objects import Source, is_space_class
 from gymcore_compiler.runtime.reader import is_readable
 from gymcore_compiler.runtime.types import Reference
 
@@ -50,6 +50,11 @@ def moved_spaces(*roots: Reference) -> list[Any]:
     """Return the constants for the spaces that compiled code may put elsewhere."""
     kinds = _replaced(*roots, with_contents=False)
     return [x for x in kinds if isinstance(x, types.Const) and is_space_class(x.cls)]
+
+
+def moves_functions(env_type: Reference) -> bool:
+    """Tell whether compiled code may put one of an env's closures elsewhere."""
+    return any(isinstance(x.cls, Source) for x in _replaced(env_type, with_contents=True))
 
 
 def keeps_parts_of_spaces(table: TypeTable, env_type: Reference) -> bool:

@@ -1,5 +1,6 @@
 """Globals and class attributes, which a kernel takes as they are now."""
 
+import dataclasses
 import math
 from types import FunctionType, MethodType
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.inference import OF_SPACE
 from gymcore_compiler.frontend.operations import storage
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import Value, const, pack
@@ -111,3 +113,13 @@ def assume(b: Builder, namespace: Any, name: str) -> Value:
     value = note_assumption(b, namespace, name)
     b.check(value is not MISSING, AttributeError, f"there is no attribute {name!r}")
     return lift(b, value)
+
+
+def as_part_of(b: Builder, space: Any, part: Value) -> Value:
+    """Mark what has been read from a space, if that stands for each env's own."""
+    if not b.table.is_own_space(space) or (kind := part.type).cls is MethodType:
+        return part
+    if isinstance(kind, types.Array):
+        return part._replace(type=dataclasses.replace(kind, tables=kind.tables | {OF_SPACE}))
+    b.table.space_parts += (kind, *types.parts_of(kind))
+    return part

@@ -1,6 +1,5 @@
 """Reading and setting attributes."""
 
-import dataclasses
 import functools
 import inspect
 import itertools
@@ -30,7 +29,6 @@ from gymcore_compiler.frontend.operations import (
     arrays,
     assumptions,
     classes,
-    deferred,
     descriptors,
     iteration,
     provided,
@@ -252,14 +250,9 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
 
 def _of_space(b: Builder, space: Any, name: str) -> Value:
     inside = ObjectGraph([getattr(space, name, None)], lambda x: is_space_class(type(x))).objects
-    for key in (key for key, each in inside.items() if type(each) is np.ndarray):
-        b.table.tables.setdefault(key, OF_SPACE)
-    kind = (part := _assume_attribute(b, space, name)).type
-    if isinstance(kind, Array):
-        return part._replace(type=dataclasses.replace(kind, tables=kind.tables | {OF_SPACE}))
-    if kind.cls is not MethodType:
-        b.table.space_parts += (kind, *deferred.parts_of(kind))
-    return part
+    if b.table.is_own_space(space):
+        b.table.tables |= {key: OF_SPACE for key, x in inside.items() if type(x) is np.ndarray}
+    return assumptions.as_part_of(b, space, _assume_attribute(b, space, name))
 
 
 def _assume_attribute(b: Builder, owner: Any, name: str) -> Value:
@@ -294,8 +287,9 @@ def _of_class(b: Builder, owner: Value, order: tuple[type, ...], name: str) -> V
             raise Unsupported(f"compiled code cannot read .{name} of {cls.__name__} values")
         return b.call(found, owner)
     if type(found) is property:
-        b.check(found.fget is not None, AttributeError, f"{name!r} has no getter")
-        return b.call(found.fget, owner)
+        getter = _accessor(b, found, "fget")
+        b.check(getter is not None, AttributeError, f"{name!r} has no getter")
+        return b.call(getter, owner)
     if type(found) is functools.cached_property:
         return _cached(b, owner, found, name)
     if type(found) is staticmethod:
@@ -310,6 +304,11 @@ def _of_class(b: Builder, owner: Value, order: tuple[type, ...], name: str) -> V
             raise Unsupported(f"compiled code has {name} only for a plain dict")
         return const(found) if is_static else pack([found, owner], MethodType)
     raise Unsupported(f"{cls.__name__}.{name} is a {type(found).__name__}: use a property")
+
+
+def _accessor(b: Builder, found: property, name: str) -> Any:
+    is_ours = str(getattr(found.fget, "__module__", "")).startswith("gymcore")
+    return getattr(found, name) if is_ours else assumptions.note_assumption(b, found, name)
 
 
 def _cached(b: Builder, owner: Value, found: Any, name: str) -> Value:
@@ -398,8 +397,9 @@ def set_plainly(b: Builder, owner: Anything, name: Name, value: Anything, /) -> 
         raise Unsupported("compiled code can set attributes only of the env and of its own objects")
     found = special_methods.look_up_unless_number(b, cls, text := known(name))
     if type(found) is property:
-        b.check(found.fset is not None, AttributeError, f"{text!r} has no setter")
-        b.call(found.fset, owner, value)
+        setter = _accessor(b, found, "fset")
+        b.check(setter is not None, AttributeError, f"{text!r} has no setter")
+        b.call(setter, owner, value)
         return NONE
     if _is_data_descriptor(found):
         raise Unsupported(f"{cls.__name__}.{text} is a {type(found).__name__}: use a property")

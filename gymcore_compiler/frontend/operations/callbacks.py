@@ -13,6 +13,7 @@ import numpy as np
 
 from gymcore_compiler import ir
 from gymcore_compiler.frontend.builder import Builder
+from gymcore_compiler.frontend.inference import OF_SPACE
 from gymcore_compiler.frontend.operations import arrays, effects, examples, sequences, storage
 from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.draws import note_draw
@@ -94,6 +95,8 @@ def call_python(b: Builder, call: Value, kind: Any) -> Value:
     """Have Python make a call, whose result has the type `kind`. For `NEVER`, it is to raise."""
     arrays.require_memory(b, call)
     tables = _tables_in(call.type)
+    if OF_SPACE in tables and call.type.cls.function in (np.shares_memory, np.may_share_memory):
+        b.table.compares_space_parts = True
     for each in unpack(call):
         if each.type.cls is np.random.Generator:
             note_draw(b, each)
@@ -122,6 +125,8 @@ def call_python(b: Builder, call: Value, kind: Any) -> Value:
     address, count = (b.let(ir.load(block, size + each)) for each in range(2))
     new = b.let(heap.allocate((count + 7) >> 3, 0))
     b.emit(ir.copy_bytes(new, address, count))
+    if OF_SPACE in tables and not examples.may_return_view(call.type):
+        tables -= {OF_SPACE}
     return _keep(b, result, new, tables)
 
 

@@ -46,6 +46,7 @@ from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.assumptions import look_up
 from gymcore_compiler.runtime.deferred import Call, format_field, is_exception, join_text
 from gymcore_compiler.runtime.objects import DICT_KIND, MISSING
+from gymcore_compiler.runtime.types import parts_of
 
 Text: TypeAlias = Annotated[
     Any,
@@ -328,18 +329,6 @@ def _own_text(b: Builder, value: Value, name: str, *args: Value) -> Value | None
     if not all(is_text(Value(each)) for each in types.variants_of(text.type)):
         raise WrongType(f"{name} must return a str, not {types.describe_type(text.type)}")
     return text
-
-
-def parts_of(kind: Any) -> set[Any]:
-    """Return the types of all that a value may hold, however deep."""
-    found, pending = set[Any](), [kind]
-    while pending:
-        kind = pending.pop()
-        fields = getattr(kind, "fields", {}).values()
-        new = {*fields, *getattr(kind, "variants", getattr(kind, "items", ()))} - found
-        found |= new
-        pending += new
-    return found
 
 
 def _is_written(b: Builder, method: Any) -> bool:

@@ -6,6 +6,7 @@ import math
 import numbers
 import warnings
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum
 from types import EllipsisType, NoneType
 from typing import Any
@@ -58,6 +59,27 @@ def result_type(table: TypeTable, call: Tuple) -> Any:
     if not kinds and types.NONE in call.items and all(type(x) is TypeError for x in errors):
         raise WrongType(str(errors[0]))  # as an attribute is None before the first reset
     return table.join_all(kinds)
+
+
+def may_return_view(call: Tuple) -> bool:
+    """Tell whether a call's result shares memory with an argument for any example, or has none."""
+    found, choices = list[bool](), itertools.islice(_choices(Tuple(call.items)), _MOST_CHOICES)
+    for choice, number, length in itertools.product(choices, _NUMBERS, _LENGTHS):
+        with (
+            suppress(Exception),
+            warnings.catch_warnings(action="ignore"),
+            np.errstate(all="ignore"),
+        ):
+            given = _arrays_in(arguments := _Examples(length, number, {}).make(choice))
+            pairs = itertools.product(_arrays_in(call.cls(*arguments)), given)
+            found.append(any(itertools.starmap(np.may_share_memory, pairs)))
+    return any(found) or not found
+
+
+def _arrays_in(value: Any) -> list[Any]:
+    if isinstance(value, list | tuple):
+        return [array for each in value for array in _arrays_in(each)]
+    return [value] if isinstance(value, np.ndarray) else []
 
 
 def _share_memory(first: Any, second: Any) -> bool:

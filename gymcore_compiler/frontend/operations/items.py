@@ -110,6 +110,8 @@ def get_item(b: Builder, owner: Owner, key: Key, /) -> Value:
         is_space_class(kind.cls) or isinstance(kind.value, str | type)
     )
     if is_table and known(key) is not MISSING:
+        if not is_unchanging(b, owner):
+            raise Unsupported(f"compiled code cannot index {types.describe_type(kind)}")
         return _get_known(b, kind.value, known(key))
     if is_table and isinstance(kind.value, str) and key.type.cls is not slice:
         return b.call(operator.getitem, tuple(kind.value), key)
@@ -129,9 +131,7 @@ def _get_known(b: Builder, table: Any, key: Any) -> Value:
         item = assumptions.lift(b, table[key])
     except (LookupError, TypeError) as error:
         b.fail(type(error), str(error))
-    if is_space_class(type(table)):
-        b.table.space_parts.append(item.type)
-    return item
+    return assumptions.as_part_of(b, table, item) if is_space_class(type(table)) else item
 
 
 def _get_from_sequence(b: Builder, owner: Value, key: Value) -> Value:

@@ -211,7 +211,7 @@ def iterate(b: Builder, value: Iterable, /) -> Value:
     if kind.cls is deque:
         return pack([value, sequences.changes(b, value)], _DequeIterator)
     if isinstance(kind, Const) and isinstance(kind.value, str | type(Enum)):
-        if special_methods.has_own_operators(kind.value):
+        if special_methods.has_own_operators(kind.value, ["__iter__"]):
             raise Unsupported(f"compiled code cannot loop over {describe_type(kind)}")
         return pack([tuple(kind.value)], Iterator)
     if is_tuple(value):

@@ -393,7 +393,7 @@ def is_same(b: Builder, first: Anything, second: Anything, /) -> Value:
     if isinstance(kind, types.Array) and types.family(kind) != types.family(other):
         return const(False)
     arrays.require_identity(b, first)
-    if _is_written_out(b) and any(map(b.table.is_part_of_space, (kind, other))):
+    if any(map(b.table.is_part_of_space, (kind, other))):
         b.table.compares_space_parts = True
     is_unique = isinstance(kind, Reference | types.Array) or (
         types.is_stored(kind) and kind == other

@@ -4,7 +4,7 @@ import functools
 import gc
 import operator
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from contextlib import suppress
 from decimal import Decimal
 from enum import Enum
@@ -35,11 +35,13 @@ from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.class_watch import IMMUTABLE_TYPE
 from gymcore_compiler.runtime.objects import MISSING, is_generated, is_named_tuple, is_space_class
 from gymcore_compiler.runtime.types import Const, Reference, Scalar, Tuple, Union, describe_type
+from gymcore_compiler.runtime.watch import WholeSpace
 
 DECLINED = const(NotImplemented)
 CACHED: Any = type(functools.cache(abs))
 _BUILT_IN = BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
-_FOR_MAKING_CLASSES = "__new__", "__init__", "__call__", "__prepare__"
+_FOR_MAKING = "__new__", "__init__", "__call__", "__prepare__", "__repr__"
+_LIBRARIES = "gymcore", "gymnasium", "gym"
 _UNCHANGING = (
     *(bool, int, float, complex, str, bytes, NoneType, EllipsisType, type(NotImplemented)),
     *(Fraction, Decimal, UnionType, FunctionType, ModuleType, object),
@@ -67,17 +69,28 @@ def has_own_class(b: Builder, value: Value) -> bool:
     return is_object(b, value) or (isinstance(kind, Const) and isinstance(kind.value, Enum))
 
 
-def has_own_operators(value: Any) -> bool:
-    """Tell whether this is a class whose metaclass has special methods beyond Python's own."""
-    metaclasses = type(value).__mro__ if isinstance(value, type) else ()
-    usual = sys.stdlib_module_names
-    own = (x for x in metaclasses if str(x.__module__).partition(".")[0] not in usual)
+def _has_written_operators(cls: type, names: Container[str] | None = None) -> bool:
+    """Tell whether a class has some special methods, or any, from others than the libraries."""
+    usual = {*sys.stdlib_module_names, *_LIBRARIES}
     return any(
-        name.startswith("__") and callable(each) and name not in _FOR_MAKING_CLASSES
-        for metaclass in own
-        if not metaclass.__flags__ & IMMUTABLE_TYPE
-        for name, each in vars(metaclass).items()
+        name.startswith("__") and name not in _FOR_MAKING and (names is None or name in names)
+        for base in cls.__mro__
+        if not (base.__flags__ & IMMUTABLE_TYPE or base.__module__.partition(".")[0] in usual)
+        for name, each in vars(base).items()
+        if callable(each)
     )
+
+
+def has_own_operators(value: Any, names: Container[str] | None = None) -> bool:
+    """Tell whether this is a class whose metaclass has special methods beyond Python's own."""
+    return isinstance(value, type) and _has_written_operators(type(value), names)
+
+
+def note_whole_space(b: Builder, space: Any) -> None:
+    """Have the kernel compiled again if anything in a space changes."""
+    if id(space) not in b.program.whole_spaces:
+        b.program.whole_spaces.add(id(space))
+        b.program.assumptions.add(WholeSpace(space), "contents", True)
 
 
 def is_unchanging(b: Builder, value: Value) -> bool:
@@ -92,7 +105,10 @@ def is_unchanging(b: Builder, value: Value) -> bool:
     if kind.cls is MappingProxyType:
         enums = {type(each) for each in kind.value.values() if isinstance(each, Enum)}
         return any(cls._member_map_ is gc.get_referents(kind.value)[0] for cls in enums)
-    is_described = is_space_class(kind.cls) or isinstance(kind.value, np.dtype | np.generic | type)
+    if is_space_class(kind.cls):
+        note_whole_space(b, kind.value)
+        return not _has_written_operators(kind.cls)
+    is_described = isinstance(kind.value, np.dtype | np.generic | type)
     return kind.cls in _UNCHANGING or is_described or isinstance(kind.value, Enum | PurePath)
 
 

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from gymcore._internal.bytecode import assigned_names
+from gymcore._internal.bytecode import assigned_names, with_nested
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 from gymcore_compiler.frontend.builder import Builder
@@ -40,7 +40,9 @@ def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str
     if b.draws > effects or is_used_up or "p" in types.words_of(result.type):
         raise Unsupported(_refusal(function))
     call = pack(given, Call(function, tuple(keywords)))
-    is_pure = _stands_alone(b, function) and not _has_attributes(b, pack(given).type)
+    is_pure = _stands_alone(b, function) and not _has_attributes(
+        b, pack(given).type, _names_in(function)
+    )
     if not (is_pure and _has_one_kind_of_key(b, function, given)):
         if not _is_plain(result):
             raise Unsupported(_refusal(function))
@@ -111,24 +113,32 @@ def _holds_fixed(b: Builder, held: Any) -> bool:
     return isinstance(held, int | float | str | np.number | NoneType) or _is_fixed(b, held)
 
 
-def _has_attributes(b: Builder, kind: Any) -> bool:
+def _names_in(function: Any) -> set[str]:
+    """Return the names that a cached function may read attributes by."""
+    code = getattr(function.__wrapped__, "__code__", None)
+    nested = list(with_nested(code)) if code else []
+    return {x for each in nested for x in (*each.co_names, *each.co_consts) if type(x) is str}
+
+
+def _has_attributes(b: Builder, kind: Any, names: set[str]) -> bool:
     """Tell whether an argument has attributes that may change while it stays the same key."""
-    if special_methods.has_own_class(b, Value(kind)) and _has_code(b, kind.cls):
+    if special_methods.has_own_class(b, Value(kind)) and _has_code(b, kind.cls, names):
         return True
     if not isinstance(kind, types.Const):
         parts = (*getattr(kind, "variants", ()), *getattr(kind, "items", ()))
-        return any(_has_attributes(b, each) for each in parts)
+        return any(_has_attributes(b, each, names) for each in parts)
     if isinstance(kind.value, Enum):
-        return any(not name.startswith("_") for name in vars(kind.value))
+        return not names.isdisjoint(vars(kind.value).keys() - {"_value_", "_name_"})
     return not _holds_fixed(b, kind.value)
 
 
-def _has_code(b: Builder, cls: Any) -> bool:
-    """Tell whether an enum or a named tuple has methods or attributes of the author's."""
-    usual = {*getattr(cls, "__members__", ()), *getattr(cls, "_fields", ()), "__new__"}
+def _has_code(b: Builder, cls: Any, names: set[str]) -> bool:
+    """Tell whether an enum or a named tuple has special methods or these names from the author."""
+    usual = {*getattr(cls, "__members__", ()), *getattr(cls, "_fields", ()), "__new__", "__init__"}
     own = [base for base in cls.__mro__ if b.table.is_authors(base.__module__)]
     return any(
-        not name.startswith("_") or (inspect.isfunction(x) and b.table.is_authors(x.__module__))
+        name in names
+        or (name.startswith("__") and inspect.isfunction(x) and b.table.is_authors(x.__module__))
         for base in own
         for name, x in vars(base).items()
         if name not in usual

@@ -7,7 +7,9 @@ from collections import deque
 from collections.abc import Sequence
 
 from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.forms import is_fixed_tuple
+from gymcore_compiler.frontend.operations import classes
 from gymcore_compiler.frontend.operations.scalars import truth
 from gymcore_compiler.frontend.scopes import assigned_names
 from gymcore_compiler.frontend.syntax.comprehensions import Body, ComprehensionTranslator
@@ -71,17 +73,18 @@ class MatchTranslator(ComprehensionTranslator):
         if any(isinstance(each, ast.MatchStar) for each in patterns):
             raise Unsupported("a `case` cannot have a `*`")
         parts: list[Body] = [
-            lambda: b.each_variant(subject, _is_sequence),
+            lambda: b.each_variant(subject, functools.partial(_is_sequence, b)),
             lambda: b.call(operator.eq, b.call(len, subject), len(patterns)),
             *(functools.partial(item_matches, index) for index in range(len(patterns))),
         ]
         return self._short_circuit(parts, True)
 
 
-def _is_sequence(value: Value) -> Value:
+def _is_sequence(b: Builder, value: Value) -> Value:
     """Python marks the classes that such a pattern takes, those that are only registered too."""
     cls = value.type.cls
     if not (isinstance(cls, type) and cls.__flags__ & _SEQUENCE_FLAG):
+        classes.note_registered(b, cls, Sequence)
         return const(False)
     if not (cls in (tuple, list, deque, range) or is_fixed_tuple(value.type)):
         raise Unsupported(f"a `case` would use {cls.__name__}'s own ways to give its items")

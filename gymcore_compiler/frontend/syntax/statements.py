@@ -190,7 +190,12 @@ class FunctionTranslator(MatchTranslator):
         return NONE
 
     def AnnAssign(self, node: ast.AnnAssign) -> Value:
-        return NONE if node.value is None else self._assign(node.target, self.value(node.value))
+        if node.value is not None:
+            return self._assign(node.target, self.value(node.value))
+        for name in ("value", "slice"):  # Python evaluates all of a target but its last step
+            if hasattr(node.target, name):
+                self.value(getattr(node.target, name))
+        return NONE
 
     def _assign(self, target: ast.expr, value: Value) -> Value:
         b = self.b
@@ -232,19 +237,20 @@ class FunctionTranslator(MatchTranslator):
         return NONE
 
     def With(self, node: ast.With) -> Value:
-        b, settings = self.b, dict[str, str]()
-        for item in node.items:
-            call = item.context_expr
-            is_errstate = isinstance(call, ast.Call) and known(self.value(call.func)) is np.errstate
-            if not (isinstance(call, ast.Call) and is_errstate) or call.args or item.optional_vars:
-                raise Unsupported("compiled code has no `with`, except that of np.errstate")
-            given = {str(each.arg): known(self.value(each.value)) for each in call.keywords}
-            settings = given if "all" in given else settings | given
+        b, (item, *others) = self.b, node.items
+        call = item.context_expr
+        is_errstate = isinstance(call, ast.Call) and known(self.value(call.func)) is np.errstate
+        if not (isinstance(call, ast.Call) and is_errstate) or call.args or item.optional_vars:
+            raise Unsupported("compiled code has no `with`, except that of np.errstate")
+        settings = {str(each.arg): known(self.value(each.value)) for each in call.keywords}
         if any(isinstance(each, ast.Yield | ast.YieldFrom) for each in walk_scope(node)):
             raise Unsupported("compiled code cannot `yield` under np.errstate")
         self._settings.append((len(self._loops), floating_errors.enter(b, settings)))
         try:
-            self._block(node.body)
+            if others:
+                self.With(ast.With(others, node.body))
+            else:
+                self._block(node.body)
             floating_errors.leave(b, self._settings[-1][1])
         finally:
             self._settings.pop()
