@@ -11,7 +11,6 @@ from typing import Any, cast
 from gymcore import vector
 from gymcore._internal.checks import describe
 from gymcore._internal.compilable import is_compilable
-from gymcore._internal.patches import is_core_code
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.envs.registration import BatchRequest, EnvSpec, making, own_batches, standard_wrappers
@@ -91,10 +90,12 @@ def _make_customised(request: BatchRequest, creator: Any, named: Any) -> VectorE
 
 
 def _find_added_method(cls: type) -> str | None:
-    """Name a method of a class of compiled batches that neither gymcore nor its plugins wrote."""
+    """Name a method of a class of compiled batches that is not from a plain package."""
+    from gymcore_compiler.batch.plain import is_plain_code  # a default that declines loads no more
+
     for base in (each for each in cls.__mro__ if each not in vector.CompiledVectorEnv.__mro__):
         for name, member in vars(base).items():
-            if callable(member) and not is_core_code(member, ("gymcore.", "gymcore_")):
+            if callable(member) and not is_plain_code(member):
                 return f"{base.__name__}.{name}"
     return None
 

@@ -29,10 +29,12 @@ def bind({}):
 """
 
 
-def is_core_code(method: Any, packages: str | tuple[str, ...] = "gymcore.") -> bool:
+def is_core_code(method: Any) -> bool:
     """Tell whether a function or a method is gymcore's. `functools.wraps` cannot disguise one."""
     function = getattr(method, "__func__", method)
-    return type(function) is FunctionType and function.__globals__["__name__"].startswith(packages)
+    return type(function) is FunctionType and function.__globals__["__name__"].startswith(
+        "gymcore."
+    )
 
 
 def is_written_in(method: Any, base: type, name: str) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gymcore._internal.attributes import attributes_of, snapshot_layout
 from gymcore._internal.checks import describe
-from gymcore._internal.patches import find_override, is_core_code
+from gymcore._internal.patches import find_override
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.error import NeedsSingleEnvs
@@ -21,6 +21,7 @@ from gymcore_compiler.batch.columns.constructors import (
     copies_of_first,
 )
 from gymcore_compiler.batch.columns.parameters import find_odd_parameter, has_fixed_options
+from gymcore_compiler.batch.plain import is_plain_code, is_plain_module
 
 RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
 # These make the usual case quick. One is None if it was patched before this module was imported.
@@ -51,7 +52,7 @@ def is_dynamics(candidate: Any) -> bool:
 
 def runs_in_columns(env: Env, num_envs: int) -> bool:
     """Tell whether one env can stand for all. An author's own `close` needs each to be there."""
-    has_own_close = not is_core_code(type(env).close, ("gymcore.", "gymcore_"))
+    has_own_close = not is_plain_code(type(env).close)
     if not is_dynamics(env) or (has_own_close and num_envs <= MAX_ENVS):
         return False
     if _find_redefined(env, _ONLY_IN_A_CLASS + _OF_EACH_ENV) or snapshot_layout(type(env)).slots:
@@ -182,11 +183,11 @@ def _count_alike(
 
 
 def _is_own_constructor(env: Env, env_fn: Any) -> bool:
-    """Tell whether only a class of gymcore's plugins builds it. None of those counts its calls."""
+    """Tell whether only a class of a plain package builds it. None of those counts its calls."""
     cls, entry_point = type(env), getattr(env.spec, "entry_point", None)
     is_direct = cls in (entry_point, getattr(env_fn, "func", env_fn))
     is_named = str(entry_point).endswith(f":{cls.__name__}")
-    return cls.__module__.startswith("gymcore_") and (is_direct or is_named)
+    return is_plain_module(cls.__module__) and (is_direct or is_named)
 
 
 def _global_generators() -> list[Any]:

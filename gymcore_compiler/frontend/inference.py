@@ -91,9 +91,9 @@ class TypeTable:
         self.constants_met: dict[int, Any] = {}
         #: The classes that have been met, or whose instances have.
         self.classes: dict[type, None] = {}
-        #: The types of what has been read from spaces, and whether `is` may be asked of any.
+        #: The types of what has been read from spaces, and whether any's identity may show.
         self.space_parts: list[Any] = []
-        self.compares_space_parts = False
+        self.shows_space_parts = False
 
     def forget_objects(self) -> None:
         """Let go of the envs' objects once their types are known, as a kernel outlives them."""
@@ -110,9 +110,9 @@ class TypeTable:
         return (is_foreign or isinstance(kind, Reference)) and kind in self.space_parts
 
     def is_own_space(self, space: Any) -> bool:
-        """Tell whether a space may stand for each env's own, unlike a global one."""
+        """Tell whether a space may stand for others, such as each env's own."""
         kind = Const(space)
-        return self._attributes_of.get(kind) is not None or kind in self.space_parts
+        return kind in self.space_parts or any(kind in each for each in self._spaces.values())
 
     def reference(self, cls: Any, site: Hashable = None) -> Reference:
         """Return the type of the containers that are made at one place, or of a class's objects."""

@@ -63,7 +63,7 @@ _OWN_WAYS_OF_TUPLES = "__copy__ __deepcopy__ __reduce__ __reduce_ex__ __init__ _
 _ATOMS = type, BuiltinFunctionType, np.ufunc, EllipsisType, NoneType
 _VALUES = {bool, int, float, complex, str, bytes, Decimal, re.Pattern, type(NotImplemented)}
 _VALUES |= {FunctionType, MethodDescriptorType, property, special_methods.CACHED, type(np.sum)}
-_MODULES_OF_VALUES = "datetime", "fractions", "pathlib", "uuid"
+_MODULES_OF_VALUES = "datetime", "fractions", "ipaddress", "pathlib", "uuid"
 _COPYING = "__copy__", "__deepcopy__"
 _COPIES_FACTORIES = sys.version_info >= (3, 12)
 

@@ -28,7 +28,7 @@ from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.frontend.values import Value, const, known, pack
 from gymcore_compiler.library.creation import as_numpy
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.assumptions import Method
+from gymcore_compiler.runtime.assumptions import Dispatch, Method
 from gymcore_compiler.runtime.deferred import Call
 from gymcore_compiler.runtime.objects import is_space_class
 
@@ -194,7 +194,7 @@ def standard_class(b: Builder, space: Value) -> Value:
 def _is_flattened_as_usual(b: Builder, space: Value, kind: Value) -> Value:
     """Tell whether nobody has registered another rule for a space."""
     cls, usual = space.type.cls, flatten.dispatch(known(kind) or object)
-    is_usual = flatten.dispatch(cls) is (
+    is_usual = note_assumption(b, Dispatch(flatten, cls), "rule") is (
         usual if issubclass(cls, Space) else flatten.dispatch(object)
     )
     return const(is_usual and known(kind) is not None and usual.__module__ == flatten.__module__)

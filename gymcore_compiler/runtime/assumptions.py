@@ -230,6 +230,18 @@ class Reducer(NamedTuple):
         return copyreg.dispatch_table.get(self.cls)
 
 
+class Dispatch(NamedTuple):
+    """A class for which a function under `singledispatch` can be given another rule."""
+
+    function: Any
+    cls: type
+
+    @property
+    def rule(self) -> Any:
+        """The one that it has."""
+        return self.function.dispatch(self.cls)
+
+
 class RecursionLimit:
     """The setting of `sys.setrecursionlimit`."""
 

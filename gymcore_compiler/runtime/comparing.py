@@ -34,7 +34,9 @@ def _compare(first: Any, second: Any, seen: dict[int, tuple[Any, Any]]) -> bool:
         return bool(first.dtype == second.dtype and first.tobytes() == second.tobytes())
     if id(first) in seen:
         return seen[id(first)][1] is second
-    seen[id(first)] = first, second
+    if -id(second) in seen:  # it is shared on that side alone
+        return False
+    seen[id(first)] = seen[-id(second)] = first, second
     return _compare_items(_parts_of(first), _parts_of(second), seen)
 
 
@@ -53,7 +55,8 @@ def _parts_of(value: Any) -> Any:
     if cls is dict:
         return *value, *value.values()
     if cls is np.ndarray and not value.dtype.hasobject:
-        return value.dtype, value.shape, value.flags.c_contiguous, value.tobytes()
+        flags = value.flags.c_contiguous, value.flags.writeable
+        return value.dtype, value.shape, flags, value.tobytes()
     if cls is FunctionType:
         place = id(value.__code__), id(value.__globals__)
         return place, value.__defaults__, value.__kwdefaults__, value.__closure__

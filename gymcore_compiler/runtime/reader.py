@@ -89,7 +89,7 @@ class Reader:
         while len(self._pending) > pending:
             kind, address, target, is_new = self._pending.pop()
             if kind.cls in types.SEQUENCES:
-                self._fill_sequence(kind, address, target)
+                self._fill_sequence(kind, address, target, is_new)
             else:
                 self._fill_record(kind, address, target, is_new)
         while len(self._unhashed) > unhashed:
@@ -243,7 +243,8 @@ class Reader:
         keys = sorted((k for k in offsets if words[offsets[k]]), key=lambda k: words[offsets[k]])
         if kind.cls is dict:
             placed = {k: (words[offsets[k]], field(k)) for k in keys if k is not DICT_KIND}
-            self._unhashed.append((target, placed))
+            if is_new or kind.root.is_changed:
+                self._unhashed.append((target, placed))
             return
         assigned = kind.root.assigned
         for key in keys:
@@ -264,8 +265,10 @@ class Reader:
         words = [word for run in runs for word in run]
         return ((item, words[i * size : (i + 1) * size]) for i in range(length))
 
-    def _fill_sequence(self, kind: Reference, address: int, target: Any) -> None:
+    def _fill_sequence(self, kind: Reference, address: int, target: Any, is_new: bool) -> None:
         items = [self._value(*item) for item in self._items(kind, address)]
+        if not (is_new or kind.root.is_changed):  # only what is inside its items has
+            return
         if kind.cls is set:
             self._unhashed.append((target, items))
         else:

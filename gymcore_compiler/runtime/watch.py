@@ -111,7 +111,7 @@ class Watch:
             elif isinstance(part, tuple | frozenset):
                 waiting += part
             elif is_space_class(type(part)) and not with_new_attributes:
-                for name in (names := attribute_names(part).difference(DRAWS)):
+                for name in ("__class__", *(names := attribute_names(part).difference(DRAWS))):
                     self.add_attribute(part, name)
                 waiting += (object.__getattribute__(part, name) for name in names)
             elif is_space_class(type(part)) or (

@@ -108,6 +108,7 @@ class Writer:
         self.functions: dict[tuple[Any, ...], Any] = {}
         #: The functions and the tuples that lie in memory as values, though Python can edit them.
         self._values: list[Any] = []
+        self._closures: dict[tuple[Any, ...], Any] = {}
         self._stored_numbers: dict[int, int] = {}
         self._blocks: dict[tuple[int, int], int] = {}
         self._kinds: dict[int, Reference] = {}
@@ -217,6 +218,8 @@ class Writer:
         if is_space_class(kind.cls):
             self._spaces |= {id(value): value, id(kind.value): kind.value}
             self._constant_spaces.add(id(kind.value))
+            if self._owner is None:  # so that the program has it
+                self._constant_spaces.add(id(value))
             own = self.own_spaces.setdefault((self._owner, id(kind.value)), value)
             if own is not value and kind in self.metadata.facts.get("moved_spaces", ()):
                 raise TypeMismatch("it moves a space, and has another that is just like it")
@@ -239,8 +242,11 @@ class Writer:
         if type(value) is FunctionType or type(value).__dictoffset__:
             self._values.append(value)
         if type(value) is FunctionType:
-            is_twin = self.functions.get((self._owner, kind.cls, *words), value) is not value
-            if is_twin and self._owner is not None and self.metadata.facts.get("moves_functions"):
+            is_twin = self._closures.setdefault((self._owner, kind.cls, *words), value) is not value
+            if self._owner is None and value is not kind.cls.function:
+                for name in ("__code__", "__defaults__", "__kwdefaults__"):
+                    self.watch.add_attribute(value, name)
+            if is_twin and self.metadata.facts.get("moves_functions"):
                 raise TypeMismatch(
                     "it moves functions, and has two with the same code and variables"
                 )

@@ -94,6 +94,10 @@ HOOKS = {
         "MOVES, FIRST = Moves(2), 1",
         "MOVES[0]",
     ),
+    "a string's own items": (
+        "class Code(str):\n    __getitem__ = lambda self, key: 'x'\nCODE = Code('ab')",
+        "CODE[self.t % 2] == 'x'",
+    ),
     "a value that has no copy": ("VIEW = memoryview(b'')", "copy.copy(VIEW) is None"),
     "a class in disguise": (
         "class Proxy:\n    __class__ = property(lambda self: Node)",
@@ -221,13 +225,15 @@ STATEMENTS = {
         "with np.errstate(divide='raise'), np.errstate(all=None): np.float64(self.t) / 0",
         FloatingPointError,
     ),
+    "a cached function that always raises": ("cost('b')", ValueError),
     "an annotation alone": ("self.absent.hp: int", AttributeError),
 }
 
 
 @pytest.mark.parametrize(("line", "error"), STATEMENTS.values(), ids=STATEMENTS)
 def test_a_statement_raises_as_in_python(tmp_path, line, error):
-    for envs in both(define(tmp_path, step=f"if self.t > 500:\n    {line}")):
+    preamble = "import functools\n@functools.cache\ndef cost(name): raise ValueError(name)"
+    for envs in both(define(tmp_path, step=f"if self.t > 500:\n    {line}", preamble=preamble)):
         envs.set_attr("t", 500)
         with pytest.raises(error):
             envs.step([0, 0])

@@ -481,3 +481,30 @@ def test_an_empty_view_of_a_locked_array_is_locked(tmp_path):
     )
     step_alike(batches)
     assert [envs.call("show")[0] for envs in batches] == ["False"] * 2
+
+
+@pytest.mark.filterwarnings("ignore:.*compiled again")
+@pytest.mark.parametrize("names", [("FIRST", "SECOND"), ("BOTH[0]", "BOTH[1]")])
+def test_equal_global_spaces_stay_apart(tmp_path, names):
+    preamble = "BOTH = FIRST, SECOND = [spaces.Discrete(2), spaces.Discrete(2)]"
+    module = define(tmp_path, step="reward = {}.n + 10 * {}.n".format(*names), preamble=preamble)
+    batches = both(module)
+    step_alike(batches)
+    module.SECOND.n = np.int64(5)
+    assert step_alike(batches)[1][0] == 52
+
+
+def test_a_container_that_no_step_changes_keeps_its_very_items(tmp_path):
+    init = "self.agents = [(spaces.Discrete(9), lambda: 1, []) for _ in range(2)]"
+    show = "[len({id(each[k]) for each in self.agents}) for k in range(3)]"
+    batches = both(define(tmp_path, init, "self.agents[0][2].append(self.t)", show))
+    step_alike(batches, 2)
+    assert [envs.call("show")[1] for envs in batches] == ["[2, 2, 2]"] * 2
+
+
+def test_a_mask_that_lies_in_a_space_is_each_envs_own(tmp_path):
+    init = "self.moves = spaces.Discrete(2); self.moves.mask = np.ones(2, bool)"
+    batches = both(define(tmp_path, init, more="def action_masks(self): return self.moves.mask"))
+    for envs in batches:
+        envs.call("action_masks")[1][0] = False
+    assert_same(*(envs.call("action_masks") for envs in batches))

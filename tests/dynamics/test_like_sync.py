@@ -8,6 +8,7 @@ import logging
 import math
 import pickle
 import random
+import sys
 import warnings
 import weakref
 from dataclasses import dataclass, field, make_dataclass, replace
@@ -282,8 +283,7 @@ def test_a_viewer_that_keeps_its_env_sees_the_present_state(is_late):
         return [(envs.render(), steps(envs)) for _ in range(3)]
 
     spec = define(__init__=build, draw=draw, metadata={"render_modes": ["ansi"], "render_fps": 1})
-    with pytest.warns(UserWarning, match="steps in Python"):
-        assert_same(frames(None), frames("sync"))
+    assert_same(frames(None), frames("sync"))
 
 
 LEVEL = 0.0
@@ -634,6 +634,16 @@ OWN_PARTS = {
         lambda x: (x.kept.append(x.np_random), x.kept[0].random()),
         True,
     ),
+    "the generator as an attribute": (
+        assign("rng", lambda: None),
+        lambda x: (setattr(x, "rng", x.rng or x.np_random), x.rng.random()),
+        True,
+    ),
+    "a weak reference": (
+        assign("seen", list),
+        lambda x: (x.seen.append(weakref.ref(x)), x.seen[0]().full_state),
+        True,
+    ),
     "a space's generator": (
         assign("action_space", lambda: Discrete(1000, seed=3)),
         lambda x: x.action_space.sample(),
@@ -642,6 +652,11 @@ OWN_PARTS = {
     "a change of what is shared": (
         assign("rows", lambda: [[0]] * 2),
         lambda x: (x.rows[0] is x.rows[1], x.rows.__setitem__(1, [0])),
+        True,
+    ),
+    "two attributes that become one": (
+        lambda x: vars(x).update(first=[0], second=[0]),
+        lambda x: (x.first is x.second, setattr(x, "first", x.second)),
         True,
     ),
     "objects in each other's sets": (assign("place", two_places), lambda x: x.place.pen(), False),
@@ -658,7 +673,6 @@ OWN_PARTS = {
 }
 
 
-@pytest.mark.filterwarnings("ignore:.*steps in Python")
 @pytest.mark.parametrize(("init", "show", "is_in_columns"), OWN_PARTS.values(), ids=OWN_PARTS)
 def test_each_env_has_its_own_attributes_as_its_constructor_built_them(init, show, is_in_columns):
     def build(self):
@@ -716,3 +730,29 @@ def test_a_frame_may_be_the_envs_own_canvas_even_after_an_error():
 
     config, metadata = {}, {"render_modes": ["ansi"], "render_fps": 1}
     assert_like_sync(define(__init__=build, draw=draw, metadata=metadata), script)
+
+
+@pytest.mark.parametrize("is_plain", [False, True])
+def test_only_a_package_that_says_so_is_taken_for_plain(tmp_path, monkeypatch, is_plain):
+    name = f"gymcore_counted_{is_plain}"
+    source = f"from gymcore_classic_control import CartPoleEnv\n__plain_envs__ = {is_plain}\n"
+    source += "builds = 0\nclass Env(CartPoleEnv):\n    def __init__(self):\n"
+    source += "        global builds\n        builds += 1\n        super().__init__()\n"
+    (tmp_path / f"{name}.py").write_text(source, "utf-8")
+    monkeypatch.syspath_prepend(tmp_path)
+    gym.make_vec(gym.EnvSpec("Counted-v0", f"{name}:Env"), 50, "compiled")
+    assert sys.modules.pop(name).builds == (9 if is_plain else 50)
+
+
+def test_a_snapshot_has_the_generators_that_constructors_gave_the_spaces():
+    def build(self):
+        DynamicsEnv.__init__(self)
+        self.action_space = Discrete(2, seed=3)
+
+    def script(envs):
+        saved = gym.snapshot(envs)
+        first = [[x.sample() for _ in range(30)] for x in envs.get_attr("action_space")]
+        gym.restore(envs, saved)
+        return first, [[x.sample() for _ in range(30)] for x in envs.get_attr("action_space")]
+
+    assert_like_sync(define(__init__=build), script)

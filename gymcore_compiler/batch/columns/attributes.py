@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.patches import is_core_code
 from gymcore._internal.references import ObjectGraph, is_immutable, is_read_only
 from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.dynamics.records import Parameter, field_kinds
@@ -17,13 +16,14 @@ from gymcore_compiler.batch.columns.methods import OnEach
 from gymcore_compiler.batch.columns.parameters import only_stores
 from gymcore_compiler.batch.columns.storage import SPACES, Columns, is_unset, shallow_copy
 from gymcore_compiler.batch.interface import refuse
+from gymcore_compiler.batch.plain import is_plain_code
 
 # The kernel was built from these, or stands in for the wrappers that have them.
 _BUILT_IN = frozenset(
     {"action_space", "observation_space", "dynamics", "render_mode", "spec", "step", "reset"}
     | {"_max_episode_steps", "_elapsed_steps", "has_reset", "env", "unwrapped"}
 )
-_CORE, _ABSENT = ("gymcore.", "gymcore_"), object()
+_ABSENT = object()
 
 
 def runs_own_code(columns: Columns, name: str) -> bool:
@@ -35,9 +35,9 @@ def runs_own_code(columns: Columns, name: str) -> bool:
     if name in columns.extras or name in vars(prototype):
         return False
     if type(found) is property:
-        return not all(is_core_code(x, _CORE) for x in (found.fget, found.fset) if x is not None)
+        return not all(is_plain_code(x) for x in (found.fget, found.fset) if x is not None)
     getter = found if inspect.isfunction(found) else getattr(type(found), "__get__", None)
-    return getter is not None and not is_core_code(getter, _CORE)
+    return getter is not None and not is_plain_code(getter)
 
 
 def has_attribute(columns: Columns, name: str) -> bool:

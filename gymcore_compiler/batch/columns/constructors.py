@@ -1,6 +1,5 @@
 """Whether the first env that a constructor builds can stand for the others."""
 
-import copy
 import copyreg
 import gc
 import random
@@ -16,6 +15,7 @@ import numpy as np
 from gymcore._internal.attributes import attributes_of
 from gymcore._internal.references import ObjectGraph
 from gymcore.spaces import Space
+from gymcore_compiler.batch.objects.copies import deep_copy
 from gymcore_compiler.batch.objects.layers import copy_env
 from gymcore_compiler.batch.references import shared_between
 from gymcore_compiler.runtime.class_watch import IMMUTABLE_TYPE
@@ -69,7 +69,7 @@ def _are_self_contained(envs: list[Any]) -> bool:
     held, ids = graph.outside_references().keys() - {id(envs)}, set(map(id, envs))
     shared = shared_between(graph, envs) if len(envs) > 1 else _reached(graph, held)
     own = graph.objects.keys() - shared
-    if not ids <= own or held & own or any(_is_weakly_held(graph.objects[x]) for x in own):
+    if not ids <= own or held & own or any(is_weakly_held(graph.objects[x]) for x in own):
         return False
     attributes = {name: id(x) for name, x in vars(envs[0]).items() if name not in _RECORDS}
     rules = _reached(graph, {attributes.pop("dynamics", 0)})
@@ -113,7 +113,7 @@ def _are_copied_whole(graph: ObjectGraph, first: set[int], own: set[int], envs: 
     values = [graph.objects[key] for key in first & parts]
     memo = {key: each for key, each in graph.objects.items() if key not in parts}
     try:
-        return are_alike(values, copy.deepcopy(values, memo))
+        return are_alike(values, deep_copy(values, memo))
     except Exception:
         return False
 
@@ -146,7 +146,7 @@ def _reached(graph: ObjectGraph, first: set[int], ends: Any = ()) -> set[int]:
     return seen
 
 
-def _is_weakly_held(thing: Any) -> bool:
+def is_weakly_held(thing: Any) -> bool:
     """Tell whether it has a weak reference, other than that of an env's record of its arguments."""
     if not (count := weakref.getweakrefcount(thing)):
         return False

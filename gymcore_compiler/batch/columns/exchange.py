@@ -12,11 +12,13 @@ from gymcore.vector.arguments import MAX_ENVS, read_values
 from gymcore.vector.block import EnvBlock
 from gymcore_compiler.batch.columns import attributes, saving
 from gymcore_compiler.batch.columns.compiling import CompiledColumns
+from gymcore_compiler.batch.columns.constructors import is_weakly_held
 from gymcore_compiler.batch.columns.followed import Followed
 from gymcore_compiler.batch.columns.methods import OnEach
 from gymcore_compiler.batch.columns.plan import table_fields
 from gymcore_compiler.batch.columns.storage import SPACES, Columns
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
+from gymcore_compiler.batch.plain import is_plain_code, is_plain_module
 from gymcore_compiler.batch.recompiles import announce
 from gymcore_compiler.batch.references import shared_between
 
@@ -49,7 +51,8 @@ class ExchangedColumns(CompiledColumns):
         is_method = attributes.is_method(columns, name)
         if is_method and name not in self.prototype.lane_methods:
             refuse(f"call {name}() on its envs")
-        if is_own := attributes.runs_own_code(columns, name):  # which may keep or return anything
+        is_own = attributes.runs_own_code(columns, name)  # which may keep or return anything
+        if is_own or (is_method and self._draws_with_own_code()):
             self._leave_to_single_envs(name)
         if is_method or is_own:
             return self._call_on_each(name, args, kwargs)
@@ -216,6 +219,7 @@ class ExchangedColumns(CompiledColumns):
         roots.append(block)
         graph = ObjectGraph(roots, lambda each: id(each) in ids or is_ignored(each))
         held = graph.outside_references().keys() - {id(block)}
+        held |= {key for key, each in graph.objects.items() if is_weakly_held(each)}
         records = (getattr(env.unwrapped, "_parameters", None) for env in block.envs)
         if in_common := shared_between(graph, records) & graph.objects.keys():
             tables = ObjectGraph([self._tables_of(block.envs)], lambda _: False)
@@ -237,7 +241,7 @@ class ExchangedColumns(CompiledColumns):
 
     def render(self, count: int) -> list[Any]:
         """Return the frames of the first `count` envs."""
-        if self.columns.is_authors and self._followed.tables:  # of which it would get copies
+        if self._draws_with_own_code():  # which may keep, share or change anything
             self._leave_to_single_envs("render")
         each = OnEach(self.columns, lambda index, env: env.render())
         if (moved := each.use_first(count)) is not None:
@@ -246,6 +250,10 @@ class ExchangedColumns(CompiledColumns):
             self._renew_states()
         self.is_following |= bool(self.columns.held_envs)
         return each.results
+
+    def _draws_with_own_code(self) -> bool:
+        cls = type(self.prototype)
+        return not (is_plain_module(cls.__module__) and is_plain_code(cls.draw))
 
     def save(self) -> dict[str, Any]:
         """Return the envs' state as plain data."""

@@ -1,16 +1,14 @@
 """Running Python's code on dynamics in columns: each env is a single env while it does."""
 
 import dataclasses
-import operator
 import sys
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from gymcore._internal.references import ObjectGraph, is_immutable
+from gymcore._internal.references import is_immutable
 from gymcore.dynamics import DynamicsEnv
-from gymcore.vector.arguments import MAX_ENVS
 from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, UNSET, Columns, leads_to
 from gymcore_compiler.runtime.comparing import are_alike
 
@@ -24,66 +22,49 @@ class OnEach:
 
     def __init__(self, columns: Columns, use: Use) -> None:
         self._columns, self._use = columns, use
-        self._is_authors = columns.is_authors
         self.results: list[Any] = []
         #: For the envs that have changed any, all the attributes that are their own.
         self._attributes: dict[int, dict[str, Any]] = {}
 
     def _used(self, index: int) -> DynamicsEnv:
-        columns = self._columns
-        env = columns.detach(index, with_spaces=self._is_authors and columns.count <= MAX_ENVS)
-        # The arrays have these, so that a reference to one of them would go stale.
-        stored = [env._np_random, env._parameters] if self._is_authors else []
-        parts = [env, *ObjectGraph(stored, lambda _: False).objects.values()]
-        before = dict(vars(env))
-        references = list(map(sys.getrefcount, parts))
-        try:
-            self.results.append(self._use(index, env))
-            if any(map(operator.gt, map(sys.getrefcount, parts), references)):
-                columns.held_envs[index] = env
-        finally:
-            self._note_attributes(index, env, before)
-        return env
-
-    def _note_attributes(self, index: int, env: DynamicsEnv, before: dict[str, Any]) -> None:
-        columns, prototype, after = self._columns, vars(self._columns.prototype), vars(env)
+        columns, prototype = self._columns, vars(self._columns.prototype)
+        before = dict(vars(env := columns.detach(index, with_spaces=False)))
+        references = sys.getrefcount(env)
+        self.results.append(self._use(index, env))
+        is_held, after = sys.getrefcount(env) > references, vars(env)
         names = [name for name in before | after if name not in _NOT_KEPT]
         assigned = [x for x in names if after.get(x, UNSET) is not before.get(x, UNSET)]
         copies = [
             x
             for x in names
-            if x not in columns.extras and x in before and before[x] is not prototype.get(x)
+            if x not in columns.extras and x in before and before[x] is not prototype[x]
         ]
-        # An author's code may have handed out a copy, or changed what it shares.
         if assigned or not all(
-            not self._is_authors and are_alike(before[x], prototype[x], (env, columns.prototype))
-            for x in copies
+            are_alike(before[x], prototype[x], (env, columns.prototype)) for x in copies
         ):
             # The copies stay together, as they may share parts.
             self._attributes[index] = {
                 name: after.get(name, UNSET) for name in (*copies, *assigned)
             }
-            if leads_to([before[name] for name in copies], env):
-                columns.held_envs[index] = env
+            is_held = is_held or leads_to([before[name] for name in copies], env)
+        if is_held:
+            columns.held_envs[index] = env
+        return env
 
     def use_all(self) -> list[Any]:
         """Use each env, take over its state and its parameters, and return the results."""
-        try:
-            self._columns.store(map(self._used, range(self._columns.count)))
-        finally:
-            self.keep_attributes()
+        self._columns.store(map(self._used, range(self._columns.count)))
+        self.keep_attributes()
         return self.results
 
     def use_first(self, count: int) -> Iterator[DynamicsEnv] | None:
         """Use some envs. Return all for `Columns.store`, unless that would change nothing."""
         columns, moved = self._columns, {}
-        try:
-            for index in range(count):
-                old, used = _in_the_arrays(columns.load(index)), self._used(index)
-                if not are_alike(old, _in_the_arrays(used)):
-                    moved[index] = used
-        finally:
-            self.keep_attributes()
+        for index in range(count):
+            old, used = _in_the_arrays(columns.load(index)), self._used(index)
+            if not are_alike(old, _in_the_arrays(used)):
+                moved[index] = used
+        self.keep_attributes()
         return (moved.get(i) or columns.load(i) for i in range(columns.count)) if moved else None
 
     def keep_attributes(self) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from gymcore._internal.attributes import snapshot_layout
 from gymcore._internal.checks import describe
-from gymcore._internal.references import is_immutable
+from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
@@ -19,7 +19,7 @@ from gymcore_compiler.batch import eligibility
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import CLASSES
 from gymcore_compiler.batch.columns.plan import Plan, scalar_fields, table_fields
-from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, UNSET, Columns, leads_to
+from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, UNSET, Columns, leads_to
 from gymcore_compiler.batch.interface import refuse
 from gymcore_compiler.runtime.comparing import are_alike
 
@@ -44,6 +44,9 @@ def save(columns: Columns) -> dict[str, Any]:
         "attributes": {name: x for name, x in columns.extras.items() if name not in skipped},
         "started": columns.started,
     }
+    for name in SPACES:  # a generator that a constructor has seeded is a part of each env's state
+        if any(part._np_random is not None for part in _parts_of([columns.new_space(name)])):
+            columns.spaces(name)
     if spaces := columns.lent_spaces():
         saved["space_generators"] = {
             name: [copy.deepcopy(part._np_random) for part in _parts_of(each)]
@@ -164,11 +167,16 @@ def from_envs(
     """
     for env in envs:
         eligibility.check_class(env.unwrapped)
+        if are_own and type(env.unwrapped) is not type(columns.prototype):
+            refuse("change an env's class")
         for name in _SHARED_BY_LANES:
             if not _is_equal(env.get_wrapper_attr(name), getattr(columns.prototype, name)):
                 refuse(f"change {name!r}")
     new = copy.copy(columns)
     new.started, new.extras = True, _own_attributes([x.unwrapped for x in envs], columns, are_own)
+    for index, env in enumerate(envs if new.extras else ()):
+        if link := _find_link(env.unwrapped, {k: x[index] for k, x in new.extras.items()}):
+            refuse(f"hold {link!r}, which leads to an env's generator, parameters or state")
     new.store(env.unwrapped for env in envs)
     is_timed = envs[0].has_wrapper_attr("_elapsed_steps")
     new.elapsed_steps[:] = [is_timed and env.get_wrapper_attr("_elapsed_steps") for env in envs]
@@ -176,17 +184,40 @@ def from_envs(
     return new
 
 
+def _find_link(env: Any, attributes: dict[str, Any]) -> str | None:
+    """Name an attribute that leads to an object of which the arrays have only the contents."""
+    editable = {name: each for name, each in attributes.items() if not is_immutable(each)}
+    if not editable:
+        return None
+    stored = ObjectGraph([env._np_random, env._parameters, env._lent], lambda _: False).objects
+    graphs = {name: ObjectGraph([each], lambda _: False) for name, each in editable.items()}
+    return next((name for name, x in graphs.items() if stored.keys() & x.objects.keys()), None)
+
+
 def _own_attributes(envs: list[Env], columns: Columns, are_own: bool) -> dict[str, Sequence[Any]]:
     """Return each env's value of the attributes for which the prototype's cannot stand."""
     prototype, extras = columns.prototype, dict[str, Sequence[Any]]()
     layout = snapshot_layout(DynamicsEnv if are_own else type(prototype))
     names = set(vars(prototype)).union(*map(vars, envs)) - layout.skipped - IN_THE_ARRAYS
-    for name in sorted(names - {"_terminal_state", *_SHARED_BY_LANES}):
+    names -= {"_terminal_state", *_SHARED_BY_LANES}
+    editable = [
+        x for x in sorted(names - columns.extras.keys()) if not is_immutable(vars(prototype).get(x))
+    ]
+
+    def parts_of(env: Env) -> list[Any]:
+        return [vars(env).get(name, UNSET) for name in editable]
+
+    # These may share parts, so that one env's can stand for all of them or for none.
+    are_usual = (
+        len(editable) < 2
+        or not are_own
+        or all(are_alike(parts_of(env), parts_of(prototype), (env, prototype)) for env in envs)
+    )
+    for name in sorted(names):
         usual, values = vars(prototype).get(name, UNSET), [vars(x).get(name, UNSET) for x in envs]
         pairs = list(zip(values, envs, strict=True))
-        if name not in columns.extras and all(
-            are_alike(value, usual, (env, prototype)) for value, env in pairs
-        ):
+        is_usual = name not in columns.extras and (are_usual or name not in editable)
+        if is_usual and all(are_alike(value, usual, (env, prototype)) for value, env in pairs):
             is_borrowed = any(each is usual for each in columns.borrowed)
             if not are_own or is_immutable(usual):
                 continue

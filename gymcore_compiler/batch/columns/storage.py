@@ -37,6 +37,7 @@ from gymcore_compiler.batch.columns.tables import (
     rebuild,
 )
 from gymcore_compiler.batch.interface import Arrays, refuse
+from gymcore_compiler.batch.objects.copies import deep_copy
 from gymcore_compiler.runtime.comparing import are_alike
 
 #: The attributes of a single env that the arrays hold.
@@ -121,6 +122,10 @@ class Columns:
             self._spaces[name] = [first] * self.count if is_shared else [first, *others]
         return self._spaces[name]
 
+    def new_space(self, name: str) -> Any:
+        """Return the space of this name as a constructor leaves it."""
+        return self._new_spaces[name]
+
     def borrowed_data(self) -> list[Any]:
         """Return those of the `borrowed` that a copy of the batch has to share in turn."""
         return [x for x in self.borrowed if not callable(x) and x is not self.prototype.spec]
@@ -148,11 +153,6 @@ class Columns:
     def record(self) -> type:
         """The class of the parameters."""
         return type(self.prototype.parameters)
-
-    @property
-    def is_authors(self) -> bool:
-        """Whether the class is not one of gymcore's own, so that its methods may do anything."""
-        return not type(self.prototype).__module__.startswith("gymcore_")
 
     @property
     def varies(self) -> bool:
@@ -277,12 +277,9 @@ class Columns:
         for name, value in list(vars(env).items()):
             if name not in IN_THE_ARRAYS and name not in self.extras and not is_immutable(value):
                 try:
-                    vars(env)[name] = copy.deepcopy(value, memo)
+                    vars(env)[name] = deep_copy(value, memo)
                 except Exception:  # a lock or a file, which the envs must then share
                     self.borrowed.append(value)
-        for each in memo.get(id(memo), ()):  # what has been copied
-            if type(each) is np.ndarray and not each.flags.writeable:
-                memo[id(each)].flags.writeable = False
         return env
 
     def store(self, envs: Iterable[Any]) -> None:

@@ -358,6 +358,8 @@ def call_method(b: Builder, interface: Value, number: Value, env: Value, index: 
         # Without effects, Python can make a call again that has met a limit.
         with effects.forbidden(b, name not in MASK_METHODS):
             result = b.call(b.call(getattr, holder, name))
+        parts = result.type, *types.parts_of(result.type)
+        b.table.shows_space_parts |= any(map(b.table.is_part_of_space, parts))
         with_result = records.new_record(b, dict, ("result", name))
         records.set_field(b, with_result, None, result)
         return b.call(write_info, index, with_result, name)

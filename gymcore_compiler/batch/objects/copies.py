@@ -34,6 +34,16 @@ def copy_values(values: dict[Any, Any], memo: Memo, for_trial: bool = False) -> 
     return _copy_together(able, dict(memo), for_trial)
 
 
+def deep_copy(value: Any, memo: Memo) -> Any:
+    """Do `copy.deepcopy`, which by itself would unlock the read-only arrays."""
+    known = len(memo.get(id(memo), ()))
+    result = copy.deepcopy(value, memo)
+    for each in memo.get(id(memo), ())[known:]:  # what it has copied
+        if type(each) is np.ndarray and not each.flags.writeable:
+            memo[id(each)].flags.writeable = False
+    return result
+
+
 def detached(info: Any, shared: Memo | None = None) -> Any:
     """Return an info with copies of its objects, as the env's own would not stay up to date."""
     if type(info) is not dict or all(map(is_immutable, info.values())):

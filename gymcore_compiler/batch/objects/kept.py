@@ -52,15 +52,15 @@ def moved_spaces(*roots: Reference) -> list[Any]:
     return [x for x in kinds if isinstance(x, types.Const) and is_space_class(x.cls)]
 
 
-def moves_functions(env_type: Reference) -> bool:
+def moves_functions(*roots: Reference) -> bool:
     """Tell whether compiled code may put one of an env's closures elsewhere."""
-    return any(isinstance(x.cls, Source) for x in _replaced(env_type, with_contents=True))
+    return any(isinstance(x.cls, Source) for x in _replaced(*roots, with_contents=True))
 
 
 def keeps_parts_of_spaces(table: TypeTable, env_type: Reference) -> bool:
     """Tell whether compiled code may store a space's bounds or the like, or ask `is` of them."""
     stored = _replaced(env_type, with_contents=True)
-    return table.compares_space_parts or any(map(table.is_part_of_space, stored))
+    return table.shows_space_parts or any(map(table.is_part_of_space, stored))
 
 
 def viewed_tables(env_type: Reference) -> set[str]:

@@ -75,7 +75,7 @@ def _translate(
         "env_type": env_type,
         "moved_spaces": kept.moved_spaces(env_type, table.reference(dict, "extra info")),
         "keeps_parts_of_spaces": kept.keeps_parts_of_spaces(table, env_type),
-        "moves_functions": kept.moves_functions(env_type),
+        "moves_functions": kept.moves_functions(env_type, table.reference(dict, "extra info")),
         "shows_arrays": kept.shows_arrays(env_type),
         "extra_info": table.reference(dict, "extra info"),
         "unshared_tables": table.written_tables | unread | kept.viewed_tables(env_type),

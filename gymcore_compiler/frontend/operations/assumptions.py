@@ -16,7 +16,7 @@ from gymcore_compiler.frontend.values import Value, const, pack
 from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.assumptions import Hashed, Sized, Variable, look_up
 from gymcore_compiler.runtime.numpy_behaviour import BUFFER_SIZE
-from gymcore_compiler.runtime.objects import MISSING, parts_of_tuple
+from gymcore_compiler.runtime.objects import MISSING, is_space_class, parts_of_tuple
 from gymcore_compiler.runtime.types import Const, Tuple
 
 IMMUTABLE = str, np.dtype, np.finfo, np.iinfo, np.ufunc
@@ -25,6 +25,10 @@ IMMUTABLE = str, np.dtype, np.finfo, np.iinfo, np.ufunc
 def lift(b: Builder, value: Any) -> Value:
     """Return one of Python's objects. A list, an array or the like is read where it lies."""
     if types.number_type(value) is not None or type(value) in (range, slice, FunctionType):
+        return const(value)
+    if is_space_class(type(value)):  # which, unlike an env's, stands for no other
+        b.table.constants_met[id(value)] = value
+        b.table.classes.setdefault(note_assumption(b, value, "__class__"))
         return const(value)
     kind = b.table.type_of(value)
     if type(value) is MethodType:

@@ -4,6 +4,7 @@ import functools
 import inspect
 import itertools
 import logging
+from collections import Counter
 from enum import Enum
 from types import (
     ClassMethodDescriptorType,
@@ -81,6 +82,9 @@ def get_attribute(b: Builder, owner: Value, name: str, is_library: bool = False)
         raise Unsupported(f"compiled code cannot read .{name} of {describe_type(kind)}")
     if kind.cls is MethodType and not types.defines(MethodType, name):  # it asks its function
         return get_attribute(b, unpack(owner)[0], name)
+    is_counters = name.startswith("__") and name in vars(Counter) and not is_library
+    if kind.cls is dict and is_counters and DICT_KIND in kind.fields:
+        raise Unsupported(f"compiled code has {name} only for a plain dict: use its operator")
     if kind.cls is dict and not hasattr(dict, name):  # but one of its subclasses may have it
         own = classes.type_of(b, owner)
         return b.each_variant(own, lambda cls: _of_class(b, owner, known(cls).__mro__, name))

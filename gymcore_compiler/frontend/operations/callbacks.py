@@ -96,7 +96,7 @@ def call_python(b: Builder, call: Value, kind: Any) -> Value:
     arrays.require_memory(b, call)
     tables = _tables_in(call.type)
     if OF_SPACE in tables and call.type.cls.function in (np.shares_memory, np.may_share_memory):
-        b.table.compares_space_parts = True
+        b.table.shows_space_parts = True
     for each in unpack(call):
         if each.type.cls is np.random.Generator:
             note_draw(b, each)

@@ -93,7 +93,7 @@ def refuse_foreign(*values: Value) -> None:
 def _is_fixed(b: Builder, value: Value) -> bool:
     """Tell whether a value's text is known, and runs none of the author's code."""
     own = (special_methods.find(b, value, name) for name in _TEXT_METHODS)
-    return special_methods.is_unchanging(b, value) and not any(own)
+    return special_methods.is_unchanging(b, value, _TEXT_METHODS) and not any(own)
 
 
 def _example(b: Builder, value: Value) -> Any:

@@ -109,9 +109,9 @@ def get_item(b: Builder, owner: Owner, key: Key, /) -> Value:
     is_table = isinstance(kind, Const) and (
         is_space_class(kind.cls) or isinstance(kind.value, str | type)
     )
+    if is_table and not is_unchanging(b, owner, ("__getitem__", "__class_getitem__")):
+        raise Unsupported(f"compiled code cannot index {types.describe_type(kind)}")
     if is_table and known(key) is not MISSING:
-        if not is_unchanging(b, owner):
-            raise Unsupported(f"compiled code cannot index {types.describe_type(kind)}")
         return _get_known(b, kind.value, known(key))
     if is_table and isinstance(kind.value, str) and key.type.cls is not slice:
         return b.call(operator.getitem, tuple(kind.value), key)

@@ -159,7 +159,8 @@ def length(b: Builder, value: Anything, /) -> Value:
         return arrays.integer(arrays.View.of(value).shape[0])
     if is_tuple(value):
         return const(len(kind.items))
-    if special_methods.is_unchanging(b, value) and types.defines(type(known(value)), "__len__"):
+    has_length = types.defines(type(known(value)), "__len__")
+    if has_length and special_methods.is_unchanging(b, value, ["__len__"]):
         return const(len(known(value)))
     if kind.cls is range:
         start, stop, step = (runtime(each).word for each in unpack(value))
@@ -500,7 +501,9 @@ def to_reversed(b: Builder, items: Iterable, /) -> Value:
     """Do `reversed(items)`."""
     if (method := special_methods.find(b, items, "__reversed__")) is not None:
         return b.call(method, items)
-    if any(special_methods.find(b, items, name) for name in ("__getitem__", "__iter__", "__len__")):
+    names = "__reversed__", "__getitem__", "__iter__", "__len__"
+    is_own = special_methods.has_own_operators(known(items), names)
+    if is_own or any(special_methods.find(b, items, name) for name in names):
         raise Unsupported(f"reversed() needs a __reversed__ of {describe_type(items.type)}")
     if is_iterator(items) or items.type.cls in types.SETS or special_methods.is_object(b, items):
         raise WrongType(f"{describe_type(items.type)} cannot be reversed")

@@ -394,7 +394,7 @@ def is_same(b: Builder, first: Anything, second: Anything, /) -> Value:
         return const(False)
     arrays.require_identity(b, first)
     if any(map(b.table.is_part_of_space, (kind, other))):
-        b.table.compares_space_parts = True
+        b.table.shows_space_parts = True
     is_unique = isinstance(kind, Reference | types.Array) or (
         types.is_stored(kind) and kind == other
     )

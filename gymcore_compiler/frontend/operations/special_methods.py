@@ -40,7 +40,7 @@ from gymcore_compiler.runtime.watch import WholeSpace
 DECLINED = const(NotImplemented)
 CACHED: Any = type(functools.cache(abs))
 _BUILT_IN = BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
-_FOR_MAKING = "__new__", "__init__", "__call__", "__prepare__", "__repr__"
+_FOR_MAKING = "__new__", "__init__", "__call__", "__prepare__"
 _LIBRARIES = "gymcore", "gymnasium", "gym"
 _UNCHANGING = (
     *(bool, int, float, complex, str, bytes, NoneType, EllipsisType, type(NotImplemented)),
@@ -82,8 +82,8 @@ def _has_written_operators(cls: type, names: Container[str] | None = None) -> bo
 
 
 def has_own_operators(value: Any, names: Container[str] | None = None) -> bool:
-    """Tell whether this is a class whose metaclass has special methods beyond Python's own."""
-    return isinstance(value, type) and _has_written_operators(type(value), names)
+    """Tell whether an author has given special methods to a class's metaclass, or to a string."""
+    return isinstance(value, type | str) and _has_written_operators(type(value), names)
 
 
 def note_whole_space(b: Builder, space: Any) -> None:
@@ -93,21 +93,21 @@ def note_whole_space(b: Builder, space: Any) -> None:
         b.program.assumptions.add(WholeSpace(space), "contents", True)
 
 
-def is_unchanging(b: Builder, value: Value) -> bool:
-    """Tell whether a value is known, and Python's operations on it always give the same."""
+def is_unchanging(b: Builder, value: Value, names: Container[str] | None = None) -> bool:
+    """Tell whether a value is known, and its special methods, or these, always give the same."""
     kind = value.type
     if isinstance(kind, Tuple) and known(value) is not MISSING:
         return not has_own_class(b, value) and all(is_unchanging(b, x) for x in unpack(value))
     if not isinstance(kind, Const):
         return False
-    if has_own_operators(kind.value):
+    if isinstance(kind.value, type) and has_own_operators(kind.value, names):
         return False
     if kind.cls is MappingProxyType:
         enums = {type(each) for each in kind.value.values() if isinstance(each, Enum)}
         return any(cls._member_map_ is gc.get_referents(kind.value)[0] for cls in enums)
     if is_space_class(kind.cls):
         note_whole_space(b, kind.value)
-        return not _has_written_operators(kind.cls)
+        return not _has_written_operators(kind.cls, names)
     is_described = isinstance(kind.value, np.dtype | np.generic | type)
     return kind.cls in _UNCHANGING or is_described or isinstance(kind.value, Enum | PurePath)
 
@@ -204,7 +204,8 @@ def convert(b: Builder, value: Value, to: Any) -> Value | None:
     `to` is `bool`, `int`, `float` or `operator.index`.
     """
     kind = value.type
-    is_opaque = types.is_stored(kind) or (isinstance(kind, Const) and not is_unchanging(b, value))
+    is_opaque = isinstance(kind, Const) and not is_unchanging(b, value, ("__bool__", "__len__"))
+    is_opaque |= types.is_stored(kind)
     own = kind.cls.of if types.is_stored(kind) else kind.cls
     if is_opaque and to is bool and types.defines(own, "__bool__", "__len__"):
         raise Unsupported(f"compiled code cannot use {describe_type(kind)}")

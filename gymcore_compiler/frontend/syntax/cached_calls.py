@@ -10,8 +10,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gymcore._internal.bytecode import assigned_names, with_nested
+from gymcore._internal.references import is_immutable
 from gymcore_compiler import ir
-from gymcore_compiler.errors import Unsupported
+from gymcore_compiler.errors import Unreachable, Unsupported
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
     assumptions,
@@ -34,8 +35,12 @@ def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str
     given, effects = [*args, *keywords.values()], b.draws
     if any("p" in types.words_of(each.type) for each in given):
         raise Unsupported(_refusal(function))
-    with b.block() as code:
-        result = b.call(function.__wrapped__, *args, **keywords)
+    try:
+        with b.block() as code:
+            result = b.call(function.__wrapped__, *args, **keywords)
+    except Unreachable:  # it always raises, and so its cache has nothing
+        b.emit(code)
+        raise
     is_used_up = any(iteration.is_iterator(Value(x)) for x in types.variants_of(result.type))
     if b.draws > effects or is_used_up or "p" in types.words_of(result.type):
         raise Unsupported(_refusal(function))
@@ -128,8 +133,13 @@ def _has_attributes(b: Builder, kind: Any, names: set[str]) -> bool:
         parts = (*getattr(kind, "variants", ()), *getattr(kind, "items", ()))
         return any(_has_attributes(b, each, names) for each in parts)
     if isinstance(kind.value, Enum):
-        return not names.isdisjoint(vars(kind.value).keys() - {"_value_", "_name_"})
+        own = {x for x in vars(kind.value) if not (x.startswith("_") and x.endswith("_"))}
+        return any(_may_read(names, x) for x in own) or not is_immutable(kind.value._value_)
     return not _holds_fixed(b, kind.value)
+
+
+def _may_read(names: set[str], name: str) -> bool:
+    return not names.isdisjoint((name, "getattr", "hasattr", "attrgetter", "methodcaller"))
 
 
 def _has_code(b: Builder, cls: Any, names: set[str]) -> bool:
@@ -137,7 +147,7 @@ def _has_code(b: Builder, cls: Any, names: set[str]) -> bool:
     usual = {*getattr(cls, "__members__", ()), *getattr(cls, "_fields", ()), "__new__", "__init__"}
     own = [base for base in cls.__mro__ if b.table.is_authors(base.__module__)]
     return any(
-        name in names
+        (_may_read(names, name) and not (name.startswith("_") and name.endswith("_")))
         or (name.startswith("__") and inspect.isfunction(x) and b.table.is_authors(x.__module__))
         for base in own
         for name, x in vars(base).items()

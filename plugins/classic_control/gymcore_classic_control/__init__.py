@@ -17,6 +17,8 @@ __all__ = [
     "MountainCarEnv",
     "PendulumEnv",
 ]
+#: Copies can stand for these envs in a compiled batch.
+__plain_envs__ = True
 
 
 def __getattr__(name: str) -> Any:

@@ -10,6 +10,8 @@ _MODULES = {
     "TaxiEnv": "taxi",
 }
 __all__ = ["BlackjackEnv", "CliffWalkingEnv", "FrozenLakeEnv", "TaxiEnv"]
+#: Copies can stand for these envs in a compiled batch.
+__plain_envs__ = True
 
 
 def __getattr__(name: str) -> Any:
