@@ -255,11 +255,21 @@ def product_of(factors: Any) -> Any:
 
 
 def _product(pools: Any) -> Any:
-    strides, total = [1] * len(pools), 1
-    for axis in range(len(pools) - 1, -1, -1):
-        strides[axis], total = total, total * len(pools[axis])
-    for number in range(total):
-        yield tuple(pool[number // strides[axis] % len(pool)] for axis, pool in enumerate(pools))
+    sizes, digits = [len(pool) for pool in pools], [0] * len(pools)
+    has_more = 0 not in sizes
+    while has_more:
+        yield tuple(pool[digits[axis]] for axis, pool in enumerate(pools))
+        has_more = _count_up(digits, sizes)
+
+
+def _count_up(digits: Any, bases: Any) -> Any:
+    """Go to the next number, of which there may be too many for one word, or return False."""
+    for place in range(len(digits) - 1, -1, -1):
+        digits[place] += 1
+        if digits[place] < bases[place]:
+            return True
+        digits[place] = 0
+    return False
 
 
 @implements(itertools.combinations)
@@ -288,15 +298,14 @@ def permutations(iterable: Iterable, r: Count | None = None) -> Any:
 
 
 def _permutations(items: Any, size: Any) -> Any:
-    total = 1
-    for place in range(size):
-        total *= max(len(items) - place, 0)
-    for number in range(total):  # whose digits say which of the remaining items comes next
-        rest, chosen, weight = list(items), [], total
-        for _ in range(size):
-            weight //= len(rest)
-            chosen.append(rest.pop(number // weight % len(rest)))
+    has_more = size <= len(items)
+    bases = [len(items) - place for place in range(size * has_more)]
+    digits = [0] * len(bases)  # which say which of the remaining items comes next
+    while has_more:
+        rest = list(items)
+        chosen = [rest.pop(digit) for digit in digits]
         yield tuple(chosen[place] for place in range(size))
+        has_more = _count_up(digits, bases)
 
 
 @implements()

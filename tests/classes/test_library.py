@@ -118,6 +118,7 @@ list(itertools.chain(items, (x,), v)), sum(itertools.chain.from_iterable(rows)),
 for n in itertools.chain(rows[0], items): (n > 6) and items.pop(); items
 list(itertools.accumulate(items)), list(itertools.accumulate(v, max, initial=0)), list(itertools.zip_longest(items[:i], rows[0], fillvalue=-1))
 list(itertools.permutations(items[:i], 2)), list(itertools.permutations(range(3))), list(itertools.combinations(items[: i + 1], 3)), list(itertools.product(range(2), repeat=4))
+next(itertools.permutations(range(30 + i))), next(itertools.product(*[items] * 40)), {i} in {frozenset({1}), frozenset({2})}
 list(np.ndindex(2, i)), [place for place, n in np.ndenumerate(g) if n == 3], list(Line(i, 2)), [n for n in Line(x, 0)], list(both(items, rows[0]))
 functools.reduce(operator.mul, items, x), functools.partial(weigh, i, scale=2)(3), sorted(rows, key=operator.itemgetter(1, 0)), max([Job(x), Job(0.5)], key=operator.attrgetter("time")).time
 functools.reduce(max, items[: i - 1])

@@ -412,6 +412,8 @@ def _has_star(nodes: Sequence[ast.expr]) -> bool:
 @operation(splits=False)
 def _has_key(b: Builder, keys: Value, key: Value) -> Value:
     """Look into a set that is written out, without making it."""
+    if any(each.cls is set for each in types.variants_of(key.type)):  # which counts as frozen here
+        return b.call(operator.contains, b.call(set, keys), key)
     for each in (*unpack(keys), key):
         b.call(equality.require_hashable, each)
     b.call(equality.note_key, keys)
