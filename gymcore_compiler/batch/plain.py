@@ -7,7 +7,7 @@ from typing import Any
 
 def is_plain_module(name: str) -> bool:
     """Tell whether a module is in such a package, or in the core."""
-    package = name.partition(".")[0]
+    package = str(name).partition(".")[0]
     return package == "gymcore" or getattr(sys.modules.get(package), "__plain_envs__", 0) is True
 
 
@@ -15,3 +15,10 @@ def is_plain_code(method: Any) -> bool:
     """Tell whether a function or a method is written in one. `functools.wraps` cannot fake that."""
     function = getattr(method, "__func__", method)
     return type(function) is FunctionType and is_plain_module(function.__globals__["__name__"])
+
+
+def is_plain_class(cls: type) -> bool:
+    """Tell whether a class is from one, and has not been given a method from elsewhere."""
+    own = [each for each in cls.__mro__ if each.__module__ not in ("builtins", "typing", "abc")]
+    functions = (x for each in own for x in vars(each).values() if type(x) is FunctionType)
+    return is_plain_module(cls.__module__) and all(map(is_plain_code, functions))

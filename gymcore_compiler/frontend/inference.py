@@ -91,6 +91,8 @@ class TypeTable:
         self.constants_met: dict[int, Any] = {}
         #: The classes that have been met, or whose instances have.
         self.classes: dict[type, None] = {}
+        #: The spaces that code has named, and for which an equal one cannot stand.
+        self.global_spaces: set[Const] = set()
         #: The types of what has been read from spaces, and whether any's identity may show.
         self.space_parts: list[Any] = []
         self.shows_space_parts = False

@@ -89,6 +89,15 @@ def container_class(value: Any) -> Any:
     return dict if is_plain or has_plain_factory else cls
 
 
+def is_refilled(kind: types.Reference) -> bool:
+    """Tell whether this is a container whose own items compiled code may add, remove or replace."""
+    if kind.cls is not dict:
+        return kind.cls in types.SEQUENCES and kind.root.is_changed
+    fields = (kind.fields.get(key, types.NEVER) for key in (ENTRIES, dict_order.PLACES))
+    lists = (each for field in fields for each in types.variants_of(field))
+    return kind.root.is_changed or any(each.root.is_changed for each in lists)
+
+
 def split_dict(value: dict[Any, Any]) -> dict[Any, Any]:
     """Return a dict's fields."""
     fields: dict[Any, Any] = {}

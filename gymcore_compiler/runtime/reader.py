@@ -15,7 +15,14 @@ from numpy.lib.array_utils import byte_bounds
 from gymcore.error import DynamicsError
 from gymcore_compiler.runtime import dict_order, generators, memory, types
 from gymcore_compiler.runtime.env_memory import EnvMemory
-from gymcore_compiler.runtime.objects import DICT_KIND, ENTRIES, FACTORIES, Source, Suspended
+from gymcore_compiler.runtime.objects import (
+    DICT_KIND,
+    ENTRIES,
+    FACTORIES,
+    Source,
+    Suspended,
+    is_refilled,
+)
 from gymcore_compiler.runtime.types import ITEM, Const, Reference, Scalar, Tuple, Union
 from gymcore_compiler.runtime.writer import read_words
 
@@ -243,7 +250,7 @@ class Reader:
         keys = sorted((k for k in offsets if words[offsets[k]]), key=lambda k: words[offsets[k]])
         if kind.cls is dict:
             placed = {k: (words[offsets[k]], field(k)) for k in keys if k is not DICT_KIND}
-            if is_new or kind.root.is_changed:
+            if is_new or is_refilled(kind):
                 self._unhashed.append((target, placed))
             return
         assigned = kind.root.assigned
@@ -267,7 +274,7 @@ class Reader:
 
     def _fill_sequence(self, kind: Reference, address: int, target: Any, is_new: bool) -> None:
         items = [self._value(*item) for item in self._items(kind, address)]
-        if not (is_new or kind.root.is_changed):  # only what is inside its items has
+        if not (is_new or is_refilled(kind)):  # only what is inside its items has
             return
         if kind.cls is set:
             self._unhashed.append((target, items))

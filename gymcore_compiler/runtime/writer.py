@@ -197,6 +197,9 @@ class Writer:
     def _words(self, value: Any, kind: Any) -> list[int]:
         if isinstance(kind, Union):
             found = [each for each in kind.variants if matches(value, each)]
+            if len(found) > 1 and is_space_class(type(value)):
+                named = self.metadata.facts.get("moved_globals", ())
+                found.sort(key=lambda each: (each != Const(value), each in named))
             if not found:
                 raise TypeMismatch
             tag = self.metadata.tag(min(found, key=types.is_stored))
@@ -223,6 +226,8 @@ class Writer:
             own = self.own_spaces.setdefault((self._owner, id(kind.value)), value)
             if own is not value and kind in self.metadata.facts.get("moved_spaces", ()):
                 raise TypeMismatch("it moves a space, and has another that is just like it")
+            if value is not kind.value and kind in self.metadata.facts.get("moved_globals", ()):
+                raise TypeMismatch("it moves a global space, and has another that is just like it")
             if value is not kind.value and self.metadata.facts.get("keeps_parts_of_spaces"):
                 raise TypeMismatch("it keeps a part of a space, such as its `low`: keep a copy")
         return []
@@ -243,10 +248,11 @@ class Writer:
             self._values.append(value)
         if type(value) is FunctionType:
             is_twin = self._closures.setdefault((self._owner, kind.cls, *words), value) is not value
+            is_twin |= self._closures.get((None, kind.cls, *words), value) is not value
             if self._owner is None and value is not kind.cls.function:
                 for name in ("__code__", "__defaults__", "__kwdefaults__"):
                     self.watch.add_attribute(value, name)
-            if is_twin and self.metadata.facts.get("moves_functions"):
+            if is_twin and kind.cls in self.metadata.facts.get("moved_functions", ()):
                 raise TypeMismatch(
                     "it moves functions, and has two with the same code and variables"
                 )

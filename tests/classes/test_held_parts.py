@@ -105,6 +105,7 @@ DROPPED = {
         "self.parts = [Node()]; self.seen = weakref.WeakSet(self.parts)",
         "self.parts.clear()",
     ),
+    "one under a number": ("self.parts = {1: Mortal()}", "self.parts.pop(1, None)"),
     "a default argument": ("self.part = lambda part=Mortal(): part", "self.part = None"),
     "an array": ("self.a = np.ones(1); self.seen = weakref.ref(self.a)", "self.a = self.a + 1"),
 }
@@ -508,3 +509,20 @@ def test_a_mask_that_lies_in_a_space_is_each_envs_own(tmp_path):
     for envs in batches:
         envs.call("action_masks")[1][0] = False
     assert_same(*(envs.call("action_masks") for envs in batches))
+
+
+def test_a_step_may_move_between_equal_global_spaces(tmp_path):
+    preamble = "FIRST, SECOND = spaces.Discrete(3), spaces.Discrete(3)"
+    step = "self.moves = SECOND if self.t % 2 else FIRST"
+    module = define(tmp_path, "self.moves = FIRST", step, "self.moves is FIRST", preamble=preamble)
+    batches = both(module)
+    for expected in ("False", "True", "False"):
+        step_alike(batches)
+        assert [envs.call("show")[1] for envs in batches] == [expected] * 2
+
+
+def test_a_step_may_keep_a_text_of_an_inner_space(tmp_path):
+    init = "self.words = spaces.Dict(next=spaces.TextChoice(['a', 'b']))"
+    batches = both(define(tmp_path, init, "self.word = self.words['next'].text_at(self.t % 2)"))
+    step_alike(batches)
+    assert [envs.get_attr("word") for envs in batches] == [("b", "b")] * 2

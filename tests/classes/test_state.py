@@ -654,3 +654,25 @@ def test_a_large_array_that_only_python_writes_to_is_not_shared(write, tmp_path)
     for envs in batches:
         envs.reset(options={"a": 1, "reset_mask": np.array([True, False])})
     assert step_alike(batches)[1].tolist() == [3, 0]
+
+
+CHANGES = (
+    "self.table.pop(KEY, None)",
+    "if KEY in self.table: del self.table[KEY]",
+    "self.table.clear()",
+    "self.table[KEY] = self.t",
+    "self.table.setdefault(OTHER, self.t)",
+    "self.table.update({OTHER: self.t})",
+    "self.table |= {KEY: self.t}",
+)
+
+
+@pytest.mark.parametrize("keys", ["1, 2, 3", "(0, 1), (0, 2), (0, 3)", "'a', 2, 'c'", "1, 'b', 3"])
+def test_each_change_to_a_dict_from_python_is_read_back_when_it_is_the_only_one(tmp_path, keys):
+    names = [f"table_{number}" for number in range(len(CHANGES))]
+    init = "\n".join(f"self.{x} = {{KEY: 0, NEXT: 0}}" for x in names)
+    step = "\n".join(line.replace("table", x) for line, x in zip(CHANGES, names, strict=True))
+    module = define(tmp_path, init, step, preamble=f"KEY, NEXT, OTHER = {keys}")
+    step_alike(batches := both(module))
+    for name in names:
+        assert repr(batches[0].get_attr(name)) == repr(batches[1].get_attr(name))

@@ -659,6 +659,16 @@ OWN_PARTS = {
         lambda x: (x.first is x.second, setattr(x, "first", x.second)),
         True,
     ),
+    "a view that is made later": (
+        assign("canvas", lambda: np.zeros(4)),
+        lambda x: (
+            x.canvas.fill(1),
+            vars(x).setdefault("panel", x.canvas[:2]).sum(),
+            x.canvas.fill(0),
+        ),
+        True,
+    ),
+    "the env's id": (assign("ids", set), lambda x: (x.ids.add(id(x)), len(x.ids)), True),
     "objects in each other's sets": (assign("place", two_places), lambda x: x.place.pen(), False),
     "a set with a history": (
         assign("cells", lambda: thinned(set(range(0, 400, 8)))),

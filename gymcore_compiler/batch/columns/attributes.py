@@ -113,6 +113,12 @@ def kept_objects(columns: Columns, name: str) -> Sequence[Any] | None:
     return [found] * columns.count if is_on_class or is_common or name == "spec" else None
 
 
+def may_affect_steps(columns: Columns, name: str) -> bool:
+    """Tell whether a change to the attribute may keep a single env's step from using its rules."""
+    hooks = columns.prototype._step_hooks
+    return bool(hooks and hooks.asks_the_env and name in vars(columns.prototype))
+
+
 def is_own_object(columns: Columns, name: str) -> bool:
     """Tell whether the attribute is an object that each env's constructor builds for itself."""
     return not is_immutable(vars(columns.prototype).get(name))
@@ -163,7 +169,7 @@ def set_attr(columns: Columns, name: str, values: Any) -> None:
     if is_plain(columns, name):
         if callable(getattr(prototype, name, None)) and name not in vars(prototype):
             refuse(f"replace the method {name!r}")
-        if prototype._step_hooks and prototype._step_hooks.asks_the_env and name in vars(prototype):
+        if may_affect_steps(columns, name):
             env = shallow_copy(prototype)
             for value in {id(value): value for value in each}.values():
                 setattr(env, name, value)

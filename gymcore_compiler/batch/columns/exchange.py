@@ -18,7 +18,7 @@ from gymcore_compiler.batch.columns.methods import OnEach
 from gymcore_compiler.batch.columns.plan import table_fields
 from gymcore_compiler.batch.columns.storage import SPACES, Columns
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
-from gymcore_compiler.batch.plain import is_plain_code, is_plain_module
+from gymcore_compiler.batch.plain import is_plain_class
 from gymcore_compiler.batch.recompiles import announce
 from gymcore_compiler.batch.references import shared_between
 
@@ -35,6 +35,8 @@ class ExchangedColumns(CompiledColumns):
             self._followed.add_table(name, [getattr(self.prototype.parameters, name)])
         #: The ids of the tables that were copied out of the columns for single envs.
         self._copied: set[int] = set()
+        #: The latest single envs, to use again, as an author's code may know one by its `id`.
+        self._earlier_envs: list[Any] = []
         self.is_following = bool(self._followed)
 
     def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterable[Any]:
@@ -52,7 +54,7 @@ class ExchangedColumns(CompiledColumns):
         if is_method and name not in self.prototype.lane_methods:
             refuse(f"call {name}() on its envs")
         is_own = attributes.runs_own_code(columns, name)  # which may keep or return anything
-        if is_own or (is_method and self._draws_with_own_code()):
+        if is_own or (is_method and not is_plain_class(type(self.prototype))):
             self._leave_to_single_envs(name)
         if is_method or is_own:
             return self._call_on_each(name, args, kwargs)
@@ -62,6 +64,8 @@ class ExchangedColumns(CompiledColumns):
                 self.is_following = True
             return known * (columns.count // len(known))
         if (kept := attributes.kept_objects(columns, name)) is not None:
+            if name in columns.extras and attributes.may_affect_steps(columns, name):
+                return [x if is_read_only(x) else need_objects(name) for x in kept]
             return kept
         if attributes.is_own_object(columns, name):
             self._leave_to_single_envs(name)
@@ -176,6 +180,9 @@ class ExchangedColumns(CompiledColumns):
         """Return single envs, which have the very objects that are being followed."""
         envs = list(map(self.columns.detach, range(self.columns.count)))
         self.columns.held_envs.clear()
+        for index, earlier in enumerate(self._earlier_envs):
+            earlier.__dict__, envs[index] = vars(envs[index]), earlier
+        self._earlier_envs = []
         self._copied = {id(x) for each in self._tables_of(envs).values() for x in each}
         for name, values in self._followed.tables.items():
             for index, env in enumerate(envs):
@@ -233,15 +240,19 @@ class ExchangedColumns(CompiledColumns):
         tables = self._followed.tables
         self.copy_from_envs(envs, observations, ended, are_own=True)
         tables |= {name: x for name, x in self._tables_of(envs).items() if _are_shared(x)}
+        if not is_plain_class(type(self.prototype)):
+            self._earlier_envs = [env.unwrapped for env in envs]
         for name in SPACES:
             self.columns.spaces(name)[:] = [getattr(env, name) for env in envs]
         for name, values in tables.items():
             self._followed.add_table(name, values)
+        for env in self._earlier_envs:
+            env.__dict__ = {}
         self.is_following = bool(self._followed)
 
     def render(self, count: int) -> list[Any]:
         """Return the frames of the first `count` envs."""
-        if self._draws_with_own_code():  # which may keep, share or change anything
+        if not is_plain_class(type(self.prototype)):  # which may keep, share or change anything
             self._leave_to_single_envs("render")
         each = OnEach(self.columns, lambda index, env: env.render())
         if (moved := each.use_first(count)) is not None:
@@ -250,10 +261,6 @@ class ExchangedColumns(CompiledColumns):
             self._renew_states()
         self.is_following |= bool(self.columns.held_envs)
         return each.results
-
-    def _draws_with_own_code(self) -> bool:
-        cls = type(self.prototype)
-        return not (is_plain_module(cls.__module__) and is_plain_code(cls.draw))
 
     def save(self) -> dict[str, Any]:
         """Return the envs' state as plain data."""
@@ -267,6 +274,7 @@ class ExchangedColumns(CompiledColumns):
         columns, self._followed = saving.load(self.columns, saved), Followed()
         for name, values in saved.get("shared_tables", {}).items():
             self._followed.add_table(name, values)
+        self._earlier_envs = []  # for which its attributes were not made
         self._take_over(columns)
 
     def copy_to_envs(self, envs: Sequence[Env]) -> None:

@@ -21,6 +21,7 @@ from gymcore_compiler.batch.columns.number_classes import CLASSES
 from gymcore_compiler.batch.columns.plan import Plan, scalar_fields, table_fields
 from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, UNSET, Columns, leads_to
 from gymcore_compiler.batch.interface import refuse
+from gymcore_compiler.batch.plain import is_plain_class
 from gymcore_compiler.runtime.comparing import are_alike
 
 _SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "metadata", "dynamics")
@@ -167,8 +168,8 @@ def from_envs(
     """
     for env in envs:
         eligibility.check_class(env.unwrapped)
-        if are_own and type(env.unwrapped) is not type(columns.prototype):
-            refuse("change an env's class")
+        if are_own and (part := _find_lost(env.unwrapped, columns.prototype)):
+            refuse(f"change an env's {part}")
         for name in _SHARED_BY_LANES:
             if not _is_equal(env.get_wrapper_attr(name), getattr(columns.prototype, name)):
                 refuse(f"change {name!r}")
@@ -182,6 +183,25 @@ def from_envs(
     new.elapsed_steps[:] = [is_timed and env.get_wrapper_attr("_elapsed_steps") for env in envs]
     new.ended[:] = ended
     return new
+
+
+def _find_lost(env: Any, prototype: Any) -> str | None:
+    """Name a change to one of the batch's own single envs that the arrays would not keep."""
+    if type(env) is not type(prototype):
+        return "class"
+    for name in ("metadata", "_window"):
+        if not are_alike(vars(env).get(name), vars(prototype).get(name)):
+            return name
+    for name in table_fields(type(prototype.parameters)):
+        if _is_locked(env.parameters, name) and not _is_locked(prototype.parameters, name):
+            return name
+    return None
+
+
+def _is_locked(parameters: Any, name: str) -> bool:
+    return (
+        type(table := getattr(parameters, name, None)) is np.ndarray and not table.flags.writeable
+    )
 
 
 def _find_link(env: Any, attributes: dict[str, Any]) -> str | None:
@@ -200,33 +220,30 @@ def _own_attributes(envs: list[Env], columns: Columns, are_own: bool) -> dict[st
     layout = snapshot_layout(DynamicsEnv if are_own else type(prototype))
     names = set(vars(prototype)).union(*map(vars, envs)) - layout.skipped - IN_THE_ARRAYS
     names -= {"_terminal_state", *_SHARED_BY_LANES}
-    editable = [
-        x for x in sorted(names - columns.extras.keys()) if not is_immutable(vars(prototype).get(x))
-    ]
-
-    def parts_of(env: Env) -> list[Any]:
-        return [vars(env).get(name, UNSET) for name in editable]
-
-    # These may share parts, so that one env's can stand for all of them or for none.
-    are_usual = (
-        len(editable) < 2
-        or not are_own
-        or all(are_alike(parts_of(env), parts_of(prototype), (env, prototype)) for env in envs)
-    )
-    for name in sorted(names):
-        usual, values = vars(prototype).get(name, UNSET), [vars(x).get(name, UNSET) for x in envs]
-        pairs = list(zip(values, envs, strict=True))
-        is_usual = name not in columns.extras and (are_usual or name not in editable)
-        if is_usual and all(are_alike(value, usual, (env, prototype)) for value, env in pairs):
-            is_borrowed = any(each is usual for each in columns.borrowed)
-            if not are_own or is_immutable(usual):
-                continue
-            if all(x is usual for x in values) if is_borrowed else _are_distinct(values):
-                continue
+    each = {name: [vars(env).get(name, UNSET) for env in envs] for name in sorted(names)}
+    own = {x for x in names if x in columns.extras or not _are_usual(columns, x, envs, are_own)}
+    editable = {x for x, values in each.items() if not all(map(is_immutable, values))}
+    # These may share parts, so that copies can stand for all of them or for none.
+    if are_own and (own & editable or not is_plain_class(type(prototype))):
+        own |= {x for x in editable if any(v is not vars(prototype).get(x) for v in each[x])}
+    for name in sorted(own):
+        pairs = zip(each[name], envs, strict=True)
         if any(callable(value) or leads_to(value, env) for value, env in pairs):
             refuse(f"hold {name!r}")
-        extras[name] = values
+        extras[name] = each[name]
     return extras
+
+
+def _are_usual(columns: Columns, name: str, envs: list[Env], are_own: bool) -> bool:
+    """Tell whether the envs have what they would be given again for an attribute."""
+    prototype = columns.prototype
+    usual, values = vars(prototype).get(name, UNSET), [vars(x).get(name, UNSET) for x in envs]
+    if not all(are_alike(x, usual, (env, prototype)) for x, env in zip(values, envs, strict=True)):
+        return False
+    if not are_own or is_immutable(usual):
+        return True
+    is_borrowed = any(each is usual for each in columns.borrowed)
+    return all(x is usual for x in values) if is_borrowed else _are_distinct(values)
 
 
 def _are_distinct(values: list[Any]) -> bool:

@@ -13,7 +13,7 @@ from gymcore._internal.references import ObjectGraph
 from gymcore.spaces import Space
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.env_memory import EnvMemory
-from gymcore_compiler.runtime.objects import MISSING, AttributeReader
+from gymcore_compiler.runtime.objects import MISSING, AttributeReader, is_refilled
 
 
 def _has_visible_end(thing: Any) -> bool:
@@ -26,7 +26,7 @@ def _replaced_parts(memory: EnvMemory) -> dict[int, list[Any]]:
     for kind, address in (each for originals in memory.originals for each in originals):
         thing, root = memory.objects[address], kind.root
         if kind.cls is dict or kind.cls in types.SEQUENCES:
-            found[id(thing)] = gc.get_referents(thing) if root.is_changed else []
+            found[id(thing)] = gc.get_referents(thing) if is_refilled(kind) else []
         else:
             parts = (read(thing, name) for name in root.assigned)
             found[id(thing)] = [each for each in parts if each is not MISSING]

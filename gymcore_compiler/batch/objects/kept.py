@@ -13,7 +13,7 @@ from gymcore_compiler.frontend.inference import TypeTable
 from gymcore_compiler.frontend.operations.arrays import FOREIGN
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.deferred import Call
-from gymcore_compiler.runtime.objects import Source, is_space_class
+from gymcore_compiler.runtime.objects import Source, is_refilled, is_space_class
 from gymcore_compiler.runtime.reader import is_readable
 from gymcore_compiler.runtime.types import Reference
 
@@ -31,13 +31,14 @@ def _replaced(*roots: Reference, with_contents: bool) -> Iterator[Any]:
             is_written = False
         if is_written:
             yield kind
+        if types.is_made_text(kind):  # which only shows what is in it
+            continue
         if not isinstance(kind, Reference):
             waiting += [(x, is_written) for x in _parts(kind)]
         elif (key := (id(root := kind.root), is_written and with_contents)) not in visited:
             visited.add(key)
-            is_refilled = root.is_changed and (kind.cls is dict or kind.cls in types.SEQUENCES)
             waiting += [
-                (x, key[1] or is_refilled or name in root.assigned)
+                (x, key[1] or is_refilled(kind) or name in root.assigned)
                 for name, x in root.fields.items()
             ]
 
@@ -52,9 +53,9 @@ def moved_spaces(*roots: Reference) -> list[Any]:
     return [x for x in kinds if isinstance(x, types.Const) and is_space_class(x.cls)]
 
 
-def moves_functions(*roots: Reference) -> bool:
-    """Tell whether compiled code may put one of an env's closures elsewhere."""
-    return any(isinstance(x.cls, Source) for x in _replaced(*roots, with_contents=True))
+def moved_functions(*roots: Reference) -> set[Source]:
+    """Return the code of the closures that compiled code may put elsewhere."""
+    return {x.cls for x in _replaced(*roots, with_contents=True) if isinstance(x.cls, Source)}
 
 
 def keeps_parts_of_spaces(table: TypeTable, env_type: Reference) -> bool:

@@ -71,11 +71,13 @@ def _translate(
     )
     kept.require_readable(env_type, table.reference(dict, "extra info"))
     unread = tables.keys() - table.reference(type(layers_of(envs[0])[-1])).fields.keys()
+    moved = kept.moved_spaces(env_type, table.reference(dict, "extra info"))
     program.facts |= {
         "env_type": env_type,
-        "moved_spaces": kept.moved_spaces(env_type, table.reference(dict, "extra info")),
+        "moved_spaces": moved,
+        "moved_globals": [each for each in moved if each in table.global_spaces],
         "keeps_parts_of_spaces": kept.keeps_parts_of_spaces(table, env_type),
-        "moves_functions": kept.moves_functions(env_type, table.reference(dict, "extra info")),
+        "moved_functions": kept.moved_functions(env_type, table.reference(dict, "extra info")),
         "shows_arrays": kept.shows_arrays(env_type),
         "extra_info": table.reference(dict, "extra info"),
         "unshared_tables": table.written_tables | unread | kept.viewed_tables(env_type),

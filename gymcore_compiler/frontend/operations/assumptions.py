@@ -28,6 +28,7 @@ def lift(b: Builder, value: Any) -> Value:
         return const(value)
     if is_space_class(type(value)):  # which, unlike an env's, stands for no other
         b.table.constants_met[id(value)] = value
+        b.table.global_spaces.add(Const(value))
         b.table.classes.setdefault(note_assumption(b, value, "__class__"))
         return const(value)
     kind = b.table.type_of(value)

@@ -396,6 +396,7 @@ def set_plainly(b: Builder, owner: Anything, name: Name, value: Anything, /) -> 
         return b.distribute(set_plainly, [owner, name, value], set_plainly)
     if not special_methods.is_object(b, owner):
         is_closed = isinstance(cls, type) and not cls.__dictoffset__
+        is_closed &= DICT_KIND not in getattr(owner.type, "fields", ())
         if is_closed and (is_named_tuple(cls) or not hasattr(cls, known(name))):
             raise NoAttribute(f"{describe_type(owner.type)} cannot be given attributes")
         raise Unsupported("compiled code can set attributes only of the env and of its own objects")

@@ -24,7 +24,11 @@ from gymcore_compiler.frontend.operations import (
 )
 from gymcore_compiler.frontend.operations.equality import same_or_equal
 from gymcore_compiler.frontend.operations.registry import operation
-from gymcore_compiler.frontend.operations.special_methods import find, is_unchanging
+from gymcore_compiler.frontend.operations.special_methods import (
+    find,
+    has_own_operators,
+    is_unchanging,
+)
 from gymcore_compiler.frontend.values import (
     NONE,
     Value,
@@ -45,6 +49,8 @@ Owner: TypeAlias = (
     forms.Array | forms.List | forms.Deque | forms.Dict | forms.Nested | forms.Anything
 )
 Key: TypeAlias = forms.Count | forms.Counts | _Slice | forms.Anything
+
+_INDEXING = "__getitem__", "__class_getitem__"
 
 
 def _is_integer(value: Value) -> bool:
@@ -109,7 +115,8 @@ def get_item(b: Builder, owner: Owner, key: Key, /) -> Value:
     is_table = isinstance(kind, Const) and (
         is_space_class(kind.cls) or isinstance(kind.value, str | type)
     )
-    if is_table and not is_unchanging(b, owner, ("__getitem__", "__class_getitem__")):
+    is_text = isinstance(known(owner), str) and not has_own_operators(known(owner), _INDEXING)
+    if is_table and not (is_text or is_unchanging(b, owner, _INDEXING)):
         raise Unsupported(f"compiled code cannot index {types.describe_type(kind)}")
     if is_table and known(key) is not MISSING:
         return _get_known(b, kind.value, known(key))

@@ -40,7 +40,7 @@ from gymcore_compiler.runtime.watch import WholeSpace
 DECLINED = const(NotImplemented)
 CACHED: Any = type(functools.cache(abs))
 _BUILT_IN = BuiltinFunctionType, MethodDescriptorType, WrapperDescriptorType
-_FOR_MAKING = "__new__", "__init__", "__call__", "__prepare__"
+_NO_OPERATORS = "__new__", "__init__", "__call__", "__prepare__", "__repr__", "__str__"
 _LIBRARIES = "gymcore", "gymnasium", "gym"
 _UNCHANGING = (
     *(bool, int, float, complex, str, bytes, NoneType, EllipsisType, type(NotImplemented)),
@@ -73,7 +73,8 @@ def _has_written_operators(cls: type, names: Container[str] | None = None) -> bo
     """Tell whether a class has some special methods, or any, from others than the libraries."""
     usual = {*sys.stdlib_module_names, *_LIBRARIES}
     return any(
-        name.startswith("__") and name not in _FOR_MAKING and (names is None or name in names)
+        name in ("__getattribute__", "__getattr__")
+        or (name.startswith("__") and name not in _NO_OPERATORS if names is None else name in names)
         for base in cls.__mro__
         if not (base.__flags__ & IMMUTABLE_TYPE or base.__module__.partition(".")[0] in usual)
         for name, each in vars(base).items()

@@ -10,7 +10,6 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from gymcore._internal.bytecode import assigned_names, with_nested
-from gymcore._internal.references import is_immutable
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unreachable, Unsupported
 from gymcore_compiler.frontend.builder import Builder
@@ -28,6 +27,7 @@ from gymcore_compiler.runtime.deferred import Call
 
 # For each translation, the types of the arguments that each function has had.
 _keys: WeakKeyDictionary[Any, dict[Any, set[Any]]] = WeakKeyDictionary()
+_OF_MEMBERS = {"_value_", "_name_", "_sort_order_", "_inverted_", "__objclass__"}
 
 
 def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
@@ -133,8 +133,8 @@ def _has_attributes(b: Builder, kind: Any, names: set[str]) -> bool:
         parts = (*getattr(kind, "variants", ()), *getattr(kind, "items", ()))
         return any(_has_attributes(b, each, names) for each in parts)
     if isinstance(kind.value, Enum):
-        own = {x for x in vars(kind.value) if not (x.startswith("_") and x.endswith("_"))}
-        return any(_may_read(names, x) for x in own) or not is_immutable(kind.value._value_)
+        own = vars(kind.value).keys() - _OF_MEMBERS
+        return any(_may_read(names, x) for x in own) or not _holds_fixed(b, kind.value._value_)
     return not _holds_fixed(b, kind.value)
 
 
@@ -147,7 +147,7 @@ def _has_code(b: Builder, cls: Any, names: set[str]) -> bool:
     usual = {*getattr(cls, "__members__", ()), *getattr(cls, "_fields", ()), "__new__", "__init__"}
     own = [base for base in cls.__mro__ if b.table.is_authors(base.__module__)]
     return any(
-        (_may_read(names, name) and not (name.startswith("_") and name.endswith("_")))
+        (name in names or (_may_read(names, name) and not name.endswith("_")))
         or (name.startswith("__") and inspect.isfunction(x) and b.table.is_authors(x.__module__))
         for base in own
         for name, x in vars(base).items()
