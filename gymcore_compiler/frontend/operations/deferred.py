@@ -395,8 +395,10 @@ def text_at(b: Builder, space: Texts, index: Count) -> Value:
 @operation()
 def index_of_text(b: Builder, space: Value, text: Value) -> Value:
     """Return the index of an observed string in its space."""
-    if text.type.cls == Call(TextChoice.text_at) and known(unpack(text)[0]) == known(space):
-        return unpack(text)[1]
+    if text.type.cls == Call(TextChoice.text_at):
+        origin, index = unpack(text)
+        if all(each.value == known(space) for each in types.variants_of(origin.type)):
+            return index
     b.check(is_text(text), ValueError, "an observation is no text, and its space has strings")
     if known(text) is MISSING:
         raise Unsupported("observed text must be a literal, or come from its space's text_at")
