@@ -117,15 +117,16 @@ class CompiledVectorEnv(BatchWithAttributes[ObsType, ActType], VectorEnv[ObsType
         self.metadata = {**prototype.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = prototype.render_mode
         self.single_action_space = prototype.action_space
-        self._show_observation_space(prototype.observation_space)
-        self.action_space = batch_space(prototype.action_space, self.num_envs)
-        self.observation_space = batch_space(prototype.observation_space, self.num_envs)
         if self._is_dynamics:
             eligibility.check_info_keys(prototype, self.autoreset_mode is _SAME_STEP)
         if not self._is_dynamics:  # whose rewards are numbers
             self.single_reward_space = reward_space_of(prototype)
-        self._envs = self._compile(prototype, env_fn, is_new=True)
-        self._status = BatchStatus(self.num_envs, self.autoreset_mode)
+        envs = self._compile(prototype, env_fn, is_new=True)
+        # This gives the first env's spaces generators, which the others' must not be copies of.
+        self._show_observation_space(prototype.observation_space)
+        self.action_space = batch_space(prototype.action_space, self.num_envs)
+        self.observation_space = batch_space(prototype.observation_space, self.num_envs)
+        self._envs, self._status = envs, BatchStatus(self.num_envs, self.autoreset_mode)
         self._singles = SingleEnvs()
         self._find_shortcuts()
         if max_episode_steps is not None:

@@ -49,18 +49,27 @@ class _TextColumn:
     """Converts between a batch's strings and their indices in a space."""
 
     def __init__(self, space: TextChoice) -> None:
-        self._space, self._texts = space, np.array(space.texts, object)
-        self._indices = {text: index for index, text in enumerate(space.texts)}
+        self._space = space
+        self._read_space()
+
+    def _read_space(self) -> None:
+        self._known = texts = self._space.texts
+        self._texts = np.array(texts, object)
+        self._indices = {text: index for index, text in enumerate(texts)}
         self._latest: tuple[bytes, tuple[str, ...]] = b"", ()
 
     def texts(self, indices: Array) -> tuple[str, ...]:
         """Return the strings. In most steps no env's has changed, and the last tuple serves."""
+        if self._space.texts is not self._known:
+            self._read_space()
         if (key := indices.tobytes()) != self._latest[0]:
             self._latest = key, tuple(self._texts.take(indices).tolist())
         return self._latest[1]
 
     def indices(self, texts: Sequence[str]) -> Array:
         """Return the indices."""
+        if self._space.texts is not self._known:
+            self._read_space()
         try:
             return np.array([self._indices[text] for text in texts], INDEX)
         except (KeyError, TypeError):

@@ -56,12 +56,14 @@ def dump_dynamics(envs: CompiledEnvs, exchanged: frozenset[str]) -> dict[str, An
     if not envs.started and exchanged.isdisjoint({"np_random", "np_random_seed"}):
         # Each copy of a new batch draws its own seeds, as each copy of a new env does.
         arrays = {key: each for key, each in arrays.items() if key not in _GENERATORS}
+    lent = exchanged | cast(Any, envs).columns.lent_spaces().keys()
     return {
         "prototype": envs.prototype,
+        "new_spaces": cast(Any, envs).columns.new_spaces,
         "borrowed": cast(Any, envs).columns.borrowed_data(),
         "arrays": arrays,
         "held": cast(Any, envs).followed,
-        "spaces": {name: list(envs.call(name, (), {})) for name in _SPACES if name in exchanged},
+        "spaces": {name: list(envs.call(name, (), {})) for name in _SPACES if name in lent},
     }
 
 
@@ -99,11 +101,15 @@ def _load_dynamics(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
     given = [each for name, each in vars(prototype).items() if was_given(prototype, name, each)]
     envs = build(prototype, None)
     del given
+    cast(Any, envs).columns.new_spaces |= episodes.get("new_spaces", {})
     arrays = episodes["arrays"]
     envs.load(arrays if "seeds" in arrays else envs.save() | arrays)
     for name, values in episodes.get("held", {}).items():
         cast(Any, envs).follow(name, values)
     for name, spaces in episodes.get("spaces", {}).items():
+        # The envs' other attributes may lead to these, unless the class has its own.
+        if any(each is spaces[0] for each in vars(prototype).values()):
+            cast(Any, envs).columns.spaces(name)[:] = spaces
         for own, stored in zip(envs.call(name, (), {}), spaces, strict=True):
             vars(own).update(vars(stored))
     return envs

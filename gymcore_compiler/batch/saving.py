@@ -9,6 +9,7 @@ from gymcore.core import ActType, Env, ObsType
 from gymcore.error import NeedsSingleEnvs
 from gymcore.vector.status import BatchStatus
 from gymcore_compiler.batch import pickling
+from gymcore_compiler.batch.columns.saving import OwnAttributes
 from gymcore_compiler.batch.interface import refuse
 from gymcore_compiler.batch.objects.layers import layers_of
 from gymcore_compiler.batch.objects.tables import locked_tables
@@ -36,6 +37,12 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
             return super().get_snapshot_state() | {"single_envs": snapshot(singles)}
         own = {"lanes": self._envs.save(), "interruption": self._status.failure}
         return super().get_snapshot_state() | own
+
+    def _snapshot_targets(self) -> dict[str, Any]:
+        """Return the objects, such as spaces, that a restore takes over and does not build."""
+        if not self._is_dynamics:
+            return {}
+        return {"lanes": {"attributes": OwnAttributes(cast(Any, self._envs).columns)}}
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         """Restore the arrays that hold the envs' state."""

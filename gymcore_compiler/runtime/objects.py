@@ -27,8 +27,8 @@ DICT_KIND = NotImplemented
 MISSING = object()
 FACTORIES = (int, float, bool, list, set, dict)
 _PLAIN = type(None), bool, int, float, str
-#: The attributes of a space that only its samples depend on.
-DRAWS = "_np_random", "_np_random_seed"
+#: The attributes of a space that only its samples and snapshots depend on.
+DRAWS = "_np_random", "_np_random_seed", "_promised_seed", "_signature"
 FunctionNode = ast.FunctionDef | ast.Lambda
 #: The classes of the parameters of those `Dynamics` that are compiled as a class.
 PARAMETER_RECORDS: weakref.WeakSet[type] = weakref.WeakSet()
@@ -241,6 +241,8 @@ def is_same_space(first: Any, second: Any) -> bool:
             isinstance(getattr(type(first), name, None), functools.cached_property)
             for name in own.keys() ^ other.keys()
         )
+    if isinstance(first, frozenset) and all(type(each) is str for each in first):
+        return bool(first == second)
     if isinstance(first, dict):
         first, second = list(first.items()), list(second.items())
     if isinstance(first, list | tuple):

@@ -126,3 +126,14 @@ def test_the_space_has_only_its_strings():
 def test_the_space_refuses_a_bad_list(texts):
     with pytest.raises((InvalidType, InvalidValue), match="texts"):
         spaces.TextChoice(texts)
+
+
+@pytest.mark.filterwarnings("ignore:.*compiled again")
+def test_a_space_may_be_given_other_texts():
+    both = [gym.make_vec(spec_of(Speaker), 2, backend) for backend in ("compiled", "sync")]
+    for envs in both:
+        envs.reset(seed=0)
+        envs.step(np.ones(2, int))
+        for space in envs.get_attr("words"):
+            space.texts = space.texts[::-1]
+    assert_same(*(envs.step(np.ones(2, int)) for envs in both))

@@ -766,3 +766,47 @@ def test_a_snapshot_has_the_generators_that_constructors_gave_the_spaces():
         return first, [[x.sample() for _ in range(30)] for x in envs.get_attr("action_space")]
 
     assert_like_sync(define(__init__=build), script)
+
+
+@pytest.mark.parametrize("way", [*COPIES, "another batch"])
+def test_the_spaces_among_an_authors_attributes_survive_a_copy_after_a_frame(way):
+    def build(self):
+        DynamicsEnv.__init__(self, "ansi")
+        self.action_space = self.moves = Discrete(2, seed=1)
+        self.goals, self.dtypes = Discrete(1000, seed=2), {"goal": np.float32}
+
+    def play(mode):
+        envs = gym.make_vec(spec, 3, mode)
+        envs.reset(seed=0)
+        envs.render()
+        steps(envs, 20)
+        if way in COPIES:
+            return COPIES[way](envs).render()
+        gym.restore(other := gym.make_vec(spec, 3, mode), gym.snapshot(envs))
+        return other.render()
+
+    spec = define(
+        __init__=build,
+        draw=lambda self, mode: f"{self.moves is self.action_space} {self.goals.sample()}",
+        metadata={"render_modes": ["ansi"], "render_fps": 1},
+    )
+    assert_same(play(None), play("sync"))
+
+
+def test_a_snapshot_of_an_authors_dynamics_has_nothing_for_each_env_but_its_state():
+    def build(self):
+        DynamicsEnv.__init__(self)
+        self.action_space = Discrete(2)
+
+    envs = gym.make_vec(define(__init__=build), 3)
+    envs.reset(seed=0)
+    assert envs.get_snapshot_state()["lanes"]["attributes"] == {}
+
+
+@pytest.mark.parametrize("way", COPIES)
+@pytest.mark.parametrize("name", ["action_space", "observation_space"])
+def test_spaces_that_nobody_has_seeded_sample_apart(way, name):
+    envs = gym.make_vec("Pendulum-v1", 4)
+    envs.reset(seed=0)
+    spaces = COPIES[way](envs).get_attr(name)
+    assert len({np.array([each.sample(), each.sample()]).tobytes() for each in spaces}) == 4

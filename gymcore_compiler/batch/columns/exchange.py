@@ -274,7 +274,6 @@ class ExchangedColumns(CompiledColumns):
         columns, self._followed = saving.load(self.columns, saved), Followed()
         for name, values in saved.get("shared_tables", {}).items():
             self._followed.add_table(name, values)
-        self._earlier_envs = []  # for which its attributes were not made
         self._take_over(columns)
 
     def copy_to_envs(self, envs: Sequence[Env]) -> None:

@@ -19,12 +19,14 @@ from gymcore_compiler.batch import eligibility
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import CLASSES
 from gymcore_compiler.batch.columns.plan import Plan, scalar_fields, table_fields
-from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, UNSET, Columns, leads_to
+from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, UNSET, Columns, leads_to
 from gymcore_compiler.batch.interface import refuse
 from gymcore_compiler.batch.plain import is_plain_class
 from gymcore_compiler.runtime.comparing import are_alike
 
 _SHARED_BY_LANES = ("action_space", "observation_space", "render_mode", "metadata", "dynamics")
+# Where an env keeps the spaces that `Columns.spaces` has.
+_SPACES = {"_action_space", "_observation_space"}
 
 
 def save(columns: Columns) -> dict[str, Any]:
@@ -45,9 +47,6 @@ def save(columns: Columns) -> dict[str, Any]:
         "attributes": {name: x for name, x in columns.extras.items() if name not in skipped},
         "started": columns.started,
     }
-    for name in SPACES:  # a generator that a constructor has seeded is a part of each env's state
-        if any(part._np_random is not None for part in _parts_of([columns.new_space(name)])):
-            columns.spaces(name)
     if spaces := columns.lent_spaces():
         saved["space_generators"] = {
             name: [copy.deepcopy(part._np_random) for part in _parts_of(each)]
@@ -65,6 +64,21 @@ def save(columns: Columns) -> dict[str, Any]:
         nestings = columns.nestings.items()  # of classes, which a snapshot does not hold
         saved["nestings"] = {name: tuple(map(_example, each)) for name, each in nestings}
     return saved
+
+
+class OwnAttributes(dict[str, Sequence[Any]]):
+    """Each env's attributes, for a restore to take spaces and the like from. Made on demand."""
+
+    def __init__(self, columns: Columns) -> None:
+        super().__init__(columns.extras)
+        self._columns, self._envs = columns, list[Any]()
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """Return each env's value."""
+        if name in self or is_immutable(vars(self._columns.prototype).get(name)):
+            return super().get(name, default)
+        self._envs = self._envs or list(map(self._columns.detach, range(self._columns.count)))
+        return [vars(env)[name] for env in self._envs]
 
 
 def load(columns: Columns, saved: dict[str, Any]) -> Columns:
@@ -98,6 +112,12 @@ def load(columns: Columns, saved: dict[str, Any]) -> Columns:
     new.observations = saved.get("observations")
     examples = saved.get("nestings", {}).items()
     new.nestings = columns.first_nestings | {k: tuple(map(type, each)) for k, each in examples}
+    for name in new.lent_spaces().keys() - saved.get("space_generators", {}).keys():
+        first = _parts_of([new.new_spaces[name]])  # which all had when the snapshot was taken
+        for space in {id(x): x for x in new.spaces(name) if x is not new.spaces(name)[0]}.values():
+            for part, usual in zip(_parts_of([space]), first, strict=False):
+                if part is not usual:
+                    part._np_random = copy.deepcopy(usual._np_random)
     for name, each in saved.get("space_generators", {}).items():
         for part, generator in zip(_parts_of(new.spaces(name)), each, strict=True):
             part._np_random = generator
@@ -192,6 +212,8 @@ def _find_lost(env: Any, prototype: Any) -> str | None:
     for name in ("metadata", "_window"):
         if not are_alike(vars(env).get(name), vars(prototype).get(name)):
             return name
+    if vars(env).get("spec") is not vars(prototype).get("spec"):
+        return "spec"
     for name in table_fields(type(prototype.parameters)):
         if _is_locked(env.parameters, name) and not _is_locked(prototype.parameters, name):
             return name
@@ -220,13 +242,14 @@ def _own_attributes(envs: list[Env], columns: Columns, are_own: bool) -> dict[st
     layout = snapshot_layout(DynamicsEnv if are_own else type(prototype))
     names = set(vars(prototype)).union(*map(vars, envs)) - layout.skipped - IN_THE_ARRAYS
     names -= {"_terminal_state", *_SHARED_BY_LANES}
-    each = {name: [vars(env).get(name, UNSET) for env in envs] for name in sorted(names)}
+    order = dict.fromkeys(name for env in (prototype, *envs) for name in vars(env) if name in names)
+    each = {name: [vars(env).get(name, UNSET) for env in envs] for name in order}
     own = {x for x in names if x in columns.extras or not _are_usual(columns, x, envs, are_own)}
-    editable = {x for x, values in each.items() if not all(map(is_immutable, values))}
+    editable = {x for x, values in each.items() if not all(map(is_immutable, values))} - _SPACES
     # These may share parts, so that copies can stand for all of them or for none.
     if are_own and (own & editable or not is_plain_class(type(prototype))):
         own |= {x for x in editable if any(v is not vars(prototype).get(x) for v in each[x])}
-    for name in sorted(own):
+    for name in filter(own.__contains__, order):
         pairs = zip(each[name], envs, strict=True)
         if any(callable(value) or leads_to(value, env) for value, env in pairs):
             refuse(f"hold {name!r}")

@@ -108,7 +108,7 @@ class Columns:
         #: Each env's own spaces, once they are needed, and the spaces before any was seeded.
         self._spaces: dict[str, list[Any]] = {}
         self._shared_spaces = shared_spaces
-        self._new_spaces = self._copy_spaces({name: getattr(prototype, name) for name in SPACES})
+        self.new_spaces = self._copy_spaces({name: getattr(prototype, name) for name in SPACES})
 
     def _copy_spaces(self, spaces: Any) -> Any:
         return copy.deepcopy(spaces, {id(each): each for each in self._shared_spaces})
@@ -118,13 +118,9 @@ class Columns:
         if name not in self._spaces:
             first = getattr(self.prototype, name)
             is_shared = getattr(type(self.prototype), name) is first
-            others = (self._copy_spaces(self._new_spaces[name]) for _ in range(1, self.count))
+            others = (self._copy_spaces(self.new_spaces[name]) for _ in range(1, self.count))
             self._spaces[name] = [first] * self.count if is_shared else [first, *others]
         return self._spaces[name]
-
-    def new_space(self, name: str) -> Any:
-        """Return the space of this name as a constructor leaves it."""
-        return self._new_spaces[name]
 
     def borrowed_data(self) -> list[Any]:
         """Return those of the `borrowed` that a copy of the batch has to share in turn."""
@@ -263,10 +259,9 @@ class Columns:
 
     def detach(self, index: int, with_spaces: bool = True) -> DynamicsEnv:
         """Return a single env that is in the env's state, and shares only what it would if new."""
-        if (env := self.held_envs.get(index)) is not None:  # which no step has moved since
-            vars(env).update({x: self.spaces(x)[index] for x in SPACES if x in vars(env)})
-            return env
         env, prototype = self.load(index), self.prototype
+        if (held := self.held_envs.get(index)) is not None:
+            held.__dict__, env = vars(env), held
         memo = {id(each): each for each in self.borrowed}
         for name in SPACES:
             space = getattr(prototype, name)

@@ -45,7 +45,7 @@ from gymcore_compiler.frontend.values import (
 from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.assumptions import look_up
 from gymcore_compiler.runtime.deferred import Call, format_field, is_exception, join_text
-from gymcore_compiler.runtime.objects import DICT_KIND, MISSING
+from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, is_same_space
 from gymcore_compiler.runtime.types import parts_of
 
 Text: TypeAlias = Annotated[
@@ -397,8 +397,12 @@ def index_of_text(b: Builder, space: Value, text: Value) -> Value:
     """Return the index of an observed string in its space."""
     if text.type.cls == Call(TextChoice.text_at):
         origin, index = unpack(text)
-        if all(each.value == known(space) for each in types.variants_of(origin.type)):
+        origins = [each.value for each in types.variants_of(origin.type)]
+        for each in (known(space), *origins):
+            special_methods.note_whole_space(b, each)
+        if all(is_same_space(each, known(space)) for each in origins):
             return index
+    special_methods.note_whole_space(b, known(space))
     b.check(is_text(text), ValueError, "an observation is no text, and its space has strings")
     if known(text) is MISSING:
         raise Unsupported("observed text must be a literal, or come from its space's text_at")

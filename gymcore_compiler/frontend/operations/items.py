@@ -121,7 +121,7 @@ def get_item(b: Builder, owner: Owner, key: Key, /) -> Value:
     if is_table and known(key) is not MISSING:
         return _get_known(b, kind.value, known(key))
     if is_table and isinstance(kind.value, str) and key.type.cls is not slice:
-        return b.call(operator.getitem, tuple(kind.value), key)
+        return b.call(operator.getitem, tuple(str.__iter__(kind.value)), key)
     if _is_sequence(owner):
         return _with_indices(b, key, lambda key: _get_from_sequence(b, owner, key))
     return b.call(_method(owner, "__getitem__"), owner, key)

@@ -73,7 +73,7 @@ def _has_written_operators(cls: type, names: Container[str] | None = None) -> bo
     """Tell whether a class has some special methods, or any, from others than the libraries."""
     usual = {*sys.stdlib_module_names, *_LIBRARIES}
     return any(
-        name in ("__getattribute__", "__getattr__")
+        name == "__getattribute__"
         or (name.startswith("__") and name not in _NO_OPERATORS if names is None else name in names)
         for base in cls.__mro__
         if not (base.__flags__ & IMMUTABLE_TYPE or base.__module__.partition(".")[0] in usual)
@@ -98,7 +98,9 @@ def is_unchanging(b: Builder, value: Value, names: Container[str] | None = None)
     """Tell whether a value is known, and its special methods, or these, always give the same."""
     kind = value.type
     if isinstance(kind, Tuple) and known(value) is not MISSING:
-        return not has_own_class(b, value) and all(is_unchanging(b, x) for x in unpack(value))
+        return not has_own_class(b, value) and all(
+            is_unchanging(b, x, names) for x in unpack(value)
+        )
     if not isinstance(kind, Const):
         return False
     if isinstance(kind.value, type) and has_own_operators(kind.value, names):

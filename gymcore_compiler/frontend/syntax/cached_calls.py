@@ -147,7 +147,7 @@ def _has_code(b: Builder, cls: Any, names: set[str]) -> bool:
     usual = {*getattr(cls, "__members__", ()), *getattr(cls, "_fields", ()), "__new__", "__init__"}
     own = [base for base in cls.__mro__ if b.table.is_authors(base.__module__)]
     return any(
-        (name in names or (_may_read(names, name) and not name.endswith("_")))
+        (name in names or (_may_read(names, name) and not name[0] == name[-1] == "_"))
         or (name.startswith("__") and inspect.isfunction(x) and b.table.is_authors(x.__module__))
         for base in own
         for name, x in vars(base).items()
