@@ -11,6 +11,7 @@ from gymcore._internal.attributes import was_given
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.spaces.batched_values import unstack
+from gymcore_compiler.batch.columns import saving
 from gymcore_compiler.batch.interface import CompiledEnvs
 from gymcore_compiler.batch.observations import ObservationColumns
 
@@ -47,20 +48,19 @@ def dump_classes(envs: CompiledEnvs) -> dict[str, Any]:
 
 def dump_dynamics(envs: CompiledEnvs, exchanged: frozenset[str]) -> dict[str, Any]:
     """Return the episodes of dynamics, of which the program has used the `exchanged` attributes."""
-    arrays = envs.save()
-    arrays.pop("shared_tables", None)  # which are copies
+    columns = cast(Any, envs).columns
+    arrays = saving.save(columns)
     if type(envs.prototype).__getstate__ is cast(Any, DynamicsEnv).__getstate__:
-        arrays["attributes"] = dict(
-            cast(Any, envs).columns.extras
-        )  # with those that snapshots skip
+        arrays["attributes"] = dict(columns.extras)  # with those that snapshots skip
     if not envs.started and exchanged.isdisjoint({"np_random", "np_random_seed"}):
         # Each copy of a new batch draws its own seeds, as each copy of a new env does.
         arrays = {key: each for key, each in arrays.items() if key not in _GENERATORS}
-    lent = exchanged | cast(Any, envs).columns.lent_spaces().keys()
+    lent = exchanged | columns.spaces.lent.keys()
     return {
         "prototype": envs.prototype,
-        "new_spaces": cast(Any, envs).columns.new_spaces,
-        "borrowed": cast(Any, envs).columns.borrowed_data(),
+        "new_spaces": columns.spaces.new,
+        "space_seed": columns.spaces.seed,
+        "borrowed": columns.borrowed_data(),
         "arrays": arrays,
         "held": cast(Any, envs).followed,
         "spaces": {name: list(envs.call(name, (), {})) for name in _SPACES if name in lent},
@@ -101,15 +101,16 @@ def _load_dynamics(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
     given = [each for name, each in vars(prototype).items() if was_given(prototype, name, each)]
     envs = build(prototype, None)
     del given
-    cast(Any, envs).columns.new_spaces |= episodes.get("new_spaces", {})
+    cast(Any, envs).columns.spaces.new |= episodes.get("new_spaces", {})
     arrays = episodes["arrays"]
-    envs.load(arrays if "seeds" in arrays else envs.save() | arrays)
+    envs.load(arrays if "seeds" in arrays else saving.save(cast(Any, envs).columns) | arrays)
     for name, values in episodes.get("held", {}).items():
         cast(Any, envs).follow(name, values)
     for name, spaces in episodes.get("spaces", {}).items():
         # The envs' other attributes may lead to these, unless the class has its own.
         if any(each is spaces[0] for each in vars(prototype).values()):
-            cast(Any, envs).columns.spaces(name)[:] = spaces
+            cast(Any, envs).columns.spaces[name][:] = spaces
         for own, stored in zip(envs.call(name, (), {}), spaces, strict=True):
             vars(own).update(vars(stored))
+    cast(Any, envs).columns.spaces.seed = episodes.get("space_seed")
     return envs

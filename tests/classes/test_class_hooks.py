@@ -98,6 +98,7 @@ HOOKS = {
         "class Code(str):\n    __getitem__ = lambda self, key: 'x'\nCODE = Code('ab')",
         "CODE[self.t % 2] == 'x'",
     ),
+    "a format that reads a class": ("", "'{0.__name__}'.format(Node) == 'Node'"),
     "a value that has no copy": ("VIEW = memoryview(b'')", "copy.copy(VIEW) is None"),
     "a class in disguise": (
         "class Proxy:\n    __class__ = property(lambda self: Node)",
@@ -109,7 +110,9 @@ HOOKS = {
 @pytest.mark.parametrize(("preamble", "reward"), HOOKS.values(), ids=HOOKS)
 def test_a_hook_that_compiled_code_would_skip_is_refused(tmp_path, preamble, reward):
     module = define(tmp_path, step=f"if self.t > 10**6: reward = {reward}", preamble=preamble)
-    with pytest.raises(CompileError, match=r"cannot (copy|use|loop|index)|(of )?its own|own ways"):
+    with pytest.raises(
+        CompileError, match=r"cannot (copy|use|loop|index)|(of )?its own|own ways|too early"
+    ):
         gym.make_vec(spec_of(module.Env), 2, "compiled")
 
 

@@ -810,3 +810,47 @@ def test_spaces_that_nobody_has_seeded_sample_apart(way, name):
     envs.reset(seed=0)
     spaces = COPIES[way](envs).get_attr(name)
     assert len({np.array([each.sample(), each.sample()]).tobytes() for each in spaces}) == 4
+
+
+@pytest.mark.parametrize("is_read_before", [False, True])
+@pytest.mark.parametrize("name", ["action_space", "observation_space"])
+def test_unseeded_spaces_repeat_their_samples_after_each_restore(name, is_read_before):
+    def samples(envs):
+        return [each.sample() for each in envs.get_attr(name)]
+
+    envs, other = (gym.make_vec("Pendulum-v1", 3) for _ in range(2))
+    envs.reset(seed=0)
+    if is_read_before:
+        envs.get_attr(name)
+    saved, first = gym.snapshot(envs), samples(envs)
+    for each in (envs, other, other):
+        gym.restore(each, saved)
+        assert_same(samples(each), first)
+
+
+def test_one_space_for_both_actions_and_observations_stays_one():
+    def build(self):
+        DynamicsEnv.__init__(self)
+        self.action_space = self.observation_space = Discrete(2)
+
+    rules = Dynamics(
+        parameters=Weights,
+        initial=lambda p, rng: 0,
+        transition=lambda p, state, action, rng: (1 - state, 0.0, False),
+        observation=lambda p, state: state,
+    )
+    cls = type("Twice", (DynamicsEnv,), {"dynamics": rules, "__init__": build})
+    envs = gym.make_vec(gym.EnvSpec("Twice-v0", cls), 3, "compiled")
+    pairs = zip(envs.get_attr("action_space"), envs.get_attr("observation_space"), strict=True)
+    assert [first is second for first, second in pairs] == [True] * 3
+
+
+def test_a_copy_after_a_snapshot_has_the_generators_that_the_spaces_have_now():
+    envs = gym.make_vec("Pendulum-v1", 3)
+    envs.reset(seed=0)
+    gym.snapshot(envs)
+    for space in envs.get_attr("observation_space"):
+        space.sample()
+    both = copy.deepcopy(envs), envs
+    for name in ("observation_space", "action_space"):
+        assert_same(*([space.sample() for space in each.get_attr(name)] for each in both))

@@ -14,7 +14,8 @@ from gymcore.utils.data import copy_or_share
 from gymcore.vector.arguments import read_values
 from gymcore_compiler.batch.columns.methods import OnEach
 from gymcore_compiler.batch.columns.parameters import only_stores
-from gymcore_compiler.batch.columns.storage import SPACES, Columns, is_unset, shallow_copy
+from gymcore_compiler.batch.columns.spaces import SPACES
+from gymcore_compiler.batch.columns.storage import Columns, is_unset, shallow_copy
 from gymcore_compiler.batch.interface import refuse
 from gymcore_compiler.batch.plain import is_plain_code
 
@@ -102,7 +103,7 @@ def kept_objects(columns: Columns, name: str) -> Sequence[Any] | None:
     """Return each env's own object, if the attribute is one that the rules never read."""
     prototype = columns.prototype
     if name in SPACES:
-        return columns.spaces(name)
+        return columns.spaces[name]
     if name in columns.extras:
         if not any(map(is_unset, each := columns.extras[name])):
             return each

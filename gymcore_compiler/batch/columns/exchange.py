@@ -16,7 +16,8 @@ from gymcore_compiler.batch.columns.constructors import is_weakly_held
 from gymcore_compiler.batch.columns.followed import Followed
 from gymcore_compiler.batch.columns.methods import OnEach
 from gymcore_compiler.batch.columns.plan import table_fields
-from gymcore_compiler.batch.columns.storage import SPACES, Columns
+from gymcore_compiler.batch.columns.spaces import SPACES
+from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
 from gymcore_compiler.batch.plain import is_plain_class
 from gymcore_compiler.batch.recompiles import announce
@@ -243,7 +244,7 @@ class ExchangedColumns(CompiledColumns):
         if not is_plain_class(type(self.prototype)):
             self._earlier_envs = [env.unwrapped for env in envs]
         for name in SPACES:
-            self.columns.spaces(name)[:] = [getattr(env, name) for env in envs]
+            self.columns.spaces[name][:] = [getattr(env, name) for env in envs]
         for name, values in tables.items():
             self._followed.add_table(name, values)
         for env in self._earlier_envs:
@@ -264,7 +265,7 @@ class ExchangedColumns(CompiledColumns):
 
     def save(self) -> dict[str, Any]:
         """Return the envs' state as plain data."""
-        saved = saving.save(self.columns)
+        saved = saving.save(self.columns) | self.columns.spaces.save()
         if shared := self._followed.shared_tables:
             saved["shared_tables"] = copy.deepcopy(shared)
         return saved

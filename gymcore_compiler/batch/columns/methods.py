@@ -9,7 +9,8 @@ import numpy as np
 
 from gymcore._internal.references import is_immutable
 from gymcore.dynamics import DynamicsEnv
-from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, SPACES, UNSET, Columns, leads_to
+from gymcore_compiler.batch.columns.spaces import SPACES
+from gymcore_compiler.batch.columns.storage import IN_THE_ARRAYS, UNSET, Columns, leads_to
 from gymcore_compiler.runtime.comparing import are_alike
 
 Use = Callable[[int, DynamicsEnv], Any]

@@ -47,11 +47,6 @@ def save(columns: Columns) -> dict[str, Any]:
         "attributes": {name: x for name, x in columns.extras.items() if name not in skipped},
         "started": columns.started,
     }
-    if spaces := columns.lent_spaces():
-        saved["space_generators"] = {
-            name: [copy.deepcopy(part._np_random) for part in _parts_of(each)]
-            for name, each in spaces.items()
-        }
     if generators.sequences:
         saved["seed_sequences"] = generators.sequences
     if columns.state_codes.any():
@@ -112,20 +107,8 @@ def load(columns: Columns, saved: dict[str, Any]) -> Columns:
     new.observations = saved.get("observations")
     examples = saved.get("nestings", {}).items()
     new.nestings = columns.first_nestings | {k: tuple(map(type, each)) for k, each in examples}
-    for name in new.lent_spaces().keys() - saved.get("space_generators", {}).keys():
-        first = _parts_of([new.new_spaces[name]])  # which all had when the snapshot was taken
-        for space in {id(x): x for x in new.spaces(name) if x is not new.spaces(name)[0]}.values():
-            for part, usual in zip(_parts_of([space]), first, strict=False):
-                if part is not usual:
-                    part._np_random = copy.deepcopy(usual._np_random)
-    for name, each in saved.get("space_generators", {}).items():
-        for part, generator in zip(_parts_of(new.spaces(name)), each, strict=True):
-            part._np_random = generator
+    new.spaces.load(saved)
     return new
-
-
-def _parts_of(spaces: Sequence[Any]) -> list[Any]:
-    return [part for each in spaces for part in (each, *_parts_of(list(each._subspaces())))]
 
 
 def _checked_codes(codes: Any, numbers: Array) -> Array | None:

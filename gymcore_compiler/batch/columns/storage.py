@@ -29,6 +29,7 @@ from gymcore_compiler.batch.columns.plan import (
     table_fields,
     to_word,
 )
+from gymcore_compiler.batch.columns.spaces import SPACES, EnvSpaces
 from gymcore_compiler.batch.columns.tables import (
     Nesting,
     TableType,
@@ -44,7 +45,6 @@ from gymcore_compiler.runtime.comparing import are_alike
 IN_THE_ARRAYS = frozenset({"_rule_state", "_lent", "_parameters", "_np_random", "_np_random_seed"})
 # A kernel has a branch for each value of a string.
 _MOST_STRINGS = 32
-SPACES = "action_space", "observation_space"
 #: Among `extras`, for an env that lacks the attribute. It is text, as a snapshot may have it.
 UNSET = "<this env has no such attribute>"
 
@@ -105,30 +105,11 @@ class Columns:
         self.borrowed = _borrowed_by(self.prototype)
         #: By index, the single envs that something has kept, and that must therefore go on.
         self.held_envs: dict[int, DynamicsEnv] = {}
-        #: Each env's own spaces, once they are needed, and the spaces before any was seeded.
-        self._spaces: dict[str, list[Any]] = {}
-        self._shared_spaces = shared_spaces
-        self.new_spaces = self._copy_spaces({name: getattr(prototype, name) for name in SPACES})
-
-    def _copy_spaces(self, spaces: Any) -> Any:
-        return copy.deepcopy(spaces, {id(each): each for each in self._shared_spaces})
-
-    def spaces(self, name: str) -> list[Any]:
-        """Return each env's own space of this name."""
-        if name not in self._spaces:
-            first = getattr(self.prototype, name)
-            is_shared = getattr(type(self.prototype), name) is first
-            others = (self._copy_spaces(self.new_spaces[name]) for _ in range(1, self.count))
-            self._spaces[name] = [first] * self.count if is_shared else [first, *others]
-        return self._spaces[name]
+        self.spaces = EnvSpaces(prototype, count, shared_spaces)
 
     def borrowed_data(self) -> list[Any]:
         """Return those of the `borrowed` that a copy of the batch has to share in turn."""
         return [x for x in self.borrowed if not callable(x) and x is not self.prototype.spec]
-
-    def lent_spaces(self) -> dict[str, list[Any]]:
-        """Return by name the envs' own spaces, once they have been made."""
-        return self._spaces
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -266,7 +247,7 @@ class Columns:
         for name in SPACES:
             space = getattr(prototype, name)
             memo[id(space)] = (
-                self.spaces(name)[index] if with_spaces or name in self._spaces else space
+                self.spaces[name][index] if with_spaces or name in self.spaces.lent else space
             )
         memo[id(prototype)] = env
         for name, value in list(vars(env).items()):

@@ -45,7 +45,13 @@ from gymcore_compiler.frontend.program import Context
 from gymcore_compiler.frontend.values import NONE, Value, const, is_number, known, pack, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.assumptions import Method
-from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, is_named_tuple, is_space_class
+from gymcore_compiler.runtime.objects import (
+    DICT_KIND,
+    DRAWS,
+    MISSING,
+    is_named_tuple,
+    is_space_class,
+)
 from gymcore_compiler.runtime.types import BOOL, Array, Const, Tuple, Union, describe_type
 
 Name: TypeAlias = Annotated[
@@ -217,7 +223,7 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
     is_contains = is_space_class(type(value)) and name in ("contains", "__contains__")
     if is_contains and not assumptions.note_assumption(b, Method(value, name), "is_hidden"):
         return pack([provided.space_contains, owner], MethodType)
-    if is_space_class(type(value)) and name in ("sample", "np_random", "seed"):
+    if is_space_class(type(value)) and name in ("sample", "np_random", "seed", *DRAWS):
         raise Unsupported("a space has a generator of its own: draw from self.np_random instead")
     if (value is dict and name == "fromkeys") or (
         value is itertools.chain and name == "from_iterable"

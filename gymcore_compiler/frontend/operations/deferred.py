@@ -45,7 +45,7 @@ from gymcore_compiler.frontend.values import (
 from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.assumptions import look_up
 from gymcore_compiler.runtime.deferred import Call, format_field, is_exception, join_text
-from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, is_same_space
+from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, is_same_space, is_space_class
 from gymcore_compiler.runtime.types import parts_of
 
 Text: TypeAlias = Annotated[
@@ -121,6 +121,10 @@ def defer(
         and any(DICT_KIND in getattr(x, "fields", ()) for x in kinds)
     ):
         raise Unsupported("a format could add a key to a defaultdict here: pass the item itself")
+    if isinstance(pattern, str) and re.search(r"\{\w*\.", pattern) and function is not operator.mod:
+        for each in map(known, values):
+            if isinstance(each, type | ModuleType) or is_space_class(type(each)):
+                raise Unsupported("a format would read this attribute too early: pass its value")
     examples = [MISSING] if is_exception(function) else [_example(b, each) for each in values]
     if is_exception(function):
         _refuse_effects(b, [function.__init__])

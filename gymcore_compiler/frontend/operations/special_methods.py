@@ -73,7 +73,7 @@ def _has_written_operators(cls: type, names: Container[str] | None = None) -> bo
     """Tell whether a class has some special methods, or any, from others than the libraries."""
     usual = {*sys.stdlib_module_names, *_LIBRARIES}
     return any(
-        name == "__getattribute__"
+        name in ("__getattribute__", "__getattr__")
         or (name.startswith("__") and name not in _NO_OPERATORS if names is None else name in names)
         for base in cls.__mro__
         if not (base.__flags__ & IMMUTABLE_TYPE or base.__module__.partition(".")[0] in usual)
