@@ -29,6 +29,7 @@ ARGUMENTS = {
     (_CHAIN_OF, "iterables"): [_ROWS],
     (functools.reduce, "function"): _OF_TWO,
     (functools.partial, "function"): [constant(max)],
+    (functools.partial, "first"): [constant(1), constant(5)],
     (itertools.accumulate, "func"): _OF_TWO,
     (itertools.combinations, "r"): [constant(2), constant(0)],
     (itertools.product, "repeat"): [constant(0), constant(1)],
