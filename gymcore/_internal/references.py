@@ -92,7 +92,8 @@ def _ends_in_immutables(outermost: Any, parts_of: Callable[[Any], Iterable[Any] 
     return True
 
 
-def _referents(value: Any) -> Iterable[Any]:
+def referents(value: Any) -> Iterable[Any]:
+    """Return the objects that `value` refers to, once for each reference."""
     if type(value) in _CONTAINERS:
         return gc.get_referents(value)
     if isinstance(value, np.ndarray):
@@ -112,9 +113,15 @@ class ObjectGraph:
     Args:
         roots: An entry for each reference that the caller knows of, apart from this list.
         is_ignored: Tells of an object that it does not matter who holds it or what is inside it.
+        parts_of: Returns those of an object's references that are to be followed.
     """
 
-    def __init__(self, roots: list[Any], is_ignored: Callable[[Any], bool]) -> None:
+    def __init__(
+        self,
+        roots: list[Any],
+        is_ignored: Callable[[Any], bool],
+        parts_of: Callable[[Any], Iterable[Any]] = referents,
+    ) -> None:
         self.objects: dict[int, Any] = {}
         self._roots, self._is_ignored = roots, is_ignored
         #: By id, the ids of the objects that each refers to.
@@ -124,7 +131,7 @@ class ObjectGraph:
         waiting = list(self.objects)
         while waiting:
             if (key := waiting.pop()) not in self.children:
-                children = self.children[key] = self._add(_referents(self.objects[key]))
+                children = self.children[key] = self._add(parts_of(self.objects[key]))
                 self._known.update(children)
                 waiting += children
 

@@ -119,29 +119,30 @@ class _SharingRebuild(Rebuild):
         if self._shared:
             self.rules = {name: self._sharing(rule) for name, rule in REBUILD_RULES.items()}
 
-    def _sharing(self, rule: Callable[..., Any]) -> Callable[..., Any]:
-        def apply(plan: Rebuild, node: Any, now: Any) -> Any:
-            number = len(self.built)
-            shared, changes = self._shared.get(number, (None, False))
-            if shared is None or (self.is_in_place and not changes):
+    @staticmethod  # as a cycle would seem to hold the envs until it is collected
+    def _sharing(rule: Callable[..., Any]) -> Callable[..., Any]:
+        def apply(plan: Any, node: Any, now: Any) -> Any:
+            number = len(plan.built)
+            shared, changes = plan._shared.get(number, (None, False))
+            if shared is None or (plan.is_in_place and not changes):
                 return rule(plan, node, now)
-            is_apart = type(now) is type(shared) and id(now) not in self._all_taken
-            if self.is_in_place and is_apart and id(shared) in self._all_taken:
+            is_apart = type(now) is type(shared) and id(now) not in plan._all_taken
+            if plan.is_in_place and is_apart and id(shared) in plan._all_taken:
                 raise Mismatch(
                     f"the snapshot's envs were given one {type(now).__name__}, which they change, "
                     "and these each have their own. Build the target the same way"
                 )
             if node[0] == "array":
-                return self.add(shared)
-            steps, writes, taken = len(self.steps), len(self.writes), self.taken
+                return plan.add(shared)
+            steps, writes, taken = len(plan.steps), len(plan.writes), plan.taken
             if node[0] not in _UNNUMBERED:
-                self.taken = set()
-            value, self.taken = rule(plan, node, now), taken
-            if number >= len(self.built) or self.built[number] is not value:
+                plan.taken = set()
+            value, plan.taken = rule(plan, node, now), taken
+            if number >= len(plan.built) or plan.built[number] is not value:
                 return value
-            del self.steps[steps:], self.writes[writes:]
-            self.given_envs = [each for each in self.given_envs if each[1].stop <= steps]
-            self.built[number] = shared
+            del plan.steps[steps:], plan.writes[writes:]
+            plan.given_envs = [each for each in plan.given_envs if each[1].stop <= steps]
+            plan.built[number] = shared
             return shared
 
         return apply

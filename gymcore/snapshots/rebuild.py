@@ -178,8 +178,6 @@ class Rebuild:
         layout = snapshot_layout(type(owner))
         skipped, slots = layout.skipped, layout.slots
         live = attributes_of(owner, everything=True) if slots else getattr(owner, "__dict__", {})
-        if hasattr(type(owner), "_snapshot_targets"):  # for parts of its state that lie elsewhere
-            live = live | owner._snapshot_targets()
         fields, is_complete = saved.copy(), not slots
         for name in saved:
             if type(node := saved[name]) is not list:

@@ -1,27 +1,19 @@
 """Whether an env can be compiled without changing its episodes."""
 
 import inspect
-import random
-from collections.abc import Callable
 from typing import Any, cast
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of, snapshot_layout
+from gymcore._internal.attributes import snapshot_layout
 from gymcore._internal.checks import describe
 from gymcore._internal.patches import find_override
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.error import NeedsSingleEnvs
-from gymcore.utils.data import same_data
 from gymcore.vector.arguments import MAX_ENVS
-from gymcore_compiler.batch.columns.constructors import (
-    are_built_alike,
-    can_be_copied,
-    copies_of_first,
-)
 from gymcore_compiler.batch.columns.parameters import find_odd_parameter, has_fixed_options
-from gymcore_compiler.batch.plain import is_plain_code, is_plain_module
+from gymcore_compiler.batch.plain import is_plain_code
 
 RUN_BY_THE_KERNEL = ("step", "reset", "_get_obs", "_get_info")
 # These make the usual case quick. One is None if it was patched before this module was imported.
@@ -34,7 +26,6 @@ _ONLY_IN_A_CLASS = "__setattr__", "__getattribute__", "parameters"
 # These need an object for each env.
 _OF_EACH_ENV = "__del__", "get_snapshot_state", "set_snapshot_state"
 _ONLY_IN_PYTHON = "np_random", "full_state", "_read_action", "_note_termination"
-_OWN_BUILDS = 9
 
 
 class BeyondLimits(NeedsSingleEnvs):
@@ -120,36 +111,8 @@ def _check_hooks(candidate: Any) -> None:
             raise NeedsSingleEnvs(f"{name} has been replaced, and compiled dynamics would skip it")
 
 
-def build_prototype(
-    env_fn: Callable[[], Env], num_envs: int
-) -> tuple[Env, Callable[[], Env], bool]:
-    """Return the first env, a function for the others, and whether it can stand for all in columns.
-
-    That takes building the others. If they differ, the function begins with those that there are.
-    """
-    generators = _global_generators()
-    built = [env_fn()]  # a variable for it would count as holding it
-    try:
-        _check_first(built[0])
-        if not runs_in_columns(built[0], num_envs):
-            return built[0], env_fn, False
-        name = type(built[0]).__name__
-        if built[0]._np_random is not None:
-            raise NeedsSingleEnvs(f"{name} uses its generator in its constructor")
-        if (alike := _count_alike(built, env_fn, num_envs, generators)) is None:
-            return built[0], env_fn, True
-        is_a_class = num_envs <= MAX_ENVS and not _is_own_constructor(built[0], env_fn)
-        if not is_a_class or None in (copies := copies_of_first(built, alike)):
-            raise NeedsSingleEnvs(f"{name} may differ each time it is built")
-    except BaseException:
-        for env in built:
-            env.close()
-        raise
-    first, waiting = built[0], [*built[1:], *copies]
-    return first, lambda: waiting.pop() if waiting else env_fn(), False
-
-
-def _check_first(env: Env) -> None:
+def check_first(env: Env) -> None:
+    """Refuse a batch's first env if neither layout can run it."""
     if env.render_mode == "human":
         raise NeedsSingleEnvs('a compiled batch does not support render_mode="human"')
     if isinstance(inner := env.unwrapped, DynamicsEnv):  # as a class, it would run the rules too
@@ -157,47 +120,3 @@ def _check_first(env: Env) -> None:
         if is_dynamics(inner) and (found := _find_redefined(inner, _ONLY_IN_PYTHON)):
             name = type(inner).__name__
             raise NeedsSingleEnvs(f"{name} overrides {found}, which compiled dynamics skip")
-
-
-def _count_alike(
-    built: list[Env], env_fn: Callable[[], Env], num_envs: int, generators: list[Any]
-) -> int | None:
-    """Build the envs after the first, and return None if that can stand for all of them.
-
-    Otherwise add the one that has shown it to `built`, and return how many came between the two.
-    """
-    is_own = _is_own_constructor(built[0], env_fn)
-    builds = min(num_envs, _OWN_BUILDS if is_own else MAX_ENVS)
-    if builds == 1 and not (is_own or can_be_copied(built)):
-        return 0
-    for index in range(1, builds):
-        built.append(env_fn())
-        is_same = same_data(*map(_identity, built)) if is_own else are_built_alike(*built)
-        if is_same and index in (1, builds - 1):  # as these take longer than a build
-            is_same = same_data(_global_generators(), generators)
-            is_same = is_same and (is_own or can_be_copied(built))
-        if not is_same:
-            return index - 1
-        built.pop().close()
-    return None
-
-
-def _is_own_constructor(env: Env, env_fn: Any) -> bool:
-    """Tell whether only a class of a plain package builds it. None of those counts its calls."""
-    cls, entry_point = type(env), getattr(env.spec, "entry_point", None)
-    is_direct = cls in (entry_point, getattr(env_fn, "func", env_fn))
-    is_named = str(entry_point).endswith(f":{cls.__name__}")
-    return is_plain_module(cls.__module__) and (is_direct or is_named)
-
-
-def _global_generators() -> list[Any]:
-    return [hash(random.getstate()[1]), np.random.get_state(legacy=False)]
-
-
-def _identity(env: Any) -> list[Any]:
-    return [
-        type(env),
-        env.action_space,
-        env.observation_space,
-        attributes_of(getattr(env, "parameters", env), everything=True),
-    ]

@@ -22,7 +22,8 @@ from gymcore.vector.status import BatchStatus
 from gymcore.vector.vector_env import AutoresetMode, BatchResult, VectorEnv
 from gymcore_compiler.batch import eligibility, pickling
 from gymcore_compiler.batch.attributes import BatchWithAttributes
-from gymcore_compiler.batch.columns.constructors import shared_spaces
+from gymcore_compiler.batch.columns.building import build_envs
+from gymcore_compiler.batch.columns.objects import EnvObjects
 from gymcore_compiler.batch.columns.typed_actions import convert_by_type
 from gymcore_compiler.batch.interface import (
     NO_LIMIT,
@@ -111,9 +112,8 @@ class CompiledVectorEnv(BatchWithAttributes[ObsType, ActType], VectorEnv[ObsType
             )
         self._is_fast, self._scheduler = precision == "fast", Scheduler(num_threads, self.num_envs)
         self._num_threads = num_threads
-        prototype, env_fn, self._is_dynamics = eligibility.build_prototype(env_fn, self.num_envs)
-        if self._is_dynamics:  # before the batch holds them too
-            self._shared_spaces = shared_spaces(prototype)
+        prototype, others = build_envs(env_fn, self.num_envs)
+        self._is_dynamics = isinstance(others, EnvObjects)
         self.metadata = {**prototype.metadata, "autoreset_mode": self.autoreset_mode}
         self.render_mode = prototype.render_mode
         self.single_action_space = prototype.action_space
@@ -121,8 +121,7 @@ class CompiledVectorEnv(BatchWithAttributes[ObsType, ActType], VectorEnv[ObsType
             eligibility.check_info_keys(prototype, self.autoreset_mode is _SAME_STEP)
         if not self._is_dynamics:  # whose rewards are numbers
             self.single_reward_space = reward_space_of(prototype)
-        envs = self._compile(prototype, env_fn, is_new=True)
-        # This gives the first env's spaces generators, which the others' must not be copies of.
+        envs = self._compile(prototype, others, is_new=True)
         self._show_observation_space(prototype.observation_space)
         self.action_space = batch_space(prototype.action_space, self.num_envs)
         self.observation_space = batch_space(prototype.observation_space, self.num_envs)

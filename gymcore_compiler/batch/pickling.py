@@ -12,13 +12,15 @@ from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.spaces.batched_values import unstack
 from gymcore_compiler.batch.columns import saving
+from gymcore_compiler.batch.columns.objects import EnvObjects, shallow_copy, strip
 from gymcore_compiler.batch.interface import CompiledEnvs
+from gymcore_compiler.batch.objects.layers import copy_env
 from gymcore_compiler.batch.observations import ObservationColumns
 
-#: Compiles a batch, given its first env and for a class a function that builds the others.
-Compile = Callable[[Env, Callable[[], Env] | None], CompiledEnvs]
+#: Compiles a batch, given its first env and the others, or a function that builds those.
+Compile = Callable[[Env, Callable[[], Env] | EnvObjects], CompiledEnvs]
 _GENERATORS = "generators", "seeds", "odd_seeds"
-_SPACES = "action_space", "observation_space"
+_HOOKS = "__getstate__", "__setstate__", "__reduce__", "__reduce_ex__", "__deepcopy__"
 
 
 class UncompiledEnvs:
@@ -50,21 +52,22 @@ def dump_dynamics(envs: CompiledEnvs, exchanged: frozenset[str]) -> dict[str, An
     """Return the episodes of dynamics, of which the program has used the `exchanged` attributes."""
     columns = cast(Any, envs).columns
     arrays = saving.save(columns)
-    if type(envs.prototype).__getstate__ is cast(Any, DynamicsEnv).__getstate__:
-        arrays["attributes"] = dict(columns.extras)  # with those that snapshots skip
     if not envs.started and exchanged.isdisjoint({"np_random", "np_random_seed"}):
         # Each copy of a new batch draws its own seeds, as each copy of a new env does.
         arrays = {key: each for key, each in arrays.items() if key not in _GENERATORS}
-    lent = exchanged | columns.spaces.lent.keys()
     return {
         "prototype": envs.prototype,
-        "new_spaces": columns.spaces.new,
-        "space_seed": columns.spaces.seed,
-        "borrowed": columns.borrowed_data(),
+        "made": columns.objects.made,
+        "template": columns.objects.template,
         "arrays": arrays,
         "held": cast(Any, envs).followed,
-        "spaces": {name: list(envs.call(name, (), {})) for name in _SPACES if name in lent},
     }
+
+
+def has_own_hooks(envs: CompiledEnvs) -> bool:
+    """Tell whether pickling dynamics runs the author's code, which needs the whole of each env."""
+    cls = type(envs.prototype)
+    return any(getattr(cls, x, None) is not getattr(DynamicsEnv, x, None) for x in _HOOKS)
 
 
 def with_own_arrays(episodes: dict[str, Any]) -> dict[str, Any]:
@@ -97,20 +100,15 @@ def _load_classes(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
 
 def _load_dynamics(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
     prototype = episodes["prototype"]
-    # The envs share what is held elsewhere, which their constructor's arguments once were.
-    given = [each for name, each in vars(prototype).items() if was_given(prototype, name, each)]
-    envs = build(prototype, None)
-    del given
-    cast(Any, envs).columns.spaces.new |= episodes.get("new_spaces", {})
     arrays = episodes["arrays"]
-    envs.load(arrays if "seeds" in arrays else saving.save(cast(Any, envs).columns) | arrays)
+    if "made" not in episodes:  # as earlier releases stored only the first env
+        given = [x for name, x in vars(prototype).items() if was_given(prototype, name, x)]
+        first = strip(shallow_copy(prototype))
+        episodes = episodes | {"made": [first], "template": copy_env(first, given)}
+    made, count = list(episodes["made"]), len(arrays["ages"])
+    objects = EnvObjects(made, episodes["template"] if len(made) < count else None, count)
+    envs: Any = build(prototype, objects)
+    envs.load(arrays if "seeds" in arrays else saving.save(envs.columns) | arrays)
     for name, values in episodes.get("held", {}).items():
-        cast(Any, envs).follow(name, values)
-    for name, spaces in episodes.get("spaces", {}).items():
-        # The envs' other attributes may lead to these, unless the class has its own.
-        if any(each is spaces[0] for each in vars(prototype).values()):
-            cast(Any, envs).columns.spaces[name][:] = spaces
-        for own, stored in zip(envs.call(name, (), {}), spaces, strict=True):
-            vars(own).update(vars(stored))
-    cast(Any, envs).columns.spaces.seed = episodes.get("space_seed")
-    return envs
+        envs.follow(name, values)
+    return cast(CompiledEnvs, envs)

@@ -22,6 +22,16 @@ def shared_between(graph: ObjectGraph, owners: Iterable[Any]) -> set[int]:
     return {key for key, count in reached.items() if count > 1}
 
 
+def reached(graph: ObjectGraph, first: Iterable[int]) -> set[int]:
+    """Return the ids of those of some objects that are in `graph`, and of what they lead to."""
+    seen = set(waiting := [key for key in first if key in graph.objects])
+    while waiting:
+        new = set(graph.children[waiting.pop()]) - seen
+        seen |= new
+        waiting += new
+    return seen
+
+
 def is_held_elsewhere(values: list[Any], is_ignored: Callable[[Any], bool]) -> bool:
     """Tell whether any editable object in `values` can be reached other than through that list."""
     graph = ObjectGraph([values], is_ignored)

@@ -1,16 +1,17 @@
 """A compiled batch's snapshots and pickles, and its exchange of states with single envs."""
 
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from typing import Any, Self, cast
 
 from gymcore._internal.stored import migrate
 from gymcore.core import ActType, Env, ObsType
 from gymcore.error import NeedsSingleEnvs
+from gymcore.vector.arguments import MAX_ENVS
 from gymcore.vector.status import BatchStatus
 from gymcore_compiler.batch import pickling
-from gymcore_compiler.batch.columns.saving import OwnAttributes
-from gymcore_compiler.batch.interface import refuse
+from gymcore_compiler.batch.columns.objects import array_attributes, set_array_attributes
+from gymcore_compiler.batch.interface import NeedsObjects, refuse
 from gymcore_compiler.batch.objects.layers import layers_of
 from gymcore_compiler.batch.objects.tables import locked_tables
 from gymcore_compiler.batch.recompiles import reason_for
@@ -33,36 +34,38 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
         """Return the arrays that hold the envs' state."""
         from gymcore.snapshots import snapshot
 
-        if (singles := self._current_single_envs()) is not None:
-            return super().get_snapshot_state() | {"single_envs": snapshot(singles)}
-        own = {"lanes": self._envs.save(), "interruption": self._status.failure}
-        return super().get_snapshot_state() | own
-
-    def _snapshot_targets(self) -> dict[str, Any]:
-        """Return the objects, such as spaces, that a restore takes over and does not build."""
-        if not self._is_dynamics:
-            return {}
-        return {"lanes": {"attributes": OwnAttributes(cast(Any, self._envs).columns)}}
+        if self._current_single_envs() is None:
+            with suppress(NeedsObjects):
+                own = {"lanes": self._envs.save(), "interruption": self._status.failure}
+                return super().get_snapshot_state() | own
+        return super().get_snapshot_state() | {"single_envs": snapshot(self._use_single_envs())}
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         """Restore the arrays that hold the envs' state."""
         from gymcore.snapshots import restore, snapshot
 
         saved = state.pop("single_envs", None)
-        if saved is None:
-            try:
-                self._envs.load(state.pop("lanes"))
-            except REFUSALS as error:  # which has loaded them, and comes again at their next use
-                if not self._may_fall_back(error):
-                    raise
-            self._note_exchange("np_random")
-            self._status.restore(self._envs.started, state.pop("interruption"), self._envs.ended)
-        super().set_snapshot_state(state)
-        if saved is None and self._singles.batch is not None:
-            limit, mode = self.max_episode_steps, self.autoreset_mode
-            saved = snapshot(self._singles.build(self._envs, self._status, limit, mode))
+        with ExitStack() as undo:
+            if saved is None:
+                self._load(state, undo)
+            super().set_snapshot_state(state)
+            if saved is None and self._singles.batch is not None:
+                limit, mode = self.max_episode_steps, self.autoreset_mode
+                saved = snapshot(self._singles.build(self._envs, self._status, limit, mode))
         if saved is not None:
             restore(self._use_single_envs(), saved)
+
+    def _load(self, state: dict[str, Any], undo: ExitStack) -> None:
+        # Single envs get their generators and tables back, for a restore to change in place.
+        for env in self._singles.batch.envs if self._singles.batch and self._is_dynamics else ():
+            undo.callback(set_array_attributes, env.unwrapped, array_attributes(env.unwrapped))
+        try:
+            self._envs.load(state.pop("lanes"))
+        except REFUSALS as error:  # which has loaded them, and comes again at their next use
+            if not self._may_fall_back(error):
+                raise
+        self._note_exchange("np_random")
+        self._status.restore(self._envs.started, state.pop("interruption"), self._envs.ended)
 
     def copy_to_envs(self, envs: Sequence[Env]) -> None:
         """Put single envs into the states of the sub-environments.
@@ -72,7 +75,9 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
         """
         if self._current_single_envs() is not None:
             with suppress(NotCompiled):  # which comes once they have the states
-                self._singles.copy_back(self._envs, self._status, self.max_episode_steps)
+                self._singles.copy_back(
+                    self._envs, self._status, self.max_episode_steps, stays=True
+                )
         self._envs.copy_to_envs(envs)
 
     def copy_from_envs(
@@ -110,6 +115,8 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
                 cast(Any, self._envs).require_kernel()
             except REFUSALS as error:  # which the copy could not recover from
                 self._fall_back(error)
+        if self._is_dynamics and self.num_envs <= MAX_ENVS and pickling.has_own_hooks(self._envs):
+            self._use_single_envs()
         envs, usual = self._envs, vars(SingleEnvs())
         if self._is_dynamics:
             episodes = pickling.dump_dynamics(envs, self._exchanged)

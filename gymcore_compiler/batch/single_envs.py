@@ -198,8 +198,13 @@ class SingleEnvs:
             lambda each: id(each) in described or isinstance(each, Space),
         )[:1]
 
-    def copy_back(self, envs: CompiledEnvs, status: BatchStatus, limit: int | None) -> None:
-        """Put `envs` into the state of the single envs, or raise if they cannot hold that."""
+    def copy_back(
+        self, envs: CompiledEnvs, status: BatchStatus, limit: int | None, stays: bool = False
+    ) -> None:
+        """Put `envs` into the state of the single envs, or raise if they cannot hold that.
+
+        Unless the batch `stays` with its single envs, those must not be used afterwards.
+        """
         assert self.batch is not None
         block = self.batch._block
         if self.batch._status.failure or any(each is None for each in block.observations):
@@ -218,7 +223,8 @@ class SingleEnvs:
         pairs = [(stack[0], stack[len(self._wrappers)]) for stack in self._stacks]
         _move(added, pairs)
         try:
-            envs.resume(block.envs, block.observations, block.ended)
+            take = envs.copy_from_envs if stays else envs.resume
+            take(block.envs, block.observations, block.ended)
         except BaseException:
             _move(added, [pair[::-1] for pair in pairs])
             raise

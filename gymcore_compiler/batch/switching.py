@@ -9,7 +9,6 @@ from gymcore.core import ActType, Env, ObsType
 from gymcore.dynamics import DynamicsEnv
 from gymcore.envs.registration import EnvSpec
 from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
-from gymcore.spaces import Space
 from gymcore.spaces.space import ArraySpace
 from gymcore.vector import arguments
 from gymcore.vector.array_vector_env import ArrayVectorEnv
@@ -18,6 +17,7 @@ from gymcore.vector.sync_vector_env import SyncVectorEnv
 from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.backend import require_llvm
 from gymcore_compiler.batch import eligibility
+from gymcore_compiler.batch.columns.objects import EnvObjects
 from gymcore_compiler.batch.columns.plan import Plan
 from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.interface import CompiledEnvs, NeedsObjects, action_types, refuse
@@ -46,29 +46,27 @@ class SwitchingBatch(ArrayVectorEnv[ObsType, ActType]):
     _may_compile_again, _has_announced_refusal = True, False
     #: The names of the envs' attributes that the program has read or set.
     _exchanged: frozenset[str] = frozenset()
-    #: The spaces that all envs in columns have in common.
-    _shared_spaces: Sequence[Space] = ()
     #: Whether the single envs would have wrappers around what is compiled.
     _has_outer_wrappers = False
     #: The spec that those wrappers would show.
     _single_spec: EnvSpec | None = None
 
     def _compile(
-        self, prototype: Any, env_fn: Callable[[], Env] | None, is_new: bool = False
+        self, prototype: Any, others: Callable[[], Env] | EnvObjects, is_new: bool = False
     ) -> CompiledEnvs:
-        """Compile the envs. Dynamics from a pickle have no `env_fn`, and have had their trial."""
+        """Compile the envs. Those that are not new come from a pickle."""
         require_llvm()
         limit = self.max_episode_steps
-        if env_fn is not None and not self._is_dynamics:
+        if not isinstance(others, EnvObjects):
             from gymcore_compiler.batch.objects.building import build_class_envs
 
             keeps_final = self.autoreset_mode is AutoresetMode.SAME_STEP
-            return build_class_envs(prototype, env_fn, self.num_envs, limit, keeps_final, is_new)
+            return build_class_envs(prototype, others, self.num_envs, limit, keeps_final, is_new)
         from gymcore_compiler.batch.columns.envs import DynamicsEnvs
 
-        columns = Columns(prototype, Plan.of(prototype), self.num_envs, self._shared_spaces)
+        columns = Columns(prototype, Plan.of(prototype), others)
         envs = DynamicsEnvs(columns, self._is_fast, limit)
-        if env_fn is not None:
+        if is_new:
             envs.job  # noqa: B018 (which compiles the rules)
         return envs
 
@@ -78,7 +76,7 @@ class SwitchingBatch(ArrayVectorEnv[ObsType, ActType]):
             return self._singles.batch
         if self.num_envs > arguments.MAX_ENVS:
             refuse(f"make single envs of more than {arguments.MAX_ENVS:,}")
-        self._exchanged |= {"action_space", "observation_space", "np_random"}
+        self._exchanged |= {"np_random"}
         limit, mode = self.max_episode_steps, self.autoreset_mode
         return self._singles.enter(self._envs, self._status, limit, mode)
 

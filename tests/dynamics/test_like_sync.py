@@ -437,12 +437,13 @@ def constructing(name):
 
 @pytest.mark.parametrize("name", BUILDS)
 @pytest.mark.filterwarnings("ignore:Batches run on the sync backend")
-def test_the_first_env_does_not_stand_for_others_that_differ_or_are_held(name):
-    assert not getattr(gym.make_vec(constructing(name)[0], 5), "_is_dynamics", False)
+def test_envs_are_in_columns_unless_their_parameters_differ_or_are_held(name):
+    is_apart = name in ("sign of a zero", "view of a table", "registered", "weakly registered")
+    assert getattr(gym.make_vec(constructing(name)[0], 5), "_is_dynamics", False) != is_apart
 
 
 @pytest.mark.parametrize("name", [x for x in BUILDS if not x.endswith("registered")])
-def test_envs_that_differ_are_compiled_as_a_class_and_each_is_built_once(name):
+def test_envs_that_differ_are_compiled_and_each_is_built_once(name):
     def results(mode):
         spec, numbers = constructing(name)
         envs = gym.make_vec(spec, 5, mode)
@@ -456,7 +457,9 @@ def test_envs_that_differ_are_compiled_as_a_class_and_each_is_built_once(name):
 
 
 def test_a_class_takes_the_snapshot_that_its_dynamics_had_in_columns():
-    columns, objects = (gym.make_vec(spec, 3) for spec in (define(), constructing("id")[0]))
+    specs = define(), constructing("sign of a zero")[0]
+    columns, objects = (gym.make_vec(spec, 3) for spec in specs)
+    assert (columns._is_dynamics, objects._is_dynamics) == (True, False)
     columns.reset(seed=0)
     columns.set_attr("gain", [1, 2, 3])
     steps(columns, 5)
@@ -466,7 +469,7 @@ def test_a_class_takes_the_snapshot_that_its_dynamics_had_in_columns():
     assert_same(steps(objects, 9), steps(columns, 9))
 
 
-def test_it_does_for_those_that_are_alike_and_share_what_they_were_given():
+def test_envs_that_share_what_they_were_given_are_in_columns():
     def build(self, config, table):
         DynamicsEnv.__init__(self, weights=table)
         self.config, self.again, self.lost = config, self.reset, math.nan
@@ -614,50 +617,43 @@ def assign(name, make):
     return lambda self: setattr(self, name, make())
 
 
-# Each has a constructor, what a frame does and shows, and whether the batch stays in columns.
+# Each has a constructor, and what a frame does and shows.
 OWN_PARTS = {
-    "a view": (with_a_view, lambda x: (x.panel.fill(1), x.canvas.sum()), False),
-    "a built-in method": (with_a_bound_builtin, lambda x: (x.mark(1), len(x.marks)), False),
-    "a callable object": (assign("pen", Pen), lambda x: x.pen(), True),
-    "a method": (assign("pen", lambda: Pen().__call__), lambda x: x.pen(), True),
-    "a way to copy": (assign("pen", ForgetfulPen), lambda x: x.pen(), False),
+    "a view": (with_a_view, lambda x: (x.panel.fill(1), x.canvas.sum())),
+    "a built-in method": (with_a_bound_builtin, lambda x: (x.mark(1), len(x.marks))),
+    "a callable object": (assign("pen", Pen), lambda x: x.pen()),
+    "a method": (assign("pen", lambda: Pen().__call__), lambda x: x.pen()),
+    "a way to copy": (assign("pen", ForgetfulPen), lambda x: x.pen()),
     "a frozen object": (
         assign("style", Style),
         lambda x: (x.style.marks.append(1), len(x.style.marks)),
-        True,
     ),
-    "a locked array": (with_a_locked_array, lambda x: x.canvas[0].flags.writeable, True),
-    "a reshaped array": (assign("a", lambda: np.ones(4).reshape(2, 2)), lambda x: x.a.sum(), True),
-    "a space's bounds": (with_bounds, lambda x: x.low is x.observation_space.low, False),
+    "a locked array": (with_a_locked_array, lambda x: x.canvas[0].flags.writeable),
+    "a reshaped array": (assign("a", lambda: np.ones(4).reshape(2, 2)), lambda x: x.a.sum()),
+    "a space's bounds": (with_bounds, lambda x: x.low is x.observation_space.low),
     "a viewer with the generator": (
         assign("kept", list),
         lambda x: (x.kept.append(x.np_random), x.kept[0].random()),
-        True,
     ),
     "the generator as an attribute": (
         assign("rng", lambda: None),
         lambda x: (setattr(x, "rng", x.rng or x.np_random), x.rng.random()),
-        True,
     ),
     "a weak reference": (
         assign("seen", list),
         lambda x: (x.seen.append(weakref.ref(x)), x.seen[0]().full_state),
-        True,
     ),
     "a space's generator": (
         assign("action_space", lambda: Discrete(1000, seed=3)),
         lambda x: x.action_space.sample(),
-        True,
     ),
     "a change of what is shared": (
         assign("rows", lambda: [[0]] * 2),
         lambda x: (x.rows[0] is x.rows[1], x.rows.__setitem__(1, [0])),
-        True,
     ),
     "two attributes that become one": (
         lambda x: vars(x).update(first=[0], second=[0]),
         lambda x: (x.first is x.second, setattr(x, "first", x.second)),
-        True,
     ),
     "a view that is made later": (
         assign("canvas", lambda: np.zeros(4)),
@@ -666,32 +662,29 @@ OWN_PARTS = {
             vars(x).setdefault("panel", x.canvas[:2]).sum(),
             x.canvas.fill(0),
         ),
-        True,
     ),
-    "the env's id": (assign("ids", set), lambda x: (x.ids.add(id(x)), len(x.ids)), True),
-    "objects in each other's sets": (assign("place", two_places), lambda x: x.place.pen(), False),
+    "the env's id": (assign("ids", set), lambda x: (x.ids.add(id(x)), len(x.ids))),
+    "objects in each other's sets": (assign("place", two_places), lambda x: x.place.pen()),
     "a set with a history": (
         assign("cells", lambda: thinned(set(range(0, 400, 8)))),
         lambda x: list(x.cells),
-        False,
     ),
     "metadata": (
         assign("metadata", lambda: {"render_modes": ["ansi"], "render_fps": 1}),
         lambda x: x.metadata.setdefault("first", x.full_state),
-        True,
     ),
 }
 
 
-@pytest.mark.parametrize(("init", "show", "is_in_columns"), OWN_PARTS.values(), ids=OWN_PARTS)
-def test_each_env_has_its_own_attributes_as_its_constructor_built_them(init, show, is_in_columns):
+@pytest.mark.parametrize(("init", "show"), OWN_PARTS.values(), ids=OWN_PARTS)
+def test_each_env_has_its_own_attributes_as_its_constructor_built_them(init, show):
     def build(self):
         DynamicsEnv.__init__(self, "ansi")
         init(self)
 
     def frames(mode):
         envs = gym.make_vec(spec, 3, mode)
-        assert mode == "sync" or envs._is_dynamics == is_in_columns
+        assert mode == "sync" or envs._is_dynamics
         envs.reset(seed=0)
         return [(envs.render(), steps(envs)) for _ in range(3)]
 
@@ -791,16 +784,6 @@ def test_the_spaces_among_an_authors_attributes_survive_a_copy_after_a_frame(way
         metadata={"render_modes": ["ansi"], "render_fps": 1},
     )
     assert_same(play(None), play("sync"))
-
-
-def test_a_snapshot_of_an_authors_dynamics_has_nothing_for_each_env_but_its_state():
-    def build(self):
-        DynamicsEnv.__init__(self)
-        self.action_space = Discrete(2)
-
-    envs = gym.make_vec(define(__init__=build), 3)
-    envs.reset(seed=0)
-    assert envs.get_snapshot_state()["lanes"]["attributes"] == {}
 
 
 @pytest.mark.parametrize("way", COPIES)

@@ -12,11 +12,13 @@ from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.dynamics.records import Parameter, field_kinds
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.arguments import read_values
-from gymcore_compiler.batch.columns.methods import OnEach
+from gymcore_compiler.batch.columns.holders import is_watched
+from gymcore_compiler.batch.columns.methods import use_all
+from gymcore_compiler.batch.columns.objects import IN_THE_ARRAYS, SPACES
 from gymcore_compiler.batch.columns.parameters import only_stores
-from gymcore_compiler.batch.columns.spaces import SPACES
-from gymcore_compiler.batch.columns.storage import Columns, is_unset, shallow_copy
-from gymcore_compiler.batch.interface import refuse
+from gymcore_compiler.batch.columns.storage import Columns
+from gymcore_compiler.batch.eligibility import is_dynamics
+from gymcore_compiler.batch.interface import need_objects, refuse
 from gymcore_compiler.batch.plain import is_plain_code
 
 # The kernel was built from these, or stands in for the wrappers that have them.
@@ -24,16 +26,25 @@ _BUILT_IN = frozenset(
     {"action_space", "observation_space", "dynamics", "render_mode", "spec", "step", "reset"}
     | {"_max_episode_steps", "_elapsed_steps", "has_reset", "env", "unwrapped"}
 )
+# Setting one of these touches no other attribute.
+_FOR_THE_ARRAYS = DynamicsEnv.full_state, DynamicsEnv.np_random
 _ABSENT = object()
+
+
+def _owners(columns: Columns, name: str) -> set[bool]:
+    """Return for each env whether the attribute is in its `__dict__`."""
+    if name in field_kinds(columns.record):
+        return {False}
+    return {name in vars(env) for env in columns.objects.existing}
 
 
 def runs_own_code(columns: Columns, name: str) -> bool:
     """Tell whether the attribute is a method, a property or the like that the author wrote."""
-    prototype = columns.prototype
-    found = inspect.getattr_static(prototype, name, _ABSENT)
-    if found is _ABSENT and name not in columns.extras:
-        return hasattr(type(prototype), "__getattr__")
-    if name in columns.extras or name in vars(prototype):
+    first = columns.objects.nearest(0)
+    found = inspect.getattr_static(first, name, _ABSENT)
+    if found is _ABSENT:
+        return hasattr(type(first), "__getattr__")
+    if vars(first).get(name, _ABSENT) is found:
         return False
     if type(found) is property:
         return not all(is_plain_code(x) for x in (found.fget, found.fset) if x is not None)
@@ -43,20 +54,22 @@ def runs_own_code(columns: Columns, name: str) -> bool:
 
 def has_attribute(columns: Columns, name: str) -> bool:
     """Tell whether the envs have an attribute, without running a property of the author's."""
-    if name in columns.extras and not all(map(is_unset, columns.extras[name])):
+    if True in _owners(columns, name):
         return True
-    is_declared = inspect.getattr_static(columns.prototype, name, _ABSENT) is not _ABSENT
+    is_declared = inspect.getattr_static(columns.objects.nearest(0), name, _ABSENT) is not _ABSENT
     return (is_declared and runs_own_code(columns, name)) or hasattr(columns.load(0), name)
 
 
 def is_uneven(columns: Columns, name: str) -> bool:
     """Tell whether only some envs have an attribute of their own by this name."""
-    return len({*map(is_unset, columns.extras.get(name, ()))}) > 1
+    return len(_owners(columns, name)) > 1
 
 
 def is_method(columns: Columns, name: str) -> bool:
     """Tell whether the envs' attribute `name` is callable, and refuse if they have none."""
-    found = inspect.getattr_static(columns.prototype, name, _ABSENT)
+    if is_plain(columns, name) and True in _owners(columns, name):
+        return any(callable(vars(env).get(name)) for env in columns.objects.existing)
+    found = inspect.getattr_static(columns.objects.nearest(0), name, _ABSENT)
     if found is not _ABSENT and runs_own_code(columns, name):
         return callable(found) or isinstance(found, classmethod | functools.partialmethod)
     if name in ("env", "unwrapped") or not hasattr(env := columns.load(0), name):
@@ -101,28 +114,23 @@ def changes_in_place(columns: Columns, name: str) -> bool:
 
 def kept_objects(columns: Columns, name: str) -> Sequence[Any] | None:
     """Return each env's own object, if the attribute is one that the rules never read."""
-    prototype = columns.prototype
-    if name in SPACES:
-        return columns.spaces[name]
-    if name in columns.extras:
-        if not any(map(is_unset, each := columns.extras[name])):
-            return each
-        return [getattr(columns.load(index), name) for index in range(columns.count)]
-    found = inspect.getattr_static(prototype, name, None)
-    is_on_class = name not in vars(prototype) and not hasattr(found, "__get__")
-    is_common = any(each is found for each in columns.borrowed) and is_read_only(found)
-    return [found] * columns.count if is_on_class or is_common or name == "spec" else None
-
-
-def may_affect_steps(columns: Columns, name: str) -> bool:
-    """Tell whether a change to the attribute may keep a single env's step from using its rules."""
-    hooks = columns.prototype._step_hooks
-    return bool(hooks and hooks.asks_the_env and name in vars(columns.prototype))
-
-
-def is_own_object(columns: Columns, name: str) -> bool:
-    """Tell whether the attribute is an object that each env's constructor builds for itself."""
-    return not is_immutable(vars(columns.prototype).get(name))
+    objects = columns.objects
+    found = inspect.getattr_static(type(columns.prototype), name, None)
+    is_stored = is_plain(columns, name) and (
+        True in _owners(columns, name) or not hasattr(found, "__get__")
+    )
+    if name in IN_THE_ARRAYS or not (is_stored or name in SPACES):
+        return None
+    values = [getattr(env, name) for env in objects.existing]
+    if all(map(is_immutable, values)) or name == "spec":
+        return values + values[-1:] * (columns.count - len(values))
+    is_followed = not is_watched(columns.prototype, name) or all(map(is_read_only, values))
+    if not is_followed or (name not in SPACES and objects.lead_to_envs(values)):
+        need_objects(name)
+    if len(values) > 1 and all(each is values[0] for each in values):
+        objects.use(0)
+        return values[:1] * columns.count
+    return [getattr(env, name) for env in objects.use(columns.count)]
 
 
 def is_followable(columns: Columns, name: str, value: Any) -> bool:
@@ -144,7 +152,7 @@ def call_method(
             refuse(f"follow edits to what {name!r} keeps or returns")
         return result
 
-    return OnEach(columns, use).use_all()
+    return use_all(columns, use)
 
 
 def _parts_of(values: list[Any]) -> set[int]:
@@ -164,18 +172,33 @@ def set_attr(columns: Columns, name: str, values: Any) -> None:
     if name in field_kinds(columns.record) and only_stores(columns.record):
         columns.set_parameter(name, [values] if each is None else each)
         return
-    if name in _BUILT_IN or (name.startswith("_") and hasattr(prototype, name)):
+    if name in _BUILT_IN or (name.startswith("_") and hasattr(columns.load(0), name)):
         refuse(f"change {name!r}")
+    is_same = each is None
     each = [values] * columns.count if each is None else list(each)
-    if is_plain(columns, name):
-        if callable(getattr(prototype, name, None)) and name not in vars(prototype):
-            refuse(f"replace the method {name!r}")
-        if may_affect_steps(columns, name):
-            env = shallow_copy(prototype)
-            for value in {id(value): value for value in each}.values():
-                setattr(env, name, value)
-                if env.changed_attribute() or not is_read_only(value):
-                    refuse(f"follow a change to {name!r}")
-        columns.extras[name] = each
-        return
-    OnEach(columns, lambda index, env: setattr(env, name, each[index])).use_all()
+    found = inspect.getattr_static(prototype, name, None)
+    if type(found) in (Parameter, StateView) or any(found is x for x in _FOR_THE_ARRAYS):
+        columns.store(_with(columns.load(i), name, value) for i, value in enumerate(each))
+    elif not is_plain(columns, name):
+        use_all(columns, lambda index, env: setattr(env, name, each[index]))
+    else:
+        _check_ignored(columns, name, each)
+        columns.objects.use(0 if is_same else columns.count)
+        for env, value in zip(columns.objects.existing, each, strict=False):
+            setattr(env, name, value)
+
+
+def _with(env: DynamicsEnv, name: str, value: Any) -> DynamicsEnv:
+    setattr(env, name, value)
+    return env
+
+
+def _check_ignored(columns: Columns, name: str, values: list[Any]) -> None:
+    """Refuse an attribute that could change what a single env's step does."""
+    prototype = columns.prototype
+    if callable(getattr(type(prototype), name, None)):
+        refuse(f"replace the method {name!r}")
+    if is_watched(prototype, name):
+        for index, value in enumerate(values):
+            if not (is_read_only(value) and is_dynamics(_with(columns.load(index), name, value))):
+                refuse(f"follow a change to {name!r}")

@@ -18,6 +18,7 @@ from gymcore.vector.block import EnvBlock
 from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.batch import verdicts
 from gymcore_compiler.batch.columns.effects import undo_on_exit
+from gymcore_compiler.batch.columns.objects import EnvObjects
 from gymcore_compiler.batch.columns.parameters import has_fixed_options
 from gymcore_compiler.batch.columns.plan import Plan
 from gymcore_compiler.batch.columns.runner import DynamicsRunner, KernelRunner
@@ -152,12 +153,10 @@ class CompiledColumns:
 
         def build(stack: ExitStack) -> Sides:
             undo_on_exit(stack, signature.dynamics)
-            few = Columns(self.prototype, plan, COUNT)
+            few = Columns(self.prototype, plan, EnvObjects([], self.prototype, COUNT))
             few.take_parameters(columns, np.linspace(0, columns.count - 1, COUNT, dtype=int))
             # These stand for the batch's own env, so they are not closed.
-            python = EnvBlock(
-                [partial(few.detach, i) for i in range(COUNT)], AutoresetMode.NEXT_STEP
-            )
+            python = EnvBlock([partial(few.load, i) for i in range(COUNT)], AutoresetMode.NEXT_STEP)
             compiled: Any = type(self)(few, self._is_fast, None)
             compiled._compiled, compiled._is_on_trial = copy.copy(main), True
             compiled._compiled.bind(few)
@@ -181,7 +180,7 @@ class CompiledColumns:
     def _changing(self) -> Iterator[None]:
         """Follow a change to the columns, or undo one for which the rules do not compile."""
         self._keep_observations()
-        before = vars(self.columns) | {"extras": dict(self.columns.extras)}
+        before = dict(vars(self.columns))
         try:
             yield
         finally:

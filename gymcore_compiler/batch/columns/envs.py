@@ -214,5 +214,6 @@ class DynamicsEnvs(ExchangedColumns):
         return infos
 
     def close(self) -> None:
-        """Close the env that stands for all."""
-        self.prototype.close()
+        """Close the envs that have been built."""
+        for env in self.columns.objects.existing:
+            env.close()

@@ -6,21 +6,20 @@ from typing import Any
 
 from gymcore._internal.references import ObjectGraph, is_immutable, is_read_only
 from gymcore.core import Env
+from gymcore.dynamics import DynamicsEnv
 from gymcore.dynamics.records import TABLES, field_kinds
+from gymcore.error import SnapshotError
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.arguments import MAX_ENVS, read_values
 from gymcore.vector.block import EnvBlock
-from gymcore_compiler.batch.columns import attributes, saving
+from gymcore_compiler.batch.columns import attributes, holders, saving
+from gymcore_compiler.batch.columns.building import borrowed_tables
 from gymcore_compiler.batch.columns.compiling import CompiledColumns
-from gymcore_compiler.batch.columns.constructors import is_weakly_held
 from gymcore_compiler.batch.columns.followed import Followed
-from gymcore_compiler.batch.columns.methods import OnEach
-from gymcore_compiler.batch.columns.plan import table_fields
-from gymcore_compiler.batch.columns.spaces import SPACES
+from gymcore_compiler.batch.columns.methods import use_all, use_first
 from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
 from gymcore_compiler.batch.plain import is_plain_class
-from gymcore_compiler.batch.recompiles import announce
 from gymcore_compiler.batch.references import shared_between
 
 _LOOK_UPS = "get_wrapper_attr", "has_wrapper_attr"
@@ -32,12 +31,10 @@ class ExchangedColumns(CompiledColumns):
     def __init__(self, columns: Columns, is_fast: bool, step_limit: int | None) -> None:
         super().__init__(columns, is_fast, step_limit)
         self._followed = Followed()
-        for name in _borrowed_tables(self.prototype):  # a default's factory may return a global
+        for name in borrowed_tables(self.prototype):  # a default's factory may return a global
             self._followed.add_table(name, [getattr(self.prototype.parameters, name)])
         #: The ids of the tables that were copied out of the columns for single envs.
         self._copied: set[int] = set()
-        #: The latest single envs, to use again, as an author's code may know one by its `id`.
-        self._earlier_envs: list[Any] = []
         self.is_following = bool(self._followed)
 
     def call(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Iterable[Any]:
@@ -52,6 +49,8 @@ class ExchangedColumns(CompiledColumns):
             if not attributes.is_method(columns, args[0]):
                 return self.call(args[0], (), {})
         is_method = attributes.is_method(columns, name)
+        if is_method and name in vars(columns.objects.nearest(0)):
+            self._leave_to_single_envs(name)
         if is_method and name not in self.prototype.lane_methods:
             refuse(f"call {name}() on its envs")
         is_own = attributes.runs_own_code(columns, name)  # which may keep or return anything
@@ -65,11 +64,7 @@ class ExchangedColumns(CompiledColumns):
                 self.is_following = True
             return known * (columns.count // len(known))
         if (kept := attributes.kept_objects(columns, name)) is not None:
-            if name in columns.extras and attributes.may_affect_steps(columns, name):
-                return [x if is_read_only(x) else need_objects(name) for x in kept]
             return kept
-        if attributes.is_own_object(columns, name):
-            self._leave_to_single_envs(name)
         if not attributes.is_state(columns, name) or attributes.changes_in_place(columns, name):
             return [x if is_read_only(x) else need_objects(name) for x in self.copies(name)]
         values = list(self.copies(name))
@@ -86,7 +81,7 @@ class ExchangedColumns(CompiledColumns):
     def _call_on_each(self, name: str, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
         with self._changing():
             results = attributes.call_method(self.columns, name, args, kwargs)
-        self._note_use()
+        self._renew_states()
         return results
 
     def has_attribute(self, name: str) -> bool:
@@ -101,9 +96,8 @@ class ExchangedColumns(CompiledColumns):
         """Return a copy of each env's attribute."""
         if attributes.runs_own_code(self.columns, name):  # which may change them
             with self._changing():
-                each = OnEach(self.columns, lambda _, env: copy_or_share(getattr(env, name)))
-                results = each.use_all()
-            self._note_use()
+                results = use_all(self.columns, lambda _, env: copy_or_share(getattr(env, name)))
+            self._renew_states()
             return results
         return attributes.get_attr(self.columns, name)
 
@@ -148,13 +142,6 @@ class ExchangedColumns(CompiledColumns):
                     attributes.set_attr(self.columns, name, each)
 
         self._followed.write_edits(write)
-        if self.columns.held_envs:
-            announce("The batch steps in Python while an env is held, as by its viewer")
-            need_objects("unwrapped")
-
-    def _note_use(self) -> None:
-        self._renew_states()
-        self.is_following |= bool(self.columns.held_envs)
 
     @property
     def followed(self) -> dict[str, list[Any]]:
@@ -179,11 +166,8 @@ class ExchangedColumns(CompiledColumns):
 
     def single_envs(self) -> list[Env]:
         """Return single envs, which have the very objects that are being followed."""
-        envs = list(map(self.columns.detach, range(self.columns.count)))
-        self.columns.held_envs.clear()
-        for index, earlier in enumerate(self._earlier_envs):
-            earlier.__dict__, envs[index] = vars(envs[index]), earlier
-        self._earlier_envs = []
+        columns = self.columns
+        envs = list(map(columns.fill, columns.objects.use(columns.count), range(columns.count)))
         self._copied = {id(x) for each in self._tables_of(envs).values() for x in each}
         for name, values in self._followed.tables.items():
             for index, env in enumerate(envs):
@@ -216,63 +200,74 @@ class ExchangedColumns(CompiledColumns):
                 for index, env in enumerate(block.envs)
             ):
                 self._followed.forget(name)
-        kept = (
-            *self._followed.tables.values(),
-            *self.columns.extras.values(),
-            self.columns.borrowed,
-        )
-        ids = {id(each) for values in kept for each in values}
+        ids = {id(each) for values in self._followed.tables.values() for each in values}
         # A table that has been assigned will be followed, as one from `set_attr` is.
         ids |= {id(x) for each in self._tables_of(block.envs).values() for x in each} - self._copied
-        roots.append(block)
-        graph = ObjectGraph(roots, lambda each: id(each) in ids or is_ignored(each))
+        prototype, of_first = self.prototype, vars(self.prototype)
+        roots += block, self.columns.objects.made
+
+        def is_kept(each: Any) -> bool:
+            return id(each) in ids or is_ignored(each)
+
+        roots += (x for name, x in of_first.items() if holders.is_watched(prototype, name))
+        graph = holders.graph_of_stepped(roots, prototype, is_kept)
         held = graph.outside_references().keys() - {id(block)}
-        held |= {key for key, each in graph.objects.items() if is_weakly_held(each)}
+        held |= {key for key, each in graph.objects.items() if holders.is_weakly_held(each)}
         records = (getattr(env.unwrapped, "_parameters", None) for env in block.envs)
         if in_common := shared_between(graph, records) & graph.objects.keys():
-            tables = ObjectGraph([self._tables_of(block.envs)], lambda _: False)
-            held |= in_common - tables.objects.keys()  # only of those can `resume` keep the objects
-        return [graph.objects[key] for key in held]
+            tables = ObjectGraph([self._tables_of(block.envs)], lambda _: False).objects.keys()
+            held |= in_common - tables  # only of those can `resume` keep the objects
+            del tables
+        parts = [graph.objects[x] for x in held if not isinstance(graph.objects[x], DynamicsEnv)]
+        if parts or not held:
+            return parts
+        del graph
+        roots += (x for name, x in of_first.items() if not holders.is_watched(prototype, name))
+        return holders.held_from_outside(held, roots, is_kept, {id(block)})
 
     def resume(
         self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
     ) -> None:
         """Go on from the result of `single_envs`."""
         tables = self._followed.tables
-        self.copy_from_envs(envs, observations, ended, are_own=True)
+        for env in envs:
+            if part := saving.find_lost(env.unwrapped, self.prototype):
+                refuse(f"change an env's {part}")
+        self._take_states(envs, observations, ended)
         tables |= {name: x for name, x in self._tables_of(envs).items() if _are_shared(x)}
-        if not is_plain_class(type(self.prototype)):
-            self._earlier_envs = [env.unwrapped for env in envs]
-        for name in SPACES:
-            self.columns.spaces[name][:] = [getattr(env, name) for env in envs]
         for name, values in tables.items():
             self._followed.add_table(name, values)
-        for env in self._earlier_envs:
-            env.__dict__ = {}
+        self.columns.objects.take_back([env.unwrapped for env in envs])
         self.is_following = bool(self._followed)
 
     def render(self, count: int) -> list[Any]:
         """Return the frames of the first `count` envs."""
         if not is_plain_class(type(self.prototype)):  # which may keep, share or change anything
             self._leave_to_single_envs("render")
-        each = OnEach(self.columns, lambda index, env: env.render())
-        if (moved := each.use_first(count)) is not None:
+        frames, moved = use_first(self.columns, count, lambda _, env: env.render())
+        if moved is not None:
             with self._changing():
                 self.columns.store(moved)
             self._renew_states()
-        self.is_following |= bool(self.columns.held_envs)
-        return each.results
+        return frames
 
     def save(self) -> dict[str, Any]:
         """Return the envs' state as plain data."""
-        saved = saving.save(self.columns) | self.columns.spaces.save()
+        from gymcore_compiler.batch.columns import object_snapshots
+
+        objects = object_snapshots.save(self.columns.objects, self.prototype, self.followed)
+        saved = saving.save(self.columns) | {"objects": objects}
         if shared := self._followed.shared_tables:
             saved["shared_tables"] = copy.deepcopy(shared)
         return saved
 
     def load(self, saved: dict[str, Any]) -> None:
         """Take over the result of `save`."""
-        columns, self._followed = saving.load(self.columns, saved), Followed()
+        if "states" not in saved:
+            raise SnapshotError("the snapshot is of a compiled class, and these envs are dynamics")
+        columns = saving.load(self.columns, saved)
+        saving.load_objects(columns, saved)
+        self._followed = Followed()
         for name, values in saved.get("shared_tables", {}).items():
             self._followed.add_table(name, values)
         self._take_over(columns)
@@ -282,28 +277,22 @@ class ExchangedColumns(CompiledColumns):
         saving.to_envs(self.columns, envs)
 
     def copy_from_envs(
-        self,
-        envs: Sequence[Env],
-        observations: Sequence[Any],
-        ended: Sequence[bool],
-        are_own: bool = False,
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
     ) -> None:
         """Go on from these single envs, with their latest observations."""
-        columns = saving.from_envs(self.columns, envs, ended, are_own)
+        self._take_states(envs, observations, ended)
+        if not self._is_on_trial:
+            self.columns.objects.copy_from([env.unwrapped for env in envs])
+
+    def _take_states(
+        self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
+    ) -> None:
+        columns = saving.from_envs(self.columns, envs, ended)
         columns.observations = self._leaves_of(observations)
         if self._is_on_trial:
             columns.take_parameters(self.columns, range(columns.count))
         self._take_over(columns)
         self._followed = Followed()
-
-
-def _borrowed_tables(env: Any) -> list[str]:
-    """Name the tables of a new env of which something outside it has a part."""
-    if not (names := table_fields(type(env.parameters))):
-        return []
-    held = ObjectGraph(list(vars(env).values()), lambda x: x is env).outside_references().keys()
-    parts = {x: ObjectGraph([getattr(env.parameters, x)], lambda _: False) for x in names}
-    return [name for name, graph in parts.items() if held & graph.objects.keys()]
 
 
 def _are_shared(tables: list[Any]) -> bool:

@@ -6,13 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from gymcore._internal.attributes import attributes_of, set_attributes
 from gymcore._internal.checks import describe
-from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore._internal.typing import Array
 from gymcore.dynamics import DynamicsEnv, values
 from gymcore.dynamics.records import TABLES, coerce, field_kinds
-from gymcore.spaces import Space
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import (
     LARGEST_WHOLE,
@@ -20,6 +17,7 @@ from gymcore_compiler.batch.columns.number_classes import (
     codes_in,
     with_classes,
 )
+from gymcore_compiler.batch.columns.objects import EnvObjects, shallow_copy, strip
 from gymcore_compiler.batch.columns.parameters import find_odd_parameter, is_plain_table
 from gymcore_compiler.batch.columns.plan import (
     Plan,
@@ -29,7 +27,6 @@ from gymcore_compiler.batch.columns.plan import (
     table_fields,
     to_word,
 )
-from gymcore_compiler.batch.columns.spaces import SPACES, EnvSpaces
 from gymcore_compiler.batch.columns.tables import (
     Nesting,
     TableType,
@@ -38,41 +35,22 @@ from gymcore_compiler.batch.columns.tables import (
     rebuild,
 )
 from gymcore_compiler.batch.interface import Arrays, refuse
-from gymcore_compiler.batch.objects.copies import deep_copy
 from gymcore_compiler.runtime.comparing import are_alike
 
-#: The attributes of a single env that the arrays hold.
-IN_THE_ARRAYS = frozenset({"_rule_state", "_lent", "_parameters", "_np_random", "_np_random_seed"})
 # A kernel has a branch for each value of a string.
 _MOST_STRINGS = 32
-#: Among `extras`, for an env that lacks the attribute. It is text, as a snapshot may have it.
-UNSET = "<this env has no such attribute>"
-
-
-def is_unset(value: Any) -> bool:
-    """Tell whether a value is `UNSET`."""
-    return type(value) is str and value == UNSET
-
-
-def shallow_copy(env: DynamicsEnv) -> DynamicsEnv:
-    """Copy an env without running any of its code, as `copy.copy` would."""
-    other = object.__new__(type(env))
-    vars(other).update(vars(env))
-    set_attributes(other, attributes_of(env))  # for its slots
-    return other
 
 
 class Columns:
-    """Every env's state, generator and parameters. Plain data, so it pickles and copies.
+    """Every env's state, generator and parameters. The `objects` have their other attributes.
 
     A parameter that all envs share is stored once: `scalars` then has one column, and a table
     has one entry along its first axis.
     """
 
-    def __init__(
-        self, prototype: DynamicsEnv, plan: Plan, count: int, shared_spaces: Sequence[Space] = ()
-    ) -> None:
-        self.prototype, self.plan, self.count = prototype, plan, count
+    def __init__(self, prototype: DynamicsEnv, plan: Plan, objects: EnvObjects) -> None:
+        self.prototype, self.plan, self.objects = prototype, plan, objects
+        count = self.count = objects.count
         # Rows a large power of two apart would all compete for the same cache sets.
         padded = count + 8 * (count % 512 == 0)
         #: A row of words for each number of the state.
@@ -97,19 +75,8 @@ class Columns:
         #: The strings behind the hashes in `scalars`.
         given = (getattr(parameters, name) for name in field_kinds(type(parameters)))
         self.strings = {to_word(str, each): each for each in given if type(each) is str}
-        #: Attributes that the rules do not read, with a value for each env.
-        self.extras: dict[str, Sequence[Any]] = {}
         #: The leaves of the latest observations, if the envs may have been changed since.
         self.observations: Arrays | None = None
-        #: What the prototype has in common with any other env, such as the user's config.
-        self.borrowed = _borrowed_by(self.prototype)
-        #: By index, the single envs that something has kept, and that must therefore go on.
-        self.held_envs: dict[int, DynamicsEnv] = {}
-        self.spaces = EnvSpaces(prototype, count, shared_spaces)
-
-    def borrowed_data(self) -> list[Any]:
-        """Return those of the `borrowed` that a copy of the batch has to share in turn."""
-        return [x for x in self.borrowed if not callable(x) and x is not self.prototype.spec]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
@@ -223,8 +190,13 @@ class Columns:
         return list(values.build_state(self.plan.state, columns, join))
 
     def load(self, index: int) -> DynamicsEnv:
-        """Return a single env that is in the env's state. Changing it leaves the env alone."""
-        env, alone = shallow_copy(self.prototype), range(index, index + 1)
+        """Return a stand-in for the env, to read. Setting its attributes leaves the env alone."""
+        return self.fill(shallow_copy(self.objects.nearest(index)), index)
+
+    def fill(self, env: DynamicsEnv, index: int) -> DynamicsEnv:
+        """Give an env copies of what the arrays have for `index`, and return it."""
+        strip(env)
+        alone = range(index, index + 1)
         env._np_random_seed = self.generators.seed_of(index)
         env._np_random = self.generators.load(index)
         env._parameters = object.__new__(self.record)  # whose constructor has had these values
@@ -232,30 +204,6 @@ class Columns:
             object.__setattr__(env._parameters, name, *self.parameter(name, alone))
         if self.started:
             [env._rule_state] = self.full_states(alone)
-        for name, each in self.extras.items():
-            vars(env)[name] = each[index]
-            if is_unset(each[index]):
-                del vars(env)[name]
-        return env
-
-    def detach(self, index: int, with_spaces: bool = True) -> DynamicsEnv:
-        """Return a single env that is in the env's state, and shares only what it would if new."""
-        env, prototype = self.load(index), self.prototype
-        if (held := self.held_envs.get(index)) is not None:
-            held.__dict__, env = vars(env), held
-        memo = {id(each): each for each in self.borrowed}
-        for name in SPACES:
-            space = getattr(prototype, name)
-            memo[id(space)] = (
-                self.spaces[name][index] if with_spaces or name in self.spaces.lent else space
-            )
-        memo[id(prototype)] = env
-        for name, value in list(vars(env).items()):
-            if name not in IN_THE_ARRAYS and name not in self.extras and not is_immutable(value):
-                try:
-                    vars(env)[name] = deep_copy(value, memo)
-                except Exception:  # a lock or a file, which the envs must then share
-                    self.borrowed.append(value)
         return env
 
     def store(self, envs: Iterable[Any]) -> None:
@@ -299,20 +247,6 @@ def _state_code(path: str, kind: type, number: Any) -> int:
     if code is None or is_huge or not np.can_cast(found, kind):
         refuse(f"hold {describe(number)} in {path}")
     return code
-
-
-def _borrowed_by(env: DynamicsEnv) -> list[Any]:
-    """Return the objects in a new env that others hold too, and its spec."""
-    names = [name for name in vars(env) if name not in IN_THE_ARRAYS]
-    graph = ObjectGraph(
-        [vars(env)[name] for name in names], lambda x: x is env or isinstance(x, Space)
-    )
-    return [*(graph.objects[key] for key in graph.outside_references()), env.spec]
-
-
-def leads_to(value: Any, env: Any) -> bool:
-    """Tell whether a value refers to an env, as a bound method does."""
-    return id(env) in ObjectGraph([value], lambda each: isinstance(each, Space)).objects
 
 
 def _common_nesting(name: str, tables: Sequence[Any]) -> Nesting:
