@@ -19,13 +19,15 @@ class Line(NamedTuple):
     #: Where its statement ends, or that statement's header.
     last: int
     function: str
+    module: str
 
     @classmethod
     def of(cls, statement: ast.stmt, function: FunctionType) -> "Line":
         """Return the line on which a statement begins."""
         first, body = statement.lineno, getattr(statement, "body", None)
         last = body[0].lineno - 1 if body else getattr(statement, "end_lineno", None) or first
-        return cls(function.__code__.co_filename, first, max(first, last), function.__qualname__)
+        file, module = function.__code__.co_filename, str(function.__globals__.get("__name__"))
+        return cls(file, first, max(first, last), function.__qualname__, module)
 
     @property
     def is_authors(self) -> bool:

@@ -23,7 +23,7 @@ from gymcore_compiler.backend.instructions import (
 from gymcore_compiler.runtime import memory, signals
 
 _RARELY = [1, 2000]
-_CALLBACK = ir.load(ir.STATE, memory.CALLBACK)
+_CALLBACK, _CALLER_LINE = (ir.load(ir.STATE, x) for x in (memory.CALLBACK, memory.CALLER_LINE))
 
 
 class _DistinctNode(llvm.MDValue):  # type: ignore[misc]
@@ -47,6 +47,8 @@ class _Module:
     def __init__(self, inlines_all: bool) -> None:
         self.module, self._inlines_all = llvm.Module(), inlines_all
         self._functions: dict[tuple[ir.Function, Any], Any] = {}
+        #: The functions that may read `CALLER_LINE`. Only a call of those stores it.
+        self.need_line: set[ir.Function] = set()
 
     def _new(self, key: Any, name: str, result: Any, parameters: list[Any]) -> Any:
         kind = llvm.FunctionType(result, parameters)
@@ -161,6 +163,9 @@ class _FunctionEmitter(InstructionEmitter):
             case ir.Apply(instruction, operands):
                 if instruction is ir.call_address and operands[0] == _CALLBACK:
                     self._charge(WORD(signals.BUDGET))  # as Python may take any time
+                    self._note_caller()
+                elif instruction is _CALLER_LINE.instruction and word == _CALLER_LINE:
+                    self._note_caller()
                 return self.apply(instruction, list(map(self._word, operands)))
             case ir.Float(text):
                 return DOUBLE(float(text))
@@ -168,6 +173,13 @@ class _FunctionEmitter(InstructionEmitter):
                 return self.builder.ptrtoint(self._owner.for_c(function), WORD)
         [result] = self._results(word)
         return result
+
+    def _note_caller(self) -> None:
+        if self._line is None:
+            self._owner.need_line.add(self._function)
+        elif not self.is_speculative:
+            cell = self.cell(self._values[ir.STATE.name], WORD(memory.CALLER_LINE))
+            self.builder.store(WORD(self._line), cell)
 
     def _charge(self, work: Any) -> None:
         b, spend = self.builder, self._owner.function(signals.spend.function)
@@ -181,7 +193,10 @@ class _FunctionEmitter(InstructionEmitter):
         b, operands = self.builder, list(map(self._word, (ir.STATE, *word.operands)))
         if is_speculative := self.is_speculative or word.speculative:
             operands.append(b.load(self._has_stopped) if self.is_speculative else BIT(0))
-        every = b.call(self._owner.function(word.function, is_speculative), operands)
+        callee = self._owner.function(word.function, is_speculative)
+        if word.function in self._owner.need_line:
+            self._note_caller()
+        every = b.call(callee, operands)
         self._in_group(every)
         stopped, *results = (b.extract_value(every, k) for k in range(len(every.type.elements)))
         if word.speculative or word.catches:

@@ -157,7 +157,7 @@ def is_close(
 
 @implements(int.bit_count)
 def bit_count(x: Integer | Bool, /) -> int:
-    rest, count = abs(int(x)), 0
+    rest, count = 1 if x < -9223372036854775807 else abs(int(x)), 0
     while rest:
         rest, count = rest & (rest - 1), count + 1
     return count
@@ -165,6 +165,8 @@ def bit_count(x: Integer | Bool, /) -> int:
 
 @implements(int.bit_length)
 def bit_length(x: Integer | Bool, /) -> int:
+    if x < -9223372036854775807:
+        return 64
     rest, length = abs(int(x)), 0
     while rest:
         rest, length = rest >> 1, length + 1

@@ -17,7 +17,7 @@ from numpy.lib.array_utils import byte_bounds
 
 from gymcore.error import DynamicsError
 from gymcore_compiler.runtime import floating_errors, generators, memory, types
-from gymcore_compiler.runtime.deferred import Call
+from gymcore_compiler.runtime.deferred import Call, Caller, caller_at
 from gymcore_compiler.runtime.env_memory import EnvMemory
 from gymcore_compiler.runtime.reader import Reader
 from gymcore_compiler.runtime.types import Array, Reference, Scalar, Tuple, Union
@@ -116,16 +116,18 @@ class Callbacks:
 
     def __init__(self, envs: EnvMemory, state: Any) -> None:
         calls = [(call.cls, Tuple(call.items), kind) for call, kind in envs.metadata.callbacks]
+        lines = [*envs.metadata.lines, None]
         #: The latest call's result, which the kernel has yet to copy, or its exception.
         self.outcome = outcome = list[Any]()
 
         def serve(number: int, block: int) -> int:
             try:
+                caller = caller_at(lines[state[memory.CALLER_LINE]])
                 if settings := int(state[memory.ERROR_SETTINGS]):
                     with np.errstate(**floating_errors.settings_of(settings)):
-                        outcome[:] = [_call(envs, *calls[number], block)]
+                        outcome[:] = [_call(envs, *calls[number], block, caller)]
                 else:
-                    outcome[:] = [_call(envs, *calls[number], block)]
+                    outcome[:] = [_call(envs, *calls[number], block, caller)]
                 state[memory.IS_ANSWERED] = 1
             except BaseException as error:
                 outcome[:] = [error]
@@ -135,7 +137,7 @@ class Callbacks:
         self.address = ctypes.cast(self._function, ctypes.c_void_p).value or 0
 
 
-def _call(envs: EnvMemory, call: Call, given: Tuple, kind: Any, block: int) -> Any:
+def _call(envs: EnvMemory, call: Call, given: Tuple, kind: Any, block: int, caller: Caller) -> Any:
     """Make a call and write its result. Return what must live until the kernel has read that."""
     if call.keeps_arguments:
         key = call(*Reader(envs, in_place=False).at(given, block))
@@ -144,7 +146,9 @@ def _call(envs: EnvMemory, call: Call, given: Tuple, kind: Any, block: int) -> A
     arguments = reader.at(given, block)
     before = list(map(list, reader.lists))
     try:
-        result = call(*arguments)
+        if call.function is floating_errors.handle:
+            arguments = *arguments, caller
+        result = call.made_by(caller, arguments)
     finally:
         for generator, address in reader.generators:
             _write(address, np.array(generators.words_of(generator), np.uint64))

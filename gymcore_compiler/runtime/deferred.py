@@ -1,15 +1,24 @@
 """The calls that Python makes for a kernel, which its values stand for until they are read."""
 
+import functools
 import itertools
 import logging
+import sys
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
+
+from gymcore_compiler.errors import Line
 
 # Copies of the arrays and lists that are to be shown, whose memory may be gone by then.
 _held: dict[int, Any] = {}
 _keys = itertools.count()
 #: The name `print` may come to stand for a function of the author's, which calls this one.
 PRINT = print
+#: Calls a function with some arguments and keywords.
+Caller = Callable[[Any, Sequence[Any], dict[str, Any]], Any]
+_CALLER: Caller = lambda function, args, named: function(*args, **named)  # noqa: E731 (one line)
 
 
 @dataclass(frozen=True)
@@ -29,10 +38,24 @@ class Call:
 
     def __call__(self, *arguments: Any) -> Any:
         """Make the call."""
+        return self.made_by(_CALLER, arguments)
+
+    def made_by(self, caller: Caller, arguments: Sequence[Any]) -> Any:
+        """Make the call through the result of `caller_at`."""
         count = len(arguments) - len(self.keywords)
-        return self.function(
-            *arguments[:count], **dict(zip(self.keywords, arguments[count:], strict=True))
-        )
+        named = dict(zip(self.keywords, arguments[count:], strict=True))
+        return caller(self.function, arguments[:count], named)
+
+
+@functools.lru_cache(1024)
+def caller_at(line: Line | None) -> Caller:
+    """Return a function whose frame seems to be at a line, for warnings and logs to name."""
+    if line is None:
+        return _CALLER
+    name = line.function.rpartition(".")[2]
+    code = _CALLER.__code__.replace(co_filename=line.file, co_firstlineno=line.number, co_name=name)
+    module = sys.modules.get(line.module)
+    return FunctionType(code, getattr(module, "__dict__", None) or {"__name__": line.module})
 
 
 def join_text(*parts: str) -> str:

@@ -13,6 +13,7 @@ import numpy as np
 from gymcore_compiler.ir import STATE, call_address, check, load, quotient, store
 from gymcore_compiler.runtime import memory as m
 from gymcore_compiler.runtime import numpy_loops
+from gymcore_compiler.runtime.deferred import Caller
 from gymcore_compiler.runtime.routines import Int, routine
 
 DIVIDE, OVERFLOW, UNDERFLOW, INVALID = 1, 2, 4, 8
@@ -44,9 +45,9 @@ def settings_of(word: int) -> dict[str, Any]:
     return {KINDS[place]: MODES[word >> (8 + 4 * place) & 0xF] for place in places}
 
 
-def handle(name: str, errors: int) -> int:
+def handle(name: str, errors: int, caller: Caller) -> int:
     """Do what NumPy does after an operation. Return the set that it ignores, and then warns of."""
-    _give_errors(name.encode(), errors)
+    caller(_give_errors, (name.encode(), errors), {})
     modes = dict(np.geterr())
     ignored, warned = (
         sum(1 << place for place, kind in enumerate(KINDS) if modes[kind] == mode)

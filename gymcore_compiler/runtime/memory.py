@@ -21,6 +21,8 @@ LAST_VIEW = 66
 SPARE_WORDS, SPARE, SPARE_SIZES, MOST_SPARE_WORDS = 67, 72, 64, 1 << 13
 # What TOP, LIMIT and CHUNKS were when the code began that must have no effects.
 OLD_TOP, OLD_LIMIT, OLD_CHUNKS = range(68, 71)
+# The line of the author's from which a call into Python, or a deferred one, is being made.
+CALLER_LINE = 71
 # Room that a kernel may use as it likes.
 SCRATCH, SCRATCH_WORDS = SPARE + SPARE_SIZES, 2048
 STATE_WORDS = SCRATCH + SCRATCH_WORDS

@@ -188,7 +188,7 @@ class Source:
     @property
     def is_library(self) -> bool:
         """Whether it is the compiler's own."""
-        return self.function.__module__.startswith("gymcore_compiler.")
+        return str(self.function.__globals__.get("__name__")).startswith("gymcore_compiler.")
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from gymcore.vector.block import blame_env
 from gymcore.vector.threads import raise_if_cancelled
 from gymcore_compiler.runtime import memory, types
 from gymcore_compiler.runtime.callbacks import Callbacks
+from gymcore_compiler.runtime.deferred import caller_at
 from gymcore_compiler.runtime.env_memory import EnvMemory, free
 from gymcore_compiler.runtime.metadata import Kernel
 from gymcore_compiler.runtime.reader import Reader
@@ -47,6 +48,7 @@ class Runner:
         state[[memory.LAYOUTS, memory.CONSTANTS, memory.BUFFERS]] = [t.ctypes.data for t in tables]
         callbacks = Callbacks(self.memory, state)
         state[[memory.LINE, memory.ENV_INDEX]], state[memory.CALLBACK] = -1, callbacks.address
+        state[memory.CALLER_LINE] = -1
         state[memory.LAST_VIEW] = state.ctypes.data << 15  # far from any other thread's
         state[memory.ON_POLL] = id(raise_if_cancelled)
         weakref.finalize(callbacks, _free_spare_blocks, state).atexit = False
@@ -111,9 +113,13 @@ class Runner:
         events = [block for each in self._idle for block in _take_chain(each.state, memory.EVENTS)]
         events.reverse()  # into the order in which they were made
         kinds, reader = list(self.kernel.metadata.events), Reader(self.memory, in_place=False)
+        lines = list(self.kernel.metadata.lines) if events else []
         try:
             for block in () if drops else sorted(events, key=lambda x: read_words(x, 2)[1]):
-                reader.at(kinds[read_words(block, 3)[2]], block + 24)
+                _, _, number, line = read_words(block, 4)
+                kind: Any = kinds[number]
+                arguments = reader.at(types.Tuple(kind.items), block + 32)
+                kind.cls.made_by(caller_at(lines[line] if line >= 0 else None), arguments)
         finally:
             for block in events:
                 free(block)

@@ -3,7 +3,7 @@
 import functools
 import itertools
 import operator
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import Enum
 from types import NoneType
@@ -160,10 +160,19 @@ def write_observation(b: Builder, interface: Value, index: Value, observation: V
 
     def write_part(space: Any, value: Value, leaves: Iterator[int]) -> None:
         if issubclass(type(space), Dict | Tuple):
-            if not hasattr(space, "keys"):
-                is_whole = scalars.truth(b, b.call(operator.eq, b.call(len, value), len(space)))
-                b.check(is_whole, InvalidValue, f"observation: expected {len(space)} parts")
-            for key in space.keys() if hasattr(space, "keys") else range(len(space)):
+            is_dict = hasattr(space, "keys")
+            keys = list(space.keys() if is_dict else range(len(space)))
+
+            def require(holds: Value) -> None:
+                parts = f"keys {keys}" if is_dict else f"{len(keys)} parts"
+                b.check(scalars.truth(b, holds), InvalidValue, f"observation: expected {parts}")
+
+            require(b.call(isinstance, value, Mapping if is_dict else (Sequence, np.ndarray)))
+            for key in keys if is_dict else ():
+                require(b.call(operator.contains, value, key))
+            if not is_dict:
+                require(b.call(operator.eq, b.call(len, value), len(keys)))
+            for key in keys:
                 write_part(space[key], b.call(operator.getitem, value, key), leaves)
             return
         if isinstance(space, TextChoice):

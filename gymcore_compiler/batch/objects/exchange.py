@@ -226,7 +226,9 @@ class ExchangedEnvs(ClassState):
     def single_envs(self) -> list[Env]:
         """Return the envs themselves."""
         self._before_exchange()
-        self._has_exchanged_arrays = True
+        # A copy of an env may go on to hold it, as one does that has a closure over it.
+        self._has_exchanged_arrays = self.is_following = True
+        self._space_ids = self._space_ids or _space_ids(self._block.envs)
         return list(self._block.envs)
 
     def find_held(

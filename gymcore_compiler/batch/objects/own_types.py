@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.spaces import Dict, Discrete, Tuple
+from gymcore.spaces import Dict, Discrete, Tuple, batched_values
 from gymcore.spaces.space import ArraySpace
 from gymcore.vector.array_vector_env import Own
 from gymcore_compiler import ir
@@ -20,6 +20,7 @@ from gymcore_compiler.batch.objects.buffers import fill, leave_for_python, row_o
 from gymcore_compiler.batch.objects.signature import FINAL, REWARD, InfoColumn
 from gymcore_compiler.frontend.builder import Builder, Condition
 from gymcore_compiler.frontend.operations import records, scalars
+from gymcore_compiler.frontend.operations.arrays import View
 from gymcore_compiler.frontend.operations.registry import operation
 from gymcore_compiler.frontend.values import NONE, Value, const, known
 from gymcore_compiler.runtime import types
@@ -71,10 +72,18 @@ def _note_losses(b: Builder, losses: Own) -> None:
     b.program.facts["losses"] = b.program.facts.get("losses", Own.NOTHING) | losses
 
 
+def _has_matrix(space: Any) -> bool:
+    return any(len(leaf.shape or ()) > 1 for leaf, _ in batched_values.leaves(space))
+
+
 def _has_usual_order(b: Builder, space: Any, value: Value, path: tuple[Any, ...]) -> Condition:
-    """Return the condition that each dict has its keys as in the fact `key_orders`."""
+    """Return the condition that dicts are as in the fact `key_orders`, and arrays in C's order."""
     if not isinstance(space, Dict | Tuple):
-        return True
+
+        def is_in_order(each: Value) -> Value:
+            return b.scalar(BOOL, View.of(each).is_contiguous(b))
+
+        return not _has_matrix(space) or scalars.truth(b, b.each_variant(value, is_in_order))
 
     def test(value: Value) -> Value:
         holds = [
@@ -125,7 +134,8 @@ def keep_observation(
             lambda: leave_for_python(b, index, (FINAL,), whole),
         )
 
-    _note_losses(b, losses := _losses(space, whole.type))
+    losses = _losses(space, whole.type) | (_ANY_TYPES if _has_matrix(space) else Own.NOTHING)
+    _note_losses(b, losses)
     is_due = scalars.truth(b, ends) if wanted & losses == Own.FINALS else bool(wanted & losses)
     return b.choose(is_due, keep, lambda: NONE)
 

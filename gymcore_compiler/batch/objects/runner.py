@@ -149,7 +149,9 @@ def _disagree(
     if len(kinds) < len(columns):  # floats do not hold every integer
         counts = Counter(column.path for column in columns)
         for column in columns:
-            if counts[column.path] > 1 and _is_huge(arrays.get((column, "values"))):
+            if (count := counts[column.path]) > 2:  # and NumPy's promotion is not associative
+                return True
+            if count > 1 and _is_huge(arrays.get((column, "values"))):
                 return True
     keys = {path[0] for path in kinds} if rows else set()
     return any(not keys.isdisjoint(info) for _, info in rows)

@@ -230,7 +230,9 @@ def _of_constant(b: Builder, owner: Value, name: str) -> Value:
     ):
         return const(vars(value)[name])  # which would be bound anew each time
     if isinstance(value, logging.Logger) and inspect.isfunction(getattr(type(value), name, None)):
-        return pack([getattr(type(value), name), owner], MethodType)
+        if assumptions.note_assumption(b, Method(value, name), "is_hidden"):
+            raise Unsupported(f"compiled code cannot call a logger's {name}, which is replaced")
+        return pack([look_up(b, type(value).__mro__, name), owner], MethodType)
     is_inert = isinstance(value, (*assumptions.IMMUTABLE, ModuleType, type, Enum, FunctionType))
     is_inert |= isinstance(value, np.random.RandomState)
     if not (is_inert or is_space_class(type(value))):
@@ -458,7 +460,23 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
         return const(False)
     if kind.cls in (super, MethodType) or types.is_stored(kind):
         return None
-    return b.each_variant(b.call(type, owner), lambda cls: const(types.defines(known(cls), name)))
+
+    def ask_class(cls: Any) -> Value:
+        if not (is_defined := types.defines(known(cls), name)) and known(cls).__dictoffset__:
+            raise Unsupported(f"compiled code cannot tell if a {known(cls).__name__} has {name!r}")
+        if is_defined and issubclass(known(cls), np.ndarray | np.generic):
+            try:
+                return const(hasattr(_like(owner, known(cls)), name))
+            except ValueError as error:  # as `mT` needs two axes
+                raise Unsupported(f"asking for {name!r} raises: {error}") from None
+        return const(is_defined)
+
+    return b.each_variant(b.call(type, owner), ask_class)
+
+
+def _like(owner: Value, cls: Any) -> Any:
+    kind = types.widened(owner.type)
+    return np.zeros([1] * len(kind.shape), kind.dtype) if cls is np.ndarray else cls(0)
 
 
 @operation(getattr, splits=False)

@@ -5,8 +5,10 @@ The type of the result is that of a call with made-up arguments, and each real c
 
 import inspect
 import math
+import sys
 import time
 from collections.abc import Hashable
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -45,8 +47,9 @@ def is_numpys(function: Any) -> bool:
         return False
     if any(function is each for each in _PYTHONS) or getattr(function, "__self__", None) is math:
         return True
-    if any(isinstance(x, np.ufunc) for x in (function, getattr(function, "__self__", None))):
-        return True
+    for ufunc in (function, getattr(function, "__self__", None)):
+        if isinstance(ufunc, np.ufunc):  # one from `frompyfunc` has only a loop over objects
+            return any("O" not in each for each in ufunc.types) or _is_exported(ufunc)
     cls = getattr(function, "__objclass__", np.random.Generator)
     is_numeric = cls in (int, float, np.ndarray, np.random.Generator) or issubclass(cls, np.generic)
     if is_numeric and vars(cls).get(name) is function:
@@ -54,7 +57,20 @@ def is_numpys(function: Any) -> bool:
     module = str(getattr(function, "__module__", ""))
     own = getattr(getattr(function, "__wrapped__", function), "__globals__", {}).get("__name__", "")
     is_pure = not any(word in f"{module} {own}" for word in (*_EFFECTS, "random"))
-    return module.partition(".")[0] == "numpy" and is_pure and not isinstance(function, type)
+    is_own = own.partition(".")[0] in ("numpy", "") and _is_exported(function)
+    return module.partition(".")[0] == "numpy" and is_pure and is_own
+
+
+def _is_exported(function: Any) -> bool:
+    """Tell whether NumPy has this very function, and not only a wrapper of the author's code."""
+    if isinstance(function, type | np.vectorize):
+        return False
+    home = sys.modules.get(str(getattr(function, "__module__", "")), np)
+    if type(function) is FunctionType:
+        return str(function.__globals__.get("__name__")).startswith("numpy") and (
+            not function.__closure__ or getattr(home, function.__name__, None) is function
+        )
+    return any(each is function for module in (home, np) for each in vars(module).values())
 
 
 def _pack_call(function: Any, args: Any, keywords: dict[str, Value]) -> Value:
@@ -106,7 +122,9 @@ def call_python(b: Builder, call: Value, kind: Any) -> Value:
     for output in _outputs(call, kind):
         is_foreign = examples.may_change(output.type) or arrays.FOREIGN in _tables_in(output.type)
         b.require(not is_foreign, arrays.FOREIGN_WRITE)
-        if types.words_of(output.type):
+        if isinstance(output.type, Array) and _positional_names(call.type.cls.function):
+            View.of(output).require_writable(b)
+        elif types.words_of(output.type):
             effects.note_store(b, output.words[0] if isinstance(output.type, Array) else 0)
     number = b.program.callbacks.setdefault((call.type, kind), len(b.program.callbacks))
     size = len(types.words_of(kind))
@@ -150,19 +168,28 @@ def _outputs(call: Value, kind: Any) -> list[Value]:
         found += [each for each in given if each.type.cls is not np.random.Generator][:1]
     else:
         found += given[_place_of_output(function, count) : count][:1]
-        options = {name: known(x) for name, x in zip(names, given[count:], strict=True)}
+        options: dict[str, Any] = dict(
+            zip(_positional_names(function) or (), given[:count], strict=False)
+        )
+        options |= zip(names, given[count:], strict=True)
+        options = {name: known(x) for name, x in options.items()}
         is_in_place = function is np.nan_to_num and options.get("copy", True) is not True
         found += given[: is_in_place or options.get("overwrite_input", False) is not False]
     return [x for each in found for x in (unpack(each) if is_tuple(each) else [each])]
 
 
-def _place_of_output(function: Any, count: int) -> int:
-    """Return which of `count` arguments may be a function's `out`, or else `count`."""
+def _positional_names(function: Any) -> list[str] | None:
     try:
         parameters = inspect.signature(function).parameters.values()
     except (TypeError, ValueError):  # older NumPy does not describe its functions in C
+        return None
+    return [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
+
+
+def _place_of_output(function: Any, count: int) -> int:
+    """Return which of `count` arguments may be a function's `out`, or else `count`."""
+    if (names := _positional_names(function)) is None:
         return max(count - 1, 2)
-    names = [each.name for each in parameters if each.kind <= each.POSITIONAL_OR_KEYWORD]
     return names.index("out") if "out" in names else count
 
 

@@ -62,8 +62,9 @@ def _record(b: Builder, function: Any, args: Any, keywords: dict[str, Value]) ->
     call = pack(given, Call(function, tuple(keywords)))
     b.draws += 1  # which counts as an effect
     event = b.program.events.setdefault(call.type, len(b.program.events))
-    block = b.let(heap.malloc(8 * (3 + len(call.words))))
-    heads = ir.load(ir.STATE, memory.EVENTS), ir.load(ir.STATE, memory.ENV_INDEX), event
+    block = b.let(heap.malloc(8 * (4 + len(call.words))))
+    earlier, env = ir.load(ir.STATE, memory.EVENTS), ir.load(ir.STATE, memory.ENV_INDEX)
+    heads = earlier, env, event, ir.load(ir.STATE, memory.CALLER_LINE)
     for index, word in enumerate(heads):
         b.emit(ir.store(block, index, word))
     storage.store(b, call, block, len(heads))
@@ -104,7 +105,7 @@ def warn(
     stacklevel: Count = const(1),  # noqa: B008
 ) -> Value:
     """Do `warnings.warn(...)`."""
-    return _record(b, warnings.warn, [message, category, stacklevel], {})
+    return _record(b, warnings.warn, [message, category], {})  # as it knows only its own line
 
 
 @operation(logger.warn, splits=False)

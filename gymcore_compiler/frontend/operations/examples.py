@@ -4,7 +4,9 @@ import copy
 import itertools
 import math
 import numbers
+import sys
 import warnings
+from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
@@ -13,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.references import ObjectGraph
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.inference import TypeTable
 from gymcore_compiler.frontend.operations.arrays import FOREIGN
@@ -27,6 +30,7 @@ _LENGTHS = 2, 3, 1, 4, 256
 _SHARE, _RISING = object(), object()  # which stand for 1 / length, and for 0, 1, 2 and so on
 _NUMBERS = 1, _SHARE, 0, 2, _RISING, 3
 _MOST_CHOICES = 64
+_OF_DATA = "numpy", "pandas", "scipy"
 _UNCHANGING = NoneType, EllipsisType, str, bytes, numbers.Number, type, Enum, np.dtype
 
 
@@ -107,6 +111,9 @@ def require_plain(kind: Any, outer: tuple[Any, ...] = ()) -> None:
     elif isinstance(kind, Const):
         if callable(kind.value) and not isinstance(kind.value, type):
             raise Unsupported("compiled code cannot hand a function to NumPy")
+        if may_change(kind) and not _is_only_data(kind.value):
+            name = types.describe_type(kind)
+            raise Unsupported(f"compiled code cannot hand {name} to NumPy, as it has objects in it")
         return
     elif isinstance(kind, Scalar | Array) or kind.cls is np.random.Generator:
         return
@@ -114,6 +121,18 @@ def require_plain(kind: Any, outer: tuple[Any, ...] = ()) -> None:
         raise Unsupported(f"compiled code cannot hand {types.describe_type(kind)} to NumPy")
     for each in parts:
         require_plain(each, (*outer, kind))
+
+
+def _is_only_data(value: Any) -> bool:
+    """Tell whether NumPy could reach no object of the author's through it, which may be stale."""
+    is_table = type(value).__module__.partition(".")[0] in _OF_DATA
+    for each in ObjectGraph([value], lambda _: False).objects.values():
+        if (package := type(each).__module__.partition(".")[0]) in _OF_DATA:
+            continue
+        is_container = isinstance(each, list | dict | set | deque)  # which a step may change
+        if package not in sys.stdlib_module_names or (is_container and not is_table):
+            return False
+    return True
 
 
 def _choices(kind: Any) -> Iterator[Any]:

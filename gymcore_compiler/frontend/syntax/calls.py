@@ -97,8 +97,8 @@ def _is_translated(b: Builder, function: FunctionType) -> bool:
     """`functools.wraps` changes a function's module, but not its globals."""
     module = function.__globals__.get("__name__")
     is_ordering = module == "functools" and function.__name__ in _ORDERINGS
-    is_authors = b.table.is_authors(function.__module__) and not is_generated(function)
-    return is_ordering or is_authors
+    is_authors = any(map(b.table.is_authors, filter(None, (function.__module__, module))))
+    return is_ordering or (is_authors and not is_generated(function))
 
 
 def _implement(found: Implementation, b: Builder, args: list[Value], keywords: Keywords) -> Value:

@@ -137,7 +137,8 @@ def call_generated(b: Builder, function: Any, args: list[Value], keywords: Keywo
     if name == "__setattr__":
         is_frozen = owner.type.cls is cls or known(args[1]) in cls.__dataclass_fields__
         b.check(not is_frozen, dataclasses.FrozenInstanceError, f"{cls.__name__} is frozen")
-        return b.call(object.__setattr__, *args)
+        later = (mro := owner.type.cls.__mro__)[mro.index(cls) + 1 :]
+        return b.call(special_methods.look_up(b, later, name), *args)
     if name not in ("__eq__", "__lt__", "__le__", "__gt__", "__ge__"):
         raise Unsupported(f"compiled code cannot call a dataclass's {name}")
     return b.each_variant(args[1], lambda other: _compare(b, cls, name, owner, other))

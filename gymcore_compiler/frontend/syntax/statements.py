@@ -56,10 +56,10 @@ class FunctionTranslator(MatchTranslator):
         self._settings: list[tuple[int, Any]] = []
         if not source.is_library and (function := source.function) not in b.program.sources:
             b.program.sources.add(function)
-            for name in ("__code__", "__defaults__", "__kwdefaults__"):
-                if getattr(function, name) and not function.__module__.startswith("gymcore."):
-                    b.program.assumptions.add(function, name, getattr(function, name))
-            if not function.__module__.startswith("gymcore."):
+            if not str(function.__globals__.get("__name__")).startswith("gymcore."):
+                for name in ("__code__", "__defaults__", "__kwdefaults__"):
+                    if getattr(function, name):
+                        b.program.assumptions.add(function, name, getattr(function, name))
                 assumptions.note_items(b, function.__kwdefaults__)
 
     def run(self, arguments: dict[str, Value], is_whole_function: bool) -> Value:
@@ -85,7 +85,8 @@ class FunctionTranslator(MatchTranslator):
         node = self.source.node
         if self.source.is_nested and isinstance(node, ast.FunctionDef):  # which may call itself
             own = pack([arguments[name] for name in self.source.captured], self.source)
-            arguments = {node.name: own} | arguments
+            is_local = any(node.name in assigned_names(each) for each in node.body)
+            arguments = ({} if is_local else {node.name: own}) | arguments
         for name, value in arguments.items():
             self.b.variables.pop(self.key(name), None)
             self.bind(name, value)
@@ -144,6 +145,10 @@ class FunctionTranslator(MatchTranslator):
     def FunctionDef(self, node: ast.FunctionDef) -> Value:
         if node.decorator_list:
             raise Unsupported("a nested function cannot have a decorator")
+        parameters = (each for each in ast.walk(node.args) if isinstance(each, ast.arg))
+        for annotation in filter(None, (node.returns, *(each.annotation for each in parameters))):
+            if any(isinstance(each, ast.Call | ast.NamedExpr) for each in ast.walk(annotation)):
+                raise Unsupported("an annotation of a nested function cannot make a call")
         return self.bind(node.name, self.closure(node))
 
     def Nonlocal(self, node: ast.Nonlocal) -> Value:

@@ -1,0 +1,165 @@
+"""What a step hands to Python sees the envs as they are, and seems to come from the author."""
+
+import copy
+import logging
+import warnings
+from unittest import mock
+
+import numpy as np
+import pytest
+
+import gymcore as gym
+from gymcore.error import CompileError, InvalidValue
+from tests.classes.test_state import both, define, step_alike
+from tests.support.classes import require_same, spec_of, with_methods, write
+from tests.support.compare import assert_same
+
+HELPERS = """
+import dataclasses, functools, logging, warnings
+LOG, TABLE = logging.getLogger("calls"), np.array([1.0, np.nan])
+class Agent:
+    is_alive = True
+    def __bool__(self): return self.is_alive
+"""
+REFUSED = {
+    "vectorize": ("self.f = np.vectorize(lambda x: x + self.t)", "reward = self.f(np.ones(1))[0]"),
+    "frompyfunc": ("self.f = np.frompyfunc(lambda x: x + self.t, 1, 1)", "reward = self.f(1.0)"),
+    "an array of objects": (
+        "self.one = Agent(); self.all = np.array([self.one], object)",
+        "self.one.is_alive = False; reward = np.count_nonzero(self.all)",
+    ),
+    "a wrapper around a list": (
+        "self.items = [1.0]; self.wrapper = collections.UserList(); self.wrapper.data = self.items",
+        "self.items[0] += 1; reward = np.sum(self.wrapper)",
+    ),
+    "an output that is given by its position": ("pass", "np.nan_to_num(TABLE, False)"),
+    "an attribute of a closure": ("self.f = lambda: self.t; self.f.k = 1", "hasattr(self.f, 'k')"),
+    "a call in an annotation": ("pass", "def f(x: self.show()): pass"),
+}
+
+
+@pytest.mark.parametrize(("init", "step"), REFUSED.values(), ids=REFUSED)
+def test_what_could_see_a_stale_env_is_refused(init, step, tmp_path):
+    module = define(tmp_path, init, step, preamble=HELPERS)
+    with pytest.raises(CompileError, match="line"):
+        both(module)
+
+
+def test_a_wrapper_with_the_name_of_numpys_function_is_the_authors(tmp_path):
+    preamble = """
+    import functools
+    CALLS = []
+    @functools.wraps(np.clip)
+    def clip(x, k=1): return x + k
+    @functools.wraps(gym.Env.close)
+    def add(x, k=1): return x + k
+    """
+    module = define(tmp_path, step="reward = clip(self.t) + add(self.t)", preamble=preamble)
+    step_alike(batches := both(module))
+    module.clip.__defaults__ = module.add.__defaults__ = (10,)
+    with pytest.warns(UserWarning, match="compiled again"):
+        assert step_alike(batches)[1].tolist() == [24, 24]
+
+
+WARNS = [
+    "warnings.warn('late')",
+    "gym.logger.warn('late')",
+    "reward = np.float64(1) / (action * 0)",
+    "reward = np.log(np.zeros(3))[0]",
+    "reward = np.nanmean(np.full(2, np.nan))",
+]
+
+
+@pytest.mark.parametrize("code", WARNS)
+def test_a_warning_has_the_authors_module_and_line(code, tmp_path):
+    module = define(tmp_path, "self.go = 0", f"if self.go: {code}", preamble=HELPERS)
+    places = []
+    for envs in both(module):
+        envs.set_attr("go", 1)
+        with warnings.catch_warnings(record=True, action="ignore") as caught:
+            warnings.filterwarnings("always", module=module.__name__)
+            envs.step(np.ones(2, int))
+        places.append({(each.filename, each.lineno, str(each.message)) for each in caught})
+    assert places[0] == places[1] != set()
+
+
+def test_a_log_record_has_the_authors_line_and_a_replaced_method_counts(tmp_path, caplog):
+    module = define(tmp_path, step="LOG.warning('at %s', self.t)", preamble=HELPERS)
+    batches = both(module, 1, None)
+    caplog.clear()
+    step_alike(batches)
+    first, second = ((x.pathname, x.lineno, x.funcName, x.message) for x in caplog.records)
+    assert first == second
+    with (
+        mock.patch.object(logging.getLogger("calls"), "warning") as patched,
+        pytest.warns(UserWarning, match="goes on in Python"),
+    ):
+        step_alike(batches)
+    assert patched.call_count == 2
+
+
+def test_rare_corners_of_the_language(tmp_path):
+    preamble = """
+    import dataclasses
+    class Doubling:
+        def __setattr__(self, name, value): object.__setattr__(self, name, value * 2)
+    @dataclasses.dataclass(frozen=True)
+    class Frozen(Doubling):
+        x: int
+    class Open(Frozen): pass
+    """
+    bodies = [
+        "made = Open(1); made.y = 5\nmade.y",
+        "def f(n):\n    if n > 5: f = 3\n    return f\nf(self.chosen) == 3",
+        "least = -9223372036854775807 - self.chosen // 2\nleast.bit_length(), least.bit_count()",
+    ]
+    require_same(with_methods(tmp_path, bodies, preamble=preamble), bodies)
+
+
+def test_three_dtypes_under_one_key_of_the_info_are_promoted_in_the_order_of_the_envs(tmp_path):
+    step = "info['x'] = np.float32(1) if action == 2 else np.int16(1) if action else np.uint16(1)"
+    module = define(tmp_path, "self.action_space = spaces.Discrete(3)", step)
+    for actions in ([0, 1, 2], [2, 1, 0]):
+        assert_same(*(envs.step(np.array(actions)) for envs in both(module, 3)))
+
+
+OBSERVING = """
+class Env(gym.Env):
+    action_space, observation_space, go = spaces.Discrete(2), {space}, 0
+    def __init__(self): self.go = 0
+    def reset(self, *, seed=None, options=None): return {usual}, {{}}
+    def step(self, action): return {odd} if self.go else {usual}, 0.0, self.go > 1, False, {{}}
+"""
+
+
+@pytest.mark.parametrize(
+    ("space", "usual", "odd"),
+    [
+        ("spaces.Dict(x=spaces.Discrete(3))", "{'x': 0}", "collections.Counter()"),
+        ("spaces.Tuple([spaces.Discrete(3)] * 2)", "(0, 0)", "{1: 2, 0: 2}"),
+    ],
+)
+def test_an_observation_in_the_wrong_container_raises(space, usual, odd, tmp_path):
+    for envs in both(write(tmp_path, OBSERVING.format(space=space, usual=usual, odd=odd))):
+        envs.set_attr("go", 1)
+        with pytest.raises(InvalidValue, match="observation"):
+            envs.step(np.ones(2, int))
+
+
+@pytest.mark.parametrize("mode", ["compiled", "sync"])
+def test_a_final_observation_keeps_its_order_in_memory(mode, tmp_path):
+    parts = {"space": "spaces.Box(0, 9, (2, 2), float)", "usual": "np.zeros((2, 2))"}
+    module = write(tmp_path, OBSERVING.format(**parts, odd="np.arange(4.0).reshape(2, 2).T"))
+    envs = gym.make_vec(spec_of(module.Env), 2, mode, {"autoreset_mode": "SameStep"})
+    envs.reset(seed=0)
+    envs.set_attr("go", 2)
+    final = envs.step(np.ones(2, int))[4]["final_obs"][1]
+    assert (final.tolist(), final.strides) == ([[0, 2], [1, 3]], (8, 16))
+
+
+@pytest.mark.filterwarnings("ignore:The batch steps in Python")
+def test_a_copy_whose_closure_has_the_original_env_sees_that_move(tmp_path):
+    batches = both(define(tmp_path, "self.f = lambda: self.t", "reward = self.f()"))
+    copies = copy.deepcopy(batches)
+    step_alike(batches, 3)
+    assert step_alike(copies)[1].tolist() == [3, 3]
