@@ -59,8 +59,25 @@ class SyncVectorEnv(Backend[ObsType, ActType], StepBuffers):
         except BaseException:
             self._block.close()
             raise
+        self._finish(descriptions)
+
+    @classmethod
+    def _of_running(cls, envs: list[Env], mode: AutoresetMode) -> "SyncVectorEnv[Any, Any]":
+        """Return a batch of envs that were alike when they were built, despite later edits."""
+        batch = object.__new__(cls)
+        batch.env_fns, batch.copy, batch.observation_mode = [], True, "same"
+        batch.autoreset_mode = mode
+        batch._block = EnvBlock([[env].pop for env in envs], mode)
+        descriptions = [layout.EnvDescription.of(envs[0])] * len(envs)
+        layout.adopt(batch, descriptions, "same", mode)
+        batch._finish(descriptions)
+        return batch
+
+    def _finish(self, descriptions: list[layout.EnvDescription]) -> None:
         self._strict_actions = all(each.strict_actions for each in descriptions)
-        self._buffer = None if copy else create_empty_array(self._space_of_results(), self.num_envs)
+        self._buffer = (
+            None if self.copy else create_empty_array(self._space_of_results(), self.num_envs)
+        )
         self._status = BatchStatus(self.num_envs, self.autoreset_mode)
 
     @property

@@ -13,7 +13,7 @@ import logging
 import sys
 from collections import deque
 from collections.abc import Iterable
-from enum import Enum, auto
+from enum import Enum, Flag, auto
 from pathlib import PurePath
 from types import BuiltinFunctionType, CodeType, FunctionType, MethodType, ModuleType, UnionType
 from typing import Any
@@ -22,14 +22,17 @@ import numpy as np
 
 from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.runtime import types
-from gymcore_compiler.runtime.objects import MISSING, Authors, constant_text, is_space_class
+from gymcore_compiler.runtime.objects import (
+    MISSING,
+    UNKEYED,
+    Authors,
+    constant_text,
+    is_space_class,
+)
 
 _SINGLETONS = MISSING, types.NEVER, *types.DICT_VIEWS
 _TEXTS = frozenset({type(None), bool, str, bytes, type(...), range})
 _NUMBERS = frozenset({int, float, complex})
-# What Python adds to a class as it is used, or what has no bearing on compiled code.
-_IGNORED = frozenset({"__doc__", "__annotations__", "__slotnames__", "_np_random_seed"})
-_IGNORED |= {"__annotate_func__", "__annotations_cache__", "_value2member_map_", "_inverted_"}
 # The attributes that say all about an object of each of these classes.
 _PARTS: dict[type, tuple[str, ...]] = {
     MethodType: ("__func__", "__self__"),
@@ -153,7 +156,7 @@ class Fingerprint:
         self._facts.append(")")
 
     def _visit_attributes(self, attributes: Iterable[tuple[Any, Any]], use: _Use) -> None:
-        self._visit_items([pair for pair in attributes if pair[0] not in _IGNORED], use)
+        self._visit_items([pair for pair in attributes if pair[0] not in UNKEYED], use)
 
     def _look_into(self, value: Any, use: _Use) -> None:
         cls, inside = type(value), use if use is _Use.ALL_CONSTANT else _Use.MEMORY
@@ -224,10 +227,13 @@ class Fingerprint:
         if self._authors.wrote(cls.__module__):
             self._visit_items((type(cls), *cls.__bases__), _Use.CONSTANT)
             self._visit_attributes(vars(cls).items(), _Use.CONSTANT)
+            if issubclass(cls, Enum) and not issubclass(cls, Flag):  # which adds to this
+                self._visit_items(list(cls._value2member_map_.items()), _Use.CONSTANT)
 
     def _look_into_function(self, function: FunctionType) -> None:
         self._facts += [function.__module__, function.__qualname__]
-        if not self._authors.wrote(function.__module__):
+        modules = function.__module__, function.__globals__.get("__name__")
+        if not any(map(self._authors.wrote, filter(None, modules))):
             return
         code, names = _describe_code(function.__code__, function.__code__.co_filename)
         self._facts.append(code)

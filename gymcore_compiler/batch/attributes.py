@@ -61,8 +61,9 @@ class BatchWithAttributes(SavedBatch[ObsType, ActType]):
                     if self._envs.reads_attribute(name):  # which a wrapper would keep from them
                         need_objects(name)
                     self._singles.added.add(name)
-                if name == "spec":
-                    self._single_spec = None
+                if name == "spec":  # of which each wrapper keeps its own copy
+                    self._may_compile_again = False
+                    need_objects(name)
                 return self._envs.set_attr(name, values)
             except (NeedsSingleEnvs, DynamicsError) as error:
                 undo = vars(error).pop("undo", None)

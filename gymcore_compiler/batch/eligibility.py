@@ -22,7 +22,7 @@ _METHODS = _STEP, _RESET, _GET_OBS, _GET_INFO = [
     for name in RUN_BY_THE_KERNEL
 ]
 # A step or a reset uses these too. Compiled code runs a subclass's own only for the first group.
-_ONLY_IN_A_CLASS = "__setattr__", "__getattribute__", "parameters"
+_ONLY_IN_A_CLASS = "__setattr__", "__getattribute__", "__getattr__", "parameters"
 # These need an object for each env.
 _OF_EACH_ENV = "__del__", "get_snapshot_state", "set_snapshot_state"
 _ONLY_IN_PYTHON = "np_random", "full_state", "_read_action", "_note_termination"
@@ -49,7 +49,20 @@ def runs_in_columns(env: Env, num_envs: int) -> bool:
     if _find_redefined(env, _ONLY_IN_A_CLASS + _OF_EACH_ENV) or snapshot_layout(type(env)).slots:
         return False
     own = cast(DynamicsEnv, env)
+    if not has_no_state(own) or {"_parameters", "_rule_state"} & snapshot_layout(type(env)).skipped:
+        return False
     return find_odd_parameter(own.parameters) is None and has_fixed_options(own.dynamics.options)
+
+
+def has_no_state(env: DynamicsEnv) -> bool:
+    """Tell whether an env's constructor has left its state alone."""
+    return env._rule_state is None and env._lent is None
+
+
+def members_of(cls: type) -> dict[str, Any]:
+    """Return what a class has under the names that decide whether it can run in columns."""
+    names = *_ONLY_IN_A_CLASS, *_OF_EACH_ENV, *_ONLY_IN_PYTHON, "action_space", "observation_space"
+    return {name: inspect.getattr_static(cls, name, None) for name in names}
 
 
 def _find_redefined(env: Env, names: tuple[str, ...]) -> str | None:
@@ -78,7 +91,7 @@ def check_class(candidate: Any) -> None:
             raise NeedsSingleEnvs(
                 f"{cls.__name__} overrides {name}(), which compiled dynamics skip"
             )
-    _check_hooks(candidate)
+    check_hooks(candidate)
     goes_by_type = candidate is not cls and cls.dynamics.transition_by_type is not None
     if goes_by_type and candidate.action_space.dtype != np.float32:
         raise NeedsSingleEnvs(f"{cls.__name__} is compiled only with a float32 action space")
@@ -100,10 +113,11 @@ def check_unpatched(env: DynamicsEnv, runs_methods: bool = False) -> None:
     ):
         check_class(env)
     if (hooks := cls._all_hooks) is not None and (_check := hooks.may_be_replaced)(env):
-        _check_hooks(env)
+        check_hooks(env)
 
 
-def _check_hooks(candidate: Any) -> None:
+def check_hooks(candidate: Any) -> None:
+    """Refuse an env, or a class, for which one of `unused_hooks` has been replaced."""
     if not isinstance(candidate, type):
         candidate._take_attributes()
     for hooks in (candidate._step_hooks, candidate._reset_hooks):
@@ -116,7 +130,9 @@ def check_first(env: Env) -> None:
     if env.render_mode == "human":
         raise NeedsSingleEnvs('a compiled batch does not support render_mode="human"')
     if isinstance(inner := env.unwrapped, DynamicsEnv):  # as a class, it would run the rules too
-        _check_hooks(inner)
+        check_hooks(inner)
+        if hasattr(inspect.getattr_static(inner, "dynamics"), "__get__"):
+            raise NeedsSingleEnvs(f"{type(inner).__name__} computes its dynamics")
         if is_dynamics(inner) and (found := _find_redefined(inner, _ONLY_IN_PYTHON)):
             name = type(inner).__name__
             raise NeedsSingleEnvs(f"{name} overrides {found}, which compiled dynamics skip")

@@ -1,13 +1,16 @@
 """A compiled batch's episodes as a pickle has them: single envs and plain data."""
 
 import copy
+import copyreg
 import functools
 from collections.abc import Callable
+from types import BuiltinFunctionType, CellType, FunctionType
 from typing import Any, cast
 
 import numpy as np
 
 from gymcore._internal.attributes import was_given
+from gymcore._internal.references import ObjectGraph
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.spaces.batched_values import unstack
@@ -16,10 +19,12 @@ from gymcore_compiler.batch.columns.objects import EnvObjects, shallow_copy, str
 from gymcore_compiler.batch.interface import CompiledEnvs
 from gymcore_compiler.batch.objects.layers import copy_env
 from gymcore_compiler.batch.observations import ObservationColumns
+from gymcore_compiler.batch.references import reached
 
 #: Compiles a batch, given its first env and the others, or a function that builds those.
 Compile = Callable[[Env, Callable[[], Env] | EnvObjects], CompiledEnvs]
 _GENERATORS = "generators", "seeds", "odd_seeds"
+_NOT_COPIED = FunctionType, BuiltinFunctionType
 _HOOKS = "__getstate__", "__setstate__", "__reduce__", "__reduce_ex__", "__deepcopy__"
 
 
@@ -67,7 +72,17 @@ def dump_dynamics(envs: CompiledEnvs, exchanged: frozenset[str]) -> dict[str, An
 def has_own_hooks(envs: CompiledEnvs) -> bool:
     """Tell whether pickling dynamics runs the author's code, which needs the whole of each env."""
     cls = type(envs.prototype)
-    return any(getattr(cls, x, None) is not getattr(DynamicsEnv, x, None) for x in _HOOKS)
+    hooks = (getattr(cls, x, None) is not getattr(DynamicsEnv, x, None) for x in _HOOKS)
+    return cls in copyreg.dispatch_table or any(hooks)
+
+
+def has_closures(envs: list[Env]) -> bool:
+    """Tell whether a deep copy of some envs would share a function that leads to their data."""
+    graph = ObjectGraph([envs], lambda _: False)
+    functions = (key for key, x in graph.objects.items() if isinstance(x, _NOT_COPIED))
+    found = map(graph.objects.__getitem__, reached(graph, functions))
+    data = (each for each in found if not isinstance(each, (*_NOT_COPIED, CellType)))
+    return any(type(each) is not dict or each for each in data)
 
 
 def with_own_arrays(episodes: dict[str, Any]) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """A compiled batch's snapshots and pickles, and its exchange of states with single envs."""
 
+import copy
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from typing import Any, Self, cast
@@ -165,6 +166,14 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
                 raise
             own["_may_compile_again"] = False
             self._use_single_envs()
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        is_a_class = not self._is_dynamics and self._current_single_envs() is None
+        if is_a_class and pickling.has_closures(self._envs.single_envs()):
+            self._use_single_envs()  # for the copy too, as the two go on using the same objects
+        copied = memo[id(self)] = object.__new__(type(self))
+        copied.__setstate__(copy.deepcopy(self.__getstate__(), memo))
+        return copied
 
     def __copy__(self) -> Self:
         copied = object.__new__(type(self))

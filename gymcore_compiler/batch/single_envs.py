@@ -7,12 +7,12 @@ moves its episodes into a `SyncVectorEnv`, and moves them back once nothing else
 import sys
 import time
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gymcore._internal.attributes import attributes_of
+from gymcore._internal.checks import is_integer
 from gymcore.core import Env, StepResult, Wrapper
 from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.spaces import Space
@@ -22,7 +22,7 @@ from gymcore.utils.pickling import pickled_as
 from gymcore.vector.status import BatchStatus
 from gymcore.vector.sync_vector_env import SyncVectorEnv
 from gymcore.vector.vector_env import AutoresetMode
-from gymcore_compiler.batch.interface import CompiledEnvs
+from gymcore_compiler.batch.interface import NO_LIMIT, CompiledEnvs
 from gymcore_compiler.batch.observations import ObservationColumns
 
 #: Puts the standard wrappers around an env, given its time limit.
@@ -60,10 +60,6 @@ def _limited(env: Env, limit: int | None) -> Env:
 
 def _pass() -> None:
     pass
-
-
-def _itself(env: Env) -> Env:
-    return env
 
 
 def _layers(env: Any) -> list[Any]:
@@ -126,10 +122,7 @@ class SingleEnvs:
                 env.set_wrapper_attr("_elapsed_steps", steps)
             env.set_wrapper_attr("_has_reset", status.started, force=False)
         _move(self.added, list(zip(bare, singles, strict=True)))
-        batch: SyncVectorEnv[Any, Any] = SyncVectorEnv(
-            [partial(_itself, env) for env in singles], autoreset_mode=mode
-        )
-        batch.env_fns, batch._arguments = [], None  # which would count as holding the envs
+        batch: SyncVectorEnv[Any, Any] = SyncVectorEnv._of_running(singles, mode)
         batch._block.ended = envs.ended.tolist()
         if observations is not None:
             space = envs.prototype.observation_space
@@ -237,8 +230,8 @@ class SingleEnvs:
         for wrapper, built in zip(stack, self._wrappers, strict=False):
             for name, value in attributes_of(wrapper).items():
                 if name in built:
-                    if name == "_max_episode_steps" and value != limit:
-                        raise NeedsSingleEnvs("a compiled batch has one time limit")
+                    if not _fits_arrays(name, value, limit):
+                        raise NeedsSingleEnvs(f"a wrapper's {name!r} has been changed")
                 elif callable(value) or wrapper is not stack[0] or stack[1].has_wrapper_attr(name):
                     raise NeedsSingleEnvs(f"a wrapper has been given {name!r}")
                 else:
@@ -246,6 +239,13 @@ class SingleEnvs:
             if any(vars(wrapper).get(name) is not None for name in _INHERITED):
                 raise NeedsSingleEnvs("a wrapper has been given a space or metadata")
         return added
+
+
+def _fits_arrays(name: str, value: Any, limit: int | None) -> bool:
+    """Tell whether a compiled batch can stand for a standard wrapper that has this attribute."""
+    if name == "_elapsed_steps":
+        return is_integer(value) and 0 <= int(value) < NO_LIMIT
+    return bool(value == limit if name == "_max_episode_steps" else name != "_has_reset" or value)
 
 
 def _move(names: set[str], pairs: list[tuple[Any, Any]]) -> None:

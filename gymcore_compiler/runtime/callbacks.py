@@ -7,6 +7,7 @@ address and the size of their new memory, which the kernel then copies into one 
 import ctypes
 import itertools
 import operator
+import re
 from collections import deque
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -149,6 +150,11 @@ def _call(envs: EnvMemory, call: Call, given: Tuple, kind: Any, block: int, call
         if call.function is floating_errors.handle:
             arguments = *arguments, caller
         result = call.made_by(caller, arguments)
+    except Exception as error:
+        is_locked = any(words[0] == memory.READ_ONLY for _, words in reader.arrays)
+        if is_locked and re.search("read-?only", str(error)):
+            raise ReadOnlyError(f"{name}() has written into an array that envs share") from error
+        raise
     finally:
         for generator, address in reader.generators:
             _write(address, np.array(generators.words_of(generator), np.uint64))
@@ -168,6 +174,12 @@ def _call(envs: EnvMemory, call: Call, given: Tuple, kind: Any, block: int, call
         words += answer.join()
     _write(block, np.array(words, np.int64))
     return result, answer
+
+
+def _origin_of(array: Any) -> Any:
+    while (base := getattr(array, "base", None)) is not None and type(base) is not SimpleNamespace:
+        array = base
+    return array
 
 
 def _refusal(problem: str) -> DynamicsError:
@@ -226,6 +238,8 @@ class _Answer:
         address, is_read_only = array.__array_interface__["data"]
         owners = (words[0] for each, words in self._arguments if np.may_share_memory(array, each))
         block = NEW if array.flags.owndata else next(owners, NEW)
+        if block == NEW and array.size and any(_origin_of(array) is x for x, _ in self._arguments):
+            raise _Unexpected  # it lies outside its argument, as `as_strided` allows
         may_differ = block == memory.READ_ONLY or not array.size
         if is_read_only != kind.is_read_only and not (is_read_only and may_differ):
             raise _Unexpected

@@ -33,6 +33,11 @@ FunctionNode = ast.FunctionDef | ast.Lambda
 #: The classes of the parameters of those `Dynamics` that are compiled as a class.
 PARAMETER_RECORDS: weakref.WeakSet[type] = weakref.WeakSet()
 
+#: What Python adds to a class as it is used, or what compiled code does not read of one. The
+#: cache's key leaves these out.
+UNKEYED = frozenset({"__doc__", "__annotations__", "__slotnames__", "_np_random_seed"})
+UNKEYED |= {"__annotate_func__", "__annotations_cache__", "_value2member_map_", "_inverted_"}
+
 
 def across_bridges(value: Any) -> Any:
     """Return the other library's env for a bridge, and anything else as it is."""

@@ -17,6 +17,16 @@ from tests.support.compare import assert_same
 HELPERS = """
 import dataclasses, functools, logging, warnings
 LOG, TABLE = logging.getLogger("calls"), np.array([1.0, np.nan])
+import numba
+@numba.njit
+def draw(): return np.random.random()
+@numba.njit
+def outer(): return draw()
+@numba.njit
+def fill(table, out): out[0] = table[0]
+@dataclasses.dataclass(eq=False)
+class Unit:
+    hp: int = 9
 class Agent:
     is_alive = True
     def __bool__(self): return self.is_alive
@@ -32,7 +42,12 @@ REFUSED = {
         "self.items = [1.0]; self.wrapper = collections.UserList(); self.wrapper.data = self.items",
         "self.items[0] += 1; reward = np.sum(self.wrapper)",
     ),
-    "an output that is given by its position": ("pass", "np.nan_to_num(TABLE, False)"),
+    "a class in the place of a function": ("pass", "np.apply_along_axis(Agent, 0, np.ones(2))"),
+    "a draw under Numba": ("pass", "reward = outer()"),
+    "a key that shows its fields": ("self.d = {Unit(): 1}", "info['x'] = f'{self.d}'"),
+    "an exception that waits": ("self.items = [1]", "error = ValueError(self.items)"),
+    "a docstring": ("pass", "info['x'] = self.__doc__"),
+    "an annotation that raises": ("pass", "def f(x: np.missing): pass"),
     "an attribute of a closure": ("self.f = lambda: self.t; self.f.k = 1", "hasattr(self.f, 'k')"),
     "a call in an annotation": ("pass", "def f(x: self.show()): pass"),
 }
@@ -43,6 +58,17 @@ def test_what_could_see_a_stale_env_is_refused(init, step, tmp_path):
     module = define(tmp_path, init, step, preamble=HELPERS)
     with pytest.raises(CompileError, match="line"):
         both(module)
+
+
+def test_a_function_may_read_a_global_table_and_not_write_into_it(tmp_path):
+    step = (
+        "fill(TABLE, self.out); reward = self.out[0]\nif self.t > 9999: np.nan_to_num(TABLE, False)"
+    )
+    batches = both(define(tmp_path, "self.out = np.zeros(1)", step, preamble=HELPERS))
+    assert step_alike(batches)[1].tolist() == [1, 1]
+    batches[0].set_attr("t", 9999)
+    with pytest.raises(CompileError, match="envs share"):
+        step_alike(batches)
 
 
 def test_a_wrapper_with_the_name_of_numpys_function_is_the_authors(tmp_path):
@@ -111,7 +137,10 @@ def test_rare_corners_of_the_language(tmp_path):
     bodies = [
         "made = Open(1); made.y = 5\nmade.y",
         "def f(n):\n    if n > 5: f = 3\n    return f\nf(self.chosen) == 3",
-        "least = -9223372036854775807 - self.chosen // 2\nleast.bit_length(), least.bit_count()",
+        "hasattr(collections.Counter(), 'shape'), hasattr(lambda: 1, 'shape')",
+        "def f(x: list[int] | None, y: np.ndarray) -> range(3): return x\nf(1, 2)",
+        "(self.chosen * 0 - 2) ** 63",
+        "least = -9223372036854775807 - 1\nleast.bit_length(), least.bit_count()",
     ]
     require_same(with_methods(tmp_path, bodies, preamble=preamble), bodies)
 
@@ -157,9 +186,9 @@ def test_a_final_observation_keeps_its_order_in_memory(mode, tmp_path):
     assert (final.tolist(), final.strides) == ([[0, 2], [1, 3]], (8, 16))
 
 
-@pytest.mark.filterwarnings("ignore:The batch steps in Python")
 def test_a_copy_whose_closure_has_the_original_env_sees_that_move(tmp_path):
     batches = both(define(tmp_path, "self.f = lambda: self.t", "reward = self.f()"))
     copies = copy.deepcopy(batches)
-    step_alike(batches, 3)
-    assert step_alike(copies)[1].tolist() == [3, 3]
+    for count in (3, 6):
+        step_alike(batches, 3)
+        assert step_alike(copies)[1].tolist() == [count, count]

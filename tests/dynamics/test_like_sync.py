@@ -438,7 +438,13 @@ def constructing(name):
 @pytest.mark.parametrize("name", BUILDS)
 @pytest.mark.filterwarnings("ignore:Batches run on the sync backend")
 def test_envs_are_in_columns_unless_their_parameters_differ_or_are_held(name):
-    is_apart = name in ("sign of a zero", "view of a table", "registered", "weakly registered")
+    is_apart = name in (
+        "sign of a zero",
+        "closure",
+        "view of a table",
+        "registered",
+        "weakly registered",
+    )
     assert getattr(gym.make_vec(constructing(name)[0], 5), "_is_dynamics", False) != is_apart
 
 
@@ -472,7 +478,7 @@ def test_a_class_takes_the_snapshot_that_its_dynamics_had_in_columns():
 def test_envs_that_share_what_they_were_given_are_in_columns():
     def build(self, config, table):
         DynamicsEnv.__init__(self, weights=table)
-        self.config, self.again, self.lost = config, self.reset, math.nan
+        self.config, self.lost = config, math.nan
         self.noise, self.queue = np.random.default_rng(0), collections.deque([{1}], 2)
 
     for count in (1, 3):

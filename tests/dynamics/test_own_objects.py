@@ -3,12 +3,15 @@
 import copy
 import pickle
 import threading
+import warnings
+import weakref
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 
 import gymcore as gym
-from gymcore.dynamics import DynamicsEnv
+from gymcore.dynamics import DynamicsEnv, StateView
 from gymcore.error import NeedsSingleEnvs, SnapshotError
 from gymcore.spaces import Discrete
 from gymcore.vector.arguments import MAX_ENVS
@@ -26,6 +29,17 @@ def build(self, size=1):
 def with_common(self):
     build(self)
     self.common = COMMON
+
+
+def results_of(spec, script):
+    """Return what a script gives on a default batch and on sync, wherever the first ends up."""
+    results = []
+    for mode in (None, "sync"):
+        with warnings.catch_warnings(action="ignore"):
+            envs = gym.make_vec(spec, 3, mode)
+            envs.reset(seed=0)
+            results.append(script(envs))
+    return results
 
 
 def state_of(self):
@@ -53,7 +67,7 @@ def test_so_it_does_for_a_plain_package():
 
 
 @pytest.mark.parametrize("is_held", [False, True])
-@pytest.mark.parametrize("init", [build, with_common, with_a_method])
+@pytest.mark.parametrize("init", [build, with_common])
 def test_each_snapshot_has_the_attributes_of_its_own_time(init, is_held):
     def script(envs):
         saved, found = [gym.snapshot(envs), gym.snapshot(envs)], []
@@ -107,7 +121,7 @@ def test_an_attribute_that_leads_back_to_its_env_sees_the_present_state(way):
         tools = envs.get_attr("tools")[1]
         return [(tools["look"](), steps(envs)) for _ in range(3)]
 
-    assert_like_sync(define(__init__=with_a_method, state_of=state_of), script)
+    assert_same(*results_of(define(__init__=with_a_method, state_of=state_of), script))
 
 
 def test_a_held_generator_is_restored_in_place():
@@ -117,7 +131,7 @@ def test_a_held_generator_is_restored_in_place():
         gym.restore(envs, saved)
         return generator.random(), steps(envs)
 
-    assert_like_sync(define(__init__=with_a_method), script)
+    assert_like_sync(define(__init__=build), script)
 
 
 def test_a_table_that_another_attribute_has_too_stays_one_in_a_snapshot():
@@ -142,9 +156,8 @@ def test_what_a_snapshot_cannot_hold_is_refused_as_on_sync():
             gym.snapshot(gym.make_vec(define(__init__=with_a_lock), 2, mode))
 
 
-@pytest.mark.parametrize("init", [build, with_a_method])
-def test_snapshots_of_untouched_envs_share_all_but_the_arrays(init):
-    envs = gym.make_vec(define(__init__=init), 5)
+def test_snapshots_of_untouched_envs_share_all_but_the_arrays():
+    envs = gym.make_vec(define(__init__=build), 5)
     envs.reset(seed=0)
     first, _ = envs.get_snapshot_state(), steps(envs)
     envs.set_attr("gain", 2)
@@ -182,3 +195,181 @@ def test_a_batch_too_large_for_single_envs_takes_an_attribute_and_pickles():
     gym.restore(envs, saved)
     with pytest.raises(NeedsSingleEnvs, match="config"):
         envs.get_attr("config")
+
+
+class Position(StateView):
+    def __init__(self):
+        super().__init__(lambda state: [state], lambda state, value: value[0])
+
+
+def edit(envs, name, key, value):
+    envs.get_attr(name)[1][key] = value
+
+
+def with_wind(self):
+    build(self)
+    self.wind = wind = [0.0]
+    self.dynamics = replace(self.dynamics, transition=lambda p, x, *_: (x + wind[0], 0.0, False))
+
+
+def with_a_state(self):
+    build(self)
+    self.state = 2.0
+
+
+def with_a_locked_table(self):
+    build(self)
+    self.weights.flags.writeable = False
+
+
+class Legal(Discrete):
+    def sample(self):
+        return self.env.gain
+
+
+def with_a_space_that_has_it(self):
+    build(self)
+    self.goals = Legal(2)
+    self.goals.env = self
+
+
+PORT = {
+    "unused_hooks": {"step": ("LIMIT",)},
+    "LIMIT": 3,
+    "step_with_hooks": lambda self, action: (np.array(0.0), 77.0, False, False, {}),
+    "changed_attribute": lambda self: "size" if self.size > 1 or self.gain > 1 else None,
+}
+ROUNDED = StateView(lambda state: np.array([state], np.float32), lambda state, x: float(x[0]))
+AS_A_DICT = StateView(lambda state: {"x": state}, lambda state, value: value["x"])
+RARE = {
+    "a view that rounds": ({"view": ROUNDED}, lambda envs: len(envs.get_attr("view"))),
+    "a view that is a dict": ({"view": AS_A_DICT}, lambda envs: edit(envs, "view", "x", -9.0)),
+    "a class of views": (
+        {"view": Position()},
+        lambda envs: (envs.set_attr("view", [[1.0]] * 3), steps(envs), envs.get_attr("view")),
+    ),
+    "dynamics of its own": ({"__init__": with_wind}, lambda envs: edit(envs, "wind", 0, 1.0)),
+    "a locked table": (
+        {"__init__": with_a_locked_table},
+        lambda envs: envs.get_attr("weights")[1].flags.writeable,
+    ),
+    "a space that has its env": (
+        {"__init__": with_a_space_that_has_it},
+        lambda envs: (envs.set_attr("gain", 2), steps(envs), envs.get_attr("goals")[1].sample()),
+    ),
+    "a changed attribute of one": (PORT, lambda envs: envs.set_attr("size", [1, 2, 1])),
+    "a changed parameter of one": (PORT, lambda envs: envs.set_attr("gain", [1, 2, 1])),
+    "a hook of one, in a class": (
+        PORT | {"close": lambda self: None},
+        lambda envs: envs.set_attr("LIMIT", [3, 4, 3]),
+    ),
+    "a clock before zero": (
+        {},
+        lambda envs: (envs.set_attr("_elapsed_steps", -3), steps(envs), steps(copy.deepcopy(envs))),
+    ),
+    "an attribute that a method looks for": (
+        {"look": lambda self: getattr(self, "extra", None)},
+        lambda envs: (envs.set_attr("extra", 5), steps(envs), envs.call("look")),
+    ),
+    "a property that is not there": (
+        {"maybe": property(lambda self: self.missing)},
+        lambda envs: envs.call("has_wrapper_attr", "maybe"),
+    ),
+    "no state": ({}, lambda envs: (envs.set_attr("state", None), envs.reset(seed=1))),
+    "an attribute that is let go of": (
+        {},
+        lambda envs: (
+            (gone := [weakref.ref(each) for each in envs.get_attr("goals")]) and None,
+            envs.set_attr("goals", None),
+            [each() for each in gone],
+        ),
+    ),
+    "a row that two tables have": (
+        {},
+        lambda envs: (
+            envs.set_attr(
+                "weights", list(np.lib.stride_tricks.as_strided(np.ones(5), (3, 3), (8, 8)))
+            ),
+            gym.restore(envs, gym.snapshot(envs)),
+            edit(envs, "weights", 0, 9.0),
+        ),
+    ),
+}
+
+
+@pytest.mark.parametrize(("members", "script"), RARE.values(), ids=RARE)
+def test_what_the_arrays_cannot_follow_is_left_to_python(members, script):
+    spec = define(**{"__init__": build} | members)
+    spec = replace(spec, max_episode_steps=50)
+    assert_same(*results_of(spec, lambda envs: (steps(envs), script(envs), steps(envs, 12))))
+
+
+def test_a_state_from_the_constructor_is_kept():
+    assert gym.make_vec(define(__init__=with_a_state), 2).get_attr("state") == (2.0, 2.0)
+
+
+def test_envs_that_choose_the_same_dynamics_are_in_columns():
+    def choose(self):
+        build(self)
+        self.dynamics = replace(self.dynamics, transition=stay)
+
+    def stay(p, state, action, rng):
+        return state, 5.0, False
+
+    envs = gym.make_vec(define(__init__=choose), 3)
+    envs.reset(seed=0)
+    assert (envs._is_dynamics, steps(envs)[1][1].tolist()) == (True, [5, 5, 5])
+
+
+def test_a_close_that_comes_late_sees_the_state():
+    def script(envs):
+        seen = []
+        steps(envs)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(spec.entry_point, "close", lambda self: seen.append(self.state))
+            envs.close()
+        return seen
+
+    assert_same(*results_of(spec := define(), script))
+
+
+def test_a_generator_that_the_class_is_given_late_counts():
+    def script(envs):
+        source = np.random.default_rng(3)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(spec.entry_point, "np_random", property(lambda self: source))
+            return envs.reset(), steps(envs)
+
+    assert_same(*results_of(spec := define(), script))
+
+
+def test_options_that_use_a_global_are_built_at_each_reset():
+    @dataclass
+    class Counted:
+        start: float = 0.0
+
+        def __post_init__(self):
+            assert COMMON[0] >= 0
+
+    def script(envs):
+        COMMON[0] = -1
+        with pytest.raises(AssertionError):
+            steps(envs, 20)
+        COMMON[0] = 0
+
+    results_of(define(initial=lambda p, rng, given: given.start, options=Counted), script)
+
+
+def test_cartpoles_edited_bounds_do_not_keep_it_from_single_envs():
+    envs = gym.make_vec("CartPole-v1", 3)
+    envs.reset(seed=0)
+    envs.get_attr("observation_space")[1].high[0] = 3
+    assert [env.observation_space.high[0] for env in envs.envs][1] == 3
+
+
+def test_an_object_that_all_were_given_is_one_after_a_restore():
+    source, target = (gym.make_vec("CartPole-v1", 12) for _ in range(2))
+    source.set_attr("note", {"seen": []})
+    target.get_attr("action_space")
+    gym.restore(target, gym.snapshot(source))
+    assert len({*map(id, target.get_attr("note"))}) == 1

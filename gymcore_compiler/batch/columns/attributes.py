@@ -23,7 +23,7 @@ from gymcore_compiler.batch.plain import is_plain_code
 
 # The kernel was built from these, or stands in for the wrappers that have them.
 _BUILT_IN = frozenset(
-    {"action_space", "observation_space", "dynamics", "render_mode", "spec", "step", "reset"}
+    {"action_space", "observation_space", "dynamics", "render_mode", "metadata", "step", "reset"}
     | {"_max_episode_steps", "_elapsed_steps", "has_reset", "env", "unwrapped"}
 )
 # Setting one of these touches no other attribute.
@@ -46,6 +46,8 @@ def runs_own_code(columns: Columns, name: str) -> bool:
         return hasattr(type(first), "__getattr__")
     if vars(first).get(name, _ABSENT) is found:
         return False
+    if isinstance(found, StateView):
+        return type(found) is not StateView
     if type(found) is property:
         return not all(is_plain_code(x) for x in (found.fget, found.fset) if x is not None)
     getter = found if inspect.isfunction(found) else getattr(type(found), "__get__", None)
@@ -107,9 +109,14 @@ def is_state(columns: Columns, name: str) -> bool:
     return type(inspect.getattr_static(columns.prototype, name, None)) is StateView
 
 
-def changes_in_place(columns: Columns, name: str) -> bool:
-    """Tell whether a single env's step writes into the object that shows this part of the state."""
-    return is_state(columns, name) and bool(getattr(type(columns.prototype), name).in_place)
+def is_exact_state(columns: Columns, name: str) -> bool:
+    """Tell whether an object that shows this part of the state has an effect only by its edits.
+
+    A single env's step writes each such object back, which an author's view may not do exactly.
+    """
+    view = inspect.getattr_static(columns.prototype, name, None)
+    is_plain_view = type(view) is StateView and all(map(is_plain_code, (view.read, view.write)))
+    return is_plain_view and not view.in_place
 
 
 def kept_objects(columns: Columns, name: str) -> Sequence[Any] | None:
@@ -124,8 +131,9 @@ def kept_objects(columns: Columns, name: str) -> Sequence[Any] | None:
     values = [getattr(env, name) for env in objects.existing]
     if all(map(is_immutable, values)) or name == "spec":
         return values + values[-1:] * (columns.count - len(values))
-    is_followed = not is_watched(columns.prototype, name) or all(map(is_read_only, values))
-    if not is_followed or (name not in SPACES and objects.lead_to_envs(values)):
+    if name == "dynamics" and len({*map(id, values)}) > 1:  # of which the kernel follows the first
+        need_objects(name)
+    if is_watched(columns.prototype, name) and not all(map(is_read_only, values)):
         need_objects(name)
     if len(values) > 1 and all(each is values[0] for each in values):
         objects.use(0)
@@ -186,6 +194,7 @@ def set_attr(columns: Columns, name: str, values: Any) -> None:
         columns.objects.use(0 if is_same else columns.count)
         for env, value in zip(columns.objects.existing, each, strict=False):
             setattr(env, name, value)
+    columns.objects.update(prototype)
 
 
 def _with(env: DynamicsEnv, name: str, value: Any) -> DynamicsEnv:

@@ -20,13 +20,14 @@ from gymcore_compiler.batch.columns.objects import (
     shallow_copy,
     strip,
 )
+from gymcore_compiler.batch.columns.parameters import is_locked
 from gymcore_compiler.batch.columns.plan import table_fields
 from gymcore_compiler.batch.objects.copies import deep_copy
 from gymcore_compiler.batch.plain import is_plain_module
 from gymcore_compiler.runtime.comparing import are_alike
 
 #: What all envs in columns have in common.
-COMMON = "action_space", "observation_space", "render_mode", "metadata", "dynamics"
+COMMON = "action_space", "observation_space", "render_mode", "metadata"
 _PLAIN_BUILDS = 9
 
 
@@ -99,12 +100,12 @@ def _build_alike(
 
 
 def borrowed_tables(env: Any) -> list[str]:
-    """Name the tables of a new env of which something else has a part."""
+    """Name the tables of a new env that are read-only, or of which something else has a part."""
     if not (names := table_fields(type(env.parameters))):
         return []
     held = ObjectGraph([env.parameters], lambda _: False).outside_references().keys()
     parts = {x: ObjectGraph([getattr(env.parameters, x)], lambda _: False) for x in names}
-    return [name for name, graph in parts.items() if held & graph.objects.keys()]
+    return [x for x in names if held & parts[x].objects.keys() or is_locked(env.parameters, x)]
 
 
 def _is_private(built: list[Any], index: int, borrowed: list[Any]) -> bool:
@@ -123,22 +124,31 @@ def _is_only_in(built: list[Any], index: int, borrowed: list[Any]) -> bool:
         own, first = (id(getattr(built[i].parameters, name)) for i in (index, 0))
         if own != first and ids & {own, first}:
             return False
-    graph = holders.graph_of_stepped([built[index]], built[0], lambda each: id(each) in ids)
-    held = {key for key in graph.outside_references() if not is_read_only(graph.objects[key])}
-    is_tree = sum(map(len, graph.children.values())) < len(graph.objects)  # no row is there twice
-    if not is_tree or any(map(holders.is_weakly_held, graph.objects.values())):
-        return False
-    if held != {id(built[index])}:
-        return not held
+    graph = ObjectGraph([built[index].parameters], lambda each: id(each) in ids)
+    if sum(map(len, graph.children.values())) >= len(graph.objects):
+        return False  # it has a row twice
     del graph
-    return not holders.held_from_outside(held, [built[index]], lambda _: False, set())
+    graph = holders.graph_of_stepped([built[index]], built[0], lambda each: id(each) in ids)
+    held = (graph.objects[key] for key in graph.outside_references())
+    return all(map(is_read_only, held)) and not any(
+        map(holders.is_weakly_held, graph.objects.values())
+    )
 
 
 def _has_same_rules(first: Any, other: Any) -> bool:
     if type(first) is not type(other) or not eligibility.is_dynamics(other):
         return False
+    if not has_same_dynamics(first, other):
+        return False
     same = (is_equal(getattr(first, name), getattr(other, name)) for name in COMMON)
-    return other._np_random is None and all(same) and are_alike(*map(_data_of, (first, other)))
+    is_new = other._np_random is None and eligibility.has_no_state(other)
+    return is_new and all(same) and are_alike(first.parameters, other.parameters)
+
+
+def has_same_dynamics(first: Any, other: Any) -> bool:
+    """Tell whether two envs have the very same functions, both from their class or both not."""
+    one, two = (vars(env).get("dynamics") for env in (first, other))
+    return one is two or (one is not None and two is not None and vars(one) == vars(two))
 
 
 def is_equal(first: Any, second: Any) -> bool:
@@ -147,10 +157,6 @@ def is_equal(first: Any, second: Any) -> bool:
         return first is second or same_data(first, second) or are_alike(first, second)
     except ValueError:  # an object that compares the arrays in it with ==
         return are_alike(first, second)
-
-
-def _data_of(env: Any) -> tuple[Any, ...]:
-    return env.parameters, env._rule_state, env._lent
 
 
 def _are_built_alike(first: Any, other: Any) -> bool:

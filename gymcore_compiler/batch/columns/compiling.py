@@ -13,10 +13,12 @@ from gymcore._internal.typing import Array
 from gymcore.dynamics import values as states
 from gymcore.dynamics.records import read_options, settable_fields
 from gymcore.error import DynamicsError, NeedsSingleEnvs
+from gymcore.spaces import Space
 from gymcore.spaces.batched_values import leaves, stack_values
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.vector_env import AutoresetMode
 from gymcore_compiler.batch import verdicts
+from gymcore_compiler.batch.columns.building import is_equal
 from gymcore_compiler.batch.columns.effects import undo_on_exit
 from gymcore_compiler.batch.columns.objects import EnvObjects
 from gymcore_compiler.batch.columns.parameters import has_fixed_options
@@ -25,7 +27,7 @@ from gymcore_compiler.batch.columns.runner import DynamicsRunner, KernelRunner
 from gymcore_compiler.batch.columns.signature import RESET
 from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.columns.typed_actions import UncastActions
-from gymcore_compiler.batch.eligibility import check_class
+from gymcore_compiler.batch.eligibility import check_class, members_of
 from gymcore_compiler.batch.interface import Arrays, allocate
 from gymcore_compiler.batch.recompiles import Recompiles
 from gymcore_compiler.batch.scheduler import Scheduler
@@ -55,7 +57,7 @@ class CompiledColumns:
         #: The options of the latest reset, whose strings the kernel knows beside the defaults.
         self._options = read_options(self.prototype.dynamics.options, None)
         self._compiled: DynamicsRunner | None = None
-        self._recompiles = Recompiles()
+        self._recompiles, self._members = Recompiles(), members_of(type(self.prototype))
         #: Whether the columns have changed in a way for which the rules did not compile.
         self._is_stale = False
 
@@ -118,6 +120,10 @@ class CompiledColumns:
     def _follow_changed_rules(self, keeps_states: bool) -> None:
         """Compile the rules as they are now, or raise and change nothing."""
         check_class(env := self.prototype)
+        for name, member in members_of(type(env)).items():
+            is_equal_space = isinstance(member, Space) and is_equal(member, self._members[name])
+            if not (member is self._members[name] or is_equal_space):
+                raise NotCompiled(f"{type(env).__name__}.{name} has been replaced")
         is_known = isinstance(self._options, env.dynamics.options or NoneType)
         if not (is_known or has_fixed_options(env.dynamics.options)):
             raise NotCompiled("its new options have defaults that arrays cannot hold")

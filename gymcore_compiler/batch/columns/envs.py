@@ -1,6 +1,7 @@
 """The envs of a compiled batch, when they are written as `Dynamics`."""
 
 import functools
+from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,7 @@ from gymcore_compiler.batch.columns.signature import CHECK, RESET, RESET_ENDED, 
 from gymcore_compiler.batch.columns.typed_actions import UncastActions
 from gymcore_compiler.batch.eligibility import check_class
 from gymcore_compiler.batch.interface import START_AGAIN, Arrays, need_objects, refuse
+from gymcore_compiler.batch.plain import is_plain_code
 from gymcore_compiler.batch.scheduler import REFUSED, Scheduler
 
 
@@ -91,7 +93,7 @@ class DynamicsEnvs(ExchangedColumns):
             self._followed.forget_states()
             self._note_observations(outputs)
             return
-        self._renew_states()
+        self._renew_states(mask)
         if columns.observations is not None:
             for output, latest in zip(outputs, columns.observations, strict=False):
                 output[~mask] = latest[~mask]
@@ -214,6 +216,12 @@ class DynamicsEnvs(ExchangedColumns):
         return infos
 
     def close(self) -> None:
-        """Close the envs that have been built."""
-        for env in self.columns.objects.existing:
-            env.close()
+        """Close the envs. One whose `close` is the author's sees the state that it has reached."""
+        columns = self.columns
+        if all(is_plain_code(env.close) for env in columns.objects.existing):
+            envs = columns.objects.existing
+        else:
+            envs = list(map(columns.fill, columns.objects.use(columns.count), range(columns.count)))
+        with ExitStack() as stack:
+            for env in reversed(envs):
+                stack.callback(env.close)

@@ -4,9 +4,10 @@ import copy
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import numpy as np
+
 from gymcore._internal.references import ObjectGraph, is_immutable, is_read_only
 from gymcore.core import Env
-from gymcore.dynamics import DynamicsEnv
 from gymcore.dynamics.records import TABLES, field_kinds
 from gymcore.error import SnapshotError
 from gymcore.utils.data import copy_or_share
@@ -19,6 +20,7 @@ from gymcore_compiler.batch.columns.followed import Followed
 from gymcore_compiler.batch.columns.methods import use_all, use_first
 from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
+from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.plain import is_plain_class
 from gymcore_compiler.batch.references import shared_between
 
@@ -41,7 +43,10 @@ class ExchangedColumns(CompiledColumns):
         """Return each env's attribute, or the result of calling it."""
         columns, followed = self.columns, self._followed
         is_look_up = name in _LOOK_UPS and len(args) == 1 and self.has_attribute(args[0])
-        if attributes.is_uneven(columns, wanted := args[0] if is_look_up else name):
+        wanted = args[0] if is_look_up else name
+        if attributes.is_uneven(columns, wanted) or (
+            is_look_up and attributes.runs_own_code(columns, wanted)
+        ):
             self._leave_to_single_envs(wanted)
         if is_look_up:
             if name == "has_wrapper_attr":
@@ -65,7 +70,7 @@ class ExchangedColumns(CompiledColumns):
             return known * (columns.count // len(known))
         if (kept := attributes.kept_objects(columns, name)) is not None:
             return kept
-        if not attributes.is_state(columns, name) or attributes.changes_in_place(columns, name):
+        if not attributes.is_exact_state(columns, name):
             return [x if is_read_only(x) else need_objects(name) for x in self.copies(name)]
         values = list(self.copies(name))
         if not all(map(is_immutable, values)):
@@ -89,8 +94,8 @@ class ExchangedColumns(CompiledColumns):
         return attributes.has_attribute(self.columns, name)
 
     def reads_attribute(self, name: str) -> bool:
-        """Return False, as the rules see only the parameters."""
-        return False
+        """Tell whether the envs' own methods, such as `draw`, may look for an attribute."""
+        return not is_plain_class(type(self.prototype)) and layers.mentions(self.prototype, name)
 
     def copies(self, name: str) -> Iterable[Any]:
         """Return a copy of each env's attribute."""
@@ -106,12 +111,25 @@ class ExchangedColumns(CompiledColumns):
         columns = self.columns
         if name in field_kinds(columns.record):  # a single env takes it from its `__dict__` later
             type(self.prototype)._bind_parameters()
-        if attributes.sets_with_own_code(columns, name) or attributes.is_uneven(columns, name):
+        is_state = attributes.is_state(columns, name) or name == "full_state"
+        if (
+            attributes.sets_with_own_code(columns, name)
+            or attributes.is_uneven(columns, name)
+            or holders.has_own_check(self.prototype)
+            or (is_state and self._followed.states.keys() - {name})
+        ):
             self._leave_to_single_envs(name)
         each = list(read_values(columns.count, name, values) or [values])
         each = each[:1] if all(value is each[0] for value in each) else each
         is_copied = not attributes.is_plain(columns, name)  # of which the columns keep the object
-        editable = {type(x): x for x in each if not is_immutable(x)} if is_copied else {}
+        objects = (x for x in each if type(x) is np.ndarray or not is_immutable(x))
+        editable = {type(x): x for x in objects} if is_copied else {}
+        if (
+            editable
+            and attributes.is_state(columns, name)
+            and not attributes.is_exact_state(columns, name)
+        ):
+            self._leave_to_single_envs(name)
         with self._changing():
             attributes.set_attr(columns, name, values)
         self._followed.forget(name)
@@ -119,9 +137,7 @@ class ExchangedColumns(CompiledColumns):
         if not editable:
             return
         is_kept = all(attributes.is_followable(self.columns, name, x) for x in editable.values())
-        if attributes.changes_in_place(columns, name):
-            need_objects(name)
-        elif attributes.is_state(columns, name):
+        if attributes.is_state(columns, name):
             if is_kept:  # and otherwise converted
                 self._followed.add_state(name, each * (columns.count // len(each)))
         elif is_kept:
@@ -156,8 +172,8 @@ class ExchangedColumns(CompiledColumns):
             self._followed.add_table(name, values, is_written=False)
             self.is_following = True
 
-    def _renew_states(self) -> None:
-        self._followed.renew_states(lambda name: list(self.copies(name)))
+    def _renew_states(self, reset: Any = None) -> None:
+        self._followed.renew_states(lambda name: list(self.copies(name)), reset)
 
     def latest_observations(self) -> Arrays | None:
         """Return the leaves of the latest observations, if there are any."""
@@ -203,27 +219,19 @@ class ExchangedColumns(CompiledColumns):
         ids = {id(each) for values in self._followed.tables.values() for each in values}
         # A table that has been assigned will be followed, as one from `set_attr` is.
         ids |= {id(x) for each in self._tables_of(block.envs).values() for x in each} - self._copied
-        prototype, of_first = self.prototype, vars(self.prototype)
+        prototype = self.prototype
         roots += block, self.columns.objects.made
-
-        def is_kept(each: Any) -> bool:
-            return id(each) in ids or is_ignored(each)
-
-        roots += (x for name, x in of_first.items() if holders.is_watched(prototype, name))
-        graph = holders.graph_of_stepped(roots, prototype, is_kept)
+        roots += (x for name, x in vars(prototype).items() if holders.is_watched(prototype, name))
+        graph = holders.graph_of_stepped(roots, prototype, lambda x: id(x) in ids or is_ignored(x))
         held = graph.outside_references().keys() - {id(block)}
         held |= {key for key, each in graph.objects.items() if holders.is_weakly_held(each)}
         records = (getattr(env.unwrapped, "_parameters", None) for env in block.envs)
         if in_common := shared_between(graph, records) & graph.objects.keys():
             tables = ObjectGraph([self._tables_of(block.envs)], lambda _: False).objects.keys()
             held |= in_common - tables  # only of those can `resume` keep the objects
-            del tables
-        parts = [graph.objects[x] for x in held if not isinstance(graph.objects[x], DynamicsEnv)]
-        if parts or not held:
-            return parts
-        del graph
-        roots += (x for name, x in of_first.items() if not holders.is_watched(prototype, name))
-        return holders.held_from_outside(held, roots, is_kept, {id(block)})
+        # The batch looks again once the first has lost a reference, so that should be no env.
+        found = [graph.objects[key] for key in held]
+        return sorted(found, key=lambda each: isinstance(each, Env))
 
     def resume(
         self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
@@ -238,6 +246,7 @@ class ExchangedColumns(CompiledColumns):
         for name, values in tables.items():
             self._followed.add_table(name, values)
         self.columns.objects.take_back([env.unwrapped for env in envs])
+        self.columns.objects.update(self.prototype)
         self.is_following = bool(self._followed)
 
     def render(self, count: int) -> list[Any]:
@@ -255,6 +264,8 @@ class ExchangedColumns(CompiledColumns):
         """Return the envs' state as plain data."""
         from gymcore_compiler.batch.columns import object_snapshots
 
+        if self._followed.share_parts:
+            self._leave_to_single_envs("tables that share a part")
         objects = object_snapshots.save(self.columns.objects, self.prototype, self.followed)
         saved = saving.save(self.columns) | {"objects": objects}
         if shared := self._followed.shared_tables:

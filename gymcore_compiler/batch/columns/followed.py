@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from gymcore._internal.references import ObjectGraph
 from gymcore.utils.data import same_data
 from gymcore_compiler.batch.references import is_held_elsewhere
 
@@ -75,6 +76,13 @@ class Followed:
             if len(values) == 1 or any(places[id(x)] > 1 for x in values)
         }
 
+    @property
+    def share_parts(self) -> bool:
+        """Whether any of the `tables` has a row, or memory, that is in another place too."""
+        whole = list({id(x): x for values in self.tables.values() for x in values}.values())
+        graph = ObjectGraph([whole], lambda _: False)
+        return sum(map(len, graph.children.values())) >= len(graph.objects)
+
     def add_table(self, name: str, values: list[Any], is_written: bool = True) -> None:
         """Follow the values of another attribute, which the columns have if it `is_written`."""
         each = list({id(value): index for index, value in enumerate(values)}.values())
@@ -103,11 +111,14 @@ class Followed:
                 write(name, entry.values)
                 entry.contents = contents
 
-    def renew_states(self, read: Callable[[str], list[Any]]) -> None:
-        """Replace the objects of the envs whose state has been changed in another way."""
+    def renew_states(self, read: Callable[[str], list[Any]], reset: Any = None) -> None:
+        """Replace the objects of the envs that have been `reset`, or changed in another way."""
         for name, values in self.states.items():
-            pairs = zip(values, read(name), strict=True)
-            self.add_state(name, [old if same_data(old, new) else new for old, new in pairs])
+            are_new = [False] * len(values) if reset is None else reset
+            each = zip(values, read(name), are_new, strict=True)
+            self.add_state(
+                name, [y if is_new or not same_data(x, y) else x for x, y, is_new in each]
+            )
 
     def note_step(self) -> None:
         """Forget the states, and from time to time look for tables that nobody can edit now."""

@@ -1,17 +1,18 @@
 """Whether anything holds a part of some dynamics that would go stale while they run compiled."""
 
-import itertools
 import sys
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
 
+import numpy as np
+
+from gymcore._internal.attributes import snapshot_layout
 from gymcore._internal.references import ObjectGraph, referents
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore_compiler.batch.columns.objects import IN_THE_ARRAYS
 from gymcore_compiler.batch.plain import is_plain_code
-from gymcore_compiler.batch.references import reached
 
 
 def is_watched(env: DynamicsEnv, name: str) -> bool:
@@ -19,7 +20,15 @@ def is_watched(env: DynamicsEnv, name: str) -> bool:
     hooks, method = env._all_hooks, type(env).changed_attribute
     if hooks is None or not hooks.asks_the_env:
         return hooks is not None and name in hooks.members
-    return name in hooks.members or not is_plain_code(method) or name in method.__code__.co_names
+    if is_plain_code(method):
+        return name in hooks.members or name in method.__code__.co_names
+    return name in hooks.members or name not in snapshot_layout(DynamicsEnv).skipped | IN_THE_ARRAYS
+
+
+def has_own_check(env: DynamicsEnv) -> bool:
+    """Tell whether each step asks a `changed_attribute` of the author's, which can read all."""
+    asks = env._all_hooks is not None and env._all_hooks.asks_the_env
+    return asks and not is_plain_code(type(env).changed_attribute)
 
 
 def graph_of_stepped(
@@ -35,6 +44,8 @@ def graph_of_stepped(
         if isinstance(value, Env):
             of_envs.add(id(vars(value)))
             return [vars(value)]
+        if isinstance(value, np.random.BitGenerator | np.random.SeedSequence):
+            return [value.seed_seq] if hasattr(value, "seed_seq") else ()
         if id(value) not in of_envs:
             return referents(value)
         return [
@@ -46,20 +57,6 @@ def graph_of_stepped(
         ]
 
     return ObjectGraph(roots, is_ignored, parts_of)
-
-
-def held_from_outside(
-    suspects: set[int], roots: list[Any], is_ignored: Callable[[Any], bool], own: set[int]
-) -> list[Any]:
-    """Return an object through which the program reaches one of some envs, but for its `own`.
-
-    An env's own attribute may lead back to it, as a viewer does, if nothing else has that.
-    """
-    graph = ObjectGraph(roots, is_ignored)
-    held = graph.outside_references().keys() - own
-    held |= {key for key, each in graph.objects.items() if is_weakly_held(each)}
-    leading = (graph.objects[key] for key in held if suspects & reached(graph, [key]))
-    return list(itertools.islice(leading, 1))
 
 
 def is_weakly_held(thing: Any) -> bool:

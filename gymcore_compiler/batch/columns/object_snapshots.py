@@ -7,7 +7,9 @@ import copy
 from collections.abc import Iterable
 from typing import Any
 
-from gymcore._internal.references import ObjectGraph, is_immutable, is_read_only, referents
+import numpy as np
+
+from gymcore._internal.references import ObjectGraph, is_read_only, referents
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.snapshots import Snapshot, restore, snapshot
@@ -19,6 +21,7 @@ from gymcore_compiler.batch.columns.objects import (
     SPACES,
     EnvObjects,
     give_own_seeds,
+    is_copied_whole,
     other_attributes,
     strip,
 )
@@ -63,9 +66,7 @@ def load(objects: EnvObjects, prototype: DynamicsEnv, saved: Snapshot) -> None:
         (x, copy.deepcopy(x._np_random), x._promised_seed) for x in _parts(prototype.action_space)
     ]
     try:
-        _block(envs[: len(each)]).restore(each)
-        for env in envs[len(each) :]:
-            restore(env, each[-1][0])
+        _block(envs).restore(each + each[-1:] * (len(envs) - len(each)))
     finally:
         _strip_all(objects)
     give_own_seeds(objects.made[made:], range(made, len(objects.made)), envs[0])
@@ -75,18 +76,19 @@ def load(objects: EnvObjects, prototype: DynamicsEnv, saved: Snapshot) -> None:
         else:
             space._np_random = generator
         space._promised_seed = seed
+    objects.update(prototype)
     _note(objects, prototype, saved)
 
 
 def load_attributes(objects: EnvObjects, prototype: DynamicsEnv, each: dict[str, Any]) -> None:
     """Take over the form that snapshots of version 2 and earlier have: a value for each env."""
-    usual = other_attributes(prototype)
     objects.use(objects.count if each else 0)
     for index, env in enumerate(objects.existing):
-        for name in other_attributes(env).keys() - usual.keys():
+        for name in other_attributes(env).keys() - objects.usual.keys():
             del vars(env)[name]
-        vars(env).update({name: x for name, x in usual.items() if is_immutable(x)})
+        vars(env).update({name: x for name, x in objects.usual.items() if x is not None})
         vars(env).update({name: values[index] for name, values in each.items()})
+    objects.update(prototype)
 
 
 def _known(objects: EnvObjects, prototype: DynamicsEnv) -> Snapshot | None:
@@ -116,15 +118,25 @@ def _are_private(objects: EnvObjects, prototype: DynamicsEnv) -> bool:
     graph = ObjectGraph([envs], _never, _saved_parts)
     held = graph.outside_references().keys() - own - {id(envs)}
     held |= {key for key in saved if is_weakly_held(graph.objects.get(key))}
-    return all(is_read_only(graph.objects[key]) for key in reached(graph, held) & saved)
+    if any(
+        np.ndarray is type(x) or not is_read_only(x)
+        for x in _of(graph, reached(graph, held) & saved)
+    ):
+        return False
+    return all(
+        is_copied_whole(x) and not hasattr(x, "get_snapshot_state") for x in _of(graph, saved)
+    )
+
+
+def _of(graph: ObjectGraph, keys: set[int]) -> Iterable[Any]:
+    return (graph.objects[key] for key in keys if key in graph.objects)
 
 
 def _saved_ids(objects: EnvObjects) -> set[int]:
     """Return the ids of the editable objects that a snapshot of them has."""
-    envs = set(map(id, objects.existing))
     roots = [each for env in objects.existing for each in other_attributes(env).values()]
     roots += [getattr(env, name) for env in objects.existing for name in SPACES]
-    return set(ObjectGraph(roots, lambda each: id(each) in envs, _saved_parts).objects)
+    return set(ObjectGraph(roots, _never, _saved_parts).objects)
 
 
 def _saved_parts(value: Any) -> Iterable[Any]:

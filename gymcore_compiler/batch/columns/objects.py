@@ -1,19 +1,18 @@
 """The Python objects of dynamics in columns, which have every attribute that the arrays lack.
 
-The rules read none of those attributes, so they never go stale. The env itself must stay out of
-the program's reach, as it has neither parameters nor a state while it runs compiled.
+The rules read none of those attributes, so they never go stale. In return, nothing but the batch
+may refer to such an env, as it has neither parameters nor a state while it runs compiled.
 """
 
 import copyreg
-import sys
 from collections import Counter, OrderedDict, defaultdict, deque
-from types import MethodType, SimpleNamespace
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from gymcore._internal.attributes import attributes_of, set_attributes
-from gymcore._internal.references import ObjectGraph
+from gymcore._internal.references import ObjectGraph, is_immutable
 from gymcore.dynamics import DynamicsEnv
 from gymcore.spaces import Space
 from gymcore.vector.arguments import MAX_ENVS
@@ -31,7 +30,7 @@ IN_THE_ARRAYS = frozenset(
 )
 SPACES = "action_space", "observation_space"
 _COPIED: set[type] = {list, tuple, dict, set, frozenset, deque, Counter, OrderedDict, defaultdict}
-_COPIED |= {SimpleNamespace, MethodType, np.ndarray, np.random.Generator, np.random.PCG64}
+_COPIED |= {SimpleNamespace, np.ndarray, np.random.Generator, np.random.PCG64}
 _COPYING = {"__new__", "__del__", "__deepcopy__", "__reduce__", "__reduce_ex__", "__getstate__"}
 _COPYING |= {"__setstate__", "__getattr__", "__slots__"}
 
@@ -76,6 +75,9 @@ class EnvObjects:
 
     def __init__(self, made: list[DynamicsEnv], template: DynamicsEnv | None, count: int) -> None:
         self.made, self.template, self.count = made, template, count
+        first = other_attributes(self.nearest(0))
+        #: What the constructor has set, or None for an object that can be edited.
+        self.usual = {name: x if is_immutable(x) else None for name, x in first.items()}
         #: A snapshot of them all, for as long as nothing can have changed them.
         self.saved: Any = None
 
@@ -83,14 +85,6 @@ class EnvObjects:
     def existing(self) -> list[DynamicsEnv]:
         """The envs that have been made, and then any template."""
         return self.made if self.template is None else [*self.made, self.template]
-
-    def lead_to_envs(self, values: list[Any]) -> bool:
-        """Tell whether any of these attributes refers to an env, as a bound method does."""
-        [usual] = map(sys.getrefcount, [object()])
-        if self.template is None and max(map(sys.getrefcount, self.made)) <= usual:
-            return False
-        found = ObjectGraph(values, lambda _: False).objects
-        return not found.keys().isdisjoint(map(id, self.existing))
 
     def nearest(self, index: int) -> Any:
         """Return the env, or the template that stands for it."""
@@ -108,6 +102,10 @@ class EnvObjects:
         """Go on with all of the envs, once the arrays have their part of them."""
         self.made, self.template, self.saved = list(map(strip, envs)), None, None
 
+    def update(self, prototype: DynamicsEnv) -> None:
+        """Give the env that stands for all the attributes that the first has now."""
+        set_attributes(prototype, other_attributes(self.made[0]) | array_attributes(prototype))
+
     def copy_from(self, envs: list[Any]) -> None:
         """Take over copies of the attributes that other envs have beside those in the arrays."""
         if envs[0] is self.made[0]:
@@ -124,10 +122,10 @@ class EnvObjects:
         graph = ObjectGraph([pair := [self.made[0], self.template]], lambda _: False)
         shared = shared_between(graph, pair)
         own = reached(graph, map(id, other_attributes(self.template).values())) - shared
-        own.discard(id(self.template))
         is_trusted = self.count <= MAX_ENVS or is_plain_class(type(self.template))
         kept, envs = [graph.objects[key] for key in shared], list[Any]()
-        if is_trusted or all(_is_copied_whole(graph.objects[key]) for key in own):
+        kept += filter(is_immutable, vars(self.template).values())
+        if is_trusted or all(is_copied_whole(graph.objects[key]) for key in own):
             envs = [copy_env(self.template, kept) for _ in indices]
         if not envs or envs[0] is None:
             refuse(f"copy the attributes of a {type(self.template).__name__} for so many envs")
@@ -151,7 +149,7 @@ def spaces_in(env: DynamicsEnv) -> list[Space]:
     return [each for each in graph.objects.values() if isinstance(each, Space)]
 
 
-def _is_copied_whole(value: Any) -> bool:
+def is_copied_whole(value: Any) -> bool:
     """Tell whether `deepcopy` gives another of these, and runs none of the author's code."""
     cls: Any = type(value)
     if cls in _COPIED or is_named_tuple(cls) or cls.__module__.startswith("gymcore.spaces"):

@@ -2,13 +2,15 @@
 
 import dataclasses
 import functools
+import inspect
 from collections.abc import Mapping
-from types import NoneType
+from types import FunctionType, NoneType
 from typing import Any, cast
 
 import numpy as np
 
 from gymcore._internal.bytecode import assigned_names, own_methods
+from gymcore._internal.references import is_immutable
 from gymcore.dynamics.records import TABLES, field_kinds, read_options
 
 _CONSTANTS = NoneType, bool, int, float, np.float32, np.float64, np.int64
@@ -27,6 +29,13 @@ def is_plain_table(table: Any) -> bool:
     is_named = isinstance(table, tuple) and hasattr(cls, "_make")
     numbers = (x in (bool, int, float) or issubclass(x, np.generic) for x in {*map(type, table)})
     return (cls in (list, tuple) or is_named) and all(numbers)
+
+
+def is_locked(parameters: Any, name: str) -> bool:
+    """Tell whether a parameter is a read-only array."""
+    return (
+        type(table := getattr(parameters, name, None)) is np.ndarray and not table.flags.writeable
+    )
 
 
 def is_of_kind(value: Any, kind: type) -> bool:
@@ -76,13 +85,21 @@ def computes_fields(record: type) -> bool:
     if only_stores(record):
         return False
     methods = (method for base in record.__mro__ for _, method in own_methods(base))
-    codes = [x.__code__ for x in methods if x.__code__.co_filename != "<string>"]
-    return any(
-        assigned_names(x, "STORE_ATTR")
-        or assigned_names(x, "STORE_GLOBAL")
-        or _SETTERS & {*x.co_names}
-        for x in codes
-    )
+    return any(map(_may_compute, (x for x in methods if not _is_generated(x))))
+
+
+def _is_generated(method: FunctionType) -> bool:
+    return bool(inspect.unwrap(method).__code__.co_filename == "<string>")
+
+
+def _may_compute(method: FunctionType) -> bool:
+    """Tell whether it assigns anything, or uses data that the program can change."""
+    code, cells = method.__code__, method.__closure__ or ()
+    used = [method.__globals__.get(x, type) for x in code.co_names] + [
+        x.cell_contents for x in cells
+    ]
+    assigns = assigned_names(code, "STORE_ATTR") or assigned_names(code, "STORE_GLOBAL")
+    return bool(assigns or _SETTERS & {*code.co_names}) or not all(map(is_immutable, used))
 
 
 def only_stores(record: Any) -> bool:

@@ -14,6 +14,7 @@ from gymcore_compiler.batch.columns.parameters import odd_defaults
 from gymcore_compiler.batch.columns.plan import option_words, scalar_fields
 from gymcore_compiler.batch.columns.signature import STEP, KernelArrays, Signature, Specialisation
 from gymcore_compiler.batch.columns.storage import Columns
+from gymcore_compiler.batch.eligibility import members_of
 from gymcore_compiler.batch.interface import Arrays, action_types, allocate
 from gymcore_compiler.batch.scheduler import Scheduler
 from gymcore_compiler.errors import Unsupported
@@ -112,6 +113,8 @@ class DynamicsRunner(KernelRunner):
         self.others: dict[Any, KernelRunner] = {}
         assumptions = self.kernel.metadata.assumptions
         assumptions.add(type(env), "dynamics", type(env).dynamics)
+        for name in members_of(type(env)):
+            assumptions.add_look_up(type(env).__mro__, name)
         if env.dynamics.options is not None:
             build = look_up(env.dynamics.options, "__init__")
             assumptions.add(env.dynamics.options, "__init__", build)

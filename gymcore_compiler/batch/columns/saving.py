@@ -12,10 +12,11 @@ from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.error import NeedsSingleEnvs, SnapshotError
 from gymcore_compiler.batch import eligibility
-from gymcore_compiler.batch.columns.building import COMMON, is_equal
+from gymcore_compiler.batch.columns.building import COMMON, has_same_dynamics, is_equal
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import CLASSES
 from gymcore_compiler.batch.columns.objects import EnvObjects, copy_attributes, shallow_copy, strip
+from gymcore_compiler.batch.columns.parameters import is_locked
 from gymcore_compiler.batch.columns.plan import Plan, scalar_fields, table_fields
 from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.interface import refuse
@@ -149,6 +150,8 @@ def from_envs(columns: Columns, envs: Sequence[Env], ended: Sequence[bool]) -> C
     prototype = columns.prototype
     for env in envs:
         eligibility.check_class(env.unwrapped)
+        if not has_same_dynamics(env.unwrapped, prototype):
+            refuse("change 'dynamics'")
         for name in COMMON:
             if not is_equal(env.get_wrapper_attr(name), getattr(prototype, name)):
                 refuse(f"change {name!r}")
@@ -166,12 +169,6 @@ def find_lost(env: Any, prototype: Any) -> str | None:
     if type(env) is not type(prototype):
         return "class"
     for name in table_fields(type(prototype.parameters)):
-        if _is_locked(env.parameters, name) and not _is_locked(prototype.parameters, name):
+        if is_locked(env.parameters, name) and not is_locked(prototype.parameters, name):
             return name
     return None
-
-
-def _is_locked(parameters: Any, name: str) -> bool:
-    return (
-        type(table := getattr(parameters, name, None)) is np.ndarray and not table.flags.writeable
-    )

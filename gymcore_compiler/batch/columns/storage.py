@@ -223,6 +223,8 @@ class Columns:
             generators[id(bits)] = bits
             new.generators.store(index, env.np_random, env.np_random_seed)
             if self.started:
+                if env._rule_state is None and env._lent is None:
+                    refuse("hold an env that has no state")
                 numbers = list(values.flatten_state(self.plan.state, env.full_state))
                 new.state_codes[:, index] = [_state_code(*each) for each in numbers]
                 new.states[:, index] = [to_word(kind, number) for _, kind, number in numbers]

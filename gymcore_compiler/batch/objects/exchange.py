@@ -10,7 +10,7 @@ import numpy as np
 from gymcore._internal.references import is_immutable, is_read_only
 from gymcore._internal.typing import Array
 from gymcore.core import Env
-from gymcore.error import CompileError, DynamicsError, SnapshotError
+from gymcore.error import CompileError, DynamicsError, NeedsSingleEnvs, SnapshotError
 from gymcore.spaces import Space
 from gymcore.spaces.batched_values import assemble
 from gymcore.utils.data import copy_or_share
@@ -19,7 +19,7 @@ from gymcore.vector.arguments import read_values
 from gymcore.vector.array_vector_env import Own
 from gymcore.vector.block import EnvBlock
 from gymcore_compiler.batch.columns.saving import load_into
-from gymcore_compiler.batch.eligibility import is_dynamics
+from gymcore_compiler.batch.eligibility import check_hooks, is_dynamics
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
 from gymcore_compiler.batch.objects import layers
 from gymcore_compiler.batch.objects.holders import is_plain_data, stays_current, with_contents
@@ -194,6 +194,7 @@ class ExchangedEnvs(ClassState):
     def take_edits(self) -> None:
         """Raise if the envs' own code has handed one of their objects to something outside."""
         self.is_following = False
+        self._require_usual_hooks()
         if self._space_ids != _space_ids(self._block.envs):
             self._require_same_spaces(self._block.envs)
         for generation in (1, 2, None):  # a function that calls itself leaves garbage with the env
@@ -207,6 +208,12 @@ class ExchangedEnvs(ClassState):
             self._has_announced_holder = True
             announce(f"The batch steps in Python while an env's {name} is held outside it")
         need_objects(name)
+
+    def _require_usual_hooks(self) -> None:
+        """Refuse dynamics if any env would do without its rules. A step asks only the first."""
+        if getattr(self.prototype.unwrapped, "_all_hooks", None) is not None:
+            for env in self._block.envs:
+                check_hooks(env.unwrapped)
 
     def _require_same_spaces(self, envs: Sequence[Env]) -> None:
         if any(spaces_of(env) != self._spaces for env in envs):
@@ -226,9 +233,7 @@ class ExchangedEnvs(ClassState):
     def single_envs(self) -> list[Env]:
         """Return the envs themselves."""
         self._before_exchange()
-        # A copy of an env may go on to hold it, as one does that has a closure over it.
-        self._has_exchanged_arrays = self.is_following = True
-        self._space_ids = self._space_ids or _space_ids(self._block.envs)
+        self._has_exchanged_arrays = True
         return list(self._block.envs)
 
     def find_held(
@@ -265,6 +270,7 @@ class ExchangedEnvs(ClassState):
         if holders.has_new_methods(self._targets):
             refuse("replace a method of one env")
         self._require_same_spaces(envs)
+        self._require_usual_hooks()
         self.copy_from_envs(envs, observations, ended)
         if not holders.are_usual(self._prepare().memory.contested, self._kernel):
             self._to_python()
@@ -290,8 +296,9 @@ class ExchangedEnvs(ClassState):
         self._python_methods.add(name)
         self._recompiles.cause = f"{name!r} has been set to a value of a new type, or a new string"
         try:
+            self._require_usual_hooks()
             self._prepare()
-        except DynamicsError as error:
+        except (DynamicsError, NeedsSingleEnvs) as error:
             vars(error).update(results=(), undo=undo)  # a batch that goes on in Python keeps them
             raise
         finally:

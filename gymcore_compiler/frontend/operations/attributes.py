@@ -49,6 +49,7 @@ from gymcore_compiler.runtime.objects import (
     DICT_KIND,
     DRAWS,
     MISSING,
+    Source,
     is_named_tuple,
     is_space_class,
 )
@@ -462,7 +463,9 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
         return None
 
     def ask_class(cls: Any) -> Value:
-        if not (is_defined := types.defines(known(cls), name)) and known(cls).__dictoffset__:
+        is_defined = types.defines(known(cls), name)
+        is_from_python = isinstance(kind.cls, Source) and not kind.cls.is_nested
+        if not is_defined and (is_from_python or issubclass(known(cls), BaseException)):
             raise Unsupported(f"compiled code cannot tell if a {known(cls).__name__} has {name!r}")
         if is_defined and issubclass(known(cls), np.ndarray | np.generic):
             try:

@@ -122,9 +122,7 @@ def call_python(b: Builder, call: Value, kind: Any) -> Value:
     for output in _outputs(call, kind):
         is_foreign = examples.may_change(output.type) or arrays.FOREIGN in _tables_in(output.type)
         b.require(not is_foreign, arrays.FOREIGN_WRITE)
-        if isinstance(output.type, Array) and _positional_names(call.type.cls.function):
-            View.of(output).require_writable(b)
-        elif types.words_of(output.type):
+        if types.words_of(output.type):
             effects.note_store(b, output.words[0] if isinstance(output.type, Array) else 0)
     number = b.program.callbacks.setdefault((call.type, kind), len(b.program.callbacks))
     size = len(types.words_of(kind))

@@ -134,11 +134,11 @@ def is_instance(b: Builder, value: Anything, classes: Classes, /) -> Value:
         return const(issubclass(dict, wanted))
 
     def answer(cls: Value) -> Value:
+        note_registered(b, known(cls), wanted)
         if issubclass(known(cls), wanted):
             return const(True)
         if any("__class__" in vars(x) for x in known(cls).__mro__ if x is not object):
             raise Unsupported(f"{known(cls).__name__} has a __class__ of its own")
-        note_registered(b, known(cls), wanted)
         return const(False)
 
     return b.each_variant(type_of(b, value), answer)

@@ -9,7 +9,7 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from enum import Enum
-from types import ModuleType, UnionType
+from types import MethodType, ModuleType, UnionType
 from typing import Annotated, Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -45,7 +45,13 @@ from gymcore_compiler.frontend.values import (
 from gymcore_compiler.runtime import heap, memory, types
 from gymcore_compiler.runtime.assumptions import look_up
 from gymcore_compiler.runtime.deferred import Call, format_field, is_exception, join_text
-from gymcore_compiler.runtime.objects import DICT_KIND, MISSING, is_same_space, is_space_class
+from gymcore_compiler.runtime.objects import (
+    DICT_KIND,
+    ENTRIES,
+    MISSING,
+    is_same_space,
+    is_space_class,
+)
 from gymcore_compiler.runtime.types import parts_of
 
 Text: TypeAlias = Annotated[
@@ -128,19 +134,42 @@ def defer(
     examples = [MISSING] if is_exception(function) else [_example(b, each) for each in values]
     if is_exception(function):
         _refuse_effects(b, [function.__init__])
-        if _is_written(b, function.__init__) and not _is_raised(b):  # which may raise by itself
+        if not _is_raised(b):  # its constructor may raise by itself
+            _require_lasting(function, values)
             callbacks.call_python(b, pack([pack(values, call)], Call(callable)), types.BOOL)
     if all(each is not MISSING for each in examples):
         try:  # a wrong format raises here, whether or not anything reads the text
             text = call(*examples)
         except (ArithmeticError, LookupError, TypeError, ValueError) as error:
             b.fail(type(error), str(error))
-        if all(known(each) is not MISSING for each in values):
+        if all(known(x) is not MISSING for x in values) and not _has_settings(function, values):
             return const(text)
     if not (is_exception(function) or _is_raised(b)):
         _check_format(b, call, pack(values))
     reads_attributes = function.__name__ == "format" and "." in str(function.__self__)
     return pack([as_it_is_now(b, each, reads_attributes) for each in values], call)
+
+
+def _require_lasting(cls: type, values: list[Value]) -> None:
+    """Refuse an exception that is not raised at once, unless making it later gives the same."""
+    kinds = [x for each in values for x in (each.type, *parts_of(each.type))]
+    is_text_or_number = all(
+        is_text(x) or not isinstance(x.type, types.Reference | types.Array)
+        for x in map(Value, kinds)
+    )
+    if cls is OSError or not (is_text_or_number or all(map(is_text, values))):
+        raise Unsupported("raise this exception where it is made, or give it only text and numbers")
+
+
+def _has_settings(function: Any, values: list[Value]) -> bool:
+    """Tell whether a text may depend on NumPy's print options."""
+    kinds = [x for each in values for x in (each.type, *parts_of(each.type))]
+    numpys = [x for x in kinds if isinstance(x.cls, type) and issubclass(x.cls, np.generic)]
+    is_plain = function is str or (function is format_field and values[1] == const(-1))
+    is_whole = (
+        is_plain and numpys == [values[0].type] and not issubclass(numpys[0].cls, np.floating)
+    )
+    return bool(numpys) and not is_whole
 
 
 def _check_format(b: Builder, call: Call, given: Value) -> Value:
@@ -279,6 +308,8 @@ def as_it_is_now(b: Builder, value: Value, reads_attributes: bool = False) -> Va
         raise Unsupported("a set's order is not known in compiled code: show sorted() of it")
     if "p" not in types.words_of(value.type):
         return value
+    if not is_raised and any(map(functools.partial(_hides_objects, b), kinds)):
+        raise Unsupported("compiled code cannot show objects in a key, a slice or a method")
     shown = [x for x in _objects_in(b, value.type) if reads_attributes or shows_fields(x.cls)]
     inner = {y for x in shown if reads_attributes or shows_objects(b, x) for y in parts_of(x)}
     for kind in (*shown, *(x for x in inner if special_methods.is_object(b, Value(x)))):
@@ -287,6 +318,18 @@ def as_it_is_now(b: Builder, value: Value, reads_attributes: bool = False) -> Va
     if has_cycle and not is_raised:
         raise Unsupported("compiled code cannot show objects that refer to others like them")
     return b.call(provided.copy_for_text, value, reads_attributes, not has_cycle)
+
+
+def _hides_objects(b: Builder, kind: Any) -> bool:
+    """Tell whether a value's text shows something that can change, and is not copied for it."""
+    if isinstance(kind, types.Tuple) and kind.cls is slice:
+        return any(isinstance(x, types.Reference | types.Array) for x in parts_of(kind))
+    if kind.cls is MethodType:
+        return any(shows_fields(each.cls) for each in _objects_in(b, kind))
+    entries = kind.fields.get(ENTRIES, types.NEVER) if kind.cls is dict else types.NEVER
+    pairs = (x for each in types.variants_of(entries) for x in each.fields.values())
+    keys = (pair.items[0] for each in pairs for pair in types.variants_of(each))
+    return any(shows_fields(each.cls) for key in keys for each in _objects_in(b, key))
 
 
 def _objects_in(b: Builder, kind: Any, outer: tuple[Any, ...] = ()) -> set[Any]:

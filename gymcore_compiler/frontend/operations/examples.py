@@ -109,7 +109,8 @@ def require_plain(kind: Any, outer: tuple[Any, ...] = ()) -> None:
     elif kind.cls in set(types.SEQUENCES) - set(types.SETS) and kind not in outer:
         parts = (kind.fields.get(ITEM, NEVER),)
     elif isinstance(kind, Const):
-        if callable(kind.value) and not isinstance(kind.value, type):
+        is_dtype = isinstance(kind.value, type) and not _has_own_code(kind.value)
+        if callable(kind.value) and not is_dtype:
             raise Unsupported("compiled code cannot hand a function to NumPy")
         if may_change(kind) and not _is_only_data(kind.value):
             name = types.describe_type(kind)
@@ -121,6 +122,10 @@ def require_plain(kind: Any, outer: tuple[Any, ...] = ()) -> None:
         raise Unsupported(f"compiled code cannot hand {types.describe_type(kind)} to NumPy")
     for each in parts:
         require_plain(each, (*outer, kind))
+
+
+def _has_own_code(cls: type) -> bool:
+    return cls.__module__.partition(".")[0] not in (*sys.stdlib_module_names, *_OF_DATA)
 
 
 def _is_only_data(value: Any) -> bool:

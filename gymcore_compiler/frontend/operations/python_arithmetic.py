@@ -125,8 +125,9 @@ def _integer_power(b: Builder, base: Value, exponent: Value) -> Value:
     def whole() -> Value:
         if y == 2:
             return b.scalar(INT, ir.checked_multiply(x, x))
-        size = ir.fabs(ir.MATH["pow"](ir.to_float(x), ir.to_float(y)))
-        b.check(ir.less(size, 2.0**63) | ir.equal(y, 1), *_TOO_LARGE)
+        rough = b.let(ir.MATH["pow"](ir.to_float(x), ir.to_float(y)))
+        fits = ir.less(ir.fabs(rough), 2.0**63) | ir.equal(rough, -(2.0**63))
+        b.check(fits | ir.equal(y, 1), *_TOO_LARGE)
         return b.scalar(INT, arithmetic.integer_power(x, y))
 
     is_whole = y >= 0 if isinstance(exponent.type, Const) else ir.greater_equal(y, 0)

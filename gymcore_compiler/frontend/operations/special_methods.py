@@ -33,7 +33,13 @@ from gymcore_compiler.frontend.source import source_of
 from gymcore_compiler.frontend.values import Value, const, known, unpack
 from gymcore_compiler.runtime import types
 from gymcore_compiler.runtime.class_watch import IMMUTABLE_TYPE
-from gymcore_compiler.runtime.objects import MISSING, is_generated, is_named_tuple, is_space_class
+from gymcore_compiler.runtime.objects import (
+    MISSING,
+    UNKEYED,
+    is_generated,
+    is_named_tuple,
+    is_space_class,
+)
 from gymcore_compiler.runtime.types import Const, Reference, Scalar, Tuple, Union, describe_type
 from gymcore_compiler.runtime.watch import WholeSpace
 
@@ -123,6 +129,8 @@ def peek(classes: tuple[type, ...], name: str) -> Any:
 
 def look_up(b: Builder, classes: tuple[type, ...], name: str) -> Any:
     """Do `peek`, and have a change of the answer compile the kernel again."""
+    if name in UNKEYED and name != "_np_random_seed":
+        raise Unsupported(f"compiled code cannot read a class's {name}: keep it under another name")
     b.program.assumptions.add_look_up(classes, name)
     return peek(classes, name)
 

@@ -28,6 +28,7 @@ from gymcore_compiler.frontend.program import Context
 from gymcore_compiler.frontend.scopes import as_loop, assigned_names, parents_in, walk_scope
 from gymcore_compiler.frontend.source import body_of
 from gymcore_compiler.frontend.syntax import set_marking, set_order
+from gymcore_compiler.frontend.syntax.annotations import check_annotations
 from gymcore_compiler.frontend.syntax.comprehensions import Body, may_be_set
 from gymcore_compiler.frontend.syntax.expressions import OPERATORS
 from gymcore_compiler.frontend.syntax.patterns import MatchTranslator
@@ -145,10 +146,7 @@ class FunctionTranslator(MatchTranslator):
     def FunctionDef(self, node: ast.FunctionDef) -> Value:
         if node.decorator_list:
             raise Unsupported("a nested function cannot have a decorator")
-        parameters = (each for each in ast.walk(node.args) if isinstance(each, ast.arg))
-        for annotation in filter(None, (node.returns, *(each.annotation for each in parameters))):
-            if any(isinstance(each, ast.Call | ast.NamedExpr) for each in ast.walk(annotation)):
-                raise Unsupported("an annotation of a nested function cannot make a call")
+        check_annotations(node, self.source.function)
         return self.bind(node.name, self.closure(node))
 
     def Nonlocal(self, node: ast.Nonlocal) -> Value:

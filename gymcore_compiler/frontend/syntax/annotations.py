@@ -1,0 +1,32 @@
+"""The annotations of a nested function, which Python evaluates each time that it is defined."""
+
+import __future__
+
+import ast
+import builtins
+import sys
+from types import FunctionType
+
+from gymcore._internal.bytecode import with_nested
+from gymcore_compiler.errors import Unsupported
+
+_CLASSES = {name for name, each in vars(builtins).items() if isinstance(each, type)}
+
+
+def check_annotations(node: ast.FunctionDef, outer: FunctionType) -> None:
+    """Refuse those that raise or may have effects, as compiled code leaves them out."""
+    code = outer.__code__
+    if code.co_flags & __future__.annotations.compiler_flag or sys.version_info >= (3, 14):
+        return
+    local = {x for c in with_nested(code) for x in c.co_varnames + c.co_cellvars + c.co_freevars}
+    parameters = (each for each in ast.walk(node.args) if isinstance(each, ast.arg))
+    for annotation in filter(None, (node.returns, *(each.annotation for each in parameters))):
+        parts = list(ast.walk(annotation))
+        called = {ast.unparse(each.func) for each in parts if isinstance(each, ast.Call)}
+        if called - _CLASSES or any(isinstance(each, ast.NamedExpr) for each in parts):
+            raise Unsupported("an annotation of a nested function cannot make a call")
+        if local.isdisjoint(each.id for each in parts if isinstance(each, ast.Name)):
+            try:
+                eval(compile(ast.Expression(annotation), "", "eval"), outer.__globals__)
+            except Exception as error:
+                raise Unsupported(f"an annotation raises {error!r}") from None
