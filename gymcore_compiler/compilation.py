@@ -21,6 +21,7 @@ from gymcore.version import __version__
 from gymcore_compiler.backend import cache, machine, stored
 from gymcore_compiler.backend.fingerprint import Fingerprint, TooLarge, digest_of
 from gymcore_compiler.errors import InternalError, Line, Unsupported
+from gymcore_compiler.library_patches import require_unpatched
 from gymcore_compiler.runtime import memory
 from gymcore_compiler.runtime.assumptions import Key
 from gymcore_compiler.runtime.metadata import Kernel, Metadata, NotCompiled
@@ -93,6 +94,7 @@ class Job:
 
     def _translate(self) -> "Program":
         with self._reporting():
+            require_unpatched()
             return self.write()
 
     def _stored_translation(self) -> tuple[str, Metadata] | None:

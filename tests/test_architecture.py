@@ -34,6 +34,7 @@ COMPILER_ROWS = [
     ["frontend.syntax"],
     ["library"],
     ["translation", "backend"],
+    ["library_patches"],
     ["compilation"],
     ["batch", "loops"],
     ["plugin"],

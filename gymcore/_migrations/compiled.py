@@ -33,6 +33,7 @@ def batch(state: dict[str, Any]) -> dict[str, Any]:
     singles = vars(own.pop("_singles")) if "_singles" in own else {}
     kept = {name: each for name, each in singles.items() if each is not Fields}
     kept.pop("arguments", None)
+    kept.pop("added", None)  # the envs themselves have those attributes
     if "wrap" in kept:
         wrappers = StandardWrappers(*kept["wrap"].args)
         kept |= {"wrap": wrappers.apply, "require_unpatched": wrappers.require_unpatched}

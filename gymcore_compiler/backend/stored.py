@@ -19,6 +19,16 @@ def _text_digest(file: str) -> str:
     return digest_of(linecache.getlines(file))
 
 
+def _origins(metadata: Metadata) -> list[Any]:
+    """Describe the assumed functions, as one is pickled by its name and may load as a patch."""
+    return [
+        [type(each).__name__, getattr(getattr(each, "__code__", None), "co_filename", None)]
+        + [str(getattr(each, name, None)) for name in ("__module__", "__name__")]
+        for each in metadata.assumptions.values
+        if callable(each)
+    ]
+
+
 # These classes are made only once. One that had captured a fingerprint would keep the env's objects
 # until the next collection, and the batch would take that for the program's holding them.
 
@@ -75,7 +85,7 @@ def dumps(
     files = {file: _text_digest(file) for file in {each.__code__.co_filename for each in sources}}
     buffer = io.BytesIO()
     try:
-        _pickler_class()(buffer, fingerprint).dump((files, digest, metadata))
+        _pickler_class()(buffer, fingerprint).dump((files, _origins(metadata), digest, metadata))
     except Exception:  # pickling can raise anything
         return None
     return buffer.getvalue()
@@ -84,8 +94,9 @@ def dumps(
 def loads(fingerprint: Fingerprint, contents: bytes) -> tuple[str, Metadata] | None:
     """Undo `dumps`, or return None if a source file or a global has changed since."""
     try:
-        files, digest, metadata = _Unpickler(contents, fingerprint).load()
+        files, origins, digest, metadata = _Unpickler(contents, fingerprint).load()
     except Exception:  # a name that it holds may be gone
         return None
     is_current = all(_text_digest(file) == old for file, old in files.items())
+    is_current = is_current and origins == _origins(metadata)
     return (digest, metadata) if is_current and not metadata.assumptions.find_changes() else None

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.core import ActType, Env, ObsType
+from gymcore.core import ActType, Env, ObsType, Wrapper
 from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.utils.data import copy_or_share, same_data
 from gymcore.vector import arguments
@@ -24,6 +24,8 @@ class BatchWithAttributes(SavedBatch[ObsType, ActType]):
         if (singles := self._current_single_envs()) is not None:
             return singles.call(name, *args, **kwargs)
         wanted = args[0] if name == "get_wrapper_attr" and len(args) == 1 else name
+        if name in ("has_wrapper_attr", "set_wrapper_attr") and self._singles.added:
+            return self._use_single_envs().call(name, *args, **kwargs)
         if isinstance(wanted, str) and (known := self._of_the_wrappers(wanted)) is not None:
             return known
         try:
@@ -42,6 +44,8 @@ class BatchWithAttributes(SavedBatch[ObsType, ActType]):
 
     def _of_the_wrappers(self, name: str) -> tuple[Any, ...] | None:
         """Return an attribute of the standard wrappers, for which the batch stands."""
+        if name in self._singles.added:
+            return tuple(self._singles.added[name])
         if name == "spec" and self._single_spec is not None:
             return (self._single_spec,) * self.num_envs
         if (limit := self.max_episode_steps) is not None and name == "_max_episode_steps":
@@ -57,10 +61,11 @@ class BatchWithAttributes(SavedBatch[ObsType, ActType]):
                 self._singles.refuse_wrappers_attribute(name, (), None)
                 arguments.require_attribute_name(name)
                 self._note_exchange(name)
-                if name not in self._singles.added and not self._envs.has_attribute(name):
+                if name in self._singles.added or not self._envs.has_attribute(name):
+                    if self._add_to_wrappers(name, values):
+                        return None
                     if self._envs.reads_attribute(name):  # which a wrapper would keep from them
                         need_objects(name)
-                    self._singles.added.add(name)
                 if name == "spec":  # of which each wrapper keeps its own copy
                     self._may_compile_again = False
                     need_objects(name)
@@ -77,6 +82,18 @@ class BatchWithAttributes(SavedBatch[ObsType, ActType]):
             if is_done:
                 return None
         return singles.set_attr(name, values)
+
+    def _add_to_wrappers(self, name: str, values: Any) -> bool:
+        """Keep a new attribute for the outermost wrappers, if single envs would have any."""
+        count = self.num_envs
+        if count > arguments.MAX_ENVS or not self._singles.has_wrappers(self.max_episode_steps):
+            return False
+        self._singles.refuse_wrappers_attribute(name, (), self.max_episode_steps)
+        each = list(arguments.read_values(count, name, values) or [values] * count)
+        if any(map(callable, each)) or hasattr(Wrapper, name):
+            need_objects(name)
+        self._singles.added[name] = each
+        return True
 
     @property
     def envs(self) -> list[Env]:

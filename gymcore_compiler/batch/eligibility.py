@@ -6,12 +6,16 @@ from typing import Any, cast
 import numpy as np
 
 from gymcore._internal.attributes import snapshot_layout
+from gymcore._internal.bytecode import with_nested
 from gymcore._internal.checks import describe
 from gymcore._internal.patches import find_override
+from gymcore._internal.rewards import reward_space_of, shape_of
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore.error import NeedsSingleEnvs
 from gymcore.vector.arguments import MAX_ENVS
+from gymcore_compiler.batch.columns.holders import has_own_check
+from gymcore_compiler.batch.columns.objects import IN_THE_ARRAYS
 from gymcore_compiler.batch.columns.parameters import find_odd_parameter, has_fixed_options
 from gymcore_compiler.batch.plain import is_plain_code
 
@@ -25,6 +29,7 @@ _METHODS = _STEP, _RESET, _GET_OBS, _GET_INFO = [
 _ONLY_IN_A_CLASS = "__setattr__", "__getattribute__", "__getattr__", "parameters"
 # These need an object for each env.
 _OF_EACH_ENV = "__del__", "get_snapshot_state", "set_snapshot_state"
+_DESCRIPTIONS = "action_space", "observation_space", "render_mode", "metadata", "spec"
 _ONLY_IN_PYTHON = "np_random", "full_state", "_read_action", "_note_termination"
 
 
@@ -49,6 +54,10 @@ def runs_in_columns(env: Env, num_envs: int) -> bool:
     if _find_redefined(env, _ONLY_IN_A_CLASS + _OF_EACH_ENV) or snapshot_layout(type(env)).slots:
         return False
     own = cast(DynamicsEnv, env)
+    if _find_computed(env, _DESCRIPTIONS) and num_envs <= MAX_ENVS:
+        return False
+    if shape_of(reward_space_of(env)):  # as a column has one number for each env
+        return False
     if not has_no_state(own) or {"_parameters", "_rule_state"} & snapshot_layout(type(env)).skipped:
         return False
     return find_odd_parameter(own.parameters) is None and has_fixed_options(own.dynamics.options)
@@ -63,6 +72,21 @@ def members_of(cls: type) -> dict[str, Any]:
     """Return what a class has under the names that decide whether it can run in columns."""
     names = *_ONLY_IN_A_CLASS, *_OF_EACH_ENV, *_ONLY_IN_PYTHON, "action_space", "observation_space"
     return {name: inspect.getattr_static(cls, name, None) for name in names}
+
+
+def _check_own_hook(env: DynamicsEnv) -> None:
+    """A step asks only one env for its `changed_attribute`, and that one has no state."""
+    for code in with_nested(type(env).changed_attribute.__code__) if has_own_check(env) else ():
+        for name in code.co_names:
+            is_computed = hasattr(inspect.getattr_static(env, name, None), "__get__")
+            if is_computed or name in (*IN_THE_ARRAYS, "getattr", "vars"):
+                raise BeyondLimits(f"{type(env).__name__}.changed_attribute() reads {name!r}")
+
+
+def _find_computed(env: Env, names: tuple[str, ...]) -> str | None:
+    """Name one of these attributes that is a property, or the like, of the author's."""
+    redefined = (name for name in names if _find_redefined(env, (name,)))
+    return next((x for x in redefined if hasattr(inspect.getattr_static(env, x), "__get__")), None)
 
 
 def _find_redefined(env: Env, names: tuple[str, ...]) -> str | None:
@@ -131,8 +155,9 @@ def check_first(env: Env) -> None:
         raise NeedsSingleEnvs('a compiled batch does not support render_mode="human"')
     if isinstance(inner := env.unwrapped, DynamicsEnv):  # as a class, it would run the rules too
         check_hooks(inner)
-        if hasattr(inspect.getattr_static(inner, "dynamics"), "__get__"):
-            raise NeedsSingleEnvs(f"{type(inner).__name__} computes its dynamics")
+        _check_own_hook(inner)
+        if computed := _find_computed(inner, ("dynamics",)):
+            raise NeedsSingleEnvs(f"{type(inner).__name__} computes its {computed}")
         if is_dynamics(inner) and (found := _find_redefined(inner, _ONLY_IN_PYTHON)):
             name = type(inner).__name__
             raise NeedsSingleEnvs(f"{name} overrides {found}, which compiled dynamics skip")

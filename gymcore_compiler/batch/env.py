@@ -119,8 +119,7 @@ class CompiledVectorEnv(BatchWithAttributes[ObsType, ActType], VectorEnv[ObsType
         self.single_action_space = prototype.action_space
         if self._is_dynamics:
             eligibility.check_info_keys(prototype, self.autoreset_mode is _SAME_STEP)
-        if not self._is_dynamics:  # whose rewards are numbers
-            self.single_reward_space = reward_space_of(prototype)
+        self.single_reward_space = reward_space_of(prototype)
         envs = self._compile(prototype, others, is_new=True)
         self._show_observation_space(prototype.observation_space)
         self.action_space = batch_space(prototype.action_space, self.num_envs)

@@ -60,8 +60,10 @@ def dump_dynamics(envs: CompiledEnvs, exchanged: frozenset[str]) -> dict[str, An
     if not envs.started and exchanged.isdisjoint({"np_random", "np_random_seed"}):
         # Each copy of a new batch draws its own seeds, as each copy of a new env does.
         arrays = {key: each for key, each in arrays.items() if key not in _GENERATORS}
+    is_whole = columns.objects.made[0]._parameters is not None
     return {
-        "prototype": envs.prototype,
+        # The author's hooks are to run once for each env, and it can be made from the first.
+        "prototype": None if has_own_hooks(envs) and is_whole else envs.prototype,
         "made": columns.objects.made,
         "template": columns.objects.template,
         "arrays": arrays,
@@ -114,7 +116,9 @@ def _load_classes(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
 
 
 def _load_dynamics(episodes: dict[str, Any], build: Compile) -> CompiledEnvs:
-    prototype = episodes["prototype"]
+    if (prototype := episodes["prototype"]) is None:
+        prototype = strip(shallow_copy(episodes["made"][0]))
+        prototype._parameters = copy.deepcopy(episodes["made"][0].parameters)
     arrays = episodes["arrays"]
     if "made" not in episodes:  # as earlier releases stored only the first env
         given = [x for name, x in vars(prototype).items() if was_given(prototype, name, x)]

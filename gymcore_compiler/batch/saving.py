@@ -35,7 +35,7 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
         """Return the arrays that hold the envs' state."""
         from gymcore.snapshots import snapshot
 
-        if self._current_single_envs() is None:
+        if self._current_single_envs() is None and not self._singles.added:
             with suppress(NeedsObjects):
                 own = {"lanes": self._envs.save(), "interruption": self._status.failure}
                 return super().get_snapshot_state() | own
@@ -46,6 +46,8 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
         from gymcore.snapshots import restore, snapshot
 
         saved = state.pop("single_envs", None)
+        if self._singles.added:
+            self._use_single_envs()
         with ExitStack() as undo:
             if saved is None:
                 self._load(state, undo)
@@ -80,6 +82,9 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
                     self._envs, self._status, self.max_episode_steps, stays=True
                 )
         self._envs.copy_to_envs(envs)
+        for name, values in self._singles.added.items():
+            for env, value in zip(envs, values, strict=True):
+                env.set_wrapper_attr(name, value)
 
     def copy_from_envs(
         self, envs: Sequence[Env], observations: Sequence[Any], ended: Sequence[bool]
@@ -104,6 +109,7 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
             raise NeedsSingleEnvs(reason_for(error)) from None
         self._status.restore(True, None, ended)
         self._singles.drop()
+        self._singles.added = {}
 
     def __getstate__(self) -> dict[str, Any]:
         """Return plain data and single envs, so that no pickle depends on the compiler."""

@@ -30,6 +30,7 @@ Wrap = Callable[[Env, int | None], Env]
 _LONGEST_WAIT = 1024
 _OF_THE_LIMIT = "_max_episode_steps", "_elapsed_steps"
 _OF_THE_WRAPPERS = frozenset({"env", "__dict__", "has_reset", "_has_reset", *_OF_THE_LIMIT})
+_OF_THE_WRAPPERS |= {"strict_actions", "snapshot_keys", "snapshot_skips", "snapshot_transparent"}
 _INHERITED = "_action_space", "_observation_space", "_metadata"
 _DESCRIPTIONS = "spec", "_cached_spec"
 
@@ -80,8 +81,8 @@ class SingleEnvs:
         self.require_unpatched: Callable[[], None] = _pass
         #: Whether to use single envs also for what a compiled batch refuses.
         self.is_fallback = False
-        #: The attributes that the envs did not have, which belong on the outermost wrappers.
-        self.added: set[str] = set()
+        #: Each env's value of the attributes that its outermost wrapper has been given.
+        self.added: dict[str, list[Any]] = {}
         #: Each env's layers as they were built, and the attributes of the wrappers among them.
         self._stacks: list[list[Any]] = []
         self._wrappers: list[frozenset[str]] = []
@@ -90,6 +91,13 @@ class SingleEnvs:
         self._references = 0
         self._wait = self._steps = 0
         self._cost, self._left_at = 0.0, -np.inf
+
+    def has_wrappers(self, limit: int | None) -> bool:
+        """Tell whether single envs get any wrapper."""
+        standard = getattr(self.wrap, "__self__", None)
+        return limit is not None or (
+            standard is not None and (standard.is_checked or standard.is_ordered)
+        )
 
     def is_on_a_wrapper(self, name: str) -> bool:
         """Tell whether the attribute is that of a standard wrapper, which only single envs have."""
@@ -121,7 +129,6 @@ class SingleEnvs:
             if limit is not None:
                 env.set_wrapper_attr("_elapsed_steps", steps)
             env.set_wrapper_attr("_has_reset", status.started, force=False)
-        _move(self.added, list(zip(bare, singles, strict=True)))
         batch: SyncVectorEnv[Any, Any] = SyncVectorEnv._of_running(singles, mode)
         batch._block.ended = envs.ended.tolist()
         if observations is not None:
@@ -139,9 +146,11 @@ class SingleEnvs:
         batch = self.build(envs, status, limit, mode)
         self._stacks = list(map(_layers, batch.envs))
         depth = len(self._stacks[0]) - len(_layers(envs.prototype))
-        self._wrappers = [
-            frozenset(attributes_of(each)) - self.added for each in self._stacks[0][:depth]
-        ]
+        self._wrappers = [frozenset(attributes_of(each)) for each in self._stacks[0][:depth]]
+        added, self.added = self.added, {}
+        for name, values in added.items():
+            for env, value in zip(batch.envs, values, strict=True):
+                setattr(env, name, value)
         # A program that asks again and again is better served by staying.
         is_repeated = start - self._left_at < 4 * self._cost
         self._wait = min(2 * self._wait + 1, _LONGEST_WAIT) if is_repeated else 0
@@ -185,6 +194,8 @@ class SingleEnvs:
             for layer in stack
             for name in _DESCRIPTIONS
         }
+        # These are to leave the envs, so what they lead to counts as held.
+        _added = [self._given_to(stack[0]) for stack in self._stacks if self._wrappers]
         return envs.find_held(
             self.batch._block,
             [self._stacks],
@@ -205,28 +216,23 @@ class SingleEnvs:
         self.require_unpatched()
         if len(block.envs) != len(self._stacks):
             raise NeedsSingleEnvs("the list of envs has been changed")
-        added = set[str]()
         for env, stack in zip(block.envs, self._stacks, strict=True):
             if list(map(id, _layers(env))) != list(map(id, stack)):
                 raise NeedsSingleEnvs("an env has been replaced or wrapped")
-            added |= self._added_attributes(stack, limit)
-        if any(map(envs.reads_attribute, added - self.added)):
-            raise NeedsSingleEnvs("a wrapper has been given an attribute that its env looks for")
-        # The wrappers go, so the envs carry what was set on them.
-        pairs = [(stack[0], stack[len(self._wrappers)]) for stack in self._stacks]
-        _move(added, pairs)
-        try:
-            take = envs.copy_from_envs if stays else envs.resume
-            take(block.envs, block.observations, block.ended)
-        except BaseException:
-            _move(added, [pair[::-1] for pair in pairs])
-            raise
-        self.added |= added
+            self._check_wrappers(stack, limit)
+        each = [self._given_to(env) if self._wrappers else {} for env in block.envs]
+        if any(own.keys() != each[0].keys() for own in each):
+            raise NeedsSingleEnvs("only some of the wrappers have an attribute")
+        take = envs.copy_from_envs if stays else envs.resume
+        take(block.envs, block.observations, block.ended)
+        self.added = {name: [own[name] for own in each] for name in each[0]}
         status.restore(True, None, block.ended)
 
-    def _added_attributes(self, stack: list[Any], limit: int | None) -> set[str]:
-        """Name what the outermost wrapper has been given, and refuse any other change."""
-        added = set()
+    def _given_to(self, outermost: Any) -> dict[str, Any]:
+        return {k: x for k, x in attributes_of(outermost).items() if k not in self._wrappers[0]}
+
+    def _check_wrappers(self, stack: list[Any], limit: int | None) -> None:
+        """Refuse any change, other than new attributes of the outermost."""
         for wrapper, built in zip(stack, self._wrappers, strict=False):
             for name, value in attributes_of(wrapper).items():
                 if name in built:
@@ -234,11 +240,8 @@ class SingleEnvs:
                         raise NeedsSingleEnvs(f"a wrapper's {name!r} has been changed")
                 elif callable(value) or wrapper is not stack[0] or stack[1].has_wrapper_attr(name):
                     raise NeedsSingleEnvs(f"a wrapper has been given {name!r}")
-                else:
-                    added.add(name)
             if any(vars(wrapper).get(name) is not None for name in _INHERITED):
                 raise NeedsSingleEnvs("a wrapper has been given a space or metadata")
-        return added
 
 
 def _fits_arrays(name: str, value: Any, limit: int | None) -> bool:
@@ -246,10 +249,3 @@ def _fits_arrays(name: str, value: Any, limit: int | None) -> bool:
     if name == "_elapsed_steps":
         return is_integer(value) and 0 <= int(value) < NO_LIMIT
     return bool(value == limit if name == "_max_episode_steps" else name != "_has_reset" or value)
-
-
-def _move(names: set[str], pairs: list[tuple[Any, Any]]) -> None:
-    """Move these attributes from the first of each pair to the second."""
-    for source, target in pairs if names else ():
-        for name in names & vars(source).keys():
-            vars(target)[name] = vars(source).pop(name)

@@ -2,8 +2,9 @@
 
 import ast
 import functools
+import sys
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, cast
 
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 _Scope = ast.FunctionDef | ast.Lambda | Comprehension
@@ -196,3 +197,15 @@ def as_function(node: ast.GeneratorExp) -> ast.FunctionDef:
     arguments = ast.arguments([], [ast.arg(FIRST_ITERABLE)], None, [], [], None, [])
     function = ast.FunctionDef("<genexpr>", arguments, [body], [])
     return ast.fix_missing_locations(ast.copy_location(function, node))
+
+
+def has_inner_super(function: ast.AST) -> bool:
+    """Tell whether a bare `super()` is in a comprehension that Python makes a function of."""
+    inlined = (ast.ListComp, ast.SetComp, ast.DictComp)
+    kinds = (ast.GeneratorExp, *(() if sys.version_info >= (3, 12) else inlined))
+    for node in (each for each in ast.walk(function) if isinstance(each, kinds)):
+        outside = set(ast.walk(cast(Any, node).generators[0].iter))
+        inside = (each for each in ast.walk(node) if each not in outside)
+        if any(isinstance(each, ast.Call) and ast.unparse(each) == "super()" for each in inside):
+            return True
+    return False

@@ -126,6 +126,8 @@ def _mangle(function: FunctionNode, code: CodeType) -> None:
             node.id = mangled(node.id, code)
         elif isinstance(node, ast.arg):
             node.arg = mangled(node.arg, code)
+        elif isinstance(node, ast.alias) and node.asname:
+            node.asname = mangled(node.asname, code)
         elif isinstance(node, ast.Nonlocal):
             node.names = [mangled(name, code) for name in node.names]
         elif isinstance(node, ast.FunctionDef | ast.MatchAs) and node is not function and node.name:

@@ -175,6 +175,11 @@ class Assumptions:
         return [namespace for namespace, _, _ in self._entries.values()]
 
     @property
+    def values(self) -> list[Any]:
+        """What the names in those were bound to."""
+        return [value for _, _, value in self._entries.values()]
+
+    @property
     def hold(self) -> Callable[[], bool]:
         """A function that quickly tells whether each name is bound to the very same object.
 

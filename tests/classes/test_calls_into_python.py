@@ -2,6 +2,7 @@
 
 import copy
 import logging
+import math
 import warnings
 from unittest import mock
 
@@ -24,6 +25,19 @@ def draw(): return np.random.random()
 def outer(): return draw()
 @numba.njit
 def fill(table, out): out[0] = table[0]
+@numba.vectorize
+def noisy(x): return x + np.random.random()
+@numba.njit
+def draw_from(rng): return np.sqrt(rng.random())
+class Quiet(Exception):
+    def __bool__(self): return False
+FIELD, SIZE = dataclasses.field(default=0), np.float64(0.5)
+@dataclasses.dataclass
+class First:
+    x: int = FIELD
+@dataclasses.dataclass(frozen=True)
+class Second:
+    y: int = FIELD
 @dataclasses.dataclass(eq=False)
 class Unit:
     hp: int = 9
@@ -46,6 +60,11 @@ REFUSED = {
     "a draw under Numba": ("pass", "reward = outer()"),
     "a key that shows its fields": ("self.d = {Unit(): 1}", "info['x'] = f'{self.d}'"),
     "an exception that waits": ("self.items = [1]", "error = ValueError(self.items)"),
+    "a draw under Numba's vectorize": ("pass", "reward = noisy(np.ones(1))[0]"),
+    "an exception with a truth": ("pass", "reward = 1 if Quiet() else 2"),
+    "a field that two classes have": ("pass", "reward = First(self.t).x"),
+    "an annotation with a variable": ("self.items = []", "def f(x: self.items[9]): pass"),
+    "super in a comprehension": ("pass", "reward = sum(super().spec is None for _ in range(2))"),
     "a docstring": ("pass", "info['x'] = self.__doc__"),
     "an annotation that raises": ("pass", "def f(x: np.missing): pass"),
     "an attribute of a closure": ("self.f = lambda: self.t; self.f.k = 1", "hasattr(self.f, 'k')"),
@@ -68,6 +87,44 @@ def test_a_function_may_read_a_global_table_and_not_write_into_it(tmp_path):
     assert step_alike(batches)[1].tolist() == [1, 1]
     batches[0].set_attr("t", 9999)
     with pytest.raises(CompileError, match="envs share"):
+        step_alike(batches)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        "reward = draw_from(self.np_random)",
+        "info[f'at {SIZE}'] = info['at {}!'.format(SIZE)] = 1",
+        "info['x'] = f'{ {Second(self.t): 1} }'",
+        "reward = hasattr(self.f, 'reset')",
+    ],
+)
+def test_what_only_resembles_those_compiles(step, tmp_path):
+    step_alike(both(define(tmp_path, "self.f = lambda: self.t", step, preamble=HELPERS)), 2)
+
+
+@pytest.mark.parametrize(("owner", "name"), [(np, "mean"), (math, "cos")])
+def test_a_patch_of_a_library_counts_though_the_cache_has_the_class(owner, name, tmp_path):
+    module = define(tmp_path, step="reward = np.mean(np.array([0, 1, self.t * 8])) + math.cos(1)")
+    before = step_alike(both(module))[1]
+    with mock.patch.object(owner, name, np.median if owner is np else math.sin):
+        with pytest.warns(UserWarning, match=f"{name} has been replaced"):
+            batches = both(module, mode=None)
+        assert (step_alike(batches)[1] != before).all()
+
+
+def test_so_does_one_that_comes_between_two_steps(tmp_path):
+    step_alike(batches := both(define(tmp_path, step="reward = math.cos(self.t)"), mode=None))
+    with mock.patch.object(math, "cos", math.sin), pytest.warns(UserWarning, match="in Python"):
+        assert step_alike(batches)[1][0] == math.sin(2)
+
+
+def test_a_cache_that_cannot_tell_the_two_zeros_apart_is_refused(tmp_path):
+    preamble = "import functools\n@functools.cache\ndef f(x): return None if x > 9 else 1 / (x + 1)"
+    batches = both(define(tmp_path, "self.x = 0.0", "reward = f(self.x) or 0", preamble=preamble))
+    step_alike(batches)
+    batches[0].set_attr("x", -0.0)
+    with pytest.raises(CompileError, match=r"-0\.0"):
         step_alike(batches)
 
 

@@ -386,9 +386,7 @@ def test_what_the_program_gives_and_gets_is_as_on_sync(tmp_path):
         envs.call("action_masks")[1][0] = False
     assert step_alike(batches)[1].argmin() == 1
     module.scaled.__kwdefaults__["by"] = 3.0
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("math.cos", module.math.sin)
-        assert_same(*(envs.step([1, 0]) for envs in batches))
+    assert_same(*(envs.step([1, 0]) for envs in batches))
     goal = [2.0]
     for envs in batches:
         envs.reset(options={"goal": goal, "reset_mask": np.array([True, False])})

@@ -237,7 +237,7 @@ PORT = {
     "unused_hooks": {"step": ("LIMIT",)},
     "LIMIT": 3,
     "step_with_hooks": lambda self, action: (np.array(0.0), 77.0, False, False, {}),
-    "changed_attribute": lambda self: "size" if self.size > 1 or self.gain > 1 else None,
+    "changed_attribute": lambda self: "size" if self.size > 1 else None,
 }
 ROUNDED = StateView(lambda state: np.array([state], np.float32), lambda state, x: float(x[0]))
 AS_A_DICT = StateView(lambda state: {"x": state}, lambda state, value: value["x"])
@@ -258,7 +258,10 @@ RARE = {
         lambda envs: (envs.set_attr("gain", 2), steps(envs), envs.get_attr("goals")[1].sample()),
     ),
     "a changed attribute of one": (PORT, lambda envs: envs.set_attr("size", [1, 2, 1])),
-    "a changed parameter of one": (PORT, lambda envs: envs.set_attr("gain", [1, 2, 1])),
+    "a changed parameter of one": (
+        PORT | {"changed_attribute": lambda self: "gain" if self.gain > 1 else None},
+        lambda envs: envs.set_attr("gain", [1, 2, 1]),
+    ),
     "a hook of one, in a class": (
         PORT | {"close": lambda self: None},
         lambda envs: envs.set_attr("LIMIT", [3, 4, 3]),
@@ -373,3 +376,48 @@ def test_an_object_that_all_were_given_is_one_after_a_restore():
     target.get_attr("action_space")
     gym.restore(target, gym.snapshot(source))
     assert len({*map(id, target.get_attr("note"))}) == 1
+
+
+def test_a_space_that_is_computed_from_a_parameter_can_be_saved():
+    spec = define()
+    spec.entry_point.action_space = property(lambda self: Discrete(2 + len(self.bias)))
+    script = lambda envs: (gym.restore(envs, gym.snapshot(envs)), steps(envs))  # noqa: E731
+    assert_same(*results_of(spec, script))
+
+
+def test_the_batch_has_the_space_of_rewards():
+    spec = define(reward_space=(space := gym.spaces.Box(0, 9, ())))
+    assert gym.make_vec(spec, 2, "compiled").single_reward_space == space
+
+
+@pytest.mark.parametrize("way", [*COPIES, "another batch"])
+@pytest.mark.parametrize("name", ["CartPole-v1", "MiniGrid/Empty-5x5-v0"])
+def test_a_new_attribute_belongs_to_the_outermost_wrapper(name, way):
+    def script(envs):
+        envs.set_attr("tags", [[1], [2], [3]])
+        steps(envs)
+        if way in COPIES:
+            envs = COPIES[way](envs)
+        else:
+            saved, envs = (
+                gym.snapshot(envs),
+                gym.make_vec(name, 3, *["sync"] * hasattr(envs, "copy")),
+            )
+            gym.restore(envs, saved)
+        steps(envs, 20)
+        found = [(vars(env).get("tags"), hasattr(env.unwrapped, "tags")) for env in envs.envs]
+        steps(envs, 20)
+        return found, envs.call("has_wrapper_attr", "tags")
+
+    assert_same(*results_of(name, script))
+
+
+def test_copies_into_single_envs_keep_what_the_envs_share():
+    envs = gym.make_vec("CartPole-v1", 3, "compiled")
+    envs.reset(seed=0)
+    envs.set_attr("note", note := {"a": 1})
+    envs.get_attr("action_space")[1].seed(5)
+    envs.copy_to_envs(singles := [gym.make("CartPole-v1") for _ in range(3)])
+    assert all(env.get_wrapper_attr("note") is note for env in singles)
+    ours, theirs = envs.get_attr("action_space")[1], singles[1].action_space
+    assert [ours.sample() for _ in range(30)] == [theirs.sample() for _ in range(30)]

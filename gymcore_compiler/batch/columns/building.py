@@ -129,7 +129,9 @@ def _is_only_in(built: list[Any], index: int, borrowed: list[Any]) -> bool:
         return False  # it has a row twice
     del graph
     graph = holders.graph_of_stepped([built[index]], built[0], lambda each: id(each) in ids)
-    held = (graph.objects[key] for key in graph.outside_references())
+    if id(built[index].parameters) in (outside := graph.outside_references()):
+        return False
+    held = (graph.objects[key] for key in outside)
     return all(map(is_read_only, held)) and not any(
         map(holders.is_weakly_held, graph.objects.values())
     )
@@ -138,7 +140,7 @@ def _is_only_in(built: list[Any], index: int, borrowed: list[Any]) -> bool:
 def _has_same_rules(first: Any, other: Any) -> bool:
     if type(first) is not type(other) or not eligibility.is_dynamics(other):
         return False
-    if not has_same_dynamics(first, other):
+    if not (has_same_dynamics(first, other) and holders.are_watched_alike(first, other)):
         return False
     same = (is_equal(getattr(first, name), getattr(other, name)) for name in COMMON)
     is_new = other._np_random is None and eligibility.has_no_state(other)

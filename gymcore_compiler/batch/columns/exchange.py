@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from gymcore.error import SnapshotError
 from gymcore.utils.data import copy_or_share
 from gymcore.vector.arguments import MAX_ENVS, read_values
 from gymcore.vector.block import EnvBlock
-from gymcore_compiler.batch.columns import attributes, holders, saving
+from gymcore_compiler.batch.columns import attributes, holders, object_snapshots, saving
 from gymcore_compiler.batch.columns.building import borrowed_tables
 from gymcore_compiler.batch.columns.compiling import CompiledColumns
 from gymcore_compiler.batch.columns.followed import Followed
@@ -241,6 +241,10 @@ class ExchangedColumns(CompiledColumns):
         for env in envs:
             if part := saving.find_lost(env.unwrapped, self.prototype):
                 refuse(f"change an env's {part}")
+            if not holders.are_watched_alike(
+                cast(Any, envs[0].unwrapped), cast(Any, env.unwrapped)
+            ):
+                refuse("give envs different values for `changed_attribute`")
         self._take_states(envs, observations, ended)
         tables |= {name: x for name, x in self._tables_of(envs).items() if _are_shared(x)}
         for name, values in tables.items():
@@ -262,13 +266,12 @@ class ExchangedColumns(CompiledColumns):
 
     def save(self) -> dict[str, Any]:
         """Return the envs' state as plain data."""
-        from gymcore_compiler.batch.columns import object_snapshots
-
-        if self._followed.share_parts:
+        followed = self.followed
+        if followed and self._followed.share_parts:
             self._leave_to_single_envs("tables that share a part")
-        objects = object_snapshots.save(self.columns.objects, self.prototype, self.followed)
+        objects = object_snapshots.save(self.columns.objects, self.prototype, followed)
         saved = saving.save(self.columns) | {"objects": objects}
-        if shared := self._followed.shared_tables:
+        if followed and (shared := self._followed.shared_tables):
             saved["shared_tables"] = copy.deepcopy(shared)
         return saved
 

@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.attributes import snapshot_layout
+from gymcore._internal.bytecode import with_nested
 from gymcore._internal.references import ObjectGraph, referents
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
 from gymcore_compiler.batch.columns.objects import IN_THE_ARRAYS
 from gymcore_compiler.batch.plain import is_plain_code
+from gymcore_compiler.runtime.comparing import are_alike
 
 
 def is_watched(env: DynamicsEnv, name: str) -> bool:
@@ -29,6 +31,19 @@ def has_own_check(env: DynamicsEnv) -> bool:
     """Tell whether each step asks a `changed_attribute` of the author's, which can read all."""
     asks = env._all_hooks is not None and env._all_hooks.asks_the_env
     return asks and not is_plain_code(type(env).changed_attribute)
+
+
+def are_watched_alike(first: DynamicsEnv, other: DynamicsEnv) -> bool:
+    """Tell whether one env can answer for another in an author's `changed_attribute`."""
+    if not has_own_check(first):
+        return True
+    names = {
+        name
+        for code in with_nested(type(first).changed_attribute.__code__)
+        for name in code.co_names
+    }
+    one, two = ({x: vars(e)[x] for x in sorted(names & vars(e).keys())} for e in (first, other))
+    return are_alike(one, two)
 
 
 def graph_of_stepped(

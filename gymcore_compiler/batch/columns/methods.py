@@ -8,9 +8,12 @@ from typing import Any
 import numpy as np
 
 from gymcore.dynamics import DynamicsEnv
+from gymcore_compiler.batch.columns.building import has_same_dynamics
+from gymcore_compiler.batch.columns.holders import graph_of_stepped
 from gymcore_compiler.batch.columns.objects import shallow_copy, strip
 from gymcore_compiler.batch.columns.storage import Columns
 from gymcore_compiler.batch.interface import refuse
+from gymcore_compiler.batch.plain import is_plain_class
 from gymcore_compiler.runtime.comparing import are_alike
 
 Use = Callable[[int, DynamicsEnv], Any]
@@ -18,15 +21,21 @@ Use = Callable[[int, DynamicsEnv], Any]
 
 def _used(columns: Columns, count: int, use: Use, results: list[Any]) -> Iterator[DynamicsEnv]:
     """Use the first envs, and yield a copy of each with what it then has for the arrays."""
+    is_plain = is_plain_class(type(columns.prototype))
     for index, env in enumerate(columns.objects.use(count)):
         try:
             references = sys.getrefcount(columns.fill(env, index))
             results.append(use(index, env))
-            if sys.getrefcount(env) > references:
-                refuse("follow an env that something else holds, as its viewer may")
+            if sys.getrefcount(env) > references or not (is_plain or _is_followed(columns, env)):
+                refuse("follow what a method has kept of an env, or has given it")
             yield shallow_copy(env)
         finally:
             strip(env)
+
+
+def _is_followed(columns: Columns, env: DynamicsEnv) -> bool:
+    held = graph_of_stepped([env], env, lambda _: False).outside_references().keys() - {id(env)}
+    return not held and has_same_dynamics(env, columns.prototype)
 
 
 def use_all(columns: Columns, use: Use) -> list[Any]:

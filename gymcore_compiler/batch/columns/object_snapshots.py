@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+import gymcore  # whose snapshots are slow to import, and so come at their first use
 from gymcore._internal.references import ObjectGraph, is_read_only, referents
 from gymcore.core import Env
 from gymcore.dynamics import DynamicsEnv
-from gymcore.snapshots import Snapshot, restore, snapshot
 from gymcore.spaces import Space
 from gymcore.vector.block import EnvBlock
 from gymcore.vector.vector_env import AutoresetMode
@@ -36,7 +36,9 @@ class _Together(Env[Any, Any]):
     envs: list[Any]
 
 
-def save(objects: EnvObjects, prototype: DynamicsEnv, followed: Iterable[Any] = ()) -> Snapshot:
+def save(
+    objects: EnvObjects, prototype: DynamicsEnv, followed: Iterable[Any] = ()
+) -> "gymcore.Snapshot":
     """Return a snapshot of the objects, or raise if they have one of the `followed` tables."""
     if (known := _known(objects, prototype)) is not None:
         return known
@@ -47,15 +49,15 @@ def save(objects: EnvObjects, prototype: DynamicsEnv, followed: Iterable[Any] = 
         together.envs = _block(objects.existing).snapshots()
     finally:
         _strip_all(objects)  # of the generators that a snapshot gives them
-    _note(objects, prototype, saved := snapshot(together))
+    _note(objects, prototype, saved := gymcore.snapshot(together))
     return saved
 
 
-def load(objects: EnvObjects, prototype: DynamicsEnv, saved: Snapshot) -> None:
+def load(objects: EnvObjects, prototype: DynamicsEnv, saved: "gymcore.Snapshot") -> None:
     """Take over the result of `save`."""
     if saved is _known(objects, prototype):
         return
-    restore(together := _Together(), saved)
+    gymcore.restore(together := _Together(), saved)
     each, count = together.envs, objects.count
     made = count if len(each) == count else len(each) - 1
     _strip_all(objects)
@@ -91,12 +93,12 @@ def load_attributes(objects: EnvObjects, prototype: DynamicsEnv, each: dict[str,
     objects.update(prototype)
 
 
-def _known(objects: EnvObjects, prototype: DynamicsEnv) -> Snapshot | None:
+def _known(objects: EnvObjects, prototype: DynamicsEnv) -> "gymcore.Snapshot | None":
     saved, generators = objects.saved or (None, None)
     return saved if generators == _generator_states(prototype) else None
 
 
-def _note(objects: EnvObjects, prototype: DynamicsEnv, saved: Snapshot) -> None:
+def _note(objects: EnvObjects, prototype: DynamicsEnv, saved: "gymcore.Snapshot") -> None:
     if _are_private(objects, prototype):
         objects.saved = saved, _generator_states(prototype)
 
@@ -104,9 +106,13 @@ def _note(objects: EnvObjects, prototype: DynamicsEnv, saved: Snapshot) -> None:
 def _generator_states(prototype: DynamicsEnv) -> list[Any]:
     """Those of the observation space, which a program can reach if it is the class's."""
     return [
-        x._promised_seed if x._np_random is None else repr(x._np_random.bit_generator.state)
+        x._promised_seed if x._np_random is None else _state_of(x._np_random.bit_generator)
         for x in _parts(prototype.observation_space)
     ]
+
+
+def _state_of(bits: Any) -> Any:
+    return bits.state if type(bits) is np.random.PCG64 else repr(bits.state)  # which has arrays
 
 
 def _are_private(objects: EnvObjects, prototype: DynamicsEnv) -> bool:

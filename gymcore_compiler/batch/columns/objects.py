@@ -6,6 +6,7 @@ may refer to such an env, as it has neither parameters nor a state while it runs
 
 import copyreg
 from collections import Counter, OrderedDict, defaultdict, deque
+from collections.abc import Iterable
 from types import SimpleNamespace
 from typing import Any
 
@@ -63,10 +64,20 @@ def other_attributes(env: Any) -> dict[str, Any]:
     return {name: x for name, x in attributes_of(env).items() if name not in IN_THE_ARRAYS}
 
 
-def copy_attributes(source: Any, target: Any) -> None:
+def shared_attributes(envs: list[Any]) -> list[Any]:
+    """Return the objects that more than one of these envs has among its `other_attributes`."""
+    values = [
+        x for env in envs for x in {id(x): x for x in other_attributes(env).values()}.values()
+    ]
+    counts = Counter(map(id, values))
+    return list({id(x): x for x in values if counts[id(x)] > 1 and not is_immutable(x)}.values())
+
+
+def copy_attributes(source: Any, target: Any, shared: Iterable[Any]) -> None:
     """Give the target copies of the source's `other_attributes`, unless it has the like."""
     if not are_alike(given := other_attributes(source), other_attributes(target), (source, target)):
         memo = {id(getattr(source, x)): getattr(target, x) for x in SPACES} | {id(source): target}
+        memo |= {id(each): each for each in shared}
         set_attributes(target, given | copy_values(given, memo, False) | array_attributes(target))
 
 
@@ -112,11 +123,12 @@ class EnvObjects:
             return
         if self.made[0]._parameters is not None:  # as single envs, which the program may hold
             self.made = [strip(shallow_copy(env)) for env in self.made]
+        shared = shared_attributes(envs)
         for index, env in enumerate(envs):
             own = self.nearest(index)
             if not are_alike(other_attributes(env), other_attributes(own), (env, own)):
                 self.use(index + 1 if index >= len(self.made) else 0)
-                copy_attributes(env, self.made[index])
+                copy_attributes(env, self.made[index], shared)
 
     def _copy_template(self, indices: range) -> list[DynamicsEnv]:
         graph = ObjectGraph([pair := [self.made[0], self.template]], lambda _: False)

@@ -12,10 +12,18 @@ from gymcore._internal.typing import Array
 from gymcore.core import Env
 from gymcore.error import NeedsSingleEnvs, SnapshotError
 from gymcore_compiler.batch import eligibility
+from gymcore_compiler.batch.columns import object_snapshots
 from gymcore_compiler.batch.columns.building import COMMON, has_same_dynamics, is_equal
 from gymcore_compiler.batch.columns.generators import Generators
 from gymcore_compiler.batch.columns.number_classes import CLASSES
-from gymcore_compiler.batch.columns.objects import EnvObjects, copy_attributes, shallow_copy, strip
+from gymcore_compiler.batch.columns.objects import (
+    EnvObjects,
+    copy_attributes,
+    shallow_copy,
+    shared_attributes,
+    spaces_in,
+    strip,
+)
 from gymcore_compiler.batch.columns.parameters import is_locked
 from gymcore_compiler.batch.columns.plan import Plan, scalar_fields, table_fields
 from gymcore_compiler.batch.columns.storage import Columns
@@ -115,8 +123,6 @@ def _checked(name: str, array: Any, like: Array, counts: set[int], is_table: boo
 
 def load_objects(columns: Columns, saved: dict[str, Any]) -> None:
     """Give the envs' objects their part of a snapshot."""
-    from gymcore_compiler.batch.columns import object_snapshots  # as snapshots are slow to import
-
     if "objects" in saved:
         object_snapshots.load(columns.objects, columns.prototype, saved["objects"])
     elif "attributes" in saved:
@@ -125,8 +131,13 @@ def load_objects(columns: Columns, saved: dict[str, Any]) -> None:
 
 def to_envs(columns: Columns, envs: Sequence[Any]) -> None:
     """Put each of `envs`, which are as `make` builds them, into its state in the batch."""
+    shared = shared_attributes(columns.objects.existing)
     for index, (env, steps) in enumerate(zip(envs, columns.elapsed_steps.tolist(), strict=True)):
-        copy_attributes(columns.objects.nearest(index), columns.fill(env.unwrapped, index))
+        source = columns.objects.nearest(index)
+        copy_attributes(source, target := columns.fill(env.unwrapped, index), shared)
+        if index < len(columns.objects.made):
+            for ours, theirs in zip(spaces_in(source), spaces_in(target), strict=False):
+                theirs._np_random = copy.deepcopy(ours._np_random)
         env.set_wrapper_attr("_elapsed_steps", steps, force=False)
         env.set_wrapper_attr("_has_reset", columns.started, force=False)
 

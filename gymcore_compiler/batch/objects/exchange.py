@@ -3,7 +3,7 @@
 import gc
 import sys
 from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from gymcore.vector import layout
 from gymcore.vector.arguments import read_values
 from gymcore.vector.array_vector_env import Own
 from gymcore.vector.block import EnvBlock
+from gymcore_compiler.batch.columns.holders import are_watched_alike
 from gymcore_compiler.batch.columns.saving import load_into
 from gymcore_compiler.batch.eligibility import check_hooks, is_dynamics
 from gymcore_compiler.batch.interface import Arrays, need_objects, refuse
@@ -168,6 +169,7 @@ class ExchangedEnvs(ClassState):
 
         Envs that are not new come from a pickle, which still has them.
         """
+        self._require_usual_hooks()
         memory = self._prepare().memory
         changing = memory.with_parts(
             id(memory.objects[at]) for x in memory.originals for _, at in x
@@ -213,7 +215,9 @@ class ExchangedEnvs(ClassState):
         """Refuse dynamics if any env would do without its rules. A step asks only the first."""
         if getattr(self.prototype.unwrapped, "_all_hooks", None) is not None:
             for env in self._block.envs:
-                check_hooks(env.unwrapped)
+                check_hooks(inner := cast(Any, env.unwrapped))
+                if not are_watched_alike(cast(Any, self.prototype.unwrapped), inner):
+                    refuse("give envs different values for `changed_attribute`")
 
     def _require_same_spaces(self, envs: Sequence[Env]) -> None:
         if any(spaces_of(env) != self._spaces for env in envs):

@@ -61,6 +61,8 @@ Name: TypeAlias = Annotated[
 _LAYOUT = "shape", "ndim", "dtype", "size"
 _TUPLE_FIELD = type(vars(Value)["type"])
 
+_OF_ITERATORS = {*dir(GeneratorType), *dir(iter([])), *dir(itertools.chain), *dir(enumerate)}
+
 
 def get_attribute(b: Builder, owner: Value, name: str, is_library: bool = False) -> Value:
     """Do `owner.name`. To the library, Python's numbers have a shape and a dtype too."""
@@ -457,7 +459,7 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
         if not is_fixed and type(assumptions.note_assumption(b, kind.value, name)) is MethodType:
             look_up(b, type(kind.value).__mro__, name)
         return const(is_there)
-    if iteration.is_iterator(owner) and name not in (*dir(GeneratorType), *dir(iter([]))):
+    if iteration.is_iterator(owner) and name not in _OF_ITERATORS:
         return const(False)
     if kind.cls in (super, MethodType) or types.is_stored(kind):
         return None
@@ -465,7 +467,8 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
     def ask_class(cls: Any) -> Value:
         is_defined = types.defines(known(cls), name)
         is_from_python = isinstance(kind.cls, Source) and not kind.cls.is_nested
-        if not is_defined and (is_from_python or issubclass(known(cls), BaseException)):
+        has_own = is_from_python and bool(vars(kind.cls.function))
+        if not is_defined and (has_own or issubclass(known(cls), BaseException)):
             raise Unsupported(f"compiled code cannot tell if a {known(cls).__name__} has {name!r}")
         if is_defined and issubclass(known(cls), np.ndarray | np.generic):
             try:

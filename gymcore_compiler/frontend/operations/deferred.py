@@ -157,19 +157,20 @@ def _require_lasting(cls: type, values: list[Value]) -> None:
         is_text(x) or not isinstance(x.type, types.Reference | types.Array)
         for x in map(Value, kinds)
     )
+    if special_methods.has_written_operators(cls, ("__bool__", "__len__", "__new__", "__eq__")):
+        raise Unsupported(f"raise a {cls.__name__} where it is made, as it has special methods")
     if cls is OSError or not (is_text_or_number or all(map(is_text, values))):
         raise Unsupported("raise this exception where it is made, or give it only text and numbers")
 
 
 def _has_settings(function: Any, values: list[Value]) -> bool:
     """Tell whether a text may depend on NumPy's print options."""
-    kinds = [x for each in values for x in (each.type, *parts_of(each.type))]
-    numpys = [x for x in kinds if isinstance(x.cls, type) and issubclass(x.cls, np.generic)]
-    is_plain = function is str or (function is format_field and values[1] == const(-1))
-    is_whole = (
-        is_plain and numpys == [values[0].type] and not issubclass(numpys[0].cls, np.floating)
-    )
-    return bool(numpys) and not is_whole
+    pattern = known(values[0]) if function is operator.mod else getattr(function, "__self__", "")
+    has_repr = function is repr or (function is format_field and values[1] != const(-1))
+    has_repr |= isinstance(pattern, str) and bool(re.search(r"[%!][^%a-z]*[ra]", pattern))
+    given = unpack(values[1]) if function is operator.mod and is_tuple(values[1]) else values
+    kinds = [x for each in given for x in (*parts_of(each.type), *[each.type] * has_repr)]
+    return any(isinstance(x.cls, type) and issubclass(x.cls, np.generic) for x in kinds)
 
 
 def _check_format(b: Builder, call: Call, given: Value) -> Value:
@@ -329,7 +330,14 @@ def _hides_objects(b: Builder, kind: Any) -> bool:
     entries = kind.fields.get(ENTRIES, types.NEVER) if kind.cls is dict else types.NEVER
     pairs = (x for each in types.variants_of(entries) for x in each.fields.values())
     keys = (pair.items[0] for each in pairs for pair in types.variants_of(each))
-    return any(shows_fields(each.cls) for key in keys for each in _objects_in(b, key))
+    shown = (each for key in keys for each in _objects_in(b, key) if shows_fields(each.cls))
+    return not all(map(_is_frozen, shown))
+
+
+def _is_frozen(kind: Any) -> bool:
+    """Tell whether a type is that of frozen dataclasses, with nothing in them that can change."""
+    objects = (x for x in (kind, *parts_of(kind)) if isinstance(x, types.Reference | types.Array))
+    return all(getattr(vars(x.cls).get("__dataclass_params__"), "frozen", False) for x in objects)
 
 
 def _objects_in(b: Builder, kind: Any, outer: tuple[Any, ...] = ()) -> set[Any]:

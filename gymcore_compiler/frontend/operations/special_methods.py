@@ -75,7 +75,7 @@ def has_own_class(b: Builder, value: Value) -> bool:
     return is_object(b, value) or (isinstance(kind, Const) and isinstance(kind.value, Enum))
 
 
-def _has_written_operators(cls: type, names: Container[str] | None = None) -> bool:
+def has_written_operators(cls: type, names: Container[str] | None = None) -> bool:
     """Tell whether a class has some special methods, or any, from others than the libraries."""
     usual = {*sys.stdlib_module_names, *_LIBRARIES}
     return any(
@@ -90,7 +90,7 @@ def _has_written_operators(cls: type, names: Container[str] | None = None) -> bo
 
 def has_own_operators(value: Any, names: Container[str] | None = None) -> bool:
     """Tell whether an author has given special methods to a class's metaclass, or to a string."""
-    return isinstance(value, type | str) and _has_written_operators(type(value), names)
+    return isinstance(value, type | str) and has_written_operators(type(value), names)
 
 
 def note_whole_space(b: Builder, space: Any) -> None:
@@ -116,7 +116,7 @@ def is_unchanging(b: Builder, value: Value, names: Container[str] | None = None)
         return any(cls._member_map_ is gc.get_referents(kind.value)[0] for cls in enums)
     if is_space_class(kind.cls):
         note_whole_space(b, kind.value)
-        return not _has_written_operators(kind.cls, names)
+        return not has_written_operators(kind.cls, names)
     is_described = isinstance(kind.value, np.dtype | np.generic | type)
     return kind.cls in _UNCHANGING or is_described or isinstance(kind.value, Enum | PurePath)
 

@@ -30,3 +30,5 @@ def check_annotations(node: ast.FunctionDef, outer: FunctionType) -> None:
                 eval(compile(ast.Expression(annotation), "", "eval"), outer.__globals__)
             except Exception as error:
                 raise Unsupported(f"an annotation raises {error!r}") from None
+        elif not isinstance(annotation, ast.Name):
+            raise Unsupported("an annotation of a nested function cannot compute with a variable")

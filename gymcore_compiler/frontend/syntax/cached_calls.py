@@ -60,7 +60,12 @@ def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str
     # A cache takes 0.0 and -0.0 for one key, and only Python's knows which came first.
     numbers = runtime(pack(given))
     pairs = zip(numbers.words, types.words_of(numbers.type), strict=True)
-    floats = [word for word, letter in pairs if letter == "f"] if _is_plain(result) else []
+    floats = [word for word, letter in pairs if letter == "f"]
+    if not _is_plain(result):  # which Python could not hand back
+        for word in floats:
+            is_usual = ir.not_equal(word, 0.0) | ir.less(0.0, ir.copysign(1.0, word))
+            b.require(is_usual, f"{function.__name__}'s cache would take -0.0 for 0.0")
+        return compute()
     has_no_zero = scalars.both(*(ir.not_equal(word, 0.0) for word in floats)) if floats else True
     return b.choose(has_no_zero, compute, lambda: _call_python(b, call, result))
 

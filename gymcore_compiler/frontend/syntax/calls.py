@@ -3,12 +3,11 @@
 import dataclasses
 import functools
 import logging
-from types import BuiltinFunctionType, FunctionType, MethodType, ModuleType
+from types import BuiltinFunctionType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
-from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.errors import Unsupported, WrongType
 from gymcore_compiler.frontend.builder import Builder
 from gymcore_compiler.frontend.operations import (
@@ -29,6 +28,7 @@ from gymcore_compiler.frontend.source import has_loop, is_generator, source_of
 from gymcore_compiler.frontend.syntax import construction, resumable  # noqa: F401 (it registers)
 from gymcore_compiler.frontend.syntax.cached_calls import call_cached
 from gymcore_compiler.frontend.syntax.library_calls import call_library, hand_over
+from gymcore_compiler.frontend.syntax.numba_draws import may_draw
 from gymcore_compiler.frontend.syntax.statements import FunctionTranslator
 from gymcore_compiler.frontend.syntax.variables import default_of
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
@@ -75,8 +75,8 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
     if _is_pure(function):
         return _call_pure(b, function, args, keywords)
     is_numbas = type(function).__module__.startswith("numba.")
-    if is_numbas and _may_draw(function, set()):
-        raise Unsupported("Numba's generator is one for all envs: pass it self.np_random's draws")
+    if is_numbas and may_draw(function):
+        raise Unsupported("Numba's generator is one for all envs: pass it self.np_random")
     if is_numbas or callbacks.is_numpys(function):
         return hand_over(b, "it has no compiled form", function, args, keywords)
     args = [iteration.shareable(b, each) for each in args]
@@ -95,21 +95,6 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
     if function is object.__init__ and len(args) == 1 and not keywords:
         return NONE
     raise Unsupported(_refusal(function))
-
-
-def _may_draw(function: Any, seen: set[int]) -> bool:
-    """Tell whether a function under Numba, or one that it calls, names a module of random draws."""
-    if id(function) in seen or not isinstance(
-        plain := getattr(function, "py_func", 0), FunctionType
-    ):
-        return str(getattr(function, "__qualname__", "")).startswith(("RandomState.", "Random."))
-    seen.add(id(function))
-    names = {name for code in with_nested(plain.__code__) for name in code.co_names}
-    used = [plain.__globals__.get(name) for name in names]
-    used += [cell.cell_contents for cell in plain.__closure__ or ()]
-    modules = {each.__name__ for each in used if isinstance(each, ModuleType)}
-    is_named = modules & {"random", "numpy.random"} or ("numpy" in modules and "random" in names)
-    return bool(is_named) or any(_may_draw(each, seen) for each in used)
 
 
 def _is_translated(b: Builder, function: FunctionType) -> bool:

@@ -129,13 +129,17 @@ def call_generated(b: Builder, function: Any, args: list[Value], keywords: Keywo
             assumptions.note_assumption(b, function, defaults)
         assumptions.note_items(b, function.__kwdefaults__)
         signature = inspect.signature(function)
+        if any(x.init and x.name not in signature.parameters for x in dataclasses.fields(cls)):
+            raise Unsupported(f"a field of {cls.__name__} has been edited, or another class has it")
         given = bind(cls.__name__, signature, args, keywords)
         for each in signature.parameters.values():  # whose default is not always its field's
             if each.name not in given and type(each.default).__module__ != "dataclasses":
                 given[each.name] = assumptions.lift(b, each.default)
         return _initialise(b, cls, owner, given)
     if name == "__setattr__":
-        is_frozen = owner.type.cls is cls or known(args[1]) in cls.__dataclass_fields__
+        is_frozen = owner.type.cls is cls or known(args[1]) in (
+            x.name for x in dataclasses.fields(cls)
+        )
         b.check(not is_frozen, dataclasses.FrozenInstanceError, f"{cls.__name__} is frozen")
         later = (mro := owner.type.cls.__mro__)[mro.index(cls) + 1 :]
         return b.call(special_methods.look_up(b, later, name), *args)
@@ -171,6 +175,8 @@ def _compare(b: Builder, cls: Any, name: str, first: Value, second: Value) -> Va
     if second.type.cls is not first.type.cls:
         return special_methods.DECLINED
     names = [each.name for each in dataclasses.fields(cls) if each.compare]
+    if {*names} != {*vars(cls)[name].__code__.co_names} & cls.__dataclass_fields__.keys():
+        raise Unsupported(f"a field of {cls.__name__} has been edited, or another class has it")
     ours, theirs = ([attributes.get_attribute(b, x, n) for n in names] for x in (first, second))
     if name != "__eq__" or not _COMPARES_EACH_FIELD:
         return b.call(getattr(operator, name), pack(ours), pack(theirs))

@@ -31,6 +31,7 @@ from gymcore_compiler.frontend.operations import (
 )
 from gymcore_compiler.frontend.operations.list_arguments import as_passed, only_reads_lists
 from gymcore_compiler.frontend.operations.registry import operation
+from gymcore_compiler.frontend.scopes import has_inner_super
 from gymcore_compiler.frontend.source import is_generator, mangled
 from gymcore_compiler.frontend.syntax import references, set_marking
 from gymcore_compiler.frontend.syntax.percent_format import as_f_string
@@ -382,7 +383,9 @@ class ExpressionTranslator(Variables):
 
     def _super(self) -> Value:
         names = list(self.source.signature.parameters)
-        if self.source.is_nested or "__class__" not in self.source.function.__code__.co_freevars:
+        code = self.source.function.__code__
+        has_owner = code.co_argcount and "__class__" in code.co_freevars
+        if self.source.is_nested or not has_owner or has_inner_super(self.source.node):
             raise Unsupported("super() needs its two arguments here")
         return self.b.call(super, self.outer_name("__class__"), self.read(names[0]))
 

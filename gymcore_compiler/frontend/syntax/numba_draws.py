@@ -1,0 +1,46 @@
+"""Whether a function under Numba uses its generator, which trying out the call would advance."""
+
+import dis
+import random
+from collections.abc import Iterator
+from types import FunctionType, ModuleType
+from typing import Any
+
+import numpy as np
+
+from gymcore._internal.bytecode import with_nested
+
+
+def may_draw(function: Any) -> bool:
+    """Tell whether a function, or one that it calls, names a module of draws or a part of one."""
+    waiting, seen = [function], set[int]()
+    while waiting:
+        if id(each := waiting.pop()) in seen:
+            continue
+        seen.add(id(each))
+        owner = getattr(each, "__self__", None)
+        if isinstance(owner, random.Random | np.random.RandomState) or each is np.random.seed:
+            return True
+        if type(each).__module__.startswith("numba."):
+            waiting += (getattr(each, name, None) for name in ("py_func", "__wrapped__"))
+        elif type(each) is FunctionType and not each.__module__.startswith(("numpy", "numba")):
+            waiting += _named_by(each)
+    return False
+
+
+def _named_by(function: FunctionType) -> Iterator[Any]:
+    """Yield the globals and the cells that a function reads, and what it reads of modules."""
+    yield from (cell.cell_contents for cell in function.__closure__ or ())
+    cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
+    for code in with_nested(function.__code__):
+        value = None
+        for each in dis.get_instructions(code):
+            if each.opname == "LOAD_GLOBAL":
+                value = function.__globals__.get(each.argval)
+            elif each.opname == "LOAD_DEREF" and each.argval in cells:
+                value = cells[each.argval].cell_contents
+            elif each.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
+                value = getattr(value, each.argval, None)
+            elif each.opname != "EXTENDED_ARG":
+                value = None
+            yield value
