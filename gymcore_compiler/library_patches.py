@@ -9,16 +9,21 @@ from typing import Any
 
 import numpy as np
 
+from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 
 
 def require_unpatched() -> None:
     """Refuse to translate while a function that the compiler knows by name has been replaced."""
-    patched = {x: "np" for x in np.__all__ if not _is_numpys(x, vars(np).get(x))}
-    patched |= {x: "math" for x, each in vars(math).items() if not _is_maths(x, each)}
-    for file in Path(__file__).parent.rglob("*.py") if patched else ():
-        for name in sorted(patched.keys() & re.findall(r"\w+", file.read_text("utf-8"))):
-            raise Unsupported(f"{patched[name]}.{name} has been replaced")
+    patched = [("np", x) for x in np.__all__ if not _is_numpys(x, vars(np).get(x))]
+    patched += [("math", x) for x, each in vars(math).items() if not _is_maths(x, each)]
+    files = Path(__file__).parent.rglob("*.py") if patched else ()
+    source = "".join(file.read_text("utf-8") for file in files)
+    for module, name in patched:
+        # A program may also add a name to `math`, whose own functions are not listed anywhere.
+        prefix = "math." if module == "math" and name not in ir.MATH else ""
+        if re.search(rf"\b{re.escape(prefix + name)}\b", source):
+            raise Unsupported(f"{module}.{name} has been replaced")
 
 
 def _is_numpys(name: str, value: Any) -> bool:

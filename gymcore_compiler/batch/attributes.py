@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from gymcore.core import ActType, Env, ObsType, Wrapper
+from gymcore.core import ActType, Env, ObsType
 from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.utils.data import copy_or_share, same_data
 from gymcore.vector import arguments
 from gymcore.vector.copies import read_only
 from gymcore_compiler.batch.interface import NO_LIMIT, NeedsObjects, need_objects, refuse
 from gymcore_compiler.batch.saving import SavedBatch
+from gymcore_compiler.batch.single_envs import OF_THE_WRAPPERS
 from gymcore_compiler.batch.switching import REFUSALS
 
 
@@ -24,7 +25,7 @@ class BatchWithAttributes(SavedBatch[ObsType, ActType]):
         if (singles := self._current_single_envs()) is not None:
             return singles.call(name, *args, **kwargs)
         wanted = args[0] if name == "get_wrapper_attr" and len(args) == 1 else name
-        if name in ("has_wrapper_attr", "set_wrapper_attr") and self._singles.added:
+        if self._singles.added and wanted is name and str(name).endswith("_wrapper_attr"):
             return self._use_single_envs().call(name, *args, **kwargs)
         if isinstance(wanted, str) and (known := self._of_the_wrappers(wanted)) is not None:
             return known
@@ -61,14 +62,13 @@ class BatchWithAttributes(SavedBatch[ObsType, ActType]):
                 self._singles.refuse_wrappers_attribute(name, (), None)
                 arguments.require_attribute_name(name)
                 self._note_exchange(name)
+                if name == "spec":  # of which each wrapper keeps its own copy
+                    need_objects(name)
                 if name in self._singles.added or not self._envs.has_attribute(name):
+                    if name not in self._singles.added and self._envs.reads_attribute(name):
+                        need_objects(name)  # to find out which of them have it by now
                     if self._add_to_wrappers(name, values):
                         return None
-                    if self._envs.reads_attribute(name):  # which a wrapper would keep from them
-                        need_objects(name)
-                if name == "spec":  # of which each wrapper keeps its own copy
-                    self._may_compile_again = False
-                    need_objects(name)
                 return self._envs.set_attr(name, values)
             except (NeedsSingleEnvs, DynamicsError) as error:
                 undo = vars(error).pop("undo", None)
@@ -90,7 +90,7 @@ class BatchWithAttributes(SavedBatch[ObsType, ActType]):
             return False
         self._singles.refuse_wrappers_attribute(name, (), self.max_episode_steps)
         each = list(arguments.read_values(count, name, values) or [values] * count)
-        if any(map(callable, each)) or hasattr(Wrapper, name):
+        if any(map(callable, each)) or name in OF_THE_WRAPPERS:
             need_objects(name)
         self._singles.added[name] = each
         return True

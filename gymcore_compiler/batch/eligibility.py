@@ -1,6 +1,9 @@
 """Whether an env can be compiled without changing its episodes."""
 
+import dis
 import inspect
+import itertools
+import re
 from typing import Any, cast
 
 import numpy as np
@@ -30,6 +33,7 @@ _ONLY_IN_A_CLASS = "__setattr__", "__getattribute__", "__getattr__", "parameters
 # These need an object for each env.
 _OF_EACH_ENV = "__del__", "get_snapshot_state", "set_snapshot_state"
 _DESCRIPTIONS = "action_space", "observation_space", "render_mode", "metadata", "spec"
+_LOADS = "LOAD_FAST", "LOAD_DEREF"
 _ONLY_IN_PYTHON = "np_random", "full_state", "_read_action", "_note_termination"
 
 
@@ -76,7 +80,14 @@ def members_of(cls: type) -> dict[str, Any]:
 
 def _check_own_hook(env: DynamicsEnv) -> None:
     """A step asks only one env for its `changed_attribute`, and that one has no state."""
-    for code in with_nested(type(env).changed_attribute.__code__) if has_own_check(env) else ():
+    if not has_own_check(env):
+        return
+    owner, *_ = (method := type(env).changed_attribute.__code__).co_varnames
+    for code in with_nested(method):
+        for load, use in itertools.pairwise(dis.get_instructions(code)):
+            is_self = load.opname.startswith(_LOADS) and re.search(rf"\b{owner}\b", load.argrepr)
+            if is_self and use.opname not in ("LOAD_ATTR", "LOAD_METHOD"):
+                raise BeyondLimits(f"{type(env).__name__}.changed_attribute() passes its env on")
         for name in code.co_names:
             is_computed = hasattr(inspect.getattr_static(env, name, None), "__get__")
             if is_computed or name in (*IN_THE_ARRAYS, "getattr", "vars"):

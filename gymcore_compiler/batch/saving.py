@@ -35,7 +35,13 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
         """Return the arrays that hold the envs' state."""
         from gymcore.snapshots import snapshot
 
-        if self._current_single_envs() is None and not self._singles.added:
+        # The arrays stand for neither wrappers' attributes nor a space that the batch has given up.
+        is_whole = not self._singles.added and (
+            self.num_envs > MAX_ENVS
+            or self.single_action_space is self._envs.prototype.action_space
+            or not self._is_dynamics
+        )
+        if self._current_single_envs() is None and is_whole:
             with suppress(NeedsObjects):
                 own = {"lanes": self._envs.save(), "interruption": self._status.failure}
                 return super().get_snapshot_state() | own

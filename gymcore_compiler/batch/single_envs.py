@@ -12,7 +12,9 @@ from typing import Any
 import numpy as np
 
 from gymcore._internal.attributes import attributes_of
+from gymcore._internal.bytecode import assigned_by
 from gymcore._internal.checks import is_integer
+from gymcore._internal.references import ObjectGraph
 from gymcore.core import Env, StepResult, Wrapper
 from gymcore.error import DynamicsError, InvalidValue, NeedsSingleEnvs
 from gymcore.spaces import Space
@@ -22,15 +24,21 @@ from gymcore.utils.pickling import pickled_as
 from gymcore.vector.status import BatchStatus
 from gymcore.vector.sync_vector_env import SyncVectorEnv
 from gymcore.vector.vector_env import AutoresetMode
+from gymcore.wrappers.common import OrderEnforcing, PassiveEnvChecker, TimeLimit
 from gymcore_compiler.batch.interface import NO_LIMIT, CompiledEnvs
 from gymcore_compiler.batch.observations import ObservationColumns
+from gymcore_compiler.runtime.comparing import are_alike
 
 #: Puts the standard wrappers around an env, given its time limit.
 Wrap = Callable[[Env, int | None], Env]
 _LONGEST_WAIT = 1024
 _OF_THE_LIMIT = "_max_episode_steps", "_elapsed_steps"
-_OF_THE_WRAPPERS = frozenset({"env", "__dict__", "has_reset", "_has_reset", *_OF_THE_LIMIT})
-_OF_THE_WRAPPERS |= {"strict_actions", "snapshot_keys", "snapshot_skips", "snapshot_transparent"}
+_WRAPPERS = Wrapper, PassiveEnvChecker, OrderEnforcing, TimeLimit
+#: The attributes that the standard wrappers have, and do not take from the env.
+OF_THE_WRAPPERS = {name for cls in _WRAPPERS for name in assigned_by(cls)} - {*dir(Env)}
+OF_THE_WRAPPERS -= {"action_space", "observation_space", "_action_space", "_observation_space"}
+OF_THE_WRAPPERS |= {"__dict__", "has_reset", "class_name", "wrapper_spec", "strict_actions"}
+OF_THE_WRAPPERS |= {"snapshot_keys", "snapshot_skips", "snapshot_transparent"}
 _INHERITED = "_action_space", "_observation_space", "_metadata"
 _DESCRIPTIONS = "spec", "_cached_spec"
 
@@ -101,7 +109,7 @@ class SingleEnvs:
 
     def is_on_a_wrapper(self, name: str) -> bool:
         """Tell whether the attribute is that of a standard wrapper, which only single envs have."""
-        return self.is_fallback and name in _OF_THE_WRAPPERS
+        return self.is_fallback and name in OF_THE_WRAPPERS
 
     def refuse_wrappers_attribute(
         self, name: str, args: tuple[Any, ...], limit: int | None
@@ -223,6 +231,8 @@ class SingleEnvs:
         each = [self._given_to(env) if self._wrappers else {} for env in block.envs]
         if any(own.keys() != each[0].keys() for own in each):
             raise NeedsSingleEnvs("only some of the wrappers have an attribute")
+        if any(isinstance(x, Env) for x in ObjectGraph(each, lambda _: False).objects.values()):
+            raise NeedsSingleEnvs("an attribute of a wrapper leads to an env")
         take = envs.copy_from_envs if stays else envs.resume
         take(block.envs, block.observations, block.ended)
         self.added = {name: [own[name] for own in each] for name in each[0]}
@@ -242,6 +252,16 @@ class SingleEnvs:
                     raise NeedsSingleEnvs(f"a wrapper has been given {name!r}")
             if any(vars(wrapper).get(name) is not None for name in _INHERITED):
                 raise NeedsSingleEnvs("a wrapper has been given a space or metadata")
+            if _has_own_spec(wrapper):
+                raise NeedsSingleEnvs("a wrapper's spec has been changed")
+
+
+def _has_own_spec(wrapper: Any) -> bool:
+    if (kept := wrapper._cached_spec) is None:
+        return False
+    wrapper._cached_spec = None
+    usual, wrapper._cached_spec = wrapper.spec, kept
+    return not are_alike(kept, usual)
 
 
 def _fits_arrays(name: str, value: Any, limit: int | None) -> bool:

@@ -1,7 +1,6 @@
 """The keys in a `functools.lru_cache`, which takes 1 and 1.0 for the same."""
 
 import gc
-from enum import Enum
 from typing import Any
 
 import numpy as np
@@ -25,14 +24,18 @@ class CacheKeys:
     def are_alike(self) -> bool:
         """Whether Python has stored no result for numbers of other classes."""
         if (newest := next(reversed(self._table), None)) is not self._latest[0]:
-            found = (_classes_in(key) for key in list(self._table) if isinstance(key, tuple))
-            is_alike = (len(x) != len(self._classes) or x == self._classes for x in found)
+            found = (_classes_in(key, True) for key in list(self._table) if isinstance(key, tuple))
+            is_alike = (_numbers(x) != _numbers(self._classes) or x == self._classes for x in found)
             self._latest = newest, all(is_alike)
         return self._latest[1]
 
 
-def _classes_in(key: Any) -> list[type]:
+def _numbers(classes: list[type]) -> int:
+    return sum(not issubclass(cls, tuple) for cls in classes)
+
+
+def _classes_in(key: Any, is_outermost: bool = False) -> list[type]:
     if isinstance(key, tuple):
-        return [cls for each in key for cls in _classes_in(each)]
-    is_a_number = isinstance(key, int | float | np.generic) and not isinstance(key, Enum)
-    return [type(key)] * is_a_number
+        own = [type(key)] * (type(key) is not tuple and not is_outermost)
+        return own + [cls for each in key for cls in _classes_in(each)]
+    return [type(key)] * isinstance(key, int | float | np.generic)

@@ -3,7 +3,10 @@
 import copy
 import logging
 import math
+import subprocess
+import sys
 import warnings
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
@@ -25,6 +28,10 @@ def draw(): return np.random.random()
 def outer(): return draw()
 @numba.njit
 def fill(table, out): out[0] = table[0]
+@numba.njit
+def through_a_variable():
+    source = np.random
+    return source.ranf()
 @numba.vectorize
 def noisy(x): return x + np.random.random()
 @numba.njit
@@ -63,7 +70,7 @@ REFUSED = {
     "a draw under Numba's vectorize": ("pass", "reward = noisy(np.ones(1))[0]"),
     "an exception with a truth": ("pass", "reward = 1 if Quiet() else 2"),
     "a field that two classes have": ("pass", "reward = First(self.t).x"),
-    "an annotation with a variable": ("self.items = []", "def f(x: self.items[9]): pass"),
+    "a module of draws in a variable": ("pass", "reward = through_a_variable()"),
     "super in a comprehension": ("pass", "reward = sum(super().spec is None for _ in range(2))"),
     "a docstring": ("pass", "info['x'] = self.__doc__"),
     "an annotation that raises": ("pass", "def f(x: np.missing): pass"),
@@ -96,7 +103,7 @@ def test_a_function_may_read_a_global_table_and_not_write_into_it(tmp_path):
         "reward = draw_from(self.np_random)",
         "info[f'at {SIZE}'] = info['at {}!'.format(SIZE)] = 1",
         "info['x'] = f'{ {Second(self.t): 1} }'",
-        "reward = hasattr(self.f, 'reset')",
+        "kind = float\ndef f(x: kind): return x\nreward = f(1.0)",
     ],
 )
 def test_what_only_resembles_those_compiles(step, tmp_path):
@@ -197,6 +204,7 @@ def test_rare_corners_of_the_language(tmp_path):
         "hasattr(collections.Counter(), 'shape'), hasattr(lambda: 1, 'shape')",
         "def f(x: list[int] | None, y: np.ndarray) -> range(3): return x\nf(1, 2)",
         "(self.chosen * 0 - 2) ** 63",
+        "items = [1]\ndef f(x: items[self.chosen]): pass\n1",
         "least = -9223372036854775807 - 1\nleast.bit_length(), least.bit_count()",
     ]
     require_same(with_methods(tmp_path, bodies, preamble=preamble), bodies)
@@ -249,3 +257,33 @@ def test_a_copy_whose_closure_has_the_original_env_sees_that_move(tmp_path):
     for count in (3, 6):
         step_alike(batches, 3)
         assert step_alike(copies)[1].tolist() == [count, count]
+
+
+def test_an_attribute_that_steps_create_is_set_on_the_envs_that_have_it(tmp_path):
+    step = "if action: self.bonus = getattr(self, 'bonus', 5.0)\nreward = getattr(self, 'bonus', 0)"
+    results = []
+    for envs in both(define(tmp_path, step=step), 3, None):
+        envs.step(np.array([0, 1, 1]))
+        envs.set_attr("bonus", -1.0)
+        results.append([envs.step(np.ones(3, int))[1].tolist() for _ in range(9)][-1])
+    assert results == [[5, -1, -1]] * 2
+
+
+def test_a_typed_cache_takes_equal_tuples_for_one_key(tmp_path):
+    preamble = "import functools\n@functools.lru_cache(typed=True)\ndef f(x): return x[0] * 2"
+    step = "info['x'] = f((self.t, 2)), f((self.t / 1, 2.0))"
+    with pytest.raises(CompileError, match="returned"):
+        both(define(tmp_path, step=step, preamble=preamble))
+
+
+def test_a_patch_from_before_the_compiler_was_imported_counts(tmp_path):
+    patches = (
+        "import bisect\nbisect.bisect_left = lambda x, y: 99\nspaces.Box.contains = lambda *_: 7"
+    )
+    step = "reward = bisect.bisect_left([1], action) + self.box.contains(np.ones(1))"
+    module = define(tmp_path, "self.box = spaces.Box(0, 1)", step, preamble="")
+    source = Path(module.__file__).read_text("utf-8") + patches
+    source += "\nenvs = gym.make_vec(gym.EnvSpec('Patched-v0', Env), 1)\nenvs.reset()\n"
+    (script := tmp_path / "script.py").write_text(source + "print(envs.step([1])[1])", "utf-8")
+    run = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert run.stdout == "[106.]\n"

@@ -233,6 +233,10 @@ def with_a_space_that_has_it(self):
     self.goals.env = self
 
 
+def has_other_gain(env):
+    return "gain" if env.gain > 1 else None
+
+
 PORT = {
     "unused_hooks": {"step": ("LIMIT",)},
     "LIMIT": 3,
@@ -261,6 +265,18 @@ RARE = {
     "a changed parameter of one": (
         PORT | {"changed_attribute": lambda self: "gain" if self.gain > 1 else None},
         lambda envs: envs.set_attr("gain", [1, 2, 1]),
+    ),
+    "a check that a helper makes": (
+        PORT | {"changed_attribute": lambda self: has_other_gain(self)},
+        lambda envs: envs.set_attr("gain", [1, 2, 1]),
+    ),
+    "a wrapper's spec": (
+        {},
+        lambda envs: (
+            envs.set_attr("spec", gym.EnvSpec("Other-v0", "a:B")),
+            steps(envs, 20),
+            [each.id for each in copy.deepcopy(envs).get_attr("spec")],
+        ),
     ),
     "a hook of one, in a class": (
         PORT | {"close": lambda self: None},
@@ -421,3 +437,12 @@ def test_copies_into_single_envs_keep_what_the_envs_share():
     assert all(env.get_wrapper_attr("note") is note for env in singles)
     ours, theirs = envs.get_attr("action_space")[1], singles[1].action_space
     assert [ours.sample() for _ in range(30)] == [theirs.sample() for _ in range(30)]
+
+
+def test_the_first_envs_space_is_restored_after_the_batch_has_been_given_another():
+    envs = gym.make_vec("Pendulum-v1", 3)
+    envs.reset(seed=0)
+    envs.single_action_space = copy.deepcopy(envs.single_action_space)
+    saved, first = gym.snapshot(envs), envs.get_attr("action_space")[0].sample()
+    gym.restore(envs, saved)
+    assert envs.get_attr("action_space")[0].sample() == first

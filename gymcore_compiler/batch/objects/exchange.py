@@ -44,6 +44,10 @@ def _space_ids(envs: Sequence[Env]) -> list[int]:
     return [id(space) for env in envs for space in (env.action_space, env.observation_space)]
 
 
+def _has_own(env: Any, name: str) -> bool:
+    return any(name in getattr(each, "__dict__", ()) for each in layers.layers_of(env))
+
+
 def _attributes(error: Exception) -> list[Any]:
     return [value for name, value in vars(error).items() if name != "__notes__"]
 
@@ -162,7 +166,8 @@ class ExchangedEnvs(ClassState):
     def reads_attribute(self, name: str) -> bool:
         """Tell whether the envs' code may look for an attribute of the outermost layer."""
         fields = self._facts["env_type"].fields if self._kernel else ()
-        return name in fields or layers.mentions(self._targets[0], name)
+        is_on_some = any(_has_own(each, name) for each in self._targets)
+        return name in fields or is_on_some or layers.mentions(self._targets[0], name)
 
     def follow_registered(self, is_new: bool) -> None:
         """Watch what the envs have left within the program's reach, or refuse if it changes.
@@ -295,6 +300,10 @@ class ExchangedEnvs(ClassState):
                 f'a compiled batch cannot change {name!r}: use vectorization_mode="sync"'
             )
         self._before_exchange()
+        is_on_class = hasattr(type(layers.layers_of(self._targets[0])[-1]), name)
+        have = {is_on_class or _has_own(each, name) for each in self._targets}
+        if False in have and (True in have or self.reads_attribute(name)):
+            need_objects(name)  # as the wrappers of those that lack it would take it
         self._has_exchanged_arrays |= not all(map(is_immutable, each))
         undo = self._block.set_attr(name, each)
         self._python_methods.add(name)

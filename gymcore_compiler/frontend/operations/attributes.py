@@ -467,8 +467,7 @@ def _is_there(b: Builder, owner: Value, name: str) -> Value | None:
     def ask_class(cls: Any) -> Value:
         is_defined = types.defines(known(cls), name)
         is_from_python = isinstance(kind.cls, Source) and not kind.cls.is_nested
-        has_own = is_from_python and bool(vars(kind.cls.function))
-        if not is_defined and (has_own or issubclass(known(cls), BaseException)):
+        if not is_defined and (is_from_python or issubclass(known(cls), BaseException)):
             raise Unsupported(f"compiled code cannot tell if a {known(cls).__name__} has {name!r}")
         if is_defined and issubclass(known(cls), np.ndarray | np.generic):
             try:

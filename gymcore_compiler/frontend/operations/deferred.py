@@ -157,7 +157,7 @@ def _require_lasting(cls: type, values: list[Value]) -> None:
         is_text(x) or not isinstance(x.type, types.Reference | types.Array)
         for x in map(Value, kinds)
     )
-    if special_methods.has_written_operators(cls, ("__bool__", "__len__", "__new__", "__eq__")):
+    if special_methods.has_written_operators(cls, ("__bool__", "__len__", "__new__")):
         raise Unsupported(f"raise a {cls.__name__} where it is made, as it has special methods")
     if cls is OSError or not (is_text_or_number or all(map(is_text, values))):
         raise Unsupported("raise this exception where it is made, or give it only text and numbers")
@@ -167,7 +167,7 @@ def _has_settings(function: Any, values: list[Value]) -> bool:
     """Tell whether a text may depend on NumPy's print options."""
     pattern = known(values[0]) if function is operator.mod else getattr(function, "__self__", "")
     has_repr = function is repr or (function is format_field and values[1] != const(-1))
-    has_repr |= isinstance(pattern, str) and bool(re.search(r"[%!][^%a-z]*[ra]", pattern))
+    has_repr |= isinstance(pattern, str) and bool(re.search(r"[%!][^%a-z]*[hl]?[ra]", pattern))
     given = unpack(values[1]) if function is operator.mod and is_tuple(values[1]) else values
     kinds = [x for each in given for x in (*parts_of(each.type), *[each.type] * has_repr)]
     return any(isinstance(x.cls, type) and issubclass(x.cls, np.generic) for x in kinds)

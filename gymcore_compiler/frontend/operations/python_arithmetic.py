@@ -170,5 +170,5 @@ for _name, _each in ir.MATH.items():
     if _name not in ("floor", "ceil", "trunc", "rint", "log", "hypot", "pow", "fma"):
         _define_math(getattr(math, _name), _each, len(_each.operands))
 _define_math(math.pow, arithmetic.power, 2)
-_define_math(math.radians, lambda x: ir.multiply(x, math.pi / 180), 1)
-_define_math(math.degrees, lambda x: ir.multiply(x, 180 / math.pi), 1)
+_define_math(math.radians, lambda x: ir.multiply(x, math.radians(1)), 1)
+_define_math(math.degrees, lambda x: ir.multiply(x, math.degrees(1)), 1)

@@ -2,8 +2,10 @@
 
 import functools
 import inspect
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 
@@ -31,11 +33,20 @@ class Implementation:
 
 
 implementations: dict[int, Implementation] = {}
+_PACKAGES = {*sys.stdlib_module_names, "numpy", "gymcore", "gymcore_compiler"}
+
+
+def _is_original(target: Any) -> bool:
+    """Tell a library's function from a patch that had taken its name by the time of the import."""
+    if type(target) is FunctionType:
+        return str(target.__globals__.get("__name__")).partition(".")[0] in _PACKAGES
+    return type(target) is not functools.partial and type(target).__module__ != "unittest.mock"
 
 
 def _register(targets: tuple[Any, ...], is_operation: bool, splits: bool) -> Callable[[Any], Any]:
     def register(function: Any) -> Any:
-        for target in (function, *targets):
+        is_ours = function.__module__.startswith("gymcore_compiler.")
+        for target in (function, *(each for each in targets if _is_original(each) or not is_ours)):
             implementations[id(target)] = Implementation(target, function, is_operation, splits)
         return function
 

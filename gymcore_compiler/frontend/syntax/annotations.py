@@ -5,6 +5,7 @@ import __future__
 import ast
 import builtins
 import sys
+from collections.abc import Iterator
 from types import FunctionType
 
 from gymcore._internal.bytecode import with_nested
@@ -13,8 +14,8 @@ from gymcore_compiler.errors import Unsupported
 _CLASSES = {name for name, each in vars(builtins).items() if isinstance(each, type)}
 
 
-def check_annotations(node: ast.FunctionDef, outer: FunctionType) -> None:
-    """Refuse those that raise or may have effects, as compiled code leaves them out."""
+def check_annotations(node: ast.FunctionDef, outer: FunctionType) -> Iterator[ast.expr]:
+    """Yield those that use variables, to be translated. Refuse others that raise or make a call."""
     code = outer.__code__
     if code.co_flags & __future__.annotations.compiler_flag or sys.version_info >= (3, 14):
         return
@@ -30,5 +31,5 @@ def check_annotations(node: ast.FunctionDef, outer: FunctionType) -> None:
                 eval(compile(ast.Expression(annotation), "", "eval"), outer.__globals__)
             except Exception as error:
                 raise Unsupported(f"an annotation raises {error!r}") from None
-        elif not isinstance(annotation, ast.Name):
-            raise Unsupported("an annotation of a nested function cannot compute with a variable")
+        else:
+            yield annotation

@@ -29,6 +29,8 @@ from gymcore_compiler.runtime.deferred import Call
 _keys: WeakKeyDictionary[Any, dict[Any, set[Any]]] = WeakKeyDictionary()
 _OF_MEMBERS = {"_value_", "_name_", "_sort_order_", "_inverted_", "__objclass__"}
 
+_SHOW_SIGNS = {"copysign", "atan2", "arctan2", "signbit", "divide", "reciprocal"}
+
 
 def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
     """Leave out a cache that cannot be noticed, and have Python keep any other."""
@@ -62,7 +64,8 @@ def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str
     pairs = zip(numbers.words, types.words_of(numbers.type), strict=True)
     floats = [word for word, letter in pairs if letter == "f"]
     if not _is_plain(result):  # which Python could not hand back
-        for word in floats:
+        has_floats = "f" in types.words_of(result.type)
+        for word in floats if has_floats or _SHOW_SIGNS & {*_names_in(function)} else ():
             is_usual = ir.not_equal(word, 0.0) | ir.less(0.0, ir.copysign(1.0, word))
             b.require(is_usual, f"{function.__name__}'s cache would take -0.0 for 0.0")
         return compute()
@@ -166,7 +169,7 @@ def _has_one_kind_of_key(b: Builder, function: Any, given: list[Value]) -> bool:
     if (kind := types.widened(pack(given).type)) not in kinds:
         b.table.has_changed |= bool(kinds)
         kinds.add(kind)
-    if function.cache_parameters()["typed"]:
+    if function.cache_parameters()["typed"] and not any(map(_may_be_tuple, given)):
         return True
     if len(kinds) > 1 or _has_union(kind):
         return False
@@ -174,9 +177,17 @@ def _has_one_kind_of_key(b: Builder, function: Any, given: list[Value]) -> bool:
     return bool(assumptions.note_assumption(b, keys, "are_alike"))
 
 
+def _may_be_tuple(value: Value) -> bool:
+    """A typed cache does not look at the classes inside one."""
+    return any(is_tuple(Value(each)) for each in types.variants_of(value.type))
+
+
 def _classes_in_type(kind: Any) -> list[Any]:
     parts = (*getattr(kind, "variants", ()), *getattr(kind, "items", ()))
-    own = [kind.cls] if isinstance(kind, types.Scalar) else []
+    is_named = isinstance(kind, types.Tuple) and kind.cls is not tuple
+    own = [kind.cls] if isinstance(kind, types.Scalar) or is_named else []
+    if isinstance(kind, types.Const) and isinstance(kind.value, int | float):  # such as an IntEnum
+        own = [type(kind.value)]
     return own + [cls for each in parts for cls in _classes_in_type(each)]
 
 

@@ -76,7 +76,7 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
         return _call_pure(b, function, args, keywords)
     is_numbas = type(function).__module__.startswith("numba.")
     if is_numbas and may_draw(function):
-        raise Unsupported("Numba's generator is one for all envs: pass it self.np_random")
+        raise Unsupported("under Numba, draw only from self.np_random, and use no object mode")
     if is_numbas or callbacks.is_numpys(function):
         return hand_over(b, "it has no compiled form", function, args, keywords)
     args = [iteration.shareable(b, each) for each in args]

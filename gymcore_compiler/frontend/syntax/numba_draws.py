@@ -3,6 +3,7 @@
 import dis
 import random
 from collections.abc import Iterator
+from inspect import isroutine
 from types import FunctionType, ModuleType
 from typing import Any
 
@@ -18,11 +19,16 @@ def may_draw(function: Any) -> bool:
         if id(each := waiting.pop()) in seen:
             continue
         seen.add(id(each))
-        owner = getattr(each, "__self__", None)
-        if isinstance(owner, random.Random | np.random.RandomState) or each is np.random.seed:
+        owner, home = getattr(each, "__self__", None), str(getattr(each, "__module__", ""))
+        is_a_draw = isinstance(owner, random.Random | np.random.RandomState)
+        is_a_draw |= home.startswith("numpy.random") and isroutine(each)
+        if is_a_draw or each is random or each is np.random:
             return True
         if type(each).__module__.startswith("numba."):
+            if getattr(each, "targetoptions", {}).get("forceobj"):  # which may do anything
+                return True
             waiting += (getattr(each, name, None) for name in ("py_func", "__wrapped__"))
+            waiting += getattr(getattr(each, "class_type", None), "jit_methods", {}).values()
         elif type(each) is FunctionType and not each.__module__.startswith(("numpy", "numba")):
             waiting += _named_by(each)
     return False

@@ -146,7 +146,8 @@ class FunctionTranslator(MatchTranslator):
     def FunctionDef(self, node: ast.FunctionDef) -> Value:
         if node.decorator_list:
             raise Unsupported("a nested function cannot have a decorator")
-        check_annotations(node, self.source.function)
+        for annotation in check_annotations(node, self.source.function):
+            self.value(annotation)
         return self.bind(node.name, self.closure(node))
 
     def Nonlocal(self, node: ast.Nonlocal) -> Value:
