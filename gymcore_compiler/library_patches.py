@@ -1,6 +1,7 @@
-"""Patches of NumPy and `math`, which the compiler's own code would take for the real functions."""
+"""Patches of NumPy, `math` and `operator`, which the compiler would take for the real things."""
 
 import math
+import operator
 import re
 import sys
 from pathlib import Path
@@ -12,16 +13,23 @@ import numpy as np
 from gymcore_compiler import ir
 from gymcore_compiler.errors import Unsupported
 
+_CONSTANTS = {"inf": "inf", "nan": "nan", "pi": "3.141592653589793"}
+
 
 def require_unpatched() -> None:
     """Refuse to translate while a function that the compiler knows by name has been replaced."""
     patched = [("np", x) for x in np.__all__ if not _is_numpys(x, vars(np).get(x))]
-    patched += [("math", x) for x, each in vars(math).items() if not _is_maths(x, each)]
+    patched += [("math", x) for x, each in vars(math).items() if not _is_built_in(x, each)]
+    patched += [
+        ("operator", x) for x in operator.__all__ if not _is_built_in(x, vars(operator).get(x))
+    ]
     files = Path(__file__).parent.rglob("*.py") if patched else ()
     source = "".join(file.read_text("utf-8") for file in files)
     for module, name in patched:
-        # A program may also add a name to `math`, whose own functions are not listed anywhere.
-        prefix = "math." if module == "math" and name not in ir.MATH else ""
+        # The compiler finds some through tables of their names.
+        is_ufunc = isinstance(getattr(sys.modules["numpy._core"], name, None), np.ufunc)
+        is_listed = {"np": is_ufunc, "math": name in ir.MATH, "operator": True}[module]
+        prefix = "" if is_listed else f"{module}."
         if re.search(rf"\b{re.escape(prefix + name)}\b", source):
             raise Unsupported(f"{module}.{name} has been replaced")
 
@@ -38,6 +46,8 @@ def _is_numpys(name: str, value: Any) -> bool:
     return False
 
 
-def _is_maths(name: str, value: Any) -> bool:
-    is_built_in = type(value) is BuiltinFunctionType and value.__name__ == name
-    return is_built_in or not callable(value) or name.startswith("_")
+def _is_built_in(name: str, value: Any) -> bool:
+    if name in _CONSTANTS:
+        return repr(value) == _CONSTANTS[name]
+    is_own = type(value) is BuiltinFunctionType and value.__name__ == name
+    return is_own or not callable(value) or isinstance(value, type) or name.startswith("_")

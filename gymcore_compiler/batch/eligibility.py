@@ -126,6 +126,8 @@ def check_class(candidate: Any) -> None:
             raise NeedsSingleEnvs(
                 f"{cls.__name__} overrides {name}(), which compiled dynamics skip"
             )
+    for name in vars(candidate).keys() & _ONLY_IN_PYTHON if candidate is not cls else ():
+        raise NeedsSingleEnvs(f"an env overrides {name}, which compiled dynamics skip")
     check_hooks(candidate)
     goes_by_type = candidate is not cls and cls.dynamics.transition_by_type is not None
     if goes_by_type and candidate.action_space.dtype != np.float32:

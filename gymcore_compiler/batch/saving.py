@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from types import NoneType
 from typing import Any, Self, cast
 
 from gymcore._internal.stored import migrate
@@ -21,6 +22,7 @@ from gymcore_compiler.batch.single_envs import SingleEnvs
 from gymcore_compiler.batch.switching import REFUSALS, SwitchingBatch
 from gymcore_compiler.runtime.metadata import NotCompiled
 
+_SIMPLE = NoneType, bool, int, float, str
 #: The attributes that a pickle leaves out, and that are built again.
 _BUILT = frozenset(
     {"_envs", "_status", "_singles", "_scheduler", "_action_types", "_for_steps"}
@@ -35,24 +37,32 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
         """Return the arrays that hold the envs' state."""
         from gymcore.snapshots import snapshot
 
-        # The arrays stand for neither wrappers' attributes nor a space that the batch has given up.
-        is_whole = not self._singles.added and (
-            self.num_envs > MAX_ENVS
-            or self.single_action_space is self._envs.prototype.action_space
-            or not self._is_dynamics
-        )
-        if self._current_single_envs() is None and is_whole:
+        if self._current_single_envs() is None and self._can_save_arrays():
             with suppress(NeedsObjects):
                 own = {"lanes": self._envs.save(), "interruption": self._status.failure}
+                own |= {"added": self._singles.added} if self._singles.added else {}
                 return super().get_snapshot_state() | own
         return super().get_snapshot_state() | {"single_envs": snapshot(self._use_single_envs())}
+
+    def _can_save_arrays(self) -> bool:
+        """Tell whether they would lose nothing that a snapshot of single envs has."""
+        if self._is_dynamics and self.single_action_space is not self._envs.prototype.action_space:
+            return self.num_envs > MAX_ENVS  # as the batch no longer saves the first env's space
+        return self._has_simple_additions()
+
+    def _has_simple_additions(self) -> bool:
+        """An object might be shared with the envs, and only a time limit's wrapper is saved."""
+        values = (value for each in self._singles.added.values() for value in each)
+        is_saved = self.max_episode_steps is not None or not self._singles.added
+        return is_saved and all(type(value) in _SIMPLE for value in values)
 
     def set_snapshot_state(self, state: dict[str, Any]) -> None:
         """Restore the arrays that hold the envs' state."""
         from gymcore.snapshots import restore, snapshot
 
         saved = state.pop("single_envs", None)
-        if self._singles.added:
+        added = state.pop("added", {})
+        if self._singles.batch is None and not self._has_simple_additions():
             self._use_single_envs()
         with ExitStack() as undo:
             if saved is None:
@@ -60,8 +70,14 @@ class SavedBatch(SwitchingBatch[ObsType, ActType]):
             super().set_snapshot_state(state)
             if saved is None and self._singles.batch is not None:
                 limit, mode = self.max_episode_steps, self.autoreset_mode
-                saved = snapshot(self._singles.build(self._envs, self._status, limit, mode))
-        if saved is not None:
+                built = self._singles.build(self._envs, self._status, limit, mode)
+                for name, values in added.items():
+                    built.set_attr(name, values)
+                saved = snapshot(built)
+                del built
+        if saved is None:
+            self._singles.added = added
+        else:
             restore(self._use_single_envs(), saved)
 
     def _load(self, state: dict[str, Any], undo: ExitStack) -> None:

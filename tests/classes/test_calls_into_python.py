@@ -32,6 +32,8 @@ def fill(table, out): out[0] = table[0]
 def through_a_variable():
     source = np.random
     return source.ranf()
+@numba.njit
+def chatty(x): print(x)
 @numba.vectorize
 def noisy(x): return x + np.random.random()
 @numba.njit
@@ -72,6 +74,7 @@ REFUSED = {
     "a field that two classes have": ("pass", "reward = First(self.t).x"),
     "a module of draws in a variable": ("pass", "reward = through_a_variable()"),
     "super in a comprehension": ("pass", "reward = sum(super().spec is None for _ in range(2))"),
+    "a print under Numba": ("pass", "chatty(1)"),
     "a docstring": ("pass", "info['x'] = self.__doc__"),
     "an annotation that raises": ("pass", "def f(x: np.missing): pass"),
     "an attribute of a closure": ("self.f = lambda: self.t; self.f.k = 1", "hasattr(self.f, 'k')"),
@@ -103,7 +106,7 @@ def test_a_function_may_read_a_global_table_and_not_write_into_it(tmp_path):
         "reward = draw_from(self.np_random)",
         "info[f'at {SIZE}'] = info['at {}!'.format(SIZE)] = 1",
         "info['x'] = f'{ {Second(self.t): 1} }'",
-        "kind = float\ndef f(x: kind): return x\nreward = f(1.0)",
+        "from typing import List\nT = float\ndef f(x: List[T]): return 1\nreward = f([1.0])",
     ],
 )
 def test_what_only_resembles_those_compiles(step, tmp_path):
@@ -120,7 +123,13 @@ def test_a_patch_of_a_library_counts_though_the_cache_has_the_class(owner, name,
         assert (step_alike(batches)[1] != before).all()
 
 
-def test_so_does_one_that_comes_between_two_steps(tmp_path):
+def test_a_patch_of_what_the_compiler_does_not_use_is_no_obstacle(tmp_path, monkeypatch):
+    monkeypatch.setattr(np, "load", lambda file: None)
+    monkeypatch.setattr(math, "sign", lambda x: x, raising=False)
+    assert step_alike(both(define(tmp_path, step="reward = 4242")))[1][0] == 4242
+
+
+def test_a_patch_counts_that_comes_between_two_steps(tmp_path):
     step_alike(batches := both(define(tmp_path, step="reward = math.cos(self.t)"), mode=None))
     with mock.patch.object(math, "cos", math.sin), pytest.warns(UserWarning, match="in Python"):
         assert step_alike(batches)[1][0] == math.sin(2)
@@ -204,7 +213,7 @@ def test_rare_corners_of_the_language(tmp_path):
         "hasattr(collections.Counter(), 'shape'), hasattr(lambda: 1, 'shape')",
         "def f(x: list[int] | None, y: np.ndarray) -> range(3): return x\nf(1, 2)",
         "(self.chosen * 0 - 2) ** 63",
-        "items = [1]\ndef f(x: items[self.chosen]): pass\n1",
+        "items = [1]\ndef f(x: items[4]): pass\n1",
         "least = -9223372036854775807 - 1\nleast.bit_length(), least.bit_count()",
     ]
     require_same(with_methods(tmp_path, bodies, preamble=preamble), bodies)

@@ -408,9 +408,10 @@ def test_the_batch_has_the_space_of_rewards():
 
 @pytest.mark.parametrize("way", [*COPIES, "another batch"])
 @pytest.mark.parametrize("name", ["CartPole-v1", "MiniGrid/Empty-5x5-v0"])
-def test_a_new_attribute_belongs_to_the_outermost_wrapper(name, way):
+@pytest.mark.parametrize("tags", [[[1], [2], [3]], [1, 2, 3]])
+def test_a_new_attribute_belongs_to_the_outermost_wrapper(name, way, tags):
     def script(envs):
-        envs.set_attr("tags", [[1], [2], [3]])
+        envs.set_attr("tags", tags)
         steps(envs)
         if way in COPIES:
             envs = COPIES[way](envs)
@@ -446,3 +447,30 @@ def test_the_first_envs_space_is_restored_after_the_batch_has_been_given_another
     saved, first = gym.snapshot(envs), envs.get_attr("action_space")[0].sample()
     gym.restore(envs, saved)
     assert envs.get_attr("action_space")[0].sample() == first
+
+
+@pytest.mark.parametrize("is_held", [False, True])
+def test_snapshots_have_the_new_numbers_of_their_time_without_single_envs(is_held):
+    def script(envs):
+        saved = [gym.snapshot(envs)]
+        for level in (1, [1, 2, 3]):
+            envs.set_attr("level", level)
+            saved.append(gym.snapshot(envs))
+        assert getattr(envs, "_singles", None) is None or envs._singles.batch is None
+        found, _held = [], is_held and envs.envs
+        for each in (*saved, *reversed(saved)):
+            gym.restore(envs, each)
+            found.append(envs.get_attr("level") if each is not saved[0] else None)
+        return found, envs.call("has_wrapper_attr", "level")
+
+    assert_same(*results_of("CartPole-v1", script))
+
+
+def test_copies_do_not_stand_for_envs_that_a_function_has_edited():
+    def make():
+        env = gym.make("CartPole-v1").unwrapped
+        env.number = next(numbers)
+        return env
+
+    numbers = iter(range(99))
+    assert gym.vector.CompiledVectorEnv(make, 12).get_attr("number") == tuple(range(12))

@@ -9,6 +9,7 @@ import numpy as np
 
 from gymcore._internal.attributes import attributes_of
 from gymcore._internal.references import ObjectGraph, is_read_only
+from gymcore._internal.rewards import reward_space_of
 from gymcore.core import Env
 from gymcore.error import NeedsSingleEnvs
 from gymcore.utils.data import same_data
@@ -23,7 +24,7 @@ from gymcore_compiler.batch.columns.objects import (
 from gymcore_compiler.batch.columns.parameters import is_locked
 from gymcore_compiler.batch.columns.plan import table_fields
 from gymcore_compiler.batch.objects.copies import deep_copy
-from gymcore_compiler.batch.plain import is_plain_module
+from gymcore_compiler.batch.plain import is_plain_class
 from gymcore_compiler.runtime.comparing import are_alike
 
 #: What all envs in columns have in common.
@@ -143,6 +144,8 @@ def _has_same_rules(first: Any, other: Any) -> bool:
     if not (has_same_dynamics(first, other) and holders.are_watched_alike(first, other)):
         return False
     same = (is_equal(getattr(first, name), getattr(other, name)) for name in COMMON)
+    if not is_equal(reward_space_of(first), reward_space_of(other)):
+        return False
     is_new = other._np_random is None and eligibility.has_no_state(other)
     return is_new and all(same) and are_alike(first.parameters, other.parameters)
 
@@ -171,9 +174,10 @@ def _are_built_alike(first: Any, other: Any) -> bool:
 def _is_plain_constructor(env: Env, env_fn: Any) -> bool:
     """Tell whether only a class of a plain package builds it. None of those counts its calls."""
     cls, entry_point = type(env), getattr(env.spec, "entry_point", None)
-    is_direct = cls in (entry_point, getattr(env_fn, "func", env_fn))
-    is_named = str(entry_point).endswith(f":{cls.__name__}")
-    return is_plain_module(cls.__module__) and (is_direct or is_named)
+    builder = getattr(env_fn, "func", env_fn)
+    is_named = entry_point is cls or str(entry_point).endswith(f":{cls.__name__}")
+    is_from_spec = is_named and getattr(builder, "__module__", None) == "gymcore_compiler.plugin"
+    return is_plain_class(cls) and (builder is cls or is_from_spec)
 
 
 def _global_generators() -> list[Any]:

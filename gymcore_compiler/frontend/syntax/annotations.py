@@ -7,6 +7,7 @@ import builtins
 import sys
 from collections.abc import Iterator
 from types import FunctionType
+from typing import cast
 
 from gymcore._internal.bytecode import with_nested
 from gymcore_compiler.errors import Unsupported
@@ -15,7 +16,7 @@ _CLASSES = {name for name, each in vars(builtins).items() if isinstance(each, ty
 
 
 def check_annotations(node: ast.FunctionDef, outer: FunctionType) -> Iterator[ast.expr]:
-    """Yield those that use variables, to be translated. Refuse others that raise or make a call."""
+    """Yield what they read of variables, to be translated. Refuse any that raises or calls."""
     code = outer.__code__
     if code.co_flags & __future__.annotations.compiler_flag or sys.version_info >= (3, 14):
         return
@@ -32,4 +33,20 @@ def check_annotations(node: ast.FunctionDef, outer: FunctionType) -> Iterator[as
             except Exception as error:
                 raise Unsupported(f"an annotation raises {error!r}") from None
         else:
-            yield annotation
+            yield from _reads_in(annotation, local)
+
+
+def _reads_in(node: ast.AST, local: set[str]) -> Iterator[ast.expr]:
+    """Yield the variables, with their attributes and items, but not a subscript of a type."""
+    base = node
+    while isinstance(base, ast.Attribute | ast.Subscript):
+        base = base.value
+    is_indexed = isinstance(node, ast.Subscript) and (
+        isinstance(node.slice, ast.Constant) and type(node.slice.value) is int
+    )
+    is_read = is_indexed or isinstance(node, ast.Name | ast.Attribute)
+    if is_read and isinstance(base, ast.Name) and base.id in local:
+        yield cast(ast.expr, node)
+    else:
+        for child in ast.iter_child_nodes(node):
+            yield from _reads_in(child, local)

@@ -1,5 +1,6 @@
 """Calls of functions under `functools.cache` or `lru_cache`."""
 
+import dis
 import functools
 import inspect
 from enum import Enum
@@ -28,8 +29,6 @@ from gymcore_compiler.runtime.deferred import Call
 # For each translation, the types of the arguments that each function has had.
 _keys: WeakKeyDictionary[Any, dict[Any, set[Any]]] = WeakKeyDictionary()
 _OF_MEMBERS = {"_value_", "_name_", "_sort_order_", "_inverted_", "__objclass__"}
-
-_SHOW_SIGNS = {"copysign", "atan2", "arctan2", "signbit", "divide", "reciprocal"}
 
 
 def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str, Value]) -> Value:
@@ -64,8 +63,8 @@ def call_cached(b: Builder, function: Any, args: list[Value], keywords: dict[str
     pairs = zip(numbers.words, types.words_of(numbers.type), strict=True)
     floats = [word for word, letter in pairs if letter == "f"]
     if not _is_plain(result):  # which Python could not hand back
-        has_floats = "f" in types.words_of(result.type)
-        for word in floats if has_floats or _SHOW_SIGNS & {*_names_in(function)} else ():
+        may_show_sign = "f" in types.words_of(result.type) or _may_show_sign(function)
+        for word in floats if may_show_sign else ():
             is_usual = ir.not_equal(word, 0.0) | ir.less(0.0, ir.copysign(1.0, word))
             b.require(is_usual, f"{function.__name__}'s cache would take -0.0 for 0.0")
         return compute()
@@ -79,6 +78,13 @@ def _call_python(b: Builder, call: Value, result: Value) -> Value:
         return callbacks.call_python(b, call, types.widened(result.type))
     finally:
         b.program.why_in_python = None
+
+
+def _may_show_sign(function: Any) -> bool:
+    """Tell whether a function does more than compare, add and multiply its arguments."""
+    codes = with_nested(function.__wrapped__.__code__)
+    steps = (each for code in codes for each in dis.get_instructions(code))
+    return any("CALL" in x.opname or x.argrepr.rstrip("=") in ("/", "//", "**") for x in steps)
 
 
 def _refusal(function: Any) -> str:

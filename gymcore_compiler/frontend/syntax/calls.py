@@ -28,7 +28,7 @@ from gymcore_compiler.frontend.source import has_loop, is_generator, source_of
 from gymcore_compiler.frontend.syntax import construction, resumable  # noqa: F401 (it registers)
 from gymcore_compiler.frontend.syntax.cached_calls import call_cached
 from gymcore_compiler.frontend.syntax.library_calls import call_library, hand_over
-from gymcore_compiler.frontend.syntax.numba_draws import may_draw
+from gymcore_compiler.frontend.syntax.numba_effects import has_effects
 from gymcore_compiler.frontend.syntax.statements import FunctionTranslator
 from gymcore_compiler.frontend.syntax.variables import default_of
 from gymcore_compiler.frontend.values import NONE, Value, const, known, pack, runtime, unpack
@@ -75,8 +75,10 @@ def _call_object(b: Builder, function: Any, args: list[Value], keywords: Keyword
     if _is_pure(function):
         return _call_pure(b, function, args, keywords)
     is_numbas = type(function).__module__.startswith("numba.")
-    if is_numbas and may_draw(function):
-        raise Unsupported("under Numba, draw only from self.np_random, and use no object mode")
+    if is_numbas and has_effects(function):
+        raise Unsupported(
+            "under Numba, draw only from self.np_random, and use neither print nor objects"
+        )
     if is_numbas or callbacks.is_numpys(function):
         return hand_over(b, "it has no compiled form", function, args, keywords)
     args = [iteration.shareable(b, each) for each in args]

@@ -1,5 +1,6 @@
-"""Whether a function under Numba uses its generator, which trying out the call would advance."""
+"""Whether a function under Numba has effects, such as draws, which trying out a call would add."""
 
+import builtins
 import dis
 import random
 from collections.abc import Iterator
@@ -12,8 +13,8 @@ import numpy as np
 from gymcore._internal.bytecode import with_nested
 
 
-def may_draw(function: Any) -> bool:
-    """Tell whether a function, or one that it calls, names a module of draws or a part of one."""
+def has_effects(function: Any) -> bool:
+    """Tell whether it, or what it calls, names a global draw, `print` or object mode."""
     waiting, seen = [function], set[int]()
     while waiting:
         if id(each := waiting.pop()) in seen:
@@ -22,9 +23,13 @@ def may_draw(function: Any) -> bool:
         owner, home = getattr(each, "__self__", None), str(getattr(each, "__module__", ""))
         is_a_draw = isinstance(owner, random.Random | np.random.RandomState)
         is_a_draw |= home.startswith("numpy.random") and isroutine(each)
-        if is_a_draw or each is random or each is np.random:
+        if is_a_draw or any(each is x for x in (random, np.random, print)):
             return True
-        if type(each).__module__.startswith("numba."):
+        if type(each) is tuple:
+            waiting += each
+        elif home.startswith("numba.core.withcontexts"):  # `objmode`
+            return True
+        elif type(each).__module__.startswith("numba."):
             if getattr(each, "targetoptions", {}).get("forceobj"):  # which may do anything
                 return True
             waiting += (getattr(each, name, None) for name in ("py_func", "__wrapped__"))
@@ -37,16 +42,19 @@ def may_draw(function: Any) -> bool:
 def _named_by(function: FunctionType) -> Iterator[Any]:
     """Yield the globals and the cells that a function reads, and what it reads of modules."""
     yield from (cell.cell_contents for cell in function.__closure__ or ())
+    yield from function.__defaults__ or ()
     cells = dict(zip(function.__code__.co_freevars, function.__closure__ or (), strict=True))
     for code in with_nested(function.__code__):
         value = None
         for each in dis.get_instructions(code):
             if each.opname == "LOAD_GLOBAL":
-                value = function.__globals__.get(each.argval)
+                value = function.__globals__.get(each.argval, vars(builtins).get(each.argval))
             elif each.opname == "LOAD_DEREF" and each.argval in cells:
                 value = cells[each.argval].cell_contents
             elif each.opname in ("LOAD_ATTR", "LOAD_METHOD") and isinstance(value, ModuleType):
                 value = getattr(value, each.argval, None)
+            elif each.opname.startswith("STORE") and value is np:
+                value = np.random  # which the variable may lead to
             elif each.opname != "EXTENDED_ARG":
                 value = None
             yield value
