@@ -17,27 +17,11 @@ from gymcore.error import CompileError, InvalidValue
 from tests.classes.test_state import both, define, step_alike
 from tests.support.classes import require_same, spec_of, with_methods, write
 from tests.support.compare import assert_same
+from tests.support.site import ROOT
 
 HELPERS = """
 import dataclasses, functools, logging, warnings
 LOG, TABLE = logging.getLogger("calls"), np.array([1.0, np.nan])
-import numba
-@numba.njit
-def draw(): return np.random.random()
-@numba.njit
-def outer(): return draw()
-@numba.njit
-def fill(table, out): out[0] = table[0]
-@numba.njit
-def through_a_variable():
-    source = np.random
-    return source.ranf()
-@numba.njit
-def chatty(x): print(x)
-@numba.vectorize
-def noisy(x): return x + np.random.random()
-@numba.njit
-def draw_from(rng): return np.sqrt(rng.random())
 class Quiet(Exception):
     def __bool__(self): return False
 FIELD, SIZE = dataclasses.field(default=0), np.float64(0.5)
@@ -66,15 +50,11 @@ REFUSED = {
         "self.items[0] += 1; reward = np.sum(self.wrapper)",
     ),
     "a class in the place of a function": ("pass", "np.apply_along_axis(Agent, 0, np.ones(2))"),
-    "a draw under Numba": ("pass", "reward = outer()"),
     "a key that shows its fields": ("self.d = {Unit(): 1}", "info['x'] = f'{self.d}'"),
     "an exception that waits": ("self.items = [1]", "error = ValueError(self.items)"),
-    "a draw under Numba's vectorize": ("pass", "reward = noisy(np.ones(1))[0]"),
     "an exception with a truth": ("pass", "reward = 1 if Quiet() else 2"),
     "a field that two classes have": ("pass", "reward = First(self.t).x"),
-    "a module of draws in a variable": ("pass", "reward = through_a_variable()"),
     "super in a comprehension": ("pass", "reward = sum(super().spec is None for _ in range(2))"),
-    "a print under Numba": ("pass", "chatty(1)"),
     "a docstring": ("pass", "info['x'] = self.__doc__"),
     "an annotation that raises": ("pass", "def f(x: np.missing): pass"),
     "an attribute of a closure": ("self.f = lambda: self.t; self.f.k = 1", "hasattr(self.f, 'k')"),
@@ -90,9 +70,8 @@ def test_what_could_see_a_stale_env_is_refused(init, step, tmp_path):
 
 
 def test_a_function_may_read_a_global_table_and_not_write_into_it(tmp_path):
-    step = (
-        "fill(TABLE, self.out); reward = self.out[0]\nif self.t > 9999: np.nan_to_num(TABLE, False)"
-    )
+    step = "np.put(ind=0, v=TABLE, a=self.out); reward = self.out[0]\n"
+    step += "if self.t > 9999: np.nan_to_num(TABLE, False)"
     batches = both(define(tmp_path, "self.out = np.zeros(1)", step, preamble=HELPERS))
     assert step_alike(batches)[1].tolist() == [1, 1]
     batches[0].set_attr("t", 9999)
@@ -103,7 +82,6 @@ def test_a_function_may_read_a_global_table_and_not_write_into_it(tmp_path):
 @pytest.mark.parametrize(
     "step",
     [
-        "reward = draw_from(self.np_random)",
         "info[f'at {SIZE}'] = info['at {}!'.format(SIZE)] = 1",
         "info['x'] = f'{ {Second(self.t): 1} }'",
         "from typing import List\nT = float\ndef f(x: List[T]): return 1\nreward = f([1.0])",
@@ -296,3 +274,52 @@ def test_a_patch_from_before_the_compiler_was_imported_counts(tmp_path):
     (script := tmp_path / "script.py").write_text(source + "print(envs.step([1])[1])", "utf-8")
     run = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
     assert run.stdout == "[106.]\n"
+
+
+UNDER_NUMBA = """
+TABLE = np.ones(2)
+import numba
+@numba.njit
+def draw(): return np.random.random()
+@numba.njit
+def outer(): return draw()
+@numba.njit
+def fill(table, out): out[0] = table[0]
+@numba.njit
+def through_a_variable():
+    source = np.random
+    return source.ranf()
+@numba.njit
+def chatty(x): print(x)
+@numba.vectorize
+def noisy(x): return x + np.random.random()
+@numba.njit
+def draw_from(rng): return np.sqrt(rng.random())
+"""
+
+
+@pytest.mark.heavy
+def test_a_function_under_numba_compiles_unless_it_has_effects(overlay, tmp_path):
+    steps = {
+        "reward = draw_from(self.np_random)": "compiled",
+        "fill(TABLE, self.out); reward = self.out[0]": "compiled",
+        "reward = outer()": "refused",
+        "reward = noisy(np.ones(1))[0]": "refused",
+        "reward = through_a_variable()": "refused",
+        "chatty(1)": "refused",
+    }
+    overlay(ROOT / "tests/requirements/numba.txt").run(f"""
+        import pathlib, sys
+        sys.path.insert(0, {str(ROOT)!r})
+        from gymcore.error import CompileError
+        from tests.classes.test_state import both, define, step_alike
+
+        for step, expected in {steps!r}.items():
+            folder = pathlib.Path({str(tmp_path)!r})
+            module = define(folder, "self.out = np.zeros(1)", step, preamble={UNDER_NUMBA!r})
+            try:
+                step_alike(both(module), 3)
+                assert expected == "compiled", step
+            except CompileError as error:
+                assert expected == "refused" and "Numba" in str(error), error
+    """)
